@@ -1,0 +1,31 @@
+import type { CheckResult } from "../domain/check.ts";
+import type { PinnedTask } from "../domain/task.ts";
+import type { TranscriptEvent } from "../domain/transcript.ts";
+import type { Change } from "../domain/trial.ts";
+import type { SandboxCommand, SandboxExit } from "../sandbox/sandbox.ts";
+
+/** What an agent left behind, as checks see it. Nothing in it names the arm. */
+export interface Attempt {
+  task: PinnedTask;
+  answer: string;
+  transcript: TranscriptEvent[];
+  changes: Change[];
+  patch: string;
+  /** A regular file of the agent's result or of the start state, within the size limit. Links are not followed out. */
+  read(path: string, state: "result" | "start"): Promise<string | undefined>;
+  /** The paths of the agent's result that match. */
+  list(globs: string[]): Promise<string[]>;
+  /** Puts these changed paths back as the start state had them, for the commands that run after. */
+  restore(paths: string[]): Promise<void>;
+  /** Lays `hidden/` over the result. Until this is called, commands see the agent's work alone. */
+  layHidden(): Promise<void>;
+  /** Runs in a new sandbox on the workspace, with no model. */
+  run(command: Omit<SandboxCommand, "workspace" | "environment">, signal: AbortSignal): Promise<SandboxExit>;
+  /** One answer of the judge's model. Throws `FaultError` on an outage, and `BudgetSpent`. */
+  askJudge(prompt: string, signal: AbortSignal): Promise<string>;
+}
+
+export interface Grade {
+  score: number;
+  checks: CheckResult[];
+}

@@ -1,0 +1,22 @@
+import type { AgentSpec } from "./agent.ts";
+import { type Digest, digestOfJson } from "./digest.ts";
+import type { Targets } from "./targets.ts";
+
+/** One setup under test. Nothing branches on its name, and no agent is told it. */
+export interface Arm {
+  name: string;
+  targets: Targets;
+  agent: AgentSpec;
+  /** Covers every program and plugin that the agent runs. */
+  agentVersion: string;
+}
+
+/** Trials with equal arm and task digests measure the same thing, so one is history for the other. */
+export function armDigest({ targets, agent, agentVersion }: Arm): Digest {
+  return digestOfJson({ targets, agent: agentIdentity(agent), agentVersion });
+}
+
+/** An agent without the settings that only say where this machine finds it. */
+export function agentIdentity({ baseUrl: _url, keyEnv: _key, ...identity }: AgentSpec): AgentSpec {
+  return identity;
+}

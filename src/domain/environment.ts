@@ -1,0 +1,26 @@
+import { z } from "zod";
+
+const mountSchema = z.strictObject({
+  from: z.string().describe("A path on this machine."),
+  to: z.string().describe("An absolute path in the sandbox, or one relative to the workspace."),
+});
+export type Mount = z.infer<typeof mountSchema>;
+
+/** What a trial's sandbox holds besides the workspace. `evolve.yaml` sets it for all tasks, and a task may override it. */
+export const environmentSchema = z.strictObject({
+  mounts: z.array(mountSchema).optional().describe("Read-only dependencies, such as node_modules or a toolchain."),
+  setup: z.string().optional().describe("A shell command run once for each start state, with the network but no key."),
+  env: z.record(z.string(), z.string()).optional().describe("Variables for setup, the agent and the checks."),
+  path: z.array(z.string()).optional().describe("Folders in the sandbox to put first on PATH."),
+  allowHosts: z.array(z.string()).optional().describe("Hosts that a trial may reach, such as a package registry."),
+  image: z.string().optional().describe("Run in a container of this image."),
+  dockerfile: z.string().optional().describe("Run in a container built from this file, with its folder as context."),
+  limits: z
+    .strictObject({
+      memoryMb: z.int().positive().optional(),
+      cpus: z.number().positive().optional(),
+      processes: z.int().positive().optional(),
+    })
+    .optional(),
+});
+export type Environment = z.infer<typeof environmentSchema>;

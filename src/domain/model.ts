@@ -1,0 +1,37 @@
+import { z } from "zod";
+
+const MOVING_NAME = /(^|[-_:/@.])(auto|latest)($|[-_:/@.])|^(default|best|sonnet|opus|opusplan|haiku|pro|flash)$/i;
+
+/** A model, and where the gateway finds it. */
+export const modelSchema = z.strictObject({
+  model: z
+    .string()
+    .min(1)
+    .refine((name) => !MOVING_NAME.test(name), {
+      error: ({ input }) =>
+        `"${input}" names a model that moves, so results could not be compared; use an exact model id`,
+    })
+    .describe("An exact model id."),
+  provider: z
+    .enum(["anthropic", "openai", "gemini", "simulated"])
+    .optional()
+    .describe("The API that serves the model. Default: from the agent, or from the model's name."),
+  baseUrl: z
+    .url({ protocol: /^https?$/ })
+    .optional()
+    .describe("A compatible endpoint. Default: the provider's usual variable, or its own API."),
+  keyEnv: z.string().optional().describe("The variable that holds the key. Default: the provider's usual one."),
+});
+export type Model = z.infer<typeof modelSchema>;
+
+const perMillion = z.number().nonnegative();
+
+export const priceSchema = z
+  .strictObject({
+    input: perMillion,
+    output: perMillion,
+    cacheRead: perMillion.optional(),
+    cacheWrite: perMillion.optional(),
+  })
+  .describe("Dollars per million tokens.");
+export type Price = z.infer<typeof priceSchema>;

@@ -1,0 +1,8 @@
+import type { Config } from "./config.ts";
+
+/** A home with its config read. Every path is absolute, those inside `config` too. */
+export interface Project {
+  home: string;
+  configFile: string;
+  config: Config;
+}

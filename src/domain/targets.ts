@@ -1,0 +1,16 @@
+import picomatch from "picomatch";
+
+/** The text of each target, by its path in the repository. */
+export type Targets = Readonly<Record<string, string>>;
+
+/** Globs match dot files too; one that starts with `!` takes paths out. */
+export function pathMatcher(globs: readonly string[]): (path: string) => boolean {
+  const wanted = globs.filter((glob) => !glob.startsWith("!"));
+  const ignore = globs.filter((glob) => glob.startsWith("!")).map((glob) => glob.slice(1));
+  return picomatch(wanted, { dot: true, ignore });
+}
+
+/** The skill that a path belongs to: its folder under `skills/`, or the folder of a SKILL.md. */
+export function skillOf(path: string): string | undefined {
+  return (/([^/]+)\/SKILL\.md$/.exec(path) ?? /(?:^|\/)skills\/([^/]+)\//.exec(path))?.[1];
+}

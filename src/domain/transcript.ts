@@ -1,0 +1,20 @@
+import { z } from "zod";
+
+/** One shape for every agent. Opaque signatures and encrypted reasoning are left out. */
+export const transcriptEventSchema = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("message"), role: z.enum(["user", "assistant"]), text: z.string() }),
+  z.object({
+    type: z.literal("tool_call"),
+    name: z.string(),
+    /** What the tool does, whatever its agent calls it. */
+    action: z.enum(["run", "read", "edit", "search", "ask", "other"]),
+    /** The command, or the path, when there is one. */
+    subject: z.string().optional(),
+    input: z.unknown(),
+  }),
+  z.object({ type: z.literal("tool_result"), text: z.string(), failed: z.boolean() }),
+  z.object({ type: z.literal("skill"), name: z.string() }),
+  /** Said by the agent's program or by evolve, not by the model: errors, and what was cut for size. */
+  z.object({ type: z.literal("note"), text: z.string() }),
+]);
+export type TranscriptEvent = z.infer<typeof transcriptEventSchema>;

@@ -1,0 +1,98 @@
+import { z } from "zod";
+import type { Arm } from "./arm.ts";
+import { capSchema } from "./budget.ts";
+import { checkResultSchema } from "./check.ts";
+import { digestSchema } from "./digest.ts";
+import type { Model } from "./model.ts";
+import { type PinnedFile, type PinnedTask, splitSchema } from "./task.ts";
+import { usageSchema } from "./usage.ts";
+
+/** All that is needed to run one trial, as plain data. */
+export interface TrialJob {
+  /** Unique in its home, and safe as a file name. It never reaches the sandbox. */
+  id: string;
+  task: PinnedTask;
+  arm: Arm;
+  /** The `targets` globs. What the start state holds there is removed, so that only the arm's own are seen. */
+  targetGlobs: string[];
+  /** Paths of the repository, files or folders, that no start state may hold: evolve's own. */
+  conceal: string[];
+  /** The model that judges rubrics. */
+  judge?: Model;
+  /** Makes this a proposer's trial: these files are at /evidence, and the workspace holds the targets alone. */
+  evidence?: PinnedFile[];
+}
+
+/** One path that the agent changed. Only a regular text file within the size limit has `text`. */
+export const changeSchema = z.object({
+  path: z.string(),
+  status: z.enum(["added", "modified", "deleted"]),
+  kind: z.enum(["text", "binary", "link", "special", "oversized"]),
+  text: z.string().optional(),
+});
+export type Change = z.infer<typeof changeSchema>;
+
+/** A cause that was established outside the sandbox. With `key`, no later trial can succeed either. */
+export const faultSchema = z.object({ cause: z.enum(["key", "provider", "harness"]), message: z.string() });
+export type Fault = z.infer<typeof faultSchema>;
+
+/** Thrown inside a trial, to end it as a fault. */
+export class FaultError extends Error {
+  constructor(readonly fault: Fault) {
+    super(fault.message);
+  }
+}
+
+/** Thrown inside a trial when the run's budget ends it. */
+export class BudgetSpent extends Error {}
+
+const outcomeSchema = z.discriminatedUnion("kind", [
+  z.object({
+    kind: z.literal("scored"),
+    score: z.number().min(0).max(1),
+    checks: z.array(checkResultSchema),
+    /** The cap that ended the agent, which makes the score 0. */
+    cap: capSchema.optional(),
+    exitCode: z.int().optional(),
+  }),
+  faultSchema.extend({ kind: z.literal("fault") }),
+  /** Ended by the run, so it says nothing about the arm. */
+  z.object({ kind: z.literal("stopped"), cause: z.enum(["budget", "cancelled"]) }),
+]);
+export type Outcome = z.infer<typeof outcomeSchema>;
+
+export const trialResultSchema = z.object({
+  schemaVersion: z.literal(1),
+  id: z.string(),
+  role: z.enum(["agent", "proposer"]),
+  task: z.string(),
+  taskDigest: digestSchema,
+  split: splitSchema,
+  arm: z.string(),
+  armDigest: digestSchema,
+  startedAt: z.iso.datetime(),
+  finishedAt: z.iso.datetime(),
+  outcome: outcomeSchema,
+  /** The agent's own. What judges spent is `judgeUsd`. */
+  usage: usageSchema,
+  judgeUsd: z.number().optional(),
+  /** The agent's time, without waits for the provider. */
+  seconds: z.number(),
+  counts: z.object({ toolCalls: z.int(), outputBytes: z.int(), linesChanged: z.int(), questions: z.int() }),
+  /** Skills in the order they loaded, each with the number of tool calls before it. */
+  skills: z.array(z.object({ name: z.string(), after: z.int() })),
+  /** For each target, how much of it reached the model. Missing when the agent called none. */
+  exposure: z.record(z.string(), z.enum(["description", "text"])).optional(),
+  /** Redacted blobs: transcript events as JSON lines, a unified diff, the last message, and `Change[]` as JSON. */
+  artifacts: z.object({
+    transcript: digestSchema.optional(),
+    patch: digestSchema.optional(),
+    answer: digestSchema.optional(),
+    /** A proposer's edits, or a task's `outputs`. */
+    changes: digestSchema.optional(),
+  }),
+});
+export type TrialResult = z.infer<typeof trialResultSchema>;
+
+export type ScoredTrial = TrialResult & { outcome: { kind: "scored" } };
+export const isScored = (trial: TrialResult): trial is ScoredTrial => trial.outcome.kind === "scored";

@@ -1,0 +1,39 @@
+import type { Environment } from "../domain/environment.ts";
+
+/** A place to run programs that must not be trusted. */
+export interface Sandbox {
+  /** Readies what the environment needs, such as an image, and names it for the record. */
+  describe(environment: Environment): Promise<string>;
+  /** Resolves once the program and all its descendants are gone. An abort kills them. */
+  run(command: SandboxCommand, signal: AbortSignal): Promise<SandboxExit>;
+}
+
+export const WORKSPACE = "/workspace";
+export const AGENT_HOME = "/home/agent";
+/** Where a sandbox finds the gateway, when its command has a `gatewaySocket`. */
+export const GATEWAY_URL = "http://127.0.0.1:8787";
+/** Holds `node` and the bundles of src/guest, as `<name>.mjs`. */
+export const GUEST = "/opt/evolve";
+
+export interface SandboxCommand {
+  argv: string[];
+  /** The folder on this machine that becomes /workspace. */
+  workspace: string;
+  environment: Environment;
+  env?: Record<string, string>;
+  mounts?: { from: string; to: string; writable?: boolean }[];
+  /** Text files for the otherwise empty home, by relative path. */
+  homeFiles?: Record<string, string>;
+  stdin?: string;
+  gatewaySocket?: string;
+  /** Only `setup` has the network. */
+  network?: boolean;
+  onStdout(chunk: Buffer): void;
+  onStderr(chunk: Buffer): void;
+}
+
+/** A sandbox that fails to start throws instead: that is a fault, and no exit of the program. */
+export interface SandboxExit {
+  /** Missing when the program was killed by the abort. */
+  exitCode?: number;
+}

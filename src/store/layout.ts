@@ -1,0 +1,35 @@
+import { createRequire } from "node:module";
+import { dirname, join, relative } from "node:path";
+import { isInside } from "../domain/paths.ts";
+import type { Project } from "../domain/project.ts";
+
+export const CONFIG_NAME = "evolve.yaml";
+export const DATA_FOLDERS = ["corpora", "overlays", "evidence", "generations"];
+
+/** Where a home keeps each thing. */
+export function layoutOf(home: string) {
+  const evidence = join(home, "evidence");
+  return {
+    evidence,
+    generations: join(home, "generations"),
+    learnings: join(evidence, "learnings.jsonl"),
+    trials: join(evidence, "trials.jsonl"),
+    blobs: join(evidence, "artifacts"),
+    spend: join(evidence, "spend"),
+    run: join(evidence, "run.json"),
+    progress: join(evidence, "progress.json"),
+    applies: join(evidence, "applies"),
+    benches: join(evidence, "benches"),
+  };
+}
+
+/** The repository's paths that hold tasks, answers or results, and so never enter a start state. */
+export function concealedPaths({ home, configFile, config }: Project): string[] {
+  const own = [configFile, config.corpus, ...DATA_FOLDERS.map((folder) => join(home, folder))];
+  const inRepo = own.filter((path) => isInside(config.repo, path)).map((path) => relative(config.repo, path));
+  return [...new Set([".evolve", ...inRepo.filter(Boolean)])];
+}
+
+/** A file that ships with evolve, whether it runs from source or from a build. */
+export const packagedFile = (path: string): string =>
+  join(dirname(createRequire(import.meta.url).resolve("skill-evolve/package.json")), path);

@@ -1,0 +1,15 @@
+import type { TrialJob, TrialResult } from "../domain/trial.ts";
+
+/** Runs trials: on this machine, or through a queue. */
+export interface Executor {
+  /** How many trials can run at once. */
+  readonly slots: number;
+  /**
+   * The trials of one call run on one machine and start in the order given. Faults and cancellations are results,
+   * and a result's artifacts are in the home's blobs by the time it resolves.
+   */
+  run(jobs: TrialJob[], signal: AbortSignal): Promise<TrialResult>[];
+  /** The result of a trial that an earlier driver started, if that trial has outlived it. */
+  adopt(id: string, signal: AbortSignal): Promise<TrialResult | undefined>;
+  close(): Promise<void>;
+}
