@@ -1,2 +1,27 @@
 #!/usr/bin/env node
-export {};
+import { createRequire } from "node:module";
+import { Command, CommanderError } from "commander";
+
+import { corpusCommands } from "./commands/corpus.ts";
+import { EXIT } from "./perform.ts";
+
+const manifest: { description: string; version: string } = createRequire(import.meta.url)("skill-evolve/package.json");
+
+const program = new Command("evolve")
+  .description(manifest.description)
+  .version(manifest.version)
+  .option("--config <file>", "the project's evolve.yaml (default: looked for upwards, also in .evolve/)")
+  .option("--json", "print one JSON document to stdout")
+  .option("--verbose", "print debug logs to stderr")
+  .configureHelp({ showGlobalOptions: true })
+  .exitOverride();
+
+for (const register of [corpusCommands]) register(program);
+
+await program.parseAsync().catch((error: unknown) => {
+  if (!(error instanceof CommanderError)) throw error;
+  if (error.exitCode === 0) return;
+  process.exitCode = EXIT.couldNotRun;
+  if (process.argv.includes("--json"))
+    console.log(JSON.stringify({ error: { code: "usage", message: error.message } }));
+});

@@ -3,17 +3,69 @@ import { agentSchema } from "./agent.ts";
 import { budgetSchema, capsSchema } from "./budget.ts";
 import { environmentSchema } from "./environment.ts";
 import { modelSchema, priceSchema } from "./model.ts";
+import { innerPathSchema } from "./paths.ts";
+import { policySchema } from "./policy.ts";
+
+export const MOST_LIFE_DAYS = 90;
+const KIB = 1024;
+const whole = z.int().positive();
+
+const globSchema = z
+  .string()
+  .min(1)
+  .transform((glob) => glob.replace(/^(!?)\.\//, "$1"))
+  .refine((glob) => !/^!?\/|(^!?|\/)\.\.(\/|$)/.test(glob), "a target is a path inside `repo`, relative to it");
+
+const evidenceLimitsSchema = z.strictObject({
+  trials: whole.default(12).describe("Trials in a bundle."),
+  trainTasks: whole.default(24).describe("Train tasks to run for a new incumbent."),
+  learnings: z.int().min(0).default(20).describe("The newest notes in a bundle."),
+  fileBytes: z
+    .int()
+    .min(KIB)
+    .default(256 * KIB),
+  totalBytes: z
+    .int()
+    .min(8 * KIB)
+    .default(2048 * KIB),
+});
+export type EvidenceLimits = z.infer<typeof evidenceLimitsSchema>;
+
+const overlayLimitsSchema = z.strictObject({
+  files: whole.default(20).describe("Targets that one overlay may change, not counting mirrors."),
+  fileBytes: whole.default(128 * KIB),
+});
+export type OverlayLimits = z.infer<typeof overlayLimitsSchema>;
 
 export const configSchema = z.strictObject({
-  repo: z.string().describe("A git repository or a plain folder."),
-  targets: z.array(z.string()).min(1),
-  corpus: z.string().default("corpora/main"),
-  agent: agentSchema,
-  proposer: agentSchema.optional(),
-  judge: modelSchema.optional(),
+  repo: z
+    .string()
+    .optional()
+    .describe("A git repository or a plain folder. Default: the home, or the parent of .evolve."),
+  targets: z.array(globSchema).min(1).describe("Globs of the files that evolve may change, relative to `repo`."),
+  mirrors: z
+    .record(innerPathSchema, z.array(innerPathSchema))
+    .default({})
+    .describe("For a folder or file of targets, the other places that hold a copy of it."),
+  corpus: z.string().default("corpora/main").describe("A folder of tasks, or one YAML, JSONL or CSV file."),
+  agent: agentSchema.describe("The agent under test."),
+  proposer: agentSchema.optional().describe("The agent that writes candidates. Default: the agent."),
+  judge: modelSchema.optional().describe("The model that judges rubrics."),
   budget: budgetSchema.prefault({}),
-  caps: capsSchema.prefault({}),
+  caps: capsSchema.prefault({}).describe("Limits on one trial."),
+  prices: z.record(z.string(), priceSchema).default({}).describe("Prices by model, over the built-in ones."),
+  workers: whole.max(4096).default(4).describe("Trials at once."),
+  sandbox: z.enum(["bubblewrap", "podman", "docker"]).default("bubblewrap"),
   environment: environmentSchema.prefault({}),
-  prices: z.record(z.string(), priceSchema).default({}),
+  gate: policySchema.prefault({}),
+  evidence: evidenceLimitsSchema.prefault({}),
+  overlay: overlayLimitsSchema.prefault({}),
+  promotion: z
+    .strictObject({
+      lifeDays: z.number().positive().max(MOST_LIFE_DAYS).default(30).describe("How long a record can be applied."),
+      applyCostWins: z.boolean().default(false).describe("Let `--apply` take a cost win without a person."),
+    })
+    .prefault({}),
 });
-export type Config = z.infer<typeof configSchema>;
+
+export type Config = z.infer<typeof configSchema> & { repo: string };

@@ -1,3 +1,4 @@
+import { resolve } from "node:path";
 import { z } from "zod";
 
 const mountSchema = z.strictObject({
@@ -24,3 +25,13 @@ export const environmentSchema = z.strictObject({
     .optional(),
 });
 export type Environment = z.infer<typeof environmentSchema>;
+
+/** Makes the paths on this machine absolute. They were written relative to `folder`. */
+export function withHostPaths(environment: Environment, folder: string): Environment {
+  const { mounts, dockerfile } = environment;
+  return {
+    ...environment,
+    ...(mounts && { mounts: mounts.map((mount) => ({ ...mount, from: resolve(folder, mount.from) })) }),
+    ...(dockerfile && { dockerfile: resolve(folder, dockerfile) }),
+  };
+}

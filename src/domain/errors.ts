@@ -19,3 +19,9 @@ export const messageOf = (error: unknown): string => (error instanceof Error ? e
 export function ifMissing(error: NodeJS.ErrnoException): undefined {
   if (error.code !== "ENOENT" && error.code !== "ENOTDIR") throw error;
 }
+
+export class Interrupted extends UserError {
+  constructor(signal: string) {
+    super({ code: "interrupted", message: `Stopped by ${signal}.`, hint: "Run the same command to carry on." });
+  }
+}

@@ -1,0 +1,20 @@
+import { InvalidArgumentError, Option } from "commander";
+
+export function positive(text: string): number {
+  const value = Number(text);
+  if (!Number.isFinite(value) || value <= 0) throw new InvalidArgumentError("Give a number above 0.");
+  return value;
+}
+
+export function whole(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Give a whole number above 0.");
+  return Number(text);
+}
+
+export const workersOption = (): Option => new Option("--workers <n>", "trials at once").argParser(whole);
+
+export const budgetOption = (): Option =>
+  new Option("--budget <usd>", "dollars for this run, in place of budget.usd").argParser(positive);
+
+export const noSandboxOption = (): Option =>
+  new Option("--unsafe-no-sandbox", "run agents with no isolation; the record says so");

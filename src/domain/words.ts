@@ -1,0 +1,26 @@
+import type { Interval } from "./verdict.ts";
+
+export const plural = (count: number, noun: string): string =>
+  `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+
+export const dollars = (usd: number): string => `$${usd.toFixed(usd > 0 && usd < 0.1 ? 3 : 2)}`;
+
+/** A difference in score, in points out of 100. */
+export const points = (score: number): string => `${score < -0.005 ? "-" : "+"}${Math.abs(100 * score).toFixed(0)}`;
+
+export const describeGain = ({ estimate, low, high }: Interval): string =>
+  `${points(estimate)} points (${points(low)} to ${points(high)})`;
+
+export function duration(seconds: number): string {
+  if (seconds < 90) return `${seconds.toFixed(seconds < 10 ? 1 : 0)} s`;
+  return seconds < 5400 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
+}
+
+/** The first few of a list that may be long. */
+export function some(items: readonly string[], most = 5): string {
+  return items.slice(0, most).join(", ") + (items.length > most ? ` and ${items.length - most} more` : "");
+}
+
+/** One word of a shell command. */
+export const shellWord = (word: string): string =>
+  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
