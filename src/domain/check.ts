@@ -1,7 +1,37 @@
 import { z } from "zod";
+import { CHECK_KINDS } from "./check-kinds.ts";
+import { explain, suggestion } from "./parse.ts";
 
-export const checkSchema = z.strictObject({ run: z.string() });
-export type CheckSpec = z.infer<typeof checkSchema>;
+type Kinds = typeof CHECK_KINDS;
+export type CheckKind = keyof Kinds;
+export type CheckOf<Kind extends CheckKind> = z.infer<Kinds[Kind]["schema"]>;
+/** A check as it is written. It names no kind: its keys tell which one it is. */
+export type CheckSpec = CheckOf<CheckKind>;
+
+const KINDS = Object.keys(CHECK_KINDS) as CheckKind[];
+const MARKS = KINDS.flatMap((kind) => CHECK_KINDS[kind].marks);
+
+export const kindOf = (check: object): CheckKind | undefined =>
+  KINDS.find((kind) => CHECK_KINDS[kind].marks.some((key) => key in check));
+
+// A union would report the problems of every kind. Choosing the kind first leaves those that the author needs.
+export const checkSchema = z.unknown().transform((check, context): CheckSpec => {
+  const isMap = typeof check === "object" && check !== null && !Array.isArray(check);
+  const kind = isMap ? kindOf(check) : undefined;
+  if (!kind) {
+    context.addIssue(isMap ? unknownKind(Object.keys(check)) : "expected a check, such as `- run: sh check.sh`");
+    return z.NEVER;
+  }
+  const parsed = CHECK_KINDS[kind].schema.safeParse(check, { error: explain });
+  for (const issue of parsed.error?.issues ?? []) context.addIssue({ ...issue });
+  return parsed.data ?? z.NEVER;
+});
+
+function unknownKind(keys: string[]): string {
+  const misspelt = keys.find((key) => suggestion(key, MARKS));
+  if (misspelt) return `unknown check "${misspelt}"${suggestion(misspelt, MARKS)}`;
+  return `this is no kind of check: it needs one of the keys ${MARKS.join(", ")}`;
+}
 
 export const checkResultSchema = z.object({
   name: z.string(),

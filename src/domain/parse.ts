@@ -23,7 +23,7 @@ export function parseInput<Schema extends z.ZodType>(
   throw new UserError({ code: "invalid-input", message: problems.join("\n"), hint: "Correct it and run this again." });
 }
 
-function explain(issue: z.core.$ZodRawIssue): string | undefined {
+export function explain(issue: z.core.$ZodRawIssue): string | undefined {
   if (issue.code === "invalid_type" && issue.input === undefined) return "is missing";
   if (issue.code !== "unrecognized_keys") return undefined;
   const known = issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape) : [];
