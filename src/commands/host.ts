@@ -13,7 +13,7 @@ export interface HostRequest {
   project?: Project;
 }
 
-const SECRET_NAME = /(^|_)(API_?KEY|ACCESS_KEY|TOKEN|SECRET|PASSWORD)$/i;
+const SECRET_NAME = /(^|_)(API_?KEY|AUTH_TOKEN|OAUTH_TOKEN|SECRET_ACCESS_KEY)$/i;
 
 export async function openHost({ env, log, project }: HostRequest): Promise<Host & { close(): Promise<void> }> {
   const { agent, proposer, judge } = project?.config ?? {};

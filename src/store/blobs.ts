@@ -19,7 +19,7 @@ export function openBlobs(folder: string): Blobs {
     new UserError({
       code: "damaged-evidence",
       message: `The stored artifact ${pathOf(digest)} ${problem}.`,
-      hint: "Restore it from a backup, or remove its trial's line from evidence/trials.jsonl.",
+      hint: "Restore it from a backup, or remove the line that names it from its file in evidence/trials/.",
     });
   return {
     has,

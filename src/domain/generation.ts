@@ -1,0 +1,110 @@
+import { z } from "zod";
+import { agentSchema } from "./agent.ts";
+import { digestSchema } from "./digest.ts";
+import { modelSchema } from "./model.ts";
+import { trialResultSchema } from "./trial.ts";
+import { gateEventSchema, gateSetupSchema, verdictSchema } from "./verdict.ts";
+
+export const generationIdSchema = z.string().regex(/^\d{4,}$/);
+export const decisionSchema = z.enum(["promote", "keep_incumbent", "insufficient_evidence"]);
+export type Decision = z.infer<typeof decisionSchema>;
+
+/** An agent as a record names it. */
+export const agentStampSchema = z.object({ spec: agentSchema, version: z.string() });
+export type AgentStamp = z.infer<typeof agentStampSchema>;
+
+/** generation.json. It is small, so that a year of them reads at once. */
+export const generationSchema = z.object({
+  schemaVersion: z.literal(1),
+  id: generationIdSchema,
+  /** Starts the id of each of its trials. Unlike `id`, it is not used again when a folder is deleted. */
+  uid: z.string(),
+  startedAt: z.iso.datetime(),
+  simulated: z.boolean(),
+  /** The digest of the targets that it started from, and of the arm that ran them. */
+  incumbent: digestSchema,
+  incumbentArm: digestSchema,
+  /** The unapplied promotions that its incumbent holds, oldest first. */
+  ancestors: z.array(generationIdSchema),
+  /** Missing for a hand-written overlay. */
+  proposer: agentStampSchema.optional(),
+  bundle: digestSchema.optional(),
+  candidate: z
+    .object({
+      /** The digest of the targets with the overlay on them. */
+      targets: digestSchema,
+      overlay: digestSchema,
+      idea: z.string(),
+      /** What a reviewer should look at, such as a new URL. */
+      flags: z.array(z.string()),
+    })
+    .optional(),
+  /** An earlier generation that has already judged this candidate, and whose record stands for this one. */
+  repeats: generationIdSchema.optional(),
+  /** Set once a record is written. Unless `closed`, the next run carries on. */
+  outcome: z
+    .object({
+      closed: z.boolean(),
+      decision: decisionSchema,
+      reasons: z.array(z.string()),
+      verdict: verdictSchema.optional(),
+      createdAt: z.iso.datetime(),
+      expiresAt: z.iso.datetime(),
+      /** All that the generation ran: evidence, proposer, race and test. Dollars are missing when unknown. */
+      spent: z.object({ trials: z.int(), usd: z.number().optional() }),
+      /** Mean scores over the test's pairs. */
+      scores: z.object({ incumbent: z.number(), candidate: z.number() }).optional(),
+    })
+    .optional(),
+});
+export type Generation = z.infer<typeof generationSchema>;
+export type GenerationOutcome = NonNullable<Generation["outcome"]>;
+
+/** test.json: all that a test freezes before its first trial. */
+export const frozenTestSchema = z.object({
+  schemaVersion: z.literal(1),
+  gateVersion: z.int(),
+  setup: gateSetupSchema,
+  agent: agentStampSchema,
+  judge: modelSchema.optional(),
+  tasks: z.array(
+    z.object({
+      id: z.string(),
+      digest: digestSchema,
+      bindings: z.record(z.string(), digestSchema),
+      commit: z.string().optional(),
+      sandbox: z.string(),
+    }),
+  ),
+  /** The candidates that these tasks have judged, this one included. */
+  judged: z.int(),
+});
+export type FrozenTest = z.infer<typeof frozenTestSchema>;
+
+/** One line of a test's trials.jsonl. A trial that ended has its `result`. */
+export const testLineSchema = z.object({
+  schemaVersion: z.literal(1),
+  at: z.iso.datetime(),
+  event: gateEventSchema,
+  result: trialResultSchema.optional(),
+});
+export type TestLine = z.infer<typeof testLineSchema>;
+
+/** One thing that a generation tried. The notebook is these, over all generations. */
+export const trySchema = z.object({
+  idea: z.string(),
+  gist: digestSchema,
+  diff: z.string(),
+  /** Why it never reached the gate. Missing for the candidate, which has its generation's decision. */
+  setback: z.string().optional(),
+});
+export type Try = z.infer<typeof trySchema>;
+export const triesSchema = z.object({ schemaVersion: z.literal(1), tries: z.array(trySchema) });
+
+export interface NotebookEntry extends Try {
+  generation: string;
+  /** Of held-out tasks, this is all that the proposer learns. */
+  decision?: Decision;
+  /** Whether it was tried on the incumbent as it stands now. */
+  current: boolean;
+}

@@ -1,0 +1,22 @@
+import { type Bundle, manifestSchema } from "../domain/bundle.ts";
+import { type Digest, digestOf } from "../domain/digest.ts";
+import { UserError } from "../domain/errors.ts";
+import { readTextFolder } from "./exact.ts";
+
+/** Reads a staged bundle, and refuses one that differs in any way from what `digest` binds. */
+export async function readBundle(folder: string, digest: Digest): Promise<Bundle> {
+  const files = await readTextFolder(folder);
+  const { "manifest.json": manifest = "", ...rest } = files;
+  const changed = (path: string): UserError =>
+    new UserError({
+      code: "bundle-changed",
+      message: `The evidence bundle in ${folder} does not match its digest: ${path} was changed, added or removed.`,
+      hint: "Restore the generation's folder, or delete it and run evolve again.",
+    });
+  if (digestOf(manifest) !== digest) throw changed("manifest.json");
+  const listed = new Map(manifestSchema.parse(JSON.parse(manifest)).files.map((file) => [file.path, file.digest]));
+  for (const path of [...listed.keys(), ...Object.keys(rest)]) {
+    if (rest[path] === undefined || digestOf(rest[path]) !== listed.get(path)) throw changed(path);
+  }
+  return { digest, files };
+}

@@ -1,0 +1,71 @@
+import { readdir } from "node:fs/promises";
+import { join } from "node:path";
+import pLimit from "p-limit";
+import { z } from "zod";
+import { ifMissing } from "../domain/errors.ts";
+import { type Generation, generationIdSchema, generationSchema } from "../domain/generation.ts";
+import type { Targets } from "../domain/targets.ts";
+import { readJson } from "./documents.ts";
+import { writeJson } from "./durable.ts";
+import { layoutOf } from "./layout.ts";
+import { readStored } from "./stored.ts";
+
+/** Where a generation's folder keeps each thing. */
+export function filesIn(folder: string) {
+  return {
+    folder,
+    state: join(folder, "generation.json"),
+    incumbent: join(folder, "incumbent.json"),
+    bundle: join(folder, "bundle"),
+    proposal: join(folder, "proposal.md"),
+    tries: join(folder, "tries.json"),
+    overlay: join(folder, "overlay"),
+    test: join(folder, "test.json"),
+    trials: join(folder, "trials.jsonl"),
+    record: join(folder, "promotion.json"),
+    report: join(folder, "report.html"),
+    summary: join(folder, "summary.md"),
+    ancestors: join(folder, "ancestors"),
+  };
+}
+export type GenerationFiles = ReturnType<typeof filesIn>;
+
+export const generationFiles = (home: string, id: string): GenerationFiles =>
+  filesIn(join(layoutOf(home).generations, id));
+
+/** Oldest first. A folder that was killed before its first file was written is left out. */
+export async function listGenerations(home: string): Promise<Generation[]> {
+  const read = (id: string) => readStored(generationFiles(home, id).state, generationSchema);
+  const ids = await generationIds(home);
+  // A folder copied from another home may have been given another number here.
+  const found = await pLimit(32).map(ids, async (id) => read(id).then((state) => (state ? [{ ...state, id }] : [])));
+  return found.flat();
+}
+
+export async function nextGenerationId(home: string): Promise<string> {
+  const last = (await generationIds(home)).at(-1) ?? "0";
+  // A kill can leave the folder without any file, and its number is then still free.
+  const unused = last !== "0" && !(await readdir(generationFiles(home, last).folder)).some(isFinishedFile);
+  return String(Number(last) + (unused ? 0 : 1)).padStart(4, "0");
+}
+
+const isFinishedFile = (name: string): boolean => !/^(incumbent\.json|generation\.json\.)/.test(name);
+
+export async function saveGeneration(home: string, generation: Generation): Promise<Generation> {
+  await writeJson(generationFiles(home, generation.id).state, generation);
+  return generation;
+}
+
+const incumbentSchema = z.object({ schemaVersion: z.literal(1), targets: z.record(z.string(), z.string()) });
+
+/** The text that a generation started from. */
+export const readBase = async (files: GenerationFiles): Promise<Targets> =>
+  (await readJson(files.incumbent, incumbentSchema)).targets;
+
+export const writeBase = (files: GenerationFiles, targets: Targets): Promise<void> =>
+  writeJson(files.incumbent, { schemaVersion: 1, targets });
+
+async function generationIds(home: string): Promise<string[]> {
+  const names = (await readdir(layoutOf(home).generations).catch(ifMissing)) ?? [];
+  return names.filter((name) => generationIdSchema.safeParse(name).success).sort((a, b) => Number(a) - Number(b));
+}

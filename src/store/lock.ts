@@ -1,0 +1,20 @@
+import { open } from "node:fs/promises";
+import { execa } from "execa";
+
+export type Release = () => Promise<void>;
+
+const HELD = 75;
+
+/**
+ * Locks an existing file or folder, or gives nothing if another process holds it after `seconds`.
+ * The kernel ties the lock to this process's handle, so a dead holder's lock clears itself and no file is left.
+ */
+export async function tryLock(path: string, seconds: number): Promise<Release | undefined> {
+  const handle = await open(path);
+  const argv = ["--wait", String(seconds), "--conflict-exit-code", String(HELD), "0"];
+  const flock = await execa("flock", argv, { stdio: [handle.fd as 0, "ignore", "pipe"], reject: false });
+  if (!flock.failed) return () => handle.close();
+  await handle.close();
+  if (flock.exitCode !== HELD) throw flock;
+  return undefined;
+}

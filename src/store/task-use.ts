@@ -1,0 +1,47 @@
+import { median } from "simple-statistics";
+import { z } from "zod";
+import { digestOf } from "../domain/digest.ts";
+import { writeJson } from "./durable.ts";
+import { layoutOf } from "./layout.ts";
+import { readStored } from "./stored.ts";
+
+type Named = { id: string; prompt: string };
+
+const taskUseSchema = z.object({
+  schemaVersion: z.literal(1),
+  /** The tasks that a proposer has been shown. */
+  trained: z.array(z.string()),
+  /** How many candidates each held-out task has judged. */
+  judged: z.record(z.string(), z.int()),
+  /** The last generation that was counted, so that a restart does not count it twice. */
+  counted: z.string().optional(),
+});
+
+/** How far a home has used up its tasks. A task is known by its id and prompt together. */
+export async function openTaskUse(home: string) {
+  const file = layoutOf(home).taskUse;
+  const use = (await readStored(file, taskUseSchema)) ?? { schemaVersion: 1, trained: [], judged: {} };
+  const trained = new Set(use.trained);
+  const judged = (tasks: readonly Named[]): number =>
+    tasks.length > 0 ? Math.ceil(median(tasks.map((task) => use.judged[keyOf(task)] ?? 0))) : 0;
+  return {
+    wasTrainedOn: (task: Named): boolean => trained.has(keyOf(task)),
+    /** The candidates that a typical one of these tasks has judged. */
+    judged,
+    async train(tasks: readonly Named[]): Promise<void> {
+      for (const task of tasks) trained.add(keyOf(task));
+      use.trained = [...trained];
+      await writeJson(file, use);
+    },
+    async judge(tasks: readonly Named[], generation: string): Promise<number> {
+      if (use.counted !== generation) {
+        for (const key of tasks.map(keyOf)) use.judged[key] = (use.judged[key] ?? 0) + 1;
+        use.counted = generation;
+        await writeJson(file, use);
+      }
+      return judged(tasks);
+    },
+  };
+}
+
+const keyOf = ({ id, prompt }: Named): string => `${id} ${digestOf(prompt).slice(0, 12)}`;
