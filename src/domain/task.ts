@@ -7,6 +7,15 @@ import type { Environment } from "./environment.ts";
 export const splitSchema = z.enum(["train", "holdout", "sealed"]);
 export type Split = z.infer<typeof splitSchema>;
 
+/** Where a mined or imported task came from. It is no part of the measurement. */
+export const provenanceSchema = z.strictObject({
+  source: z.string().describe('"git" for a mined task, or the format that it was imported from.'),
+  commit: z.string().optional().describe("The commit that solved it."),
+  date: z.string().optional(),
+  promptModel: z.string().optional().describe("The model that wrote the prompt, if one did."),
+});
+export type Provenance = z.infer<typeof provenanceSchema>;
+
 /** A file or folder (`from` is absolute), or inline text, to lay at `to`; "" is the workspace itself. */
 export type Source = { to: string; from: string } | { to: string; text: string };
 
@@ -44,7 +53,9 @@ export interface Task extends TaskFacts {
   /** The start state or, with a commit, files laid over it. */
   workspace: Source[];
   hidden: Source[];
-  solution?: { files: Source[]; patch?: string; run?: string };
+  /** Applied in this order. `patch` is the text of a unified diff. */
+  solution?: { files: Source[]; patch?: string; run?: string; answer?: string };
+  provenance?: Provenance;
 }
 
 /** A task with all that it refers to resolved and digested. It is plain data, and holds no solution. */

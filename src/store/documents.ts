@@ -12,7 +12,10 @@ export async function readText(file: string): Promise<string> {
   const found = await stat(file).catch(ifMissing);
   if (!found?.isFile()) throw unreadable(`${file} ${found ? "is not a file" : "does not exist"}.`, "Check the path.");
   if (found.size > MOST_BYTES) throw unreadable(`${file} is larger than 256 MiB.`, "Split it into smaller files.");
-  const bytes = await readFile(file);
+  return decodeText(await readFile(file), file);
+}
+
+export function decodeText(bytes: Uint8Array, file: string): string {
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
   } catch {
@@ -38,7 +41,7 @@ export function parseJson(text: string, where: string): unknown {
 }
 
 // YAML reads the commit 4e21007 and the id 007 as numbers, which loses what was typed.
-const TEXT_KEYS = new Set(["ref", "id", "model", "prompt", "name", "run"]);
+const TEXT_KEYS = new Set(["ref", "id", "model", "prompt", "name", "run", "expected", "answer", "commit"]);
 
 export function parseYaml(text: string, file: string): { value: unknown; locate: Locate } {
   if (text.length > MOST_YAML_CHARACTERS) throw unreadable(`${file} is over 16 MiB of YAML.`, "Use JSONL for it.");

@@ -1,0 +1,60 @@
+import { dirname, extname } from "node:path";
+import { UserError } from "../domain/errors.ts";
+import { type Locate, parseInput } from "../domain/parse.ts";
+import { parseJson, parseYaml, readText } from "../store/documents.ts";
+import { csvRows } from "./csv.ts";
+import type { StatedTask } from "./task.ts";
+import { taskFileSchema } from "./task-file.ts";
+
+/** One task of a file, not yet checked. */
+export interface Row {
+  value: unknown;
+  locate: Locate;
+}
+
+const READERS: Record<string, (text: string, file: string) => Row[]> = {
+  ".yaml": yamlRows,
+  ".yml": yamlRows,
+  ".jsonl": jsonRows,
+  ".ndjson": jsonRows,
+  ".csv": csvRows,
+  ".tsv": csvRows,
+};
+
+export async function readCorpusFile(file: string): Promise<StatedTask[]> {
+  const rowsOf = READERS[extname(file).toLowerCase()];
+  if (!rowsOf) {
+    const hint =
+      "A corpus is a folder of tasks, or a .yaml, .jsonl or .csv file. `evolve corpus import` reads other formats.";
+    throw new UserError({ code: "unknown-format", message: `${file} is not a corpus file.`, hint });
+  }
+  return rowsOf(await readText(file), file).map(({ value, locate }) => ({
+    stated: parseInput(taskFileSchema, value, locate),
+    file: locate([]),
+    folder: dirname(file),
+  }));
+}
+
+export const isCorpusFile = (name: string): boolean => extname(name).toLowerCase() in READERS;
+
+/** A list, or a map with the list under `tasks`. Its other keys are free to hold anchors. */
+function yamlRows(text: string, file: string): Row[] {
+  const { value, locate } = parseYaml(text, file);
+  const nested = value instanceof Object && "tasks" in value;
+  const tasks = (nested ? value.tasks : value) ?? [];
+  if (!Array.isArray(tasks)) {
+    const hint = "Write a list of tasks, alone or under `tasks:`. A single task goes in <id>/task.yaml.";
+    throw new UserError({ code: "invalid-input", message: `${file} holds no list of tasks.`, hint });
+  }
+  return tasks.map((task, index) => ({
+    value: task,
+    locate: (path) => locate([...(nested ? ["tasks"] : []), index, ...path]),
+  }));
+}
+
+function jsonRows(text: string, file: string): Row[] {
+  return text.split(/\r\n|\n|\r/).flatMap((line, index) => {
+    const place = `${file}:${index + 1}`;
+    return line.trim() === "" ? [] : [{ value: parseJson(line, place), locate: () => place }];
+  });
+}

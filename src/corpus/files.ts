@@ -1,0 +1,54 @@
+import { readdirSync, readFileSync, readlinkSync, type Stats, statSync } from "node:fs";
+import { join, posix } from "node:path";
+import { digestOf } from "../domain/digest.ts";
+import { UserError } from "../domain/errors.ts";
+import type { PinnedFile, Source } from "../domain/task.ts";
+
+/** What tools leave behind in a folder. One clone has it and the next does not. */
+export const LITTER = new Set([".git", ".DS_Store", "__pycache__", ".pytest_cache"]);
+
+const MOST_FILE_BYTES = 2 ** 30;
+
+/**
+ * Gives a function that lists and digests the files of sources, where a later one wins a path. It reads a folder that
+ * tasks share once, and blocks: for thousands of small files, that is several times quicker than promises.
+ */
+export function filePinner(): (sources: readonly Source[], taskFile: string) => PinnedFile[] {
+  const known = new Map<string, PinnedFile[]>();
+  const pinSource = (source: Source, taskFile: string): PinnedFile[] => {
+    if ("text" in source)
+      return [{ path: source.to, digest: digestOf(source.text), executable: false, text: source.text }];
+    const key = `${source.to}\0${source.from}`;
+    const files = known.get(key) ?? pinPath(source.from, source.to, taskFile);
+    known.set(key, files);
+    return files;
+  };
+  return (sources, taskFile) => {
+    const byPath = new Map(sources.flatMap((source) => pinSource(source, taskFile)).map((file) => [file.path, file]));
+    return [...byPath.values()].sort((a, b) => (a.path < b.path ? -1 : 1));
+  };
+}
+
+function pinPath(from: string, path: string, taskFile: string): PinnedFile[] {
+  const found = statSync(from, { throwIfNoEntry: false });
+  if (!found?.isDirectory()) return [pinFile(from, path, found, taskFile)];
+  return readdirSync(from, { withFileTypes: true })
+    .filter(({ name }) => !LITTER.has(name))
+    .flatMap((entry) => {
+      const [inner, innerPath] = [join(from, entry.name), posix.join(path, entry.name)];
+      if (!entry.isSymbolicLink()) return pinPath(inner, innerPath, taskFile);
+      const link = readlinkSync(inner);
+      return [{ path: innerPath, digest: digestOf(link), executable: false, link }];
+    });
+}
+
+function pinFile(from: string, path: string, found: Stats | undefined, taskFile: string): PinnedFile {
+  const refuse = (cause: string, hint = "Correct the path."): UserError =>
+    new UserError({ code: "task-file", message: `${taskFile}: ${from} ${cause}.`, hint });
+  if (!found) throw refuse("does not exist");
+  if (path === "") throw refuse("is not a folder", "Give a single file a path: `name: { from: file }`.");
+  if (!found.isFile()) throw refuse("is not a regular file", "Remove it.");
+  if (found.size > MOST_FILE_BYTES) throw refuse("is larger than 1 GiB", "Give it to the task as a mount.");
+  // Git records the owner's bit alone; the others depend on the umask.
+  return { path, digest: digestOf(readFileSync(from)), executable: (found.mode & 0o100) !== 0, from };
+}

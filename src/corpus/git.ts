@@ -1,0 +1,16 @@
+import { execa } from "execa";
+import type { Host } from "../domain/host.ts";
+
+/** Runs git in a repository of the user's, with no variable that could point it at another. */
+export async function git(host: Host, repo: string, args: string[], input = ""): Promise<Buffer> {
+  const { PATH, HOME, XDG_CONFIG_HOME } = host.env;
+  const { stdout } = await execa("git", ["-C", repo, ...args], {
+    env: { PATH, HOME, XDG_CONFIG_HOME, LC_ALL: "C", GIT_LITERAL_PATHSPECS: "1" },
+    extendEnv: false,
+    input,
+    encoding: "buffer",
+    stripFinalNewline: false,
+    maxBuffer: 2 ** 30,
+  });
+  return Buffer.from(stdout.buffer, stdout.byteOffset, stdout.byteLength);
+}

@@ -1,0 +1,78 @@
+import { type Dirent, readdirSync, statSync } from "node:fs";
+import { extname, join } from "node:path";
+import { UserError } from "../domain/errors.ts";
+import { parseInput } from "../domain/parse.ts";
+import type { Project } from "../domain/project.ts";
+import type { Task } from "../domain/task.ts";
+import { parseYaml, readText } from "../store/documents.ts";
+import { isCorpusFile, readCorpusFile } from "./corpus-file.ts";
+import { type StatedTask, TASK_FOLDERS, toTask } from "./task.ts";
+import { TASK_FILE, taskFileSchema } from "./task-file.ts";
+
+const MOST_DEPTH = 8;
+const GET_TASKS = "Run `evolve corpus mine` or `evolve corpus import`, or write a task: see docs/tasks.md.";
+
+/** The project's tasks, in the order of their ids. */
+export async function loadCorpus(project: Project): Promise<Task[]> {
+  const tasks = await readTasks(project);
+  if (tasks.length === 0) {
+    const { corpus } = project.config;
+    const state = statSync(corpus, { throwIfNoEntry: false }) ? "holds no tasks" : "does not exist";
+    throw new UserError({ code: "no-corpus", message: `The corpus ${corpus} ${state}.`, hint: GET_TASKS });
+  }
+  const [twins] = duplicateIds(tasks);
+  if (twins) {
+    const message = `Two tasks have the id "${twins[0].id}": ${twins[0].file} and ${twins[1].file}.`;
+    throw new UserError({ code: "duplicate-id", message, hint: "Give each task its own id." });
+  }
+  return tasks;
+}
+
+/** As `loadCorpus`, but a corpus may be missing or empty, and ids may repeat. */
+export async function readTasks({ config }: Project): Promise<Task[]> {
+  const found = statSync(config.corpus, { throwIfNoEntry: false });
+  if (!found) return [];
+  const stated = found.isDirectory() ? await readFolder(config.corpus, []) : await readCorpusFile(config.corpus);
+  return stated.map((each) => toTask(each, config)).sort((a, b) => Number(a.id > b.id) - Number(a.id < b.id));
+}
+
+/** Pairs of tasks that share an id, from tasks in the order of their ids. */
+export function duplicateIds(tasks: readonly Task[]): [Task, Task][] {
+  return tasks.flatMap((task, index) => {
+    const before = tasks[index - 1];
+    return before?.id === task.id ? [[before, task] as [Task, Task]] : [];
+  });
+}
+
+async function readFolder(folder: string, steps: string[]): Promise<StatedTask[]> {
+  const entries = readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !name.startsWith("."));
+  const folders = entries.filter((entry) => isFolder(folder, entry)).map(({ name }) => name);
+  const taskFile = entries.find(({ name }) => name === TASK_FILE || name === "task.yml");
+  if (taskFile) {
+    const file = join(folder, taskFile.name);
+    const { value, locate } = parseYaml(await readText(file), file);
+    return [{ file, folder, folders, id: steps.join("/"), stated: parseInput(taskFileSchema, value ?? {}, locate) }];
+  }
+  const misnamed = entries.some(({ name }) => /^tasks?\./i.test(name) || [".yaml", ".yml"].includes(extname(name)));
+  if (steps.length > 0 && (misnamed || folders.some((name) => TASK_FOLDERS.includes(name)))) {
+    const hint =
+      "Add it, or start the folder's name with a dot to leave it out. `evolve corpus import` reads other formats.";
+    throw new UserError({
+      code: "no-task-file",
+      message: `${folder} looks like a task, but has no ${TASK_FILE}.`,
+      hint,
+    });
+  }
+  const stated: StatedTask[][] = [];
+  for (const { name } of steps.length === 0 ? entries : []) {
+    if (isCorpusFile(name) && !folders.includes(name)) stated.push(await readCorpusFile(join(folder, name)));
+  }
+  if (steps.length < MOST_DEPTH) {
+    stated.push(...(await Promise.all(folders.map((name) => readFolder(join(folder, name), [...steps, name])))));
+  }
+  return stated.flat();
+}
+
+function isFolder(parent: string, entry: Dirent): boolean {
+  return (entry.isSymbolicLink() ? statSync(join(parent, entry.name)) : entry).isDirectory();
+}

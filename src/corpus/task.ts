@@ -1,0 +1,82 @@
+import { join, resolve } from "node:path";
+import type { CheckSpec } from "../domain/check.ts";
+import type { Config } from "../domain/config.ts";
+import { digestOf } from "../domain/digest.ts";
+import { type Environment, withHostPaths } from "../domain/environment.ts";
+import type { Source, Task } from "../domain/task.ts";
+import { defaultSplit } from "./split.ts";
+import type { Files, TaskFile } from "./task-file.ts";
+
+export const TASK_FOLDERS = ["workspace", "hidden", "solution"];
+
+/** A task as it was written, and where. */
+export interface StatedTask {
+  stated: TaskFile;
+  /** For messages. In a one-file corpus it ends with the line. */
+  file: string;
+  /** What its paths are relative to. */
+  folder: string;
+  /** The folders beside a task.yaml. */
+  folders?: string[];
+  /** The id that its place gives it, if any. */
+  id?: string;
+}
+
+/** Fills in the defaults and the project's settings. */
+export function toTask({ stated, file, folder, folders = [], id: placeId }: StatedTask, config: Config): Task {
+  // An id from the prompt, unlike a row number, stays the same when rows are added or sorted.
+  const id = (stated.id ?? (placeId || digestOf(stated.prompt).slice(0, 12))).normalize("NFC");
+  const sources = (name: string, files: Files | undefined): Source[] => [
+    ...(folders.includes(name) ? [{ to: "", from: join(folder, name) }] : []),
+    ...sourcesOf(files, folder),
+  ];
+  const { repo, ref, skill, provenance, expected } = stated;
+  const solution = { answer: expected, ...stated.solution, files: sources("solution", stated.solution?.files) };
+  const solved = solution.files.length > 0 || solution.patch || solution.run || solution.answer;
+  return {
+    id,
+    file,
+    prompt: stated.prompt,
+    split: stated.split ?? defaultSplit(id),
+    tags: stated.tags ?? [],
+    critical: stated.critical ?? false,
+    expensive: stated.expensive ?? false,
+    feedback: stated.feedback ?? true,
+    outputs: stated.outputs ?? [],
+    checks: [...(stated.checks ?? []), ...(expected === undefined ? [] : [answerCheck(expected)])],
+    caps: { ...config.caps, ...stated.caps },
+    environment: mergeEnvironments(config.environment, withHostPaths(stated.environment ?? {}, folder)),
+    workspace: sources("workspace", stated.workspace),
+    hidden: sources("hidden", stated.hidden),
+    ...((ref || repo) && { commit: { repo: repo ? resolve(folder, repo) : config.repo, ref: ref ?? "HEAD" } }),
+    ...(solved && { solution }),
+    ...(skill && { skill }),
+    ...(provenance && { provenance }),
+  };
+}
+
+function sourcesOf(files: Files | undefined, folder: string): Source[] {
+  if (typeof files === "string") return [{ to: "", from: resolve(folder, files) }];
+  return Object.entries(files ?? {}).map(([to, file]) =>
+    typeof file === "string" ? { to, text: file } : { to, from: resolve(folder, file.from) },
+  );
+}
+
+function answerCheck(expected: string): CheckSpec {
+  return { answer: expected };
+}
+
+/** Lists and maps add up; a single value of the task's takes the place of the project's. */
+function mergeEnvironments(project: Environment, task: Environment): Environment {
+  const { image, dockerfile, ...base } = project;
+  const merged = { ...(task.image || task.dockerfile ? base : project), ...task };
+  if (project.env && task.env) merged.env = { ...project.env, ...task.env };
+  if (project.limits && task.limits) merged.limits = { ...project.limits, ...task.limits };
+  if (project.path && task.path) merged.path = [...new Set([...task.path, ...project.path])];
+  if (project.allowHosts && task.allowHosts)
+    merged.allowHosts = [...new Set([...project.allowHosts, ...task.allowHosts])];
+  if (project.mounts && task.mounts) {
+    merged.mounts = [...new Map([...project.mounts, ...task.mounts].map((mount) => [mount.to, mount])).values()];
+  }
+  return merged;
+}

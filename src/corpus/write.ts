@@ -1,0 +1,49 @@
+import { cp, mkdir, mkdtemp, rename, rm, symlink, writeFile } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import { stringify } from "yaml";
+import { z } from "zod";
+import { parseInput } from "../domain/parse.ts";
+import { innerPathSchema } from "../domain/paths.ts";
+import { TASK_FILE, type TaskFileInput, taskFileSchema, taskIdSchema } from "./task-file.ts";
+
+/** `path` is relative to the task's folder, as in "hidden/check.sh". `from` is a file or folder to copy. */
+export type NewFile = { path: string } & (
+  | { content: string | Uint8Array; executable?: boolean }
+  | { from: string }
+  | { link: string }
+);
+
+export interface NewTask {
+  id: string;
+  task: TaskFileInput;
+  files?: NewFile[];
+}
+
+const placesSchema = z.object({ id: taskIdSchema, paths: z.array(innerPathSchema) });
+
+/** Writes `<corpus>/<id>/`, in place of any task there, and gives its task.yaml. No reader sees half a task. */
+export async function writeTask(corpus: string, { id, task, files = [] }: NewTask): Promise<string> {
+  parseInput(placesSchema, { id, paths: files.map(({ path }) => path) }, `task ${id}`);
+  parseInput(taskFileSchema, task, `task ${id}`);
+  const folder = join(corpus, id);
+  await mkdir(dirname(folder), { recursive: true });
+  // Loading passes over folders that start with a dot.
+  const staging = await mkdtemp(join(corpus, ".new-"));
+  try {
+    const draft = join(staging, "task");
+    const text = stringify({ schemaVersion: 1, ...task }, { lineWidth: 0, aliasDuplicateObjects: false });
+    for (const file of [...files, { path: TASK_FILE, content: text }]) await place(file, join(draft, file.path));
+    await rm(folder, { recursive: true, force: true });
+    await rename(draft, folder);
+  } finally {
+    await rm(staging, { recursive: true, force: true });
+  }
+  return join(folder, TASK_FILE);
+}
+
+async function place(file: NewFile, to: string): Promise<void> {
+  await mkdir(dirname(to), { recursive: true });
+  if ("from" in file) await cp(file.from, to, { recursive: true, verbatimSymlinks: true });
+  else if ("link" in file) await symlink(file.link, to);
+  else await writeFile(to, file.content, { mode: file.executable ? 0o777 : 0o666 });
+}
