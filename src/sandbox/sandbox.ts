@@ -1,11 +1,23 @@
 import type { Environment } from "../domain/environment.ts";
+import type { Host } from "../domain/host.ts";
 
 /** A place to run programs that must not be trusted. */
 export interface Sandbox {
   /** Readies what the environment needs, such as an image, and names it for the record. */
   describe(environment: Environment): Promise<string>;
-  /** Resolves once the program and all its descendants are gone. An abort kills them. */
+  /** Resolves once the program and all its descendants are gone. An abort kills them. One run at a time in a workspace. */
   run(command: SandboxCommand, signal: AbortSignal): Promise<SandboxExit>;
+  /** Copies the work folder of the environment's image into `folder`. Does nothing where there is no such folder. */
+  seed?(environment: Environment, folder: string): Promise<void>;
+}
+
+/** What each kind of sandbox is opened with. */
+export interface Site {
+  host: Host;
+  /** Its own, in the host's scratch folder. */
+  folder: string;
+  /** Real paths of this machine that no program may see. */
+  concealed: string[];
 }
 
 export const WORKSPACE = "/workspace";

@@ -1,0 +1,47 @@
+import type { Environment } from "../domain/environment.ts";
+import { GATEWAY_URL, GUEST } from "./sandbox.ts";
+
+/** Written to stderr once the sandbox is whole and before any untrusted code runs, which so cannot forge or withhold it. */
+export const STARTED = "<evolve: sandbox started>\n";
+export const LAUNCHER = "/run/evolve-launch.sh";
+export const GATEWAY_SOCKET = "/run/evolve-gateway.sock";
+
+export interface Launch {
+  argv: string[];
+  variables: Record<string, string>;
+  /** Shell lines that finish the sandbox. They see none of `variables`, which may point into the workspace. */
+  prelude: string[];
+}
+
+/** The script that is a sandbox's first process. When it ends, the kernel ends all the others. */
+export function launcherScript({ argv, variables, prelude }: Launch): string {
+  const assignments = Object.entries(variables).map(([name, value]) => quote(`${name}=${value}`));
+  return [
+    "ulimit -c 0",
+    ...prelude,
+    // The write fails if the driver is gone, so a driver killed while the sandbox starts leaves nothing running.
+    `printf %s ${quote(STARTED)} >&2 || exit`,
+    `(export ${assignments.join(" ")}; exec ${argv.map(quote).join(" ")})`,
+    "exit $?",
+  ].join("\n");
+}
+
+export const quote = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
+
+const PORT = new URL(GATEWAY_URL).port;
+
+export function relayPrelude(): string {
+  const relay = `NODE_OPTIONS= ${GUEST}/node ${GUEST}/relay.mjs ${GATEWAY_SOCKET} ${PORT}`;
+  return `[ -n "$(${relay} </dev/null &)" ] || exit`;
+}
+
+const DEFAULT_PROCESSES = 8192;
+
+/** Limits that hold without a cgroup. Address space is left alone: V8, Go and the JVM reserve far more than they use. */
+export function limitsPrelude({ memoryMb, processes = DEFAULT_PROCESSES }: Environment["limits"] = {}): string[] {
+  return [
+    // bash and dash spell this one differently. It fails where the user's own limit is lower, which then stands.
+    `{ ulimit -u ${processes} || ulimit -p ${processes}; } 2>/dev/null`,
+    ...(memoryMb ? [`ulimit -d ${memoryMb * 1024} 2>/dev/null`] : []),
+  ];
+}

@@ -1,0 +1,58 @@
+import { existsSync, realpathSync, statSync } from "node:fs";
+import { posix, relative } from "node:path";
+import type { Environment } from "../domain/environment.ts";
+import { UserError } from "../domain/errors.ts";
+import { isInside } from "../domain/paths.ts";
+import { type SandboxCommand, WORKSPACE } from "./sandbox.ts";
+
+/** A path of this machine, shown at an absolute path of the sandbox. */
+export interface Bind {
+  from: string;
+  to: string;
+  writable?: boolean;
+}
+
+/** A command's mounts, each after those that it lies in. */
+export function bindsOf({ environment, mounts = [] }: Pick<SandboxCommand, "environment" | "mounts">): Bind[] {
+  return [...(environment.mounts ?? []), ...mounts]
+    .map((mount) => ({ ...mount, from: sourceOf(mount), to: posix.resolve(WORKSPACE, mount.to) }))
+    .sort((a, b) => a.to.length - b.to.length);
+}
+
+function sourceOf({ from, to }: Bind): string {
+  if (existsSync(from)) return realpathSync.native(from);
+  throw new UserError({
+    code: "mount-missing",
+    message: `${from}, to be mounted at ${to}, does not exist.`,
+    hint: "Create it, or correct `environment.mounts`.",
+  });
+}
+
+/** The paths of the sandbox at which `binds` would show something concealed. Each gets covered. */
+export function masksOf(binds: Bind[], concealed: string[]): { to: string; folder: boolean }[] {
+  return binds.flatMap(({ from, to }) => {
+    const inside = concealed.filter((path) => path !== from && isInside(from, path));
+    return inside
+      .filter((path) => !inside.some((other) => other !== path && isInside(other, path)))
+      .map((path) => ({ to: posix.join(to, relative(from, path)), folder: statSync(path).isDirectory() }));
+  });
+}
+
+export function checkMounts(environment: Environment, concealed: string[]): void {
+  for (const { from, to } of bindsOf({ environment })) {
+    if (concealed.includes(from) || from === "/") {
+      throw new UserError({
+        code: "mount-reveals",
+        message: `The mount of ${from} would show an agent your home, the repository's history or the hidden checks.`,
+        hint: "In `environment.mounts`, name only the folder inside it that trials need, such as node_modules.",
+      });
+    }
+    if (isInside(to, WORKSPACE)) {
+      throw new UserError({
+        code: "mount-covers-workspace",
+        message: `The mount of ${from} at ${to} would cover the workspace.`,
+        hint: "In `environment.mounts`, set `to` to a folder in the workspace or beside it.",
+      });
+    }
+  }
+}

@@ -1,0 +1,74 @@
+import { constants } from "node:os";
+import { execa, type Subprocess } from "execa";
+import { STARTED } from "./launcher.ts";
+import type { SandboxCommand, SandboxExit } from "./sandbox.ts";
+
+/** The process on this machine that holds a sandbox. It ends only after all that is inside has. */
+export interface Keeper {
+  argv: [string, ...string[]];
+  env: Record<string, string>;
+  /** Gives it a descriptor 3 that reaches its end when the driver closes it or dies. */
+  lifeline?: boolean;
+  stop(keeper: Pick<Subprocess, "pid" | "stdio">): void;
+}
+
+const MOST_DIAGNOSTIC_BYTES = 64 * 1024;
+
+/** Runs a keeper, streams the program's output, and throws if the launcher inside never got as far as the program. */
+export async function supervise(keeper: Keeper, command: SandboxCommand, signal: AbortSignal): Promise<SandboxExit> {
+  if (signal.aborted) return {};
+  const [program, ...args] = keeper.argv;
+  const child = execa(program, args, {
+    cwd: "/",
+    env: keeper.env,
+    extendEnv: false,
+    // A session of its own has no terminal to type into, and Ctrl-C reaches only the driver.
+    detached: true,
+    stdio: keeper.lifeline ? ["pipe", "pipe", "pipe", "pipe"] : ["pipe", "pipe", "pipe"],
+    input: command.stdin ?? "",
+    buffer: false,
+    reject: false,
+  });
+  const stderr = splitAtStart(command.onStderr);
+  child.stdout?.on("data", command.onStdout);
+  child.stderr?.on("data", stderr.take);
+
+  let stopped = false;
+  const stop = () => {
+    if (child.pid === undefined || child.exitCode !== null || child.signalCode !== null) return;
+    stopped = true;
+    if (!stderr.started) child.stderr?.destroy();
+    keeper.stop(child);
+  };
+  signal.addEventListener("abort", stop);
+  const result = await child;
+  signal.removeEventListener("abort", stop);
+
+  if (stopped) return {};
+  if (!stderr.started) {
+    const cause = stderr.diagnostics.toString().trim() || result.originalMessage || `${program} said nothing`;
+    throw new Error(`The sandbox did not start: ${cause}`);
+  }
+  return { exitCode: result.exitCode ?? 128 + constants.signals[result.signal ?? "SIGKILL"] };
+}
+
+/** What comes before the launcher's mark is the sandbox's own, and what follows is the program's. */
+function splitAtStart(onStderr: (chunk: Buffer) => void) {
+  const state = {
+    started: false,
+    diagnostics: Buffer.alloc(0),
+    take(chunk: Buffer): void {
+      if (state.started) {
+        onStderr(chunk);
+        return;
+      }
+      state.diagnostics = Buffer.concat([state.diagnostics.subarray(-MOST_DIAGNOSTIC_BYTES), chunk]);
+      const mark = state.diagnostics.indexOf(STARTED);
+      if (mark < 0) return;
+      state.started = true;
+      const rest = state.diagnostics.subarray(mark + STARTED.length);
+      if (rest.length > 0) onStderr(rest);
+    },
+  };
+  return state;
+}
