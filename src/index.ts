@@ -1,1 +1,1 @@
-export {};
+export { openGate } from "./gate/gate.ts";
