@@ -1,27 +1,86 @@
 import { type CheckKind, type CheckOf, type CheckResult, type CheckSpec, kindOf } from "../domain/check.ts";
+import { checkAnswer } from "./answer.ts";
 import type { Attempt, Grade } from "./attempt.ts";
 import { checkCommand } from "./command.ts";
+import { checkDependencies } from "./dependencies.ts";
+import { checkFiles } from "./files.ts";
+import { checkFindings } from "./findings.ts";
 import { clip, type Grader } from "./grader.ts";
+import { checkKeptTests } from "./keep-tests.ts";
+import { checkOrder } from "./order.ts";
+import { checkPattern } from "./pattern.ts";
+import { SlowPattern } from "./regex.ts";
+import { checkRubric } from "./rubric.ts";
+import { checkSkill } from "./skill.ts";
+import { onlyInspects, resetTestConfig } from "./test-config.ts";
+import { checkTests } from "./tests.ts";
 
-const GRADERS: { [Kind in CheckKind]?: Grader<Kind> } = {
+const GRADERS: { [Kind in CheckKind]: Grader<Kind> } = {
   command: checkCommand,
+  tests: checkTests,
+  answer: checkAnswer,
+  pattern: checkPattern,
+  files: checkFiles,
+  keepTests: checkKeptTests,
+  dependencies: checkDependencies,
+  order: checkOrder,
+  skill: checkSkill,
+  findings: checkFindings,
+  rubric: checkRubric,
 };
+
+const MOST_NAME_CHARACTERS = 100;
+const MOST_FEEDBACK_CHARACTERS = 6000;
+
+interface Graded {
+  check: CheckSpec;
+  result: CheckResult;
+}
 
 /** Runs the task's checks on what the agent left. A judge's outage throws `FaultError`. */
 export async function grade(attempt: Attempt, signal: AbortSignal): Promise<Grade> {
   const { checks } = attempt.task;
-  const results = new Map<CheckSpec, CheckResult>();
-  if (checks.some((check) => "run" in check)) await attempt.layHidden();
-  for (const check of checks) results.set(check, await runCheck(check, attempt, signal));
-  const all = [...results.values()];
-  return { score: all.reduce((sum, result) => sum + result.score, 0) / all.length, checks: all };
+  const hidden = checks.filter((check) => "run" in check).filter((check) => !isOwn(check));
+  const graded: Graded[] = [];
+  // These go first, while the workspace holds the agent's work alone.
+  for (const check of checks.filter((check) => !("run" in check) || isOwn(check))) {
+    graded.push({ check, result: await runCheck(check, attempt, signal) });
+  }
+
+  if (hidden.length > 0) await attempt.layHidden();
+  let reset: string | undefined;
+  for (const check of hidden) {
+    if (!onlyInspects(check.run)) reset ??= await resetTestConfig(attempt, hidden, signal);
+    const result = await runCheck(check, attempt, signal);
+    if (reset) result.feedback += `\n${reset}`;
+    graded.push({ check, result });
+  }
+
+  graded.sort((a, b) => checks.indexOf(a.check) - checks.indexOf(b.check));
+  return { score: scoreOf(graded), checks: graded.map(({ result }) => result) };
 }
 
 export const needsJudge = (checks: readonly CheckSpec[]): boolean => checks.some((check) => "rubric" in check);
 
 async function runCheck<Kind extends CheckKind>(check: CheckOf<Kind>, attempt: Attempt, signal: AbortSignal) {
-  const grader = GRADERS[kindOf(check) as Kind];
-  if (!grader) throw new Error(`No grader for ${kindOf(check)}.`);
-  const result = await grader(check, attempt, signal);
-  return { ...result, name: check.name ?? clip(result.name, 80) };
+  signal.throwIfAborted();
+  const kind = kindOf(check) as Kind;
+  const result = await GRADERS[kind](check, attempt, signal).catch((error: unknown): CheckResult => {
+    if (error instanceof SlowPattern) return { name: kind, score: 0, feedback: error.message };
+    throw error;
+  });
+  const name = check.name ?? clip(result.name.replace(/\s+/g, " "), MOST_NAME_CHARACTERS);
+  return { ...result, name, feedback: clip(result.feedback, MOST_FEEDBACK_CHARACTERS) };
 }
+
+function scoreOf(graded: Graded[]): number {
+  if (graded.some(({ check, result }) => check.disqualifying && result.score < 1)) return 0;
+  const total = graded.reduce((sum, { check }) => sum + weightOf(check), 0);
+  if (total === 0) return graded.some(({ check }) => check.disqualifying && !isOwn(check)) ? 1 : 0;
+  return graded.reduce((sum, { check, result }) => sum + weightOf(check) * result.score, 0) / total;
+}
+
+// Breaking no rule is not progress, so a disqualifying check earns nothing unless it is given a weight.
+const weightOf = (check: CheckSpec): number => check.weight ?? (check.disqualifying || isOwn(check) ? 0 : 1);
+
+const isOwn = (check: CheckSpec): boolean => "own" in check && check.own === true;

@@ -1,0 +1,48 @@
+import { sum } from "simple-statistics";
+import { type Expectations, listOf } from "../domain/check-kinds.ts";
+import { plural } from "../domain/words.ts";
+import { countMatches } from "./regex.ts";
+
+export interface Bounds {
+  min?: number | undefined;
+  max?: number | undefined;
+}
+
+/** What the texts, taken together, lack or should not hold. `subject` names them. */
+export async function unmet(
+  check: Expectations & Bounds,
+  { subject, texts }: { subject: string; texts: string[] },
+  signal: AbortSignal,
+): Promise<string[]> {
+  const plain = texts.map(withPlainLineEnds);
+  const patterns = [...listOf(check.matches), ...listOf(check.notMatches)];
+  const counts = await countMatches(patterns, plain, signal);
+  const matches = (pattern: string): number => sum(counts[patterns.indexOf(pattern)] ?? []);
+  const copies = (part: string): number => sum(plain.map((text) => occurrences(withPlainLineEnds(part), text)));
+  return [
+    ...listOf(check.contains).flatMap((part) => outside(check, copies(part), `"${part}"`)),
+    ...listOf(check.notContains).flatMap((part) => outside({ max: 0 }, copies(part), `"${part}"`)),
+    ...listOf(check.matches).flatMap((pattern) => outside(check, matches(pattern), `/${pattern}/`)),
+    ...listOf(check.notMatches).flatMap((pattern) => outside({ max: 0 }, matches(pattern), `/${pattern}/`)),
+  ].map((problem) => `In ${subject}, ${problem}`);
+}
+
+/** The problem with a count, if it has one. At least one is expected, unless the bounds say otherwise. */
+export function outside({ min, max = Infinity }: Bounds, count: number, thing: string): string[] {
+  const least = min ?? Math.min(1, max);
+  if (count >= least && count <= max) return [];
+  if (count === 0 && least === 1) return [`${thing} is missing.`];
+  const expected = count < least ? `at least ${least}` : max === 0 ? "none" : `at most ${max}`;
+  return [`${thing} occurs ${plural(count, "time")}; expected ${expected}.`];
+}
+
+export const expectedOf = ({ contains, notContains, matches, notMatches }: Expectations): string[] =>
+  [contains, notContains, matches, notMatches].flatMap(listOf);
+
+export const withPlainLineEnds = (text: string): string => text.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n");
+
+function occurrences(part: string, text: string): number {
+  let count = 0;
+  for (let at = text.indexOf(part); at >= 0; at = text.indexOf(part, at + part.length)) count++;
+  return count;
+}

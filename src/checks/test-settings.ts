@@ -1,0 +1,69 @@
+import { isDeepStrictEqual } from "node:util";
+import { stringify } from "smol-toml";
+import { jsonOf } from "./grader.ts";
+import { isTable, type Table, tableAt, tomlOf } from "./manifest.ts";
+
+/** Gives the agent's text with the start state's test settings, or nothing if those are the same already. */
+type Merge = (start: string, result: string) => string | undefined;
+
+/** Files that hold test settings beside things that honest work edits, such as dependencies. */
+export const MIXED_FILES = new Map<string, Merge>([
+  ["package.json", mergeKeys(jsonOf, (value) => `${JSON.stringify(value, null, 2)}\n`, packageKeys)],
+  ["pyproject.toml", mergeKeys(tomlOf, toToml, pyprojectKeys)],
+  ["Cargo.toml", mergeKeys(tomlOf, toToml, cargoKeys)],
+  ["setup.cfg", mergeSetupCfg],
+]);
+
+/** A test script may call any script that there was, and npm runs pre- and post- scripts unasked. */
+function packageKeys(start: unknown, result: unknown): string[][] {
+  const old = Object.keys(tableAt(start, "scripts"));
+  const isHook = (name: string) => [...old, "test"].some((script) => [`pre${script}`, `post${script}`].includes(name));
+  const added = Object.keys(tableAt(result, "scripts")).filter((name) => /^test\b/.test(name) || isHook(name));
+  const runners = ["jest", "mocha", "ava", "tap", "vitest", "c8", "nyc", "babel", "config"];
+  return [...[...old, ...added].map((name) => ["scripts", name]), ...runners.map((key) => [key])];
+}
+
+function pyprojectKeys(): string[][] {
+  const tools = ["pytest", "tox", "coverage", "poe", "hatch.envs", "pdm.scripts", "poetry.plugins.pytest11"];
+  return [["project", "entry-points", "pytest11"], ...tools.map((tool) => ["tool", ...tool.split(".")])];
+}
+
+function cargoKeys(): string[][] {
+  return ["test", "package.autotests", "lib.test", "lib.harness", "lib.doctest"].map((key) => key.split("."));
+}
+
+function toToml(value: Table): string {
+  return stringify(value, { numbersAsFloat: true });
+}
+
+function mergeKeys(
+  parse: (text: string) => unknown,
+  print: (value: Table) => string,
+  keysOf: (start: unknown, result: unknown) => string[][],
+): Merge {
+  return (startText, resultText) => {
+    const [start, result] = [parse(startText), parse(resultText)];
+    // The runner cannot read it either, and a file that the agent broke is not ours to mend.
+    if (!isTable(result)) return undefined;
+    const changed = keysOf(start, result).filter(
+      (keys) => !isDeepStrictEqual(valueAt(start, keys), valueAt(result, keys)),
+    );
+    if (changed.length === 0) return undefined;
+    return print(changed.reduce((merged, keys) => withValue(merged, keys, valueAt(start, keys)), result));
+  };
+}
+
+const valueAt = (value: unknown, keys: string[]): unknown => tableAt(value, ...keys.slice(0, -1))[keys.at(-1) ?? ""];
+
+function withValue(table: Table, [key = "", ...rest]: string[], value: unknown): Table {
+  const inner = rest.length > 0 ? withValue(tableAt(table, key), rest, value) : value;
+  return Object.fromEntries(Object.entries({ ...table, [key]: inner }).filter(([, kept]) => kept !== undefined));
+}
+
+function mergeSetupCfg(start: string, result: string): string | undefined {
+  const sections = (text: string) => text.split(/^(?=\[)/m).map((section) => `${section.trim()}\n\n`);
+  const isForTests = (section: string) => /^\[\s*(tool:pytest|pytest|tox:|testenv|coverage:|nosetests)/.test(section);
+  const [before, after] = [sections(start).filter(isForTests), sections(result).filter(isForTests)];
+  if (isDeepStrictEqual(before, after)) return undefined;
+  return [...sections(result).filter((section) => !isForTests(section)), ...before].join("");
+}
