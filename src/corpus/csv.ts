@@ -1,6 +1,101 @@
-import { parse } from "csv-parse/sync";
+import { CsvError, type Info, parse } from "csv-parse/sync";
+import { UserError } from "../domain/errors.ts";
+import { suggestion } from "../domain/parse.ts";
+import { parseYaml } from "../store/documents.ts";
 import type { Row } from "./corpus-file.ts";
+import { taskFileSchema } from "./task-file.ts";
 
+const DELIMITERS = [",", ";", "\t", "|"];
+const KEYS = Object.keys(taskFileSchema.shape);
+const COLUMNS = [...KEYS, "run"];
+const ALIASES: Record<string, string> = { question: "prompt", input: "prompt", answer: "expected" };
+const MOST_TITLE_LINES = 20;
+
+const flag = (cell: string): unknown => (/^(true|yes|y|x|1)$/i.test(cell) ? true : /^(false|no|n|0)$/i.test(cell) ? false : cell);
+const list = (cell: string): string[] => cell.split(/\s*[,;|\n]\s*/).filter(Boolean);
+const nested = (cell: string, place: string): unknown => parseYaml(cell, place).value;
+
+/** How a column's cells are read. Those of any other column are text. */
+const CELLS: Record<string, (cell: string, place: string) => unknown> = {
+  schemaVersion: Number,
+  split: (cell) => cell.toLowerCase(),
+  critical: flag,
+  expensive: flag,
+  feedback: flag,
+  tags: list,
+  outputs: list,
+  caps: nested,
+  checks: nested,
+  environment: nested,
+  hidden: nested,
+  provenance: nested,
+  solution: nested,
+  workspace: nested,
+};
+
+/** A header that names the keys of a task, then a task a row. The header's own delimiter is the file's. */
 export function csvRows(text: string, file: string): Row[] {
-  return parse(text, { columns: true }).map((value) => ({ value, locate: () => file }));
+  const lines = text.split(/\r\n|\n|\r/);
+  const { index, delimiter } = findHeader(lines, file);
+  const [header, ...records] = parseRecords(lines.join("\n"), file, delimiter, index + 1);
+  const columns = checkColumns(header?.cells ?? [], `${file}:${index + 1}`);
+  return records.map(({ cells, line }) => {
+    const place = `${file}:${line}`;
+    const task: Record<string, unknown> = {};
+    for (const [position, cell] of cells.entries()) {
+      const column = columns[position];
+      if (cell === "") continue;
+      if (!column) throw invalid(`${place}: "${cell}" is under no column.`, `Quote a cell that holds "${delimiter}".`);
+      task[column] = CELLS[column]?.(cell, `${place}: ${column}`) ?? cell;
+    }
+    return { value: withRunCheck(task), locate: () => place };
+  });
 }
+
+function findHeader(lines: string[], file: string): { index: number; delimiter: string } {
+  for (const [index, line] of lines.slice(0, MOST_TITLE_LINES).entries()) {
+    const names = (mark: string): string[] => line.split(mark).map(columnName);
+    const delimiter = DELIMITERS.find((mark) => names(mark).length > 1 && names(mark).includes("prompt"));
+    if (delimiter) return { index, delimiter };
+  }
+  throw invalid(`${file}:1: there is no header with a column "prompt".`, "Start with a row such as: id,prompt,expected");
+}
+
+function parseRecords(text: string, file: string, delimiter: string, firstLine: number) {
+  const options = { delimiter, from_line: firstLine, info: true, relax_column_count: true, relax_quotes: true };
+  try {
+    // Spreadsheets pad with empty rows, and people put a space before a quoted cell.
+    const records = parse(text, { ...options, ltrim: delimiter !== "\t", skip_records_with_empty_values: true });
+    return (records as unknown as { record: string[]; info: Info }[]).map(({ record, info }) => ({
+      cells: record.map((cell) => cell.trim()),
+      line: info.lines - record.join("").split("\n").length + 1,
+    }));
+  } catch (error) {
+    if (!(error instanceof CsvError)) throw error;
+    throw invalid(`${file}:${error.lines}: ${error.message}`, 'Close each quoted cell, and double a " inside one.');
+  }
+}
+
+function columnName(cell: string): string {
+  const name = cell.replaceAll('"', "").trim().toLowerCase();
+  return Object.hasOwn(ALIASES, name) ? String(ALIASES[name]) : (COLUMNS.find((key) => key.toLowerCase() === name) ?? name);
+}
+
+function checkColumns(header: string[], place: string): string[] {
+  const columns = header.map(columnName);
+  for (const [position, column] of columns.entries()) {
+    if (column === "") continue;
+    if (!COLUMNS.includes(column)) {
+      throw invalid(`${place}: unknown column "${column}"${suggestion(column, COLUMNS)}.`, `Use: ${COLUMNS.join(", ")}.`);
+    }
+    if (columns.indexOf(column) < position) throw invalid(`${place}: two columns hold "${column}".`, "Remove one.");
+  }
+  return columns;
+}
+
+/** A `run` column spares a spreadsheet the nesting of `checks: [{ run: ... }]`. */
+function withRunCheck({ run, ...task }: Record<string, unknown>): Record<string, unknown> {
+  return run === undefined ? task : { ...task, checks: [{ run }, ...[task.checks ?? []].flat()] };
+}
+
+const invalid = (message: string, hint: string): UserError => new UserError({ code: "invalid-input", message, hint });
