@@ -1,12 +1,13 @@
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { execaSync } from "execa";
 import { pino } from "pino";
 import { withDir } from "tmp-promise";
+import { inspectCorpus } from "../src/corpus/inspect.ts";
 import { loadCorpus } from "../src/corpus/load.ts";
 import { pinTasks } from "../src/corpus/pin.ts";
 import { pick, seededRandom } from "../src/domain/random.ts";
 import { loadProject } from "../src/store/project.ts";
-import { mkdirSync, writeFileSync } from "node:fs";
-import { execaSync } from "execa";
 
 const random = seededRandom(1);
 const WORDS = Array.from({ length: 3000 }, (_, index) => `w${index.toString(36)}`);
@@ -33,8 +34,8 @@ async function timed<T>(work: () => Promise<T>): Promise<[T, string]> {
   return [await work(), `${Math.round(performance.now() - start)} ms`];
 }
 
-console.log("| Tasks | First load | Later load | Pin |\n|---|---|---|---|");
-for (const size of [2000]) {
+console.log("| Tasks | First load | Later load | Pin | Find duplicates |\n|---|---|---|---|---|");
+for (const size of [200, 2000, 20000]) {
   await withDir(
     async ({ path }) => {
       writeCorpus(path, size);
@@ -42,8 +43,9 @@ for (const size of [2000]) {
       const host = { env: process.env, cacheDir: path, scratchDir: path, log: pino(), redact: String };
       const [, first] = await timed(() => loadCorpus(project));
       const [tasks, later] = await timed(() => loadCorpus(project));
-      const [, pin] = await timed(() => pinTasks(tasks, host));
-      console.log(`| ${size} | ${first} | ${later} | ${pin} |`);
+      const [pinned, pin] = await timed(() => pinTasks(tasks, host));
+      const [, inspect] = await timed(async () => inspectCorpus(pinned));
+      console.log(`| ${size} | ${first} | ${later} | ${pin} | ${inspect} |`);
     },
     { unsafeCleanup: true },
   );

@@ -1,18 +1,21 @@
 import { dirname, extname } from "node:path";
 import { UserError } from "../domain/errors.ts";
 import { type Locate, parseInput } from "../domain/parse.ts";
-import { parseJson, parseYaml, readText } from "../store/documents.ts";
+import { parseJson, readTextSync } from "../store/documents.ts";
 import { csvRows } from "./csv.ts";
+import type { ParseYaml } from "./parse-cache.ts";
 import type { StatedTask } from "./task.ts";
 import { taskFileSchema } from "./task-file.ts";
 
 /** One task of a file, not yet checked. */
 export interface Row {
   value: unknown;
-  locate: Locate;
+  place: string;
+  /** Finds the line of each value, where a task has many. */
+  locate?: Locate;
 }
 
-const READERS: Record<string, (text: string, file: string) => Row[]> = {
+const READERS: Record<string, (text: string, file: string, parse: ParseYaml) => Row[]> = {
   ".yaml": yamlRows,
   ".yml": yamlRows,
   ".jsonl": jsonRows,
@@ -21,16 +24,16 @@ const READERS: Record<string, (text: string, file: string) => Row[]> = {
   ".tsv": csvRows,
 };
 
-export async function readCorpusFile(file: string): Promise<StatedTask[]> {
+export function readCorpusFile(file: string, parse: ParseYaml): StatedTask[] {
   const rowsOf = READERS[extname(file).toLowerCase()];
   if (!rowsOf) {
     const hint =
       "A corpus is a folder of tasks, or a .yaml, .jsonl or .csv file. `evolve corpus import` reads other formats.";
     throw new UserError({ code: "unknown-format", message: `${file} is not a corpus file.`, hint });
   }
-  return rowsOf(await readText(file), file).map(({ value, locate }) => ({
-    stated: parseInput(taskFileSchema, value, locate),
-    file: locate([]),
+  return rowsOf(readTextSync(file), file, parse).map(({ value, place, locate }) => ({
+    stated: parseInput(taskFileSchema, value, locate ?? place),
+    file: place,
     folder: dirname(file),
   }));
 }
@@ -38,8 +41,8 @@ export async function readCorpusFile(file: string): Promise<StatedTask[]> {
 export const isCorpusFile = (name: string): boolean => extname(name).toLowerCase() in READERS;
 
 /** A list, or a map with the list under `tasks`. Its other keys are free to hold anchors. */
-function yamlRows(text: string, file: string): Row[] {
-  const { value, locate } = parseYaml(text, file);
+function yamlRows(text: string, file: string, parse: ParseYaml): Row[] {
+  const { value, locate } = parse(text, file);
   const nested = value instanceof Object && "tasks" in value;
   const tasks = (nested ? value.tasks : value) ?? [];
   if (!Array.isArray(tasks)) {
@@ -48,6 +51,7 @@ function yamlRows(text: string, file: string): Row[] {
   }
   return tasks.map((task, index) => ({
     value: task,
+    place: `${file} (task ${index + 1})`,
     locate: (path) => locate([...(nested ? ["tasks"] : []), index, ...path]),
   }));
 }
@@ -55,6 +59,6 @@ function yamlRows(text: string, file: string): Row[] {
 function jsonRows(text: string, file: string): Row[] {
   return text.split(/\r\n|\n|\r/).flatMap((line, index) => {
     const place = `${file}:${index + 1}`;
-    return line.trim() === "" ? [] : [{ value: parseJson(line, place), locate: () => place }];
+    return line.trim() === "" ? [] : [{ value: parseJson(line, place), place }];
   });
 }

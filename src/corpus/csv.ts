@@ -11,7 +11,8 @@ const COLUMNS = [...KEYS, "run"];
 const ALIASES: Record<string, string> = { question: "prompt", input: "prompt", answer: "expected" };
 const MOST_TITLE_LINES = 20;
 
-const flag = (cell: string): unknown => (/^(true|yes|y|x|1)$/i.test(cell) ? true : /^(false|no|n|0)$/i.test(cell) ? false : cell);
+const flag = (cell: string): unknown =>
+  /^(true|yes|y|x|1)$/i.test(cell) ? true : /^(false|no|n|0)$/i.test(cell) ? false : cell;
 const list = (cell: string): string[] => cell.split(/\s*[,;|\n]\s*/).filter(Boolean);
 const nested = (cell: string, place: string): unknown => parseYaml(cell, place).value;
 
@@ -48,7 +49,7 @@ export function csvRows(text: string, file: string): Row[] {
       if (!column) throw invalid(`${place}: "${cell}" is under no column.`, `Quote a cell that holds "${delimiter}".`);
       task[column] = CELLS[column]?.(cell, `${place}: ${column}`) ?? cell;
     }
-    return { value: withRunCheck(task), locate: () => place };
+    return { value: withRunCheck(task), place };
   });
 }
 
@@ -58,7 +59,10 @@ function findHeader(lines: string[], file: string): { index: number; delimiter: 
     const delimiter = DELIMITERS.find((mark) => names(mark).length > 1 && names(mark).includes("prompt"));
     if (delimiter) return { index, delimiter };
   }
-  throw invalid(`${file}:1: there is no header with a column "prompt".`, "Start with a row such as: id,prompt,expected");
+  throw invalid(
+    `${file}:1: there is no header with a column "prompt".`,
+    "Start with a row such as: id,prompt,expected",
+  );
 }
 
 function parseRecords(text: string, file: string, delimiter: string, firstLine: number) {
@@ -78,7 +82,9 @@ function parseRecords(text: string, file: string, delimiter: string, firstLine: 
 
 function columnName(cell: string): string {
   const name = cell.replaceAll('"', "").trim().toLowerCase();
-  return Object.hasOwn(ALIASES, name) ? String(ALIASES[name]) : (COLUMNS.find((key) => key.toLowerCase() === name) ?? name);
+  return Object.hasOwn(ALIASES, name)
+    ? String(ALIASES[name])
+    : (COLUMNS.find((key) => key.toLowerCase() === name) ?? name);
 }
 
 function checkColumns(header: string[], place: string): string[] {
@@ -86,7 +92,10 @@ function checkColumns(header: string[], place: string): string[] {
   for (const [position, column] of columns.entries()) {
     if (column === "") continue;
     if (!COLUMNS.includes(column)) {
-      throw invalid(`${place}: unknown column "${column}"${suggestion(column, COLUMNS)}.`, `Use: ${COLUMNS.join(", ")}.`);
+      throw invalid(
+        `${place}: unknown column "${column}"${suggestion(column, COLUMNS)}.`,
+        `Use: ${COLUMNS.join(", ")}.`,
+      );
     }
     if (columns.indexOf(column) < position) throw invalid(`${place}: two columns hold "${column}".`, "Remove one.");
   }

@@ -4,8 +4,10 @@ import { UserError } from "../domain/errors.ts";
 import { parseInput } from "../domain/parse.ts";
 import type { Project } from "../domain/project.ts";
 import type { Task } from "../domain/task.ts";
-import { parseYaml, readText } from "../store/documents.ts";
+import { readTextSync } from "../store/documents.ts";
+import { layoutOf } from "../store/layout.ts";
 import { isCorpusFile, readCorpusFile } from "./corpus-file.ts";
+import { type ParseYaml, withParseCache } from "./parse-cache.ts";
 import { type StatedTask, TASK_FOLDERS, toTask } from "./task.ts";
 import { TASK_FILE, taskFileSchema } from "./task-file.ts";
 
@@ -15,11 +17,7 @@ const GET_TASKS = "Run `evolve corpus mine` or `evolve corpus import`, or write 
 /** The project's tasks, in the order of their ids. */
 export async function loadCorpus(project: Project): Promise<Task[]> {
   const tasks = await readTasks(project);
-  if (tasks.length === 0) {
-    const { corpus } = project.config;
-    const state = statSync(corpus, { throwIfNoEntry: false }) ? "holds no tasks" : "does not exist";
-    throw new UserError({ code: "no-corpus", message: `The corpus ${corpus} ${state}.`, hint: GET_TASKS });
-  }
+  if (tasks.length === 0) throw noCorpus(project);
   const [twins] = duplicateIds(tasks);
   if (twins) {
     const message = `Two tasks have the id "${twins[0].id}": ${twins[0].file} and ${twins[1].file}.`;
@@ -29,11 +27,18 @@ export async function loadCorpus(project: Project): Promise<Task[]> {
 }
 
 /** As `loadCorpus`, but a corpus may be missing or empty, and ids may repeat. */
-export async function readTasks({ config }: Project): Promise<Task[]> {
+export async function readTasks({ home, config }: Project): Promise<Task[]> {
   const found = statSync(config.corpus, { throwIfNoEntry: false });
   if (!found) return [];
-  const stated = found.isDirectory() ? await readFolder(config.corpus, []) : await readCorpusFile(config.corpus);
+  const stated = await withParseCache(layoutOf(home).parsedCorpus, (parse) =>
+    found.isDirectory() ? readFolder(config.corpus, [], parse) : readCorpusFile(config.corpus, parse),
+  );
   return stated.map((each) => toTask(each, config)).sort((a, b) => Number(a.id > b.id) - Number(a.id < b.id));
+}
+
+export function noCorpus({ config: { corpus } }: Project): UserError {
+  const state = statSync(corpus, { throwIfNoEntry: false }) ? "holds no tasks" : "does not exist";
+  return new UserError({ code: "no-corpus", message: `The corpus ${corpus} ${state}.`, hint: GET_TASKS });
 }
 
 /** Pairs of tasks that share an id, from tasks in the order of their ids. */
@@ -44,13 +49,13 @@ export function duplicateIds(tasks: readonly Task[]): [Task, Task][] {
   });
 }
 
-async function readFolder(folder: string, steps: string[]): Promise<StatedTask[]> {
+function readFolder(folder: string, steps: string[], parse: ParseYaml): StatedTask[] {
   const entries = readdirSync(folder, { withFileTypes: true }).filter(({ name }) => !name.startsWith("."));
   const folders = entries.filter((entry) => isFolder(folder, entry)).map(({ name }) => name);
   const taskFile = entries.find(({ name }) => name === TASK_FILE || name === "task.yml");
   if (taskFile) {
     const file = join(folder, taskFile.name);
-    const { value, locate } = parseYaml(await readText(file), file);
+    const { value, locate } = parse(readTextSync(file), file);
     return [{ file, folder, folders, id: steps.join("/"), stated: parseInput(taskFileSchema, value ?? {}, locate) }];
   }
   const misnamed = entries.some(({ name }) => /^tasks?\./i.test(name) || [".yaml", ".yml"].includes(extname(name)));
@@ -63,14 +68,14 @@ async function readFolder(folder: string, steps: string[]): Promise<StatedTask[]
       hint,
     });
   }
-  const stated: StatedTask[][] = [];
-  for (const { name } of steps.length === 0 ? entries : []) {
-    if (isCorpusFile(name) && !folders.includes(name)) stated.push(await readCorpusFile(join(folder, name)));
-  }
-  if (steps.length < MOST_DEPTH) {
-    stated.push(...(await Promise.all(folders.map((name) => readFolder(join(folder, name), [...steps, name])))));
-  }
-  return stated.flat();
+  const corpusFiles =
+    steps.length === 0 ? entries.filter(({ name }) => isCorpusFile(name) && !folders.includes(name)) : [];
+  return [
+    ...corpusFiles.flatMap(({ name }) => readCorpusFile(join(folder, name), parse)),
+    ...(steps.length < MOST_DEPTH ? folders : []).flatMap((name) =>
+      readFolder(join(folder, name), [...steps, name], parse),
+    ),
+  ];
 }
 
 function isFolder(parent: string, entry: Dirent): boolean {

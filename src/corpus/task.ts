@@ -12,7 +12,7 @@ export const TASK_FOLDERS = ["workspace", "hidden", "solution"];
 /** A task as it was written, and where. */
 export interface StatedTask {
   stated: TaskFile;
-  /** For messages. In a one-file corpus it ends with the line. */
+  /** For messages. In a one-file corpus it ends with the place in the file. */
   file: string;
   /** What its paths are relative to. */
   folder: string;

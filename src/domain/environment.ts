@@ -11,6 +11,12 @@ export type Mount = z.infer<typeof mountSchema>;
 export const environmentSchema = z.strictObject({
   mounts: z.array(mountSchema).optional().describe("Read-only dependencies, such as node_modules or a toolchain."),
   setup: z.string().optional().describe("A shell command run once for each start state, with the network but no key."),
+  setupInputs: z
+    .array(z.string())
+    .optional()
+    .describe(
+      "Globs of the only files that setup reads, such as a lockfile. Start states that agree on them share it.",
+    ),
   env: z.record(z.string(), z.string()).optional().describe("Variables for setup, the agent and the checks."),
   path: z.array(z.string()).optional().describe("Folders in the sandbox to put first on PATH."),
   allowHosts: z.array(z.string()).optional().describe("Hosts that a trial may reach, such as a package registry."),

@@ -1,21 +1,21 @@
-import { readFile, stat } from "node:fs/promises";
+import { readFileSync, statSync } from "node:fs";
 import { isNode, LineCounter, parseDocument, visit } from "yaml";
 import type { z } from "zod";
-import { ifMissing, messageOf, UserError } from "../domain/errors.ts";
+import { messageOf, UserError } from "../domain/errors.ts";
 import { type Locate, parseInput } from "../domain/parse.ts";
 
 const MOST_BYTES = 256 * 2 ** 20;
 const MOST_YAML_CHARACTERS = 16 * 2 ** 20;
 
 /** Reads a file that a person wrote. It must be UTF-8; a byte-order mark is dropped. */
-export async function readText(file: string): Promise<string> {
-  const found = await stat(file).catch(ifMissing);
+export const readText = async (file: string): Promise<string> => readTextSync(file);
+
+/** For thousands of small files, where promises would take most of the time. */
+export function readTextSync(file: string): string {
+  const found = statSync(file, { throwIfNoEntry: false });
   if (!found?.isFile()) throw unreadable(`${file} ${found ? "is not a file" : "does not exist"}.`, "Check the path.");
   if (found.size > MOST_BYTES) throw unreadable(`${file} is larger than 256 MiB.`, "Split it into smaller files.");
-  return decodeText(await readFile(file), file);
-}
-
-export function decodeText(bytes: Uint8Array, file: string): string {
+  const bytes = readFileSync(file);
   try {
     return new TextDecoder("utf-8", { fatal: true }).decode(bytes);
   } catch {

@@ -15,6 +15,7 @@ export function layoutOf(home: string) {
     learnings: join(evidence, "learnings.jsonl"),
     trials: join(evidence, "trials"),
     taskUse: join(evidence, "task-use.json"),
+    parsedCorpus: join(evidence, "corpus-cache.json"),
     blobs: join(evidence, "artifacts"),
     spend: join(evidence, "spend"),
     run: join(evidence, "run.json"),
