@@ -1,23 +1,109 @@
+import { resolve } from "node:path";
 import { z } from "zod";
 import { modelSchema } from "./model.ts";
 
-export const AGENT_KINDS = ["claude-code", "codex", "gemini", "opencode", "builtin", "command"] as const;
-export type AgentKind = (typeof AGENT_KINDS)[number];
+/** Each kind of agent, and the options that it can honour. */
+const OPTIONS = {
+  "claude-code": ["effort", "system", "plugins", "mcp", "block", "maxTokens"],
+  codex: ["effort", "system", "mcp", "block", "skillDescriptions"],
+  gemini: ["effort", "system", "plugins", "mcp", "block", "maxTokens", "temperature"],
+  opencode: ["effort", "system", "mcp", "block", "maxTokens", "temperature"],
+  builtin: ["effort", "system", "block", "tools", "maxTokens", "temperature"],
+  command: ["command", "block"],
+} satisfies Record<string, Option[]>;
 
-const singleAgentSchema = modelSchema.extend({
-  kind: z.enum(AGENT_KINDS),
-  command: z.array(z.string()).min(1).optional().describe("For `command`: the program and its arguments."),
-  effort: z.string().optional().describe("Reasoning effort, in the agent's own words."),
-  system: z.string().optional().describe("Text added to the system prompt."),
-  tools: z.boolean().optional().describe("For `builtin`: false answers in one turn, without tools."),
+export type AgentKind = keyof typeof OPTIONS;
+export const AGENT_KINDS = Object.keys(OPTIONS) as [AgentKind, ...AgentKind[]];
+
+const mcpServerSchema = z.strictObject({
+  command: z.array(z.string()).min(1).describe("The server's program and its arguments, inside the sandbox."),
+  from: z.string().optional().describe("A folder on this machine, mounted read-only at /opt/mcp/<name>."),
+  env: z.record(z.string(), z.string()).optional(),
 });
+
+const optionsSchema = z.object({
+  command: z.array(z.string()).min(1).optional().describe("For `command`: the program and its arguments."),
+  effort: z
+    .string()
+    .regex(/^\w+$/, "expected one word, such as low or high")
+    .optional()
+    .describe("Reasoning effort, in the agent's own words."),
+  system: z.string().optional().describe("Text added to the system prompt."),
+  plugins: z.array(z.string()).optional().describe("Folders of Claude Code plugins or Gemini CLI extensions."),
+  mcp: z
+    .record(z.string().regex(/^[a-z][\w-]*$/i), mcpServerSchema)
+    .optional()
+    .describe("MCP servers that speak over stdio, by name."),
+  block: z
+    .array(z.string().regex(/^\w[\w.+-]*( \S+)*$/, 'expected a program\'s name, such as "curl" or "git push"'))
+    .optional()
+    .describe("Commands that the agent is refused, such as `curl` or `git push`."),
+  tools: z.boolean().optional().describe("For `builtin`: false answers in one turn, without tools."),
+  maxTokens: z.int().positive().optional().describe("The most tokens in one reply."),
+  temperature: z.number().min(0).max(2).optional(),
+  skillDescriptions: z
+    .boolean()
+    .optional()
+    .describe("For `codex`: list skills with their descriptions, or by name and path alone. Default: as Codex does."),
+});
+type Option = keyof typeof optionsSchema.shape;
+
+const fieldsSchema = modelSchema.extend({ kind: z.enum(AGENT_KINDS), ...optionsSchema.shape });
+/** An agent without steps: one run of one program. */
+export type SingleAgent = z.infer<typeof fieldsSchema>;
 
 const stepSchema = z.strictObject({
   prompt: z.string().describe("`{prompt}` stands for the task's prompt, and `{answer}` for the last step's answer."),
-  agent: singleAgentSchema.optional().describe("Default: the arm's own."),
+  agent: fieldsSchema.superRefine(checkOptions).optional().describe("Default: the arm's own."),
 });
 
-export const agentSchema = singleAgentSchema.extend({
-  steps: z.array(stepSchema).min(1).optional().describe("Several runs in one workspace."),
-});
+export const agentSchema = fieldsSchema
+  .extend({ steps: z.array(stepSchema).min(1).optional().describe("Several runs in one workspace.") })
+  .superRefine(checkOptions);
 export type AgentSpec = z.infer<typeof agentSchema>;
+
+function checkOptions(agent: SingleAgent, context: z.RefinementCtx): void {
+  const honours = (kind: AgentKind, option: Option): boolean => (OPTIONS[kind] as Option[]).includes(option);
+  for (const option of optionsSchema.keyof().options) {
+    if (agent[option] === undefined || honours(agent.kind, option)) continue;
+    const others = AGENT_KINDS.filter((kind) => honours(kind, option)).join(", ");
+    const message = `the ${agent.kind} agent cannot honour "${option}"; remove it, or use one that can: ${others}`;
+    context.addIssue({ code: "custom", path: [option], message });
+  }
+  if (agent.kind === "command" && !agent.command) {
+    context.addIssue({ code: "custom", path: ["command"], message: 'is missing; for example [sh, -c, "..."]' });
+  }
+}
+
+/** What runs, in order. An agent without `steps` is one step with the task's prompt. */
+export function stepsOf({ steps = [{ prompt: "{prompt}" }], ...own }: AgentSpec): Step[] {
+  return steps.map(({ prompt, agent = own }) => ({ prompt, agent }));
+}
+
+interface Step {
+  prompt: string;
+  agent: SingleAgent;
+}
+
+/** Makes the paths on this machine absolute. They were written relative to `home`. */
+export function withAgentPaths(agent: AgentSpec, home: string): AgentSpec {
+  return mapAgents(agent, (single) => mapPaths(single, (path) => resolve(home, path)));
+}
+
+/** Changes an agent and those of its steps alike. */
+export function mapAgents({ steps, ...own }: AgentSpec, change: (agent: SingleAgent) => SingleAgent): AgentSpec {
+  const changed = steps?.map((step) => (step.agent ? { ...step, agent: change(step.agent) } : step));
+  return { ...change(own), ...(changed && { steps: changed }) };
+}
+
+export function mapPaths(agent: SingleAgent, change: (path: string) => string): SingleAgent {
+  const servers = Object.entries(agent.mcp ?? {}).map(([name, server]) => [
+    name,
+    server.from === undefined ? server : { ...server, from: change(server.from) },
+  ]);
+  return {
+    ...agent,
+    ...(agent.plugins && { plugins: agent.plugins.map(change) }),
+    ...(agent.mcp && { mcp: Object.fromEntries(servers) }),
+  };
+}

@@ -1,4 +1,5 @@
-import type { AgentSpec } from "./agent.ts";
+import { basename } from "node:path";
+import { type AgentSpec, mapAgents, mapPaths } from "./agent.ts";
 import { type Digest, digestOfJson } from "./digest.ts";
 import type { Targets } from "./targets.ts";
 
@@ -17,6 +18,8 @@ export function armDigest({ targets, agent, agentVersion }: Arm): Digest {
 }
 
 /** An agent without the settings that only say where this machine finds it. */
-export function agentIdentity({ baseUrl: _url, keyEnv: _key, ...identity }: AgentSpec): AgentSpec {
-  return identity;
+export function agentIdentity(agent: AgentSpec): AgentSpec {
+  return mapAgents(agent, ({ baseUrl: _url, keyEnv: _key, ...identity }) =>
+    mapPaths(identity, (path) => basename(path)),
+  );
 }

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
+import { withAgentPaths } from "../domain/agent.ts";
 import { configSchema } from "../domain/config.ts";
 import { withHostPaths } from "../domain/environment.ts";
 import { ifMissing, UserError } from "../domain/errors.ts";
@@ -28,6 +29,8 @@ export async function loadProject(path: string): Promise<Project> {
     ...written,
     repo: await realpath(repoPath),
     corpus: resolve(home, written.corpus),
+    agent: withAgentPaths(written.agent, home),
+    ...(written.proposer && { proposer: withAgentPaths(written.proposer, home) }),
     environment: withHostPaths(written.environment, home),
   };
   return { home, configFile, config };

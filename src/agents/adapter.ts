@@ -1,0 +1,42 @@
+import type { SingleAgent } from "../domain/agent.ts";
+import type { Model } from "../domain/model.ts";
+import type { TranscriptEvent } from "../domain/transcript.ts";
+import type { SandboxCommand } from "../sandbox/sandbox.ts";
+
+/** All that is particular to one kind of agent. */
+export interface Adapter {
+  /** The one API that it speaks, if it speaks only one. */
+  provider?: Model["provider"];
+  /** Where it looks for skills. One that is elsewhere is laid in the first. */
+  skillFolders: string[];
+  /** The instruction files that it reads. Another agent's is laid as the first. */
+  instructionFiles: string[];
+  /** Globs of further instructions that it reads by itself. */
+  alsoReads?: string[];
+  /** A program that the user installs or, for one of ours, its version. */
+  program: Cli | string;
+  launch(agent: SingleAgent, prompt: string): Launch;
+  /** Reads stdout as JSON lines. Without it, stdout is the answer. */
+  events?(agent: SingleAgent): ReadEvent;
+}
+
+export interface Cli {
+  bin: string;
+  npmPackage: string;
+  /** A native program that the package depends on, as `<package>/<path>`. It works without install scripts. */
+  native?: string;
+  /** Places outside the workspace from which it would take a user's own setup. `~` is the sandbox's home. */
+  userSetup: string[];
+}
+
+/** For a CLI, `argv` holds what follows the program. */
+export type Launch = Pick<SandboxCommand, "argv" | "env" | "homeFiles" | "mounts" | "stdin">;
+
+/** Turns one line of an agent's stream into events. A line that it does not know gives none. */
+export type ReadEvent = (line: unknown) => StreamEvent[];
+
+/** A `fragment` continues the assistant's last message; `foreign` names setup that no one gave the trial. */
+export type StreamEvent = TranscriptEvent | { type: "fragment"; text: string } | { type: "foreign"; text: string };
+
+/** The gateway takes any key, and puts the real one in its place. */
+export const DUMMY_KEY = "evolve-dummy-key";

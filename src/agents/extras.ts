@@ -1,0 +1,44 @@
+import { mkdir, mkdtemp, writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import type { SingleAgent } from "../domain/agent.ts";
+import type { Mount } from "../domain/environment.ts";
+import type { Host } from "../domain/host.ts";
+import { shellWord } from "../domain/words.ts";
+
+/** Comes first on PATH, and holds a stand-in for each program that is blocked. */
+export const BLOCKED = "/opt/blocked";
+
+export const pluginMounts = ({ plugins = [] }: SingleAgent): Mount[] =>
+  plugins.map((from, index) => ({ from, to: `/opt/plugins/${index}/${basename(from)}` }));
+
+export const serverMounts = ({ mcp = {} }: SingleAgent): Mount[] =>
+  Object.entries(mcp).flatMap(([name, { from }]) => (from === undefined ? [] : [{ from, to: `/opt/mcp/${name}` }]));
+
+/** The arm's MCP servers, in the shape that Claude Code, Codex and Gemini CLI share. */
+export function mcpServers({ mcp = {} }: SingleAgent): Record<string, object> {
+  return Object.fromEntries(
+    Object.entries(mcp).map(([name, { command, env = {} }]) => [
+      name,
+      { command: command[0], args: command.slice(1), env },
+    ]),
+  );
+}
+
+/** Writes the stand-ins for `block`. They steer an agent; containing it is the sandbox's job. */
+export async function writeBlockers(block: string[], host: Host): Promise<Mount> {
+  const from = join(await mkdtemp(join(host.scratchDir, "blocked-")), "bin");
+  await mkdir(from, { mode: 0o755 });
+  const commands = block.map((command) => command.split(" "));
+  for (const program of new Set(commands.map(([name = ""]) => name))) {
+    const rules = commands.filter(([name]) => name === program).map(refusal);
+    const real = `$(PATH=\${PATH#*${BLOCKED}:}; command -v ${program})`;
+    const script = ["#!/bin/sh", ...rules, `exec "${real}" "$@"`, ""].join("\n");
+    await writeFile(join(from, program), script, { mode: 0o755 });
+  }
+  return { from, to: BLOCKED };
+}
+
+function refusal(words: string[]): string {
+  const tests = words.slice(1).map((word, at) => `[ "\${${at + 1}-}" = ${shellWord(word)} ] && `);
+  return `${tests.join("")}{ echo ${shellWord(`${words.join(" ")}: this command is blocked here`)} >&2; exit 126; }`;
+}

@@ -1,0 +1,33 @@
+import { z } from "zod";
+import { providerOf } from "../../gateway/providers.ts";
+import type { Job } from "../../guest/builtin/job.ts";
+import { GATEWAY_URL, GUEST } from "../../sandbox/sandbox.ts";
+import { type Adapter, DUMMY_KEY } from "../adapter.ts";
+import { message, note, on, readers, toolCall, toolResult } from "../events.ts";
+
+const skillFolders = [".agents/skills", ".claude/skills"];
+const instructionFiles = ["AGENTS.md", "CLAUDE.md", "GEMINI.md", ".claude/CLAUDE.md"];
+
+const TOOLS = { bash: "run", read_file: "read", write_file: "edit", edit_file: "edit", load_skill: "skill" } as const;
+
+/** evolve's own small tool loop, in src/guest. */
+export const builtin: Adapter = {
+  skillFolders,
+  instructionFiles,
+  // Raise this with any change to its requests or tools: older trials then stop counting as history.
+  program: "builtin 1",
+  launch(agent, prompt) {
+    const { model, effort, system, tools = true, maxTokens, temperature } = agent;
+    const api = providerOf(agent) === "anthropic" ? "anthropic" : "openai";
+    const settings = { model, effort, system, tools, maxTokens, temperature };
+    const job: Job = { ...settings, prompt, skillFolders, instructionFiles, url: GATEWAY_URL, key: DUMMY_KEY };
+    return { argv: [`${GUEST}/node`, `${GUEST}/builtin-${api}.mjs`], stdin: JSON.stringify(job) };
+  },
+  events: () =>
+    readers(
+      on("message", { text: z.string() }, ({ text }) => message(text)),
+      on("call", { name: z.string(), input: z.unknown() }, ({ name, input }) => toolCall(TOOLS, name, input)),
+      on("result", { text: z.string(), failed: z.boolean() }, ({ text, failed }) => toolResult(text, failed)),
+      on("note", { text: z.string() }, ({ text }) => note(text)),
+    ),
+};

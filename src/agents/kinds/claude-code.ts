@@ -1,0 +1,121 @@
+import { z } from "zod";
+import type { SingleAgent } from "../../domain/agent.ts";
+import { AGENT_HOME, GATEWAY_URL, WORKSPACE } from "../../sandbox/sandbox.ts";
+import { type Adapter, DUMMY_KEY, type Launch, type ReadEvent, type StreamEvent } from "../adapter.ts";
+import { message, note, on, readers, textOf, toolCall, toolResult } from "../events.ts";
+import { mcpServers, pluginMounts } from "../extras.ts";
+
+/** The tools that it is offered. The rest need the web, a terminal or a person. */
+const TOOLS = {
+  Bash: "run",
+  Read: "read",
+  Edit: "edit",
+  Write: "edit",
+  NotebookEdit: "edit",
+  Glob: "search",
+  Grep: "search",
+  Skill: "skill",
+  Agent: "other",
+  Task: "other",
+  TodoWrite: "other",
+} as const;
+
+export const claudeCode: Adapter = {
+  provider: "anthropic",
+  skillFolders: [".claude/skills"],
+  instructionFiles: ["CLAUDE.md", ".claude/CLAUDE.md"],
+  alsoReads: ["**/AGENTS.md", ".claude/{rules,commands,agents}/**"],
+  program: {
+    bin: "claude",
+    npmPackage: "@anthropic-ai/claude-code",
+    native: `@anthropic-ai/claude-code-linux-${process.arch}/claude`,
+    userSetup: ["~/.claude", "~/.claude.json", "/etc/claude-code", "/.claude", "/CLAUDE.md"],
+  },
+  launch,
+  events,
+};
+
+function launch(agent: SingleAgent, prompt: string): Launch {
+  const { model, effort, system, maxTokens } = agent;
+  const aliases = ["HAIKU", "SONNET", "OPUS"].map((alias) => [`ANTHROPIC_DEFAULT_${alias}_MODEL`, model]);
+  return {
+    argv: [
+      ...["--print", "--output-format=stream-json", "--verbose", `--model=${model}`, "--no-session-persistence"],
+      ...["--dangerously-skip-permissions", "--setting-sources=project", `--tools=${Object.keys(TOOLS).join(",")}`],
+      ...["--strict-mcp-config", `--mcp-config=${JSON.stringify({ mcpServers: mcpServers(agent) })}`],
+      ...pluginMounts(agent).map(({ to }) => `--plugin-dir=${to}`),
+      ...(effort ? [`--effort=${effort}`] : []),
+      ...(system ? [`--append-system-prompt-file=${AGENT_HOME}/system.md`] : []),
+    ],
+    stdin: prompt,
+    homeFiles: system ? { "system.md": system } : {},
+    env: {
+      ANTHROPIC_BASE_URL: GATEWAY_URL,
+      ANTHROPIC_API_KEY: DUMMY_KEY,
+      // Subagents and side calls ask for models by alias, and the gateway allows only the arm's.
+      ...Object.fromEntries(aliases),
+      CLAUDE_CODE_SUBAGENT_MODEL: model,
+      CLAUDE_CONFIG_DIR: `${AGENT_HOME}/.claude`,
+      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+      CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1",
+      CLAUDE_CODE_DISABLE_BUNDLED_SKILLS: "1",
+      DISABLE_AUTOUPDATER: "1",
+      // The gateway waits for the provider and retries; the trial's time cap is the only deadline.
+      CLAUDE_CODE_MAX_RETRIES: "2",
+      API_TIMEOUT_MS: "3600000",
+      // Without this it will not skip permissions as root, as it is in some containers.
+      IS_SANDBOX: "1",
+      ...(maxTokens && { CLAUDE_CODE_MAX_OUTPUT_TOKENS: String(maxTokens) }),
+    },
+  };
+}
+
+const readText = on("text", { text: z.string() }, ({ text }) => message(text));
+const readCall = on("tool_use", { name: z.string(), input: z.unknown() }, ({ name, input }) =>
+  toolCall(TOOLS, name, input),
+);
+const readResult = on("tool_result", { content: z.unknown().optional(), is_error: z.boolean().optional() }, (block) =>
+  toolResult(textOf(block.content), block.is_error === true),
+);
+
+const turn = {
+  message: z.object({ model: z.string().optional(), content: z.array(z.unknown()) }),
+  parent_tool_use_id: z.string().nullish(),
+};
+const initSchema = z.object({
+  subtype: z.literal("init"),
+  plugins: z.array(z.object({ name: z.string(), path: z.string() })).default([]),
+  mcp_servers: z.array(z.object({ name: z.string() })).default([]),
+});
+
+function events(agent: SingleAgent): ReadEvent {
+  // Once the model has acted, its commands could forge an event, and turn a failure into a fault.
+  let acted = false;
+  return readers(
+    on("system", initSchema.shape, (init) => (acted ? [] : foreignSetup(init, agent))),
+    on("assistant", turn, ({ message: { model, content }, parent_tool_use_id: inSubagent }) => {
+      acted = true;
+      // The CLI words its own errors as messages of a model named <synthetic>.
+      if (model === "<synthetic>") return [];
+      return content.flatMap(inSubagent ? readCall : readers(readText, readCall));
+    }),
+    on("user", turn, ({ message: { content } }) => content.flatMap(readResult)),
+    on(
+      "result",
+      { is_error: z.literal(true), result: z.string().optional(), errors: z.array(z.string()).default([]) },
+      ({ result, errors }) => note(result ?? errors.join("\n")),
+    ),
+  );
+}
+
+function foreignSetup({ plugins, mcp_servers }: z.infer<typeof initSchema>, agent: SingleAgent): StreamEvent[] {
+  const given = [WORKSPACE, ...pluginMounts(agent).map(({ to }) => to)];
+  const isGiven = (path: string): boolean => path === "builtin" || given.some((to) => `${path}/`.startsWith(`${to}/`));
+  const found = [
+    ...plugins.filter(({ path }) => !isGiven(path)).map(({ name }) => `the plugin ${name}`),
+    ...mcp_servers
+      .filter(({ name }) => !agent.mcp?.[name] && !name.startsWith("plugin:"))
+      .map(({ name }) => `the MCP server ${name}`),
+  ];
+  return found.length > 0 ? [{ type: "foreign", text: found.join(", ") }] : [];
+}

@@ -1,0 +1,80 @@
+import { basename } from "node:path";
+import { z } from "zod";
+import type { SingleAgent } from "../../domain/agent.ts";
+import { AGENT_HOME, GATEWAY_URL } from "../../sandbox/sandbox.ts";
+import { type Adapter, DUMMY_KEY, type Launch } from "../adapter.ts";
+import { note, on, readers, toolCall, toolResult } from "../events.ts";
+import { mcpServers } from "../extras.ts";
+
+export const gemini: Adapter = {
+  provider: "gemini",
+  skillFolders: [".agents/skills", ".gemini/skills"],
+  instructionFiles: ["GEMINI.md"],
+  program: {
+    bin: "gemini",
+    npmPackage: "@google/gemini-cli",
+    userSetup: ["~/.agents", "~/.gemini/skills", "~/.gemini/extensions", "~/.gemini/agents", "/etc/gemini-cli"],
+  },
+  launch,
+  events: () => readEvent,
+};
+
+function launch(agent: SingleAgent, prompt: string): Launch {
+  const { model, effort, system, maxTokens, temperature, plugins = [] } = agent;
+  const thinkingConfig =
+    effort && (/^\d+$/.test(effort) ? { thinkingBudget: Number(effort) } : { thinkingLevel: effort.toUpperCase() });
+  const generateContentConfig = { thinkingConfig, temperature, maxOutputTokens: maxTokens };
+  const settings = {
+    security: { auth: { selectedType: "gemini-api-key" } },
+    privacy: { usageStatisticsEnabled: false },
+    telemetry: { enabled: false },
+    general: { enableAutoUpdate: false, enableAutoUpdateNotification: false, maxAttempts: 2 },
+    // Loop detection calls a second model; the gateway's turn cap does its job.
+    model: { disableLoopDetection: true },
+    modelConfigs: { customOverrides: [{ match: { model }, modelConfig: { generateContentConfig } }] },
+    tools: { exclude: ["google_web_search", "web_fetch"] },
+    context: { includeDirectories: ["/evidence"] },
+    mcpServers: mcpServers(agent),
+  };
+  return {
+    argv: ["--output-format=stream-json", `--model=${model}`, "--approval-mode=yolo"],
+    stdin: prompt,
+    env: {
+      GOOGLE_GEMINI_BASE_URL: GATEWAY_URL,
+      GEMINI_API_KEY: DUMMY_KEY,
+      GEMINI_CLI_HOME: AGENT_HOME,
+      GEMINI_CLI_TRUST_WORKSPACE: "true",
+      GEMINI_CLI_NO_RELAUNCH: "true",
+    },
+    homeFiles: { ".gemini/settings.json": JSON.stringify(settings), ...(system && { ".gemini/GEMINI.md": system }) },
+    mounts: plugins.map((from) => ({ from, to: `${AGENT_HOME}/.gemini/extensions/${basename(from)}` })),
+  };
+}
+
+const TOOLS = {
+  run_shell_command: "run",
+  read_file: "read",
+  read_many_files: "read",
+  write_file: "edit",
+  replace: "edit",
+  glob: "search",
+  grep_search: "search",
+  list_directory: "search",
+  ask_user: "ask",
+  activate_skill: "skill",
+} as const;
+const error = z.object({ message: z.string() });
+
+const readEvent = readers(
+  on("message", { role: z.literal("assistant"), content: z.string() }, ({ content }) => [
+    { type: "fragment", text: content },
+  ]),
+  on("tool_use", { tool_name: z.string(), parameters: z.unknown() }, (call) =>
+    toolCall(TOOLS, call.tool_name, call.parameters),
+  ),
+  on("tool_result", { status: z.string(), output: z.string().optional(), error: error.optional() }, (result) =>
+    toolResult(result.output || result.error?.message || "", result.status !== "success"),
+  ),
+  on("error", error.shape, (event) => note(event.message)),
+  on("result", { error }, (event) => note(event.error.message)),
+);

@@ -1,0 +1,94 @@
+import { z } from "zod";
+import type { SingleAgent } from "../../domain/agent.ts";
+import { providerOf } from "../../gateway/providers.ts";
+import { AGENT_HOME, GATEWAY_URL } from "../../sandbox/sandbox.ts";
+import { type Adapter, DUMMY_KEY, type Launch } from "../adapter.ts";
+import { message, note, on, readers, toolCall, toolResult } from "../events.ts";
+
+export const opencode: Adapter = {
+  skillFolders: [".agents/skills", ".claude/skills", ".opencode/skills"],
+  instructionFiles: ["AGENTS.md", "CLAUDE.md"],
+  program: {
+    bin: "opencode",
+    npmPackage: "opencode-ai",
+    native: `opencode-linux-${process.arch === "x64" ? "x64-baseline" : process.arch}/bin/opencode`,
+    userSetup: ["~/.agents", "~/.claude", "~/.opencode", "~/.config/opencode", "/etc/opencode"],
+  },
+  launch,
+  events: () => readEvent,
+};
+
+/** OpenCode's own name for each provider, and the client that it has built in for it. */
+const PROVIDERS = {
+  anthropic: { id: "anthropic", npm: "@ai-sdk/anthropic", path: "/v1" },
+  gemini: { id: "google", npm: "@ai-sdk/google", path: "/v1beta" },
+  openai: { id: "evolve", npm: "@ai-sdk/openai-compatible", path: "/v1" },
+};
+
+function launch(agent: SingleAgent, prompt: string): Launch {
+  const { model, effort, system, maxTokens, temperature, mcp = {} } = agent;
+  const provider = providerOf(agent);
+  const { id, npm, path } = PROVIDERS[provider === "anthropic" || provider === "gemini" ? provider : "openai"];
+  const servers = Object.entries(mcp).map(([name, { command, env }]) => [
+    name,
+    { type: "local", command, environment: env },
+  ]);
+  const config = {
+    autoupdate: false,
+    share: "disabled",
+    snapshot: false,
+    small_model: `${id}/${model}`,
+    provider: { [id]: { npm, options: { baseURL: GATEWAY_URL + path, apiKey: DUMMY_KEY }, models: { [model]: {} } } },
+    agent: { build: { temperature } },
+    permission: { webfetch: "deny", websearch: "deny" },
+    instructions: system ? [`${AGENT_HOME}/system.md`] : [],
+    mcp: Object.fromEntries(servers),
+  };
+  return {
+    argv: [
+      ...["run", "--format=json", `--model=${id}/${model}`, "--auto", "--pure", "--title=trial"],
+      ...(effort ? [`--variant=${effort}`] : []),
+    ],
+    stdin: prompt,
+    homeFiles: system ? { "system.md": system } : {},
+    env: {
+      OPENCODE_CONFIG_CONTENT: JSON.stringify(config),
+      OPENCODE_DISABLE_AUTOUPDATE: "1",
+      OPENCODE_DISABLE_MODELS_FETCH: "1",
+      OPENCODE_DISABLE_LSP_DOWNLOAD: "1",
+      OPENCODE_DISABLE_DEFAULT_PLUGINS: "1",
+      ...(maxTokens && { OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX: String(maxTokens) }),
+    },
+  };
+}
+
+const TOOLS = {
+  bash: "run",
+  read: "read",
+  write: "edit",
+  edit: "edit",
+  apply_patch: "edit",
+  glob: "search",
+  grep: "search",
+  list: "search",
+  question: "ask",
+  skill: "skill",
+} as const;
+
+const state = z.object({
+  status: z.string(),
+  input: z.unknown(),
+  output: z.string().optional(),
+  error: z.string().optional(),
+  metadata: z.object({ exit: z.unknown().optional() }).optional(),
+});
+const error = z.object({ name: z.string(), data: z.object({ message: z.string().optional() }).optional() });
+
+const readEvent = readers(
+  on("text", { part: z.object({ text: z.string() }) }, ({ part }) => message(part.text)),
+  on("tool_use", { part: z.object({ tool: z.string(), state }) }, ({ part: { tool, state } }) => [
+    ...toolCall(TOOLS, tool, state.input),
+    ...toolResult(state.output ?? state.error ?? "", state.status !== "completed" || Boolean(state.metadata?.exit)),
+  ]),
+  on("error", { error }, (event) => note(event.error.data?.message ?? event.error.name)),
+);

@@ -1,0 +1,46 @@
+import type { SingleAgent } from "../domain/agent.ts";
+import type { Environment } from "../domain/environment.ts";
+import type { Host } from "../domain/host.ts";
+import { AGENT_HOME, type SandboxCommand } from "../sandbox/sandbox.ts";
+import type { Launch } from "./adapter.ts";
+import { ADAPTERS } from "./adapters.ts";
+import { BLOCKED, pluginMounts, serverMounts, writeBlockers } from "./extras.ts";
+import { findProgram } from "./program.ts";
+
+type StepCommand = Launch & Pick<SandboxCommand, "environment">;
+
+/** The exit code with which a CLI is not started, because the sandbox holds setup that is not the arm's. */
+export const FOREIGN_EXIT = 78;
+
+const LOOK_FOR_SETUP = `
+while [ "$1" != -- ]; do
+  if [ -e "$1" ]; then echo "$1 is neither the arm's nor the workspace's." >&2; exit ${FOREIGN_EXIT}; fi
+  shift
+done
+shift; exec "$@"`;
+
+/** What a sandbox needs to run one step: the program, its settings, and the arm's plugins, servers and blocks. */
+export async function stepCommand(
+  agent: SingleAgent,
+  prompt: string,
+  { host, environment }: { host: Host; environment: Environment },
+): Promise<StepCommand> {
+  const { launch, program: cli } = ADAPTERS[agent.kind];
+  const { argv, mounts: own = [], ...launched } = launch(agent, prompt);
+  const mounts = [...own, ...pluginMounts(agent), ...serverMounts(agent)];
+  const command = { ...launched, argv, mounts, environment };
+  if (agent.block) {
+    mounts.push(await writeBlockers(agent.block, host));
+    command.environment = { ...environment, path: [BLOCKED, ...(environment.path ?? [])] };
+  }
+  if (typeof cli === "string") return command;
+
+  const program = await findProgram(cli, host);
+  const places = cli.userSetup.map((place) => place.replace(/^~/, AGENT_HOME));
+  const unused = places.filter((place) => !own.some(({ to }) => to.startsWith(`${place}/`)));
+  return {
+    ...command,
+    argv: ["/bin/sh", "-c", LOOK_FOR_SETUP, "sh", ...unused, "--", ...program.argv, ...argv],
+    mounts: [...mounts, ...program.mounts],
+  };
+}

@@ -1,0 +1,97 @@
+import { Excerpt, shortened } from "../domain/excerpt.ts";
+import type { ReadEvent, StreamEvent } from "./adapter.ts";
+import type { Recorder } from "./recorder.ts";
+
+const MOST_ANSWER_BYTES = 2 ** 20;
+/** Room for a line that carries an image. */
+const MOST_LINE_BYTES = 16 * 2 ** 20;
+const NEWLINE = 10;
+const OPEN_BRACE = 123;
+
+/** Takes one program's stdout as it comes, and records it. */
+export interface Output {
+  write(chunk: Buffer): void;
+  end(): { answer: string; bytes: number };
+}
+
+/** All that the program prints is its answer. */
+export function plainOutput(recorder: Recorder): Output {
+  const printed = new Excerpt(MOST_ANSWER_BYTES);
+  return {
+    write: (chunk) => printed.add(chunk),
+    end() {
+      const answer = printed.text();
+      if (answer) recorder.add({ type: "message", role: "assistant", text: answer });
+      return { answer, bytes: printed.bytes };
+    },
+  };
+}
+
+/** The program prints JSON lines, and its last message is its answer. */
+export function eventOutput(recorder: Recorder, read: ReadEvent, onForeign: (what: string) => void): Output {
+  let answer = "";
+  let bytes = 0;
+  let fragments: Excerpt | undefined;
+
+  function endMessage(): void {
+    const text = fragments?.text();
+    fragments = undefined;
+    if (text) take({ type: "message", role: "assistant", text });
+  }
+
+  function take(event: StreamEvent): void {
+    if (event.type === "foreign") onForeign(event.text);
+    else if (event.type === "fragment") {
+      fragments ??= new Excerpt(MOST_ANSWER_BYTES);
+      fragments.add(Buffer.from(event.text));
+    } else {
+      endMessage();
+      if (event.type === "message" && event.role === "assistant") answer = shortened(event.text, MOST_ANSWER_BYTES);
+      if (event.type === "tool_result") bytes += Buffer.byteLength(event.text);
+      recorder.add(event);
+    }
+  }
+
+  const write = lineSplitter(
+    (line) => {
+      try {
+        for (const event of read(JSON.parse(line))) take(event);
+      } catch {
+        // The agent's own commands can write to this stream, so a line may be anything.
+        recorder.note(`Not an event: ${shortened(line, 400)}`);
+      }
+    },
+    (length) => {
+      bytes += length;
+      recorder.note(`An event of ${length} bytes was left out for size.`);
+    },
+  );
+  return {
+    write,
+    end() {
+      write(Buffer.of(NEWLINE));
+      endMessage();
+      return { answer, bytes };
+    },
+  };
+}
+
+/** Gives the lines that may be JSON objects. Unlike readline, it does not gather an endless line. */
+function lineSplitter(onLine: (line: string) => void, onTooLong: (bytes: number) => void): (chunk: Buffer) => void {
+  let parts: Buffer[] = [];
+  let length = 0;
+  let wanted = false;
+  return (chunk) => {
+    for (let start = 0; start < chunk.length; ) {
+      const found = chunk.indexOf(NEWLINE, start);
+      const end = found < 0 ? chunk.length : found;
+      if (length === 0) wanted = chunk[start] === OPEN_BRACE;
+      length += end - start;
+      if (wanted && length <= MOST_LINE_BYTES) parts.push(chunk.subarray(start, end));
+      if (found < 0) return;
+      if (length > MOST_LINE_BYTES) onTooLong(length);
+      else if (wanted) onLine(Buffer.concat(parts).toString());
+      [parts, length, start] = [[], 0, end + 1];
+    }
+  };
+}

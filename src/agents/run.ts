@@ -1,0 +1,115 @@
+import { type SingleAgent, stepsOf } from "../domain/agent.ts";
+import { Excerpt } from "../domain/excerpt.ts";
+import type { Host } from "../domain/host.ts";
+import { providerOf } from "../gateway/providers.ts";
+import type { Gateway, SessionReport } from "../gateway/session.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { ADAPTERS } from "./adapters.ts";
+import { FOREIGN_EXIT, stepCommand } from "./launch.ts";
+import { eventOutput, plainOutput } from "./output.ts";
+import { Recorder } from "./recorder.ts";
+import type { AgentRequest, RunAgent } from "./runner.ts";
+import { modelsOf } from "./version.ts";
+
+const MOST_STDERR_BYTES = 8192;
+
+interface Context {
+  host: Host;
+  sandbox: Sandbox;
+  request: AgentRequest;
+  recorder: Recorder;
+  socket: string;
+  signal: AbortSignal;
+}
+
+interface StepRun {
+  agent: SingleAgent;
+  answer: string;
+  bytes: number;
+  exitCode?: number;
+  /** The last error in its stream, and its stderr. */
+  complaint: string;
+  foreign?: string;
+}
+
+export function agentRunner({ host, sandbox, gateway }: { host: Host; sandbox: Sandbox; gateway: Gateway }): RunAgent {
+  return async (request, cancelled) => {
+    const { trial, arm, caps, environment } = request;
+    const allowHosts = environment.allowHosts ?? [];
+    const session = await gateway.open({ trial, models: modelsOf(arm.agent), caps, targets: arm.targets, allowHosts });
+    const recorder = new Recorder();
+    const signal = AbortSignal.any([cancelled, session.ended]);
+    let runs: StepRun[];
+    let report: SessionReport;
+    try {
+      runs = await runSteps({ host, sandbox, request, recorder, socket: session.socket, signal });
+    } finally {
+      report = await session.close();
+    }
+    const last = runs.at(-1);
+    const fault = last && !report.ending && harnessFault(last, report);
+    return {
+      ...report,
+      ...(fault && { ending: { kind: "fault", cause: "harness", message: host.redact(fault) } }),
+      transcript: recorder.events(),
+      answer: last?.answer ?? "",
+      exitCode: last?.exitCode,
+      outputBytes: runs.reduce((sum, run) => sum + run.bytes, 0),
+    };
+  };
+}
+
+/** A step that does not end well is the last. */
+async function runSteps(context: Context): Promise<StepRun[]> {
+  const runs: StepRun[] = [];
+  for (const step of stepsOf(context.request.arm.agent)) {
+    if (context.signal.aborted) break;
+    const known = { "{prompt}": context.request.prompt, "{answer}": runs.at(-1)?.answer.trimEnd() ?? "" };
+    const prompt = step.prompt.replace(/\{(prompt|answer)\}/g, (name) => known[name as keyof typeof known]);
+    const run = await runStep(step.agent, prompt, context);
+    runs.push(run);
+    if (run.exitCode !== 0 || run.foreign) break;
+  }
+  return runs;
+}
+
+async function runStep(agent: SingleAgent, prompt: string, context: Context): Promise<StepRun> {
+  const { host, sandbox, request, recorder } = context;
+  const { workspace, environment, evidence } = request;
+  const { mounts = [], ...command } = await stepCommand(agent, prompt, { host, environment });
+  const read = ADAPTERS[agent.kind].events?.(agent);
+  const spoiled = new AbortController();
+  const output = read ? eventOutput(recorder, read, (what) => spoiled.abort(what)) : plainOutput(recorder);
+  const stderr = new Excerpt(MOST_STDERR_BYTES);
+  const needsGateway = agent.kind !== "command" || providerOf(agent) !== undefined || environment.allowHosts?.length;
+
+  recorder.add({ type: "message", role: "user", text: prompt });
+  const { exitCode } = await sandbox.run(
+    {
+      ...command,
+      workspace,
+      mounts: evidence ? [...mounts, { from: evidence, to: "/evidence" }] : mounts,
+      gatewaySocket: needsGateway ? context.socket : undefined,
+      onStdout: output.write,
+      onStderr: (chunk) => stderr.add(chunk),
+    },
+    AbortSignal.any([context.signal, spoiled.signal]),
+  );
+  const printed = output.end();
+  const said = stderr.text().trim();
+  const last = recorder.events().at(-1);
+  // What a CLI says on stderr in a good run is its own chatter, and no evidence.
+  if (said && (!read || exitCode)) recorder.note(`stderr: ${said}`);
+  if (exitCode) recorder.note(`The agent exited with code ${exitCode}.`);
+
+  const neverStarted = read && exitCode === FOREIGN_EXIT && last?.type === "message" && last.role === "user";
+  const complaint = [last?.type === "note" && last.text, said].filter(Boolean).join("\n");
+  return { agent, ...printed, exitCode, complaint, foreign: neverStarted ? said : spoiled.signal.reason };
+}
+
+function harnessFault({ agent, exitCode, complaint, foreign }: StepRun, { usage }: SessionReport): string | undefined {
+  if (foreign) return `Setup from outside the trial turned up in ${agent.kind}: ${foreign}`;
+  // A `command` need not call a model. Any other agent that has not reached one has done nothing that could be scored.
+  if (agent.kind === "command" || exitCode === undefined || usage.turns) return undefined;
+  return `${agent.kind} exited with code ${exitCode} before its first request${complaint ? `: ${complaint}` : "."}`;
+}

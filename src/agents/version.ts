@@ -1,0 +1,126 @@
+import { readdir, readFile, readlink, stat } from "node:fs/promises";
+import { join, relative } from "node:path";
+import { dir } from "tmp-promise";
+import writeFileAtomic from "write-file-atomic";
+import { AGENT_KINDS, type AgentKind, type AgentSpec, type SingleAgent, stepsOf } from "../domain/agent.ts";
+import { type Digest, digestOf, digestOfJson } from "../domain/digest.ts";
+import type { Environment } from "../domain/environment.ts";
+import { ifMissing, UserError } from "../domain/errors.ts";
+import { Excerpt } from "../domain/excerpt.ts";
+import type { Host } from "../domain/host.ts";
+import type { Model } from "../domain/model.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { makePrivateFolder } from "../store/durable.ts";
+import type { Cli } from "./adapter.ts";
+import { ADAPTERS } from "./adapters.ts";
+import { pluginMounts, serverMounts } from "./extras.ts";
+import { findProgram, installHint, onPath, type Program } from "./program.ts";
+
+interface Place {
+  host: Host;
+  sandbox: Sandbox;
+  /** For a sandbox that needs an image. */
+  environment?: Environment;
+}
+
+const PATIENCE_MS = 120_000;
+
+/** Names every program, plugin and MCP server that the agent runs. It holds no path, so it travels. */
+export async function agentVersion(agent: AgentSpec, place: Place): Promise<string> {
+  const parts = new Set<string>();
+  for (const step of stepsOf(agent)) {
+    const { program } = ADAPTERS[step.agent.kind];
+    parts.add(typeof program === "string" ? program : `${step.agent.kind} ${await cliVersion(program, place)}`);
+    for (const part of await pinnedFolders(step.agent)) parts.add(part);
+  }
+  return [...parts].join(" + ");
+}
+
+/** The models that the agent's steps may call, each once. */
+export function modelsOf(agent: AgentSpec): Model[] {
+  const models = stepsOf(agent).map(
+    ({ agent: { kind, model, baseUrl, keyEnv, provider = ADAPTERS[kind].provider } }) => ({
+      model,
+      ...(provider && { provider }),
+      ...(baseUrl && { baseUrl }),
+      ...(keyEnv && { keyEnv }),
+    }),
+  );
+  return [...new Map(models.map((model) => [digestOfJson(model), model])).values()];
+}
+
+/** Whether it is sure to call a model, and so needs a key and a price before it starts. A `command` may call none. */
+export const callsModel = (agent: AgentSpec): boolean => stepsOf(agent).some((step) => step.agent.kind !== "command");
+
+/** The agent CLIs on PATH. */
+export async function installedAgents(host: Host): Promise<AgentKind[]> {
+  const programs = AGENT_KINDS.map((kind) => ADAPTERS[kind].program);
+  const files = await Promise.all(programs.map((cli) => typeof cli !== "string" && onPath(cli.bin, host)));
+  return AGENT_KINDS.filter((_, at) => files[at]);
+}
+
+async function cliVersion(cli: Cli, place: Place): Promise<string> {
+  const program = await findProgram(cli, place.host);
+  // npm gives every file the same mtime, so an upgrade shows in the others.
+  const { ino, size, mtimeMs, ctimeMs } = await stat(program.file);
+  const folder = join(place.host.cacheDir, "agent-versions");
+  const file = join(folder, digestOfJson({ program, ino, size, mtimeMs, ctimeMs }));
+  const known = await readFile(file, "utf8").catch(ifMissing);
+  if (known) return known;
+  const version = await askVersion(cli, program, place);
+  await makePrivateFolder(folder);
+  await writeFileAtomic(file, version);
+  return version;
+}
+
+async function askVersion(cli: Cli, program: Program, { host, sandbox, environment = {} }: Place): Promise<string> {
+  const [stdout, stderr] = [new Excerpt(4096), new Excerpt(4096)];
+  const workspace = await dir({ tmpdir: host.scratchDir, unsafeCleanup: true });
+  const { exitCode } = await sandbox
+    .run(
+      {
+        argv: [...program.argv, "--version"],
+        mounts: program.mounts,
+        workspace: workspace.path,
+        environment: { image: environment.image, dockerfile: environment.dockerfile },
+        onStdout: (chunk) => stdout.add(chunk),
+        onStderr: (chunk) => stderr.add(chunk),
+      },
+      AbortSignal.timeout(PATIENCE_MS),
+    )
+    .finally(workspace.cleanup);
+  const version = /\d+\.\d+\.\d+[\w.+-]*/.exec(stdout.text())?.[0];
+  if (exitCode === 0 && version) return version;
+  throw new UserError({
+    code: "agent-broken",
+    message: `${program.file} gave no version inside the sandbox: ${(stderr.text() || stdout.text()).trim() || "it printed nothing."}`,
+    hint: `The sandbox holds the program alone, so a wrapper or a version manager's shim cannot work. ${installHint(cli)}`,
+  });
+}
+
+function pinnedFolders(agent: SingleAgent): Promise<string[]> {
+  const mounts = [...pluginMounts(agent), ...serverMounts(agent)];
+  return Promise.all(
+    mounts.map(async ({ from, to }) => `${to.split("/").at(-1)} ${(await digestOfFolder(from)).slice(0, 16)}`),
+  );
+}
+
+async function digestOfFolder(folder: string): Promise<Digest> {
+  const entries = await readdir(folder, { recursive: true, withFileTypes: true }).catch(ifMissing);
+  if (!entries) {
+    throw new UserError({
+      code: "agent-folder-missing",
+      message: `${folder} is not a folder.`,
+      hint: "Give each of `plugins`, and an MCP server's `from`, as a folder relative to evolve.yaml.",
+    });
+  }
+  const files: Record<string, string> = {};
+  for (const entry of entries) {
+    const file = join(entry.parentPath, entry.name);
+    const path = relative(folder, file);
+    if (path.split("/").includes(".git")) continue;
+    if (entry.isSymbolicLink()) files[path] = `link to ${await readlink(file)}`;
+    else if (entry.isFile()) files[path] = digestOf(await readFile(file));
+  }
+  return digestOfJson(files);
+}
