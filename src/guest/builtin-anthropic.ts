@@ -31,7 +31,8 @@ await runBuiltin((job, system, tools) => {
       messages: answers.length > 0 ? [...messages, { role: "user", content: marked }] : messages,
       tools: offered.length > 0 ? offered : undefined,
       max_tokens: job.maxTokens ?? DEFAULT_MAX_TOKENS,
-      temperature: job.temperature,
+      // The SDK's types have dropped it, but older models and compatible servers take it.
+      ...(job.temperature !== undefined && { temperature: job.temperature }),
       output_config: job.effort ? { effort: job.effort as Anthropic.OutputConfig["effort"] } : undefined,
     });
     if (answers.length > 0) messages.push({ role: "user", content: answers });
