@@ -1,7 +1,6 @@
 import { type SingleAgent, stepsOf } from "../domain/agent.ts";
 import { Excerpt } from "../domain/excerpt.ts";
 import type { Host } from "../domain/host.ts";
-import { providerOf } from "../gateway/providers.ts";
 import type { Gateway, SessionReport } from "../gateway/session.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { ADAPTERS } from "./adapters.ts";
@@ -81,7 +80,7 @@ async function runStep(agent: SingleAgent, prompt: string, context: Context): Pr
   const spoiled = new AbortController();
   const output = read ? eventOutput(recorder, read, (what) => spoiled.abort(what)) : plainOutput(recorder);
   const stderr = new Excerpt(MOST_STDERR_BYTES);
-  const needsGateway = agent.kind !== "command" || providerOf(agent) !== undefined || environment.allowHosts?.length;
+  const needsGateway = agent.kind !== "command" || agent.provider !== undefined || environment.allowHosts?.length;
 
   recorder.add({ type: "message", role: "user", text: prompt });
   const { exitCode } = await sandbox.run(
