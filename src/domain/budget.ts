@@ -26,8 +26,13 @@ export const DEFAULT_CAPS = { usd: 25, turns: 200, seconds: 3600 } satisfies Cap
 
 /** The run's money, as a gateway sees it. It is shared by all trials, on all machines. */
 export interface Purse {
-  /** Sets aside the most that a request can cost, durably. Gives nothing once the budget is spent. */
-  hold(trial: string, usd: number, signal: AbortSignal): Promise<Hold | undefined>;
+  /**
+   * Sets aside the most that a request can cost, durably. Gives nothing once the budget is spent.
+   * A hold that is never settled is charged `likelyUsd`, or all of `usd` without it.
+   */
+  hold(trial: string, usd: number, signal: AbortSignal, likelyUsd?: number): Promise<Hold | undefined>;
+  /** There is a dollar cap, so a model without a price may not be called. */
+  readonly capped?: boolean;
 }
 
 export interface Hold {

@@ -23,6 +23,7 @@ export const modelSchema = z.strictObject({
   keyEnv: z.string().optional().describe("The variable that holds the key. Default: the provider's usual one."),
 });
 export type Model = z.infer<typeof modelSchema>;
+export type Provider = NonNullable<Model["provider"]>;
 
 const perMillion = z.number().nonnegative();
 

@@ -21,6 +21,12 @@ export const REDACTED = "[redacted]";
 const SHORTEST_KEY = 8;
 
 export function redactor(keys: readonly string[]): Redact {
+  const hide = exactRedactor(keys);
+  return (text) => hide(text).replace(KEY_SHAPES, REDACTED);
+}
+
+/** Removes these keys alone, and leaves text that only looks like one. */
+export function exactRedactor(keys: readonly string[]): Redact {
   const secrets = keys.filter((key) => key.length >= SHORTEST_KEY);
-  return (text) => secrets.reduce((rest, key) => rest.replaceAll(key, REDACTED), text).replace(KEY_SHAPES, REDACTED);
+  return (text) => secrets.reduce((rest, key) => rest.replaceAll(key, REDACTED), text);
 }

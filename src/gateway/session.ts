@@ -24,7 +24,7 @@ export interface SessionTerms {
 export interface Session {
   /** A unix socket, alone in its folder. */
   socket: string;
-  /** Aborts when the session is over: a cap (time included), the budget or a fault. */
+  /** Aborts when the session is over: a cap (time included), the budget or a fault. Its reason is the `Ending`. */
   ended: AbortSignal;
   /** Waits until all requests are settled. */
   close(): Promise<SessionReport>;
@@ -33,6 +33,8 @@ export interface Session {
 export interface SessionReport {
   usage: Usage;
   seconds: number;
-  ending?: { kind: "cap"; cap: Cap } | { kind: "budget" } | ({ kind: "fault" } & Fault);
+  ending?: Ending;
   exposure: TrialResult["exposure"];
 }
+
+export type Ending = { kind: "cap"; cap: Cap } | { kind: "budget" } | ({ kind: "fault" } & Fault);

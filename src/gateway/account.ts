@@ -1,0 +1,93 @@
+import { setMaxListeners } from "node:events";
+import { setImmediate } from "node:timers/promises";
+import { messageOf } from "../domain/errors.ts";
+import type { Fault } from "../domain/trial.ts";
+import { Clock } from "./clock.ts";
+import { watchExposure } from "./exposure.ts";
+import { Meter } from "./meter.ts";
+import type { Ending, SessionReport, SessionTerms } from "./session.ts";
+
+/** A request that the provider failed, and that the agent has yet to get an answer to. */
+interface Debt {
+  fault: Fault;
+  /** What the clock read when it was sent. */
+  sentAt?: number;
+}
+
+/** The state of one session: what it has used, what it is owed, and how it ended. */
+export class Account {
+  readonly meter: Meter;
+  readonly clock: Clock;
+  underWay = 0;
+  /** When the provider began to fail this session, if it has not answered since. */
+  failingSince?: number;
+  ending?: Ending;
+  readonly #exposure: ReturnType<typeof watchExposure>;
+  readonly #pending = new Set<Promise<void>>();
+  readonly #end = new AbortController();
+  /** By the request's mark, which a retry carries too. */
+  readonly #debts = new Map<string, Debt>();
+
+  constructor(readonly terms: SessionTerms) {
+    this.meter = new Meter(terms.caps);
+    this.clock = new Clock(terms.caps.seconds ?? Infinity, () => this.end({ kind: "cap", cap: "seconds" }));
+    this.#exposure = watchExposure(terms.targets);
+    setMaxListeners(0, this.#end.signal);
+  }
+
+  get ended(): AbortSignal {
+    return this.#end.signal;
+  }
+
+  /** The first ending stands. */
+  end(ending: Ending): void {
+    if (this.ending) return;
+    this.ending = ending;
+    this.clock.stop();
+    this.#end.abort(ending);
+  }
+
+  owe(mark: string, debt: Debt): void {
+    this.#debts.set(mark, debt);
+  }
+
+  /** The agent asks again: the failed attempt, and its own pause after it, were not its time. */
+  retried(strings: readonly string[]): void {
+    for (const [mark, debt] of this.#debts) {
+      if (debt.sentAt === undefined || !carries(strings, mark)) continue;
+      this.clock.rewind(debt.sentAt);
+      debt.sentAt = undefined;
+    }
+  }
+
+  answered(strings: readonly string[]): void {
+    this.failingSince = undefined;
+    for (const mark of this.#debts.keys()) if (carries(strings, mark)) this.#debts.delete(mark);
+  }
+
+  /** These reached the model. They are read once the agent has its answer. */
+  sent(strings: string[]): void {
+    this.awaits(setImmediate().then(() => this.#exposure.read(strings)));
+  }
+
+  /** Work that the report must wait for. If it fails, so has the harness. */
+  awaits(work: Promise<void>): void {
+    const tracked = work.catch((error) => this.end({ kind: "fault", cause: "harness", message: messageOf(error) }));
+    this.#pending.add(tracked);
+    void tracked.then(() => this.#pending.delete(tracked));
+  }
+
+  async report(): Promise<SessionReport> {
+    while (this.#pending.size > 0) await Promise.all(this.#pending);
+    const [debt] = this.#debts.values();
+    // An agent that was left waiting for an answer did not run out of time by its own doing.
+    const excused = !this.ending || (this.ending.kind === "cap" && this.ending.cap === "seconds");
+    const ending: Ending | undefined = debt && excused ? { kind: "fault", ...debt.fault } : this.ending;
+    const { usage } = this.meter;
+    const exposure = usage.turns ? this.#exposure.seen() : undefined;
+    return { usage, seconds: this.clock.seconds, ...(ending && { ending }), exposure };
+  }
+}
+
+const carries = (strings: readonly string[], mark: string): boolean =>
+  !mark || strings.some((string) => string.includes(mark));

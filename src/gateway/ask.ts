@@ -1,0 +1,46 @@
+import { once } from "node:events";
+import { type IncomingMessage, request } from "node:http";
+import { text } from "node:stream/consumers";
+import type { Model } from "../domain/model.ts";
+import { BudgetSpent, FaultError } from "../domain/trial.ts";
+import { failureOf } from "./failures.ts";
+import type { Format } from "./formats/format.ts";
+import { FORMATS } from "./formats/table.ts";
+import { type Json, object, parsed } from "./json.ts";
+import { providerOf } from "./providers.ts";
+import type { Ending, Session } from "./session.ts";
+import { shortAlias } from "./socket.ts";
+
+/** One answer in plain text, metered like an agent's. Throws `BudgetSpent`, or `FaultError` for any other failure. */
+export async function askModel(session: Session, model: Model, prompt: string, signal: AbortSignal): Promise<string> {
+  const format = formatFor(model);
+  const { path, body } = format.question(model.model, prompt);
+  const { status, reply } = await post(session.socket, path, body, signal);
+  if (status === 200) return format.answer(object(parsed(reply)));
+
+  const ending: Ending | undefined = session.ended.reason;
+  if (ending?.kind === "budget") throw new BudgetSpent("The run's budget is spent.");
+  if (ending?.kind === "fault") throw new FaultError({ cause: ending.cause, message: ending.message });
+  throw new FaultError({ cause: "harness", message: `${model.model} gave ${failureOf(status, reply).message}` });
+}
+
+function formatFor(model: Model): Format {
+  const provider = providerOf(model);
+  // Every compatible server has Chat, but these models of OpenAI's are served by Responses alone.
+  if (provider === "openai" && /^(gpt-|o\d|codex-)/.test(model.model) && /codex|-pro\b/.test(model.model)) {
+    return FORMATS.responses;
+  }
+  return provider === "anthropic" || provider === "gemini" ? FORMATS[provider] : FORMATS.chat;
+}
+
+async function post(socket: string, path: string, body: Json, signal: AbortSignal) {
+  const alias = await shortAlias(socket);
+  try {
+    const headers = path === "/v1/messages" ? { "anthropic-version": "2023-06-01" } : {};
+    const sent = request({ socketPath: alias.path, path, method: "POST", headers, agent: false, signal });
+    const [response] = (await once(sent.end(JSON.stringify(body)), "response")) as [IncomingMessage];
+    return { status: Number(response.statusCode), reply: await text(response) };
+  } finally {
+    await alias.close();
+  }
+}

@@ -1,0 +1,151 @@
+import { once } from "node:events";
+import type { IncomingHttpHeaders, ServerResponse } from "node:http";
+import { createParser } from "eventsource-parser";
+import type { Dispatcher } from "undici";
+import { messageOf, UserError } from "../domain/errors.ts";
+import { exactRedactor } from "../domain/redact.ts";
+import type { Call } from "./call.ts";
+import { type Failure, failureOf } from "./failures.ts";
+import { isObject, type Json, object, objects, objectsWithin, parsed } from "./json.ts";
+import type { Network } from "./network.ts";
+import type { Endpoint } from "./providers.ts";
+
+const MOST_REPLY_BYTES = 64 * 2 ** 20;
+const PASSED_HEADER = /^(content-type|(x-)?request-id|openai-model|x-codex-turn-state|x-reasoning-included)$/;
+const NEVER_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT|SSL|TLS/;
+const WRITING = ["text", "content", "reasoning", "reasoning_content", "thinking", "partial_json", "arguments"];
+
+/**
+ * One try at the provider. A stream's events go to the agent as they come. Until the first has gone, and for a
+ * reply that is not streamed, the agent hears nothing of a failure, so that it can be tried again unnoticed.
+ */
+export class Attempt {
+  /** The provider may charge for it. */
+  billable = true;
+  finished = false;
+  failure?: Failure;
+  /** The provider's usage so far, and the characters that the model has written. */
+  usage: Json = {};
+  written = 0;
+  #status = 200;
+  #headers: IncomingHttpHeaders = {};
+  /** What the agent has yet to be sent. */
+  #held = "";
+  #erred = false;
+  readonly #hide: (text: string) => string;
+
+  constructor(
+    private readonly call: Call,
+    private readonly endpoint: Endpoint,
+    private readonly response: ServerResponse,
+  ) {
+    this.#hide = exactRedactor([endpoint.key ?? ""]);
+  }
+
+  /** After an abort it has neither finished nor failed. */
+  async run(network: Network, signal: AbortSignal): Promise<void> {
+    try {
+      const { statusCode, headers, body } = await this.#send(network, signal);
+      this.#status = statusCode;
+      this.#headers = headers;
+      this.billable = statusCode < 300;
+      const streamed = this.billable && String(headers["content-type"]).includes("text/event-stream");
+      await (streamed ? this.#readStream(body, signal) : this.#readWhole(body));
+      if (!this.finished) this.failure ??= { kind: "broken", message: "a reply that stopped short" };
+    } catch (error) {
+      if (error instanceof UserError || NEVER_SENT.test(String(object(error).code))) this.billable = false;
+      if (error instanceof UserError) throw error;
+      if (signal.aborted || this.finished) return;
+      this.failure ??= { kind: "broken", message: `a failed connection: ${messageOf(error) || object(error).code}` };
+    }
+  }
+
+  /** Gives the agent the rest. A stream that stopped short is broken off, so that no agent takes it for whole. */
+  deliver(): void {
+    if (this.response.headersSent && !this.finished && !this.#erred) this.response.socket?.destroySoon();
+    else this.#opened().end(this.#held);
+  }
+
+  #send(network: Network, signal: AbortSignal): Promise<Dispatcher.ResponseData> {
+    const { call, endpoint } = this;
+    const url = new URL(endpoint.base);
+    url.pathname = url.pathname.replace(/\/$/, "") + call.path;
+    for (const [name, value] of call.query) url.searchParams.set(name, value);
+    const headers = { ...call.headers, ...endpoint.headers, "content-type": "application/json" };
+    return network.request(url, {
+      method: "POST",
+      headers: { ...headers, "accept-encoding": "identity" },
+      body: call.payload,
+      signal,
+    });
+  }
+
+  async #readWhole(body: AsyncIterable<Buffer>): Promise<void> {
+    let whole = "";
+    for await (const piece of decoded(body)) whole += piece;
+    this.#held = this.#hide(whole);
+    const payloads = this.billable ? objects(parsed(whole)) : [];
+    for (const payload of payloads) this.#read(payload);
+    if (!this.billable) this.failure = failureOf(this.#status, this.#held, this.#headers);
+    this.finished = payloads.length > 0 && !this.failure;
+  }
+
+  async #readStream(body: AsyncIterable<Buffer>, signal: AbortSignal): Promise<void> {
+    const parser = createParser({
+      onEvent: ({ event, data }) => {
+        const payload = parsed(data);
+        if (isObject(payload)) this.#read(payload);
+        else if (data === "[DONE]" && !this.failure) this.finished = true;
+        if (isObject(payload) && this.call.unasked?.(payload)) return;
+        this.#held += `${event ? `event: ${event}\n` : ""}data: ${this.#hide(data).replaceAll("\n", "\ndata: ")}\n\n`;
+      },
+      onComment: () => {
+        if (this.response.headersSent) this.#held += ":\n\n";
+      },
+    });
+    for await (const piece of decoded(body)) {
+      parser.feed(piece);
+      if (this.failure) return;
+      const events = this.#held;
+      this.#held = "";
+      if (events && !this.response.destroyed && !this.#opened().write(events)) {
+        await once(this.response, "drain", { signal });
+      }
+    }
+  }
+
+  #read(payload: Json): void {
+    const { usage, last, error } = this.call.format.read(payload);
+    // Counts are cumulative, and a later event gives null for those that it does not repeat.
+    for (const [name, value] of Object.entries(object(usage))) if (value !== null) this.usage[name] = value;
+    this.written += writingIn(payload);
+    this.finished ||= Boolean(last);
+    if (!error) return;
+    this.#erred = true;
+    this.finished = false;
+    this.failure = failureOf(200, this.#hide(JSON.stringify({ error })));
+  }
+
+  #opened(): ServerResponse {
+    if (this.response.headersSent) return this.response;
+    const passed = Object.entries(this.#headers).filter(([name]) => PASSED_HEADER.test(name));
+    const headers = Object.fromEntries(passed.map(([name, value]) => [name, this.#hide(String(value))]));
+    return this.response.writeHead(this.#status, headers);
+  }
+}
+
+async function* decoded(body: AsyncIterable<Buffer>): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
+  let bytes = 0;
+  for await (const chunk of body) {
+    bytes += chunk.length;
+    if (bytes > MOST_REPLY_BYTES) throw new Error("the reply is larger than 64 MiB");
+    yield decoder.decode(chunk, { stream: true });
+  }
+}
+
+function writingIn({ delta, choices, candidates }: Json): number {
+  if (typeof delta === "string") return delta.length;
+  const pieces = objectsWithin([delta, choices, candidates]).flatMap((part) => WRITING.map((field) => part[field]));
+  return pieces.reduce<number>((sum, piece) => sum + (typeof piece === "string" ? piece.length : 0), 0);
+}

@@ -1,0 +1,115 @@
+import type { IncomingMessage } from "node:http";
+import type { Model } from "../domain/model.ts";
+import type { Format } from "./formats/format.ts";
+import { FORMATS } from "./formats/table.ts";
+import { isObject, type Json, parsed, stringsWithin } from "./json.ts";
+import { knownProvider } from "./providers.ts";
+
+/** A request from the sandbox that may go on to the provider. */
+export interface Call {
+  format: Format;
+  model: Model;
+  /** What follows the base URL. */
+  path: string;
+  query: [string, string][];
+  headers: Record<string, string>;
+  /** Written anew from what was checked, so that the provider cannot read it in another way. */
+  payload: string;
+  /** It only counts tokens. */
+  free: boolean;
+  mostOutput?: number;
+  unasked?(event: Json): boolean;
+  strings: string[];
+  /** Text of the conversation's last entry, by which a retry is known. */
+  mark: string;
+}
+
+/** The gateway turns a request down. The agent hears why, in its provider's shape. */
+export class Denial extends Error {
+  constructor(
+    readonly status: number,
+    readonly code: string,
+    message: string,
+  ) {
+    super(message);
+  }
+}
+
+/** Anthropic's own limit. */
+const MOST_REQUEST_BYTES = 32 * 2 ** 20;
+const PASSED_QUERY = ["beta", "alt"];
+const PASSED_HEADER =
+  /^(accept|user-agent|originator|session[-_]id|anthropic-(version|beta)|openai-beta|x-app|x-goog-api-client|x-(claude-code|codex|openai)-.*)$/;
+
+const pathOf = (request: IncomingMessage): string => String(request.url).replace(/\?.*/s, "");
+
+export const formatOf = (request: IncomingMessage): Format | undefined =>
+  Object.values(FORMATS).find((format) => format.path.test(pathOf(request)));
+
+/** Throws a `Denial` for all but a plain request to one of the models. */
+export async function readCall(request: IncomingMessage, models: readonly Model[]): Promise<Call> {
+  const format = formatOf(request);
+  const route = format?.path.exec(pathOf(request))?.groups;
+  if (!format || !route?.rest || request.method !== "POST") {
+    throw new Denial(404, "not_found", `${request.method} ${pathOf(request)} is not served.`);
+  }
+  const body = await readBody(request);
+  const names = [route.model, body.model].filter((name) => name !== undefined);
+  const model = modelFor(names, format, models);
+  try {
+    const forbidden = format.forbidden(body);
+    if (forbidden) throw new Denial(403, "not_allowed", `A trial may not use ${forbidden}.`);
+    const meterable = format.meterable?.(body);
+    const lastEntry = stringsWithin([body[format.conversation]].flat().at(-1));
+    return {
+      ...passedOn(request),
+      format,
+      model,
+      path: route.rest,
+      payload: JSON.stringify(meterable?.body ?? body),
+      free: route.free !== undefined,
+      mostOutput: format.mostOutput(body),
+      unasked: meterable?.unasked,
+      strings: stringsWithin(body),
+      mark: lastEntry.reduce((longest, string) => (string.length > longest.length ? string : longest), ""),
+    };
+  } catch (error) {
+    throw error instanceof RangeError ? new Denial(400, "invalid_request", "The body is nested too deeply.") : error;
+  }
+}
+
+async function readBody(request: IncomingMessage): Promise<Json> {
+  const chunks: Buffer[] = [];
+  let bytes = 0;
+  for await (const chunk of request) {
+    bytes += chunk.length;
+    // The rest is read and dropped, so that the agent can hear the refusal.
+    if (bytes <= MOST_REQUEST_BYTES) chunks.push(chunk);
+  }
+  if (bytes > MOST_REQUEST_BYTES) throw new Denial(413, "request_too_large", "A request may hold 32 MiB at most.");
+  const body = parsed(Buffer.concat(chunks).toString());
+  if (!isObject(body)) throw new Denial(400, "invalid_request", "The body must be a JSON object, not compressed.");
+  return body;
+}
+
+function modelFor(names: unknown[], format: Format, models: readonly Model[]): Model {
+  const named = models.filter(({ model }) => names.length > 0 && names.every((name) => sameModel(name, model)));
+  // Where neither the config nor the name says who serves a model, the API that the agent speaks does.
+  const served = named.map((model) => ({ ...model, provider: knownProvider(model) ?? format.providers[0] }));
+  const model = served.find(({ provider }) => format.providers.includes(provider));
+  if (model) return model;
+  const reason = served[0]
+    ? `${served[0].model} is served by the ${served[0].provider} API; set its \`provider\` to use another.`
+    : `This trial may call only ${models.map((allowed) => allowed.model).join(", ")}.`;
+  throw new Denial(403, "model_not_allowed", reason);
+}
+
+/** Gemini writes `models/` in front, and Claude Code takes `[1m]` off the end before it sends a name. */
+const sameModel = (name: unknown, model: string): boolean =>
+  name === model || name === `models/${model}` || `${name}[1m]` === model;
+
+function passedOn({ url = "", headers }: IncomingMessage): Pick<Call, "query" | "headers"> {
+  const query = [...new URLSearchParams(url.split("?")[1])].filter(([name]) => PASSED_QUERY.includes(name));
+  const passed = Object.entries(headers).filter(([name]) => PASSED_HEADER.test(name));
+  return { query, headers: Object.fromEntries(passed.map(([name, value]) => [name, String(value)])) };
+}

@@ -1,0 +1,67 @@
+import { parseDocument } from "yaml";
+import type { Targets } from "../domain/targets.ts";
+import type { TrialResult } from "../domain/trial.ts";
+import { text } from "./json.ts";
+
+type Seen = NonNullable<TrialResult["exposure"]>;
+
+const PROBES = 12;
+/** Agents cut long descriptions and long lines short. */
+const PROBE_LENGTH = 60;
+const FRONT_MATTER = /^\uFEFF?\s*---[ \t]*\r?\n([\s\S]*?)\r?\n---[ \t]*(?:\r?\n|$)/;
+
+/**
+ * Finds which targets reach the model. Text counts once half of its opening lines have been seen. They are looked
+ * for one by one, and by letters and digits alone, so that line numbers, escapes and line ends do not matter.
+ */
+export function watchExposure(targets: Targets): { read(strings: string[]): void; seen(): Seen } {
+  const seen: Seen = {};
+  let watched: ReturnType<typeof probesOf> | undefined;
+  // Each request repeats the one before it.
+  let scanned = new Set<string>();
+  return {
+    read(strings) {
+      watched = (watched ?? probesOf(targets)).filter(({ path }) => seen[path] !== "text");
+      if (watched.length === 0) return;
+      const fresh = essence(strings.filter((string) => !scanned.has(string)).join(" "));
+      scanned = new Set(strings);
+      for (const target of watched) {
+        if (target.description && fresh.includes(target.description)) seen[target.path] = "description";
+        target.unseen = target.unseen.filter((line) => !fresh.includes(line));
+        if (weightOf(target.unseen) < target.weight / 2) seen[target.path] = "text";
+      }
+    },
+    seen: () => seen,
+  };
+}
+
+function probesOf(targets: Targets) {
+  const read = Object.entries(targets).map(([path, content]) => ({ path, ...partsOf(content) }));
+  // A line that several targets hold says nothing of which one was loaded. Exact copies count as one.
+  const holders = new Map<string, number>();
+  for (const { lines } of new Map(read.map((target) => [target.lines.join(), target])).values()) {
+    for (const line of lines) holders.set(line, (holders.get(line) ?? 0) + 1);
+  }
+  return read.map(({ path, description, lines }) => {
+    const own = lines.filter((line) => holders.get(line) === 1 && !description.includes(line));
+    const unseen = (own.length > 0 ? own : lines).slice(0, PROBES);
+    return { path, description: description.slice(0, PROBE_LENGTH), unseen, weight: weightOf(unseen) };
+  });
+}
+
+function partsOf(content: string): { description: string; lines: string[] } {
+  const [frontMatter = "", fields = ""] = FRONT_MATTER.exec(content) ?? [];
+  // Claude Code leaves comments out of instruction files.
+  const body = content.slice(frontMatter.length).replace(/<!--[\s\S]*?(?:-->|$)/g, "\n");
+  const lines = body.split("\n").map((line) => essence(line).slice(0, PROBE_LENGTH));
+  const description = essence(text(parseDocument(fields).get("description")));
+  return { description, lines: [...new Set(lines.filter(Boolean))] };
+}
+
+const weightOf = (lines: string[]): number => lines.join("").length;
+
+const essence = (source: string): string =>
+  source
+    .replace(/\\u([\da-f]{4})/gi, (_escape, code) => String.fromCharCode(Number.parseInt(code, 16)))
+    .replace(/\\[nrt]|&#?\w{2,6};/g, "")
+    .replace(/[^\p{L}\p{N}]+/gu, "");

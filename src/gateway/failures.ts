@@ -1,0 +1,58 @@
+import type { IncomingHttpHeaders } from "node:http";
+import { amount, object, objects, parsed, text } from "./json.ts";
+
+/** Why a request to the provider came to nothing. */
+export interface Failure {
+  /**
+   * `busy`: a rate limit or an overload. `broken`: any other error that may pass. `key`: the key, the account or the
+   * model is no good, and will stay so. `agent`: the request itself was at fault.
+   */
+  kind: "busy" | "broken" | "key" | "agent";
+  message: string;
+  /** How long the provider asked us to wait. */
+  waitMs?: number;
+}
+
+const MESSAGE_LENGTH = 400;
+
+const EMPTY_ACCOUNT =
+  /insufficient_quota|billing_(error|hard_limit|not_active)|credit balance|API usage limits|credits are depleted|spending cap/i;
+const BAD_KEY = /API_KEY_INVALID|API key (not valid|expired)|FAILED_PRECONDITION|organization has been disabled/i;
+const UNKNOWN_MODEL = /model_not_found|(invalid|unknown|not a valid) model|model\b.{0,80} (not found|does not exist)/i;
+const AGENTS_OWN =
+  /context.length|context (size|window)|prompt is too long|request too large|invalid_(prompt|request|image|argument)|_policy/i;
+const OVERLOADED = /overloaded|rate.limit|slow_down|RESOURCE_EXHAUSTED|UNAVAILABLE/i;
+
+/** Sorts an error by whose it is. One that came inside a stream has the status 200. */
+export function failureOf(status: number, body: string, headers: IncomingHttpHeaders = {}): Failure {
+  const [reply = {}] = objects(parsed(body));
+  const error = object(reply.error ?? reply);
+  const said = (text(error.message) || text(reply.error) || body).replace(/\s+/g, " ").trim();
+  return {
+    kind: kindOf(status, body),
+    message: `${status === 200 ? "an error in its reply" : `HTTP ${status}`}${said && `: ${said.slice(0, MESSAGE_LENGTH)}`}`,
+    waitMs: waitOf(headers, objects(error.details).find((detail) => detail.retryDelay)?.retryDelay),
+  };
+}
+
+function kindOf(status: number, body: string): Failure["kind"] {
+  if ([401, 402, 403, 404, 405, 407].includes(status) || (status >= 300 && status < 400)) return "key";
+  if (EMPTY_ACCOUNT.test(body) || BAD_KEY.test(body) || (status < 500 && UNKNOWN_MODEL.test(body))) return "key";
+  if ([429, 503, 529].includes(status)) return "busy";
+  if (status >= 400 && status < 500) return status === 408 || status === 409 ? "broken" : "agent";
+  if (AGENTS_OWN.test(body)) return "agent";
+  return OVERLOADED.test(body) ? "busy" : "broken";
+}
+
+/** `retry-after` holds seconds or a date. Gemini puts a delay such as "12s" in the body instead. */
+function waitOf(headers: IncomingHttpHeaders, retryDelay: unknown): number | undefined {
+  const after = text(headers["retry-after"]);
+  const waits = [
+    Number.parseFloat(text(headers["retry-after-ms"])),
+    after ? Number(after) * 1000 : Number.NaN,
+    Date.parse(after) - Date.now(),
+    Number.parseFloat(text(retryDelay)) * 1000,
+  ];
+  const wait = waits.find(Number.isFinite);
+  return wait === undefined ? undefined : amount(wait);
+}

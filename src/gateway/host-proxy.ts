@@ -1,0 +1,50 @@
+import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
+import { addAbortSignal, type Duplex } from "node:stream";
+import { pipeline } from "node:stream/promises";
+import type { Dispatcher } from "undici";
+import { type Network, portOf } from "./network.ts";
+
+const HOP_HEADER = /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|host)$/;
+
+/** An HTTP proxy to the allowed hosts and no others. It never adds a key. */
+export function hostProxy(allowHosts: readonly string[], network: Network, signal: AbortSignal) {
+  const allowed = (address: string): URL | undefined => {
+    const url = URL.canParse(address) ? new URL(address) : undefined;
+    return url && allowHosts.some((entry) => allows(entry, url)) ? url : undefined;
+  };
+
+  return {
+    async forward(request: IncomingMessage, response: ServerResponse): Promise<void> {
+      const url = allowed(String(request.url));
+      if (!url) return void response.writeHead(403).end("evolve: this host is not in `allowHosts`.\n");
+      try {
+        const method = request.method as Dispatcher.HttpMethod;
+        const body = method === "GET" || method === "HEAD" ? null : request;
+        const reply = await network.request(url, { method, headers: endToEnd(request.headers), body, signal });
+        await pipeline(reply.body, response.writeHead(reply.statusCode, endToEnd(reply.headers)));
+      } catch {
+        if (!response.headersSent) response.writeHead(502).end();
+      }
+    },
+
+    async connect(request: IncomingMessage, client: Duplex, head: Buffer): Promise<void> {
+      addAbortSignal(signal, client).on("error", () => client.destroy());
+      const url = allowed(`https://${request.url}`);
+      const server = url && (await network.tunnel(url, signal).catch(() => undefined));
+      if (!server) return void client.end(`HTTP/1.1 ${url ? "502 Bad Gateway" : "403 Forbidden"}\r\n\r\n`);
+      client.write("HTTP/1.1 200 Connection Established\r\n\r\n");
+      server.write(head);
+      await Promise.allSettled([pipeline(client, server), pipeline(server, client)]);
+    },
+  };
+}
+
+/** An entry is `host` (ports 80 and 443), `host:port`, or either with `*.` in front for its subdomains. */
+function allows(entry: string, url: URL): boolean {
+  const [, host = "", port] = /^(?:https?:\/\/)?(.*?)(?::(\d+))?\/?$/.exec(entry.trim().toLowerCase()) ?? [];
+  const named = host.startsWith("*.") ? url.hostname.endsWith(host.slice(1)) : url.hostname === host;
+  return named && (port ? [Number(port)] : [80, 443]).includes(portOf(url));
+}
+
+const endToEnd = (headers: IncomingHttpHeaders): IncomingHttpHeaders =>
+  Object.fromEntries(Object.entries(headers).filter(([name]) => !HOP_HEADER.test(name)));

@@ -1,0 +1,173 @@
+import { EventEmitter, once } from "node:events";
+import { join } from "node:path";
+import { sum } from "simple-statistics";
+import type { Budget, Hold, Purse } from "../domain/budget.ts";
+import { dollars, duration, plural } from "../domain/words.ts";
+import { writeDurably } from "./durable.ts";
+import { type Journal, openJournal } from "./journal.ts";
+import { applyChange, type Change, monthOf, readBooks, type Spent, spentOf, type Totals } from "./spend.ts";
+
+export { readSpend } from "./spend.ts";
+
+export interface LedgerTerms {
+  /** The same id carries on from what it had spent. */
+  run: string;
+  budget: Budget;
+  now?: () => Date;
+}
+
+/** So that a killed run forgets at most this much of its running time. */
+const HEARTBEAT_MS = 30_000;
+/** Sums of prices are not exact. */
+const DUST = 1e-9;
+
+/** Opens a run's budget. Holds that an earlier process left unsettled are charged as interrupted work. */
+export async function openLedger(
+  folder: string,
+  { run, budget, now = () => new Date() }: LedgerTerms,
+): Promise<Ledger> {
+  const books = await readBooks(folder);
+  const own = books.find(({ totals }) => totals.run === run);
+  const totals: Totals = own?.totals ?? {
+    ...{ kind: "totals", schemaVersion: 1, run, startedAt: now().toISOString() },
+    ...{ months: {}, interruptedUsd: 0, trials: 0, seconds: 0 },
+  };
+  totals.interruptedUsd += own?.heldUsd ?? 0;
+  const others = books.filter((book) => book !== own).map((book) => book.totals);
+
+  const file = join(folder, `${encodeURIComponent(run)}.jsonl`);
+  const fold = (): Promise<void> => writeDurably(file, `${JSON.stringify(totals)}\n`);
+  await fold();
+  return new Ledger({ totals, others, journal: await openJournal(file), fold }, budget, now);
+}
+
+interface Book {
+  totals: Totals;
+  others: Totals[];
+  journal: Journal<Change>;
+  fold(): Promise<void>;
+}
+
+export type { Ledger };
+
+class Ledger implements Purse {
+  readonly capped: boolean;
+  /** The most that each request under way can cost. */
+  readonly #holds = new Map<number, number>();
+  readonly #events = new EventEmitter().setMaxListeners(0);
+  readonly #startedAt: number;
+  readonly #heartbeat: NodeJS.Timeout;
+  #nextId = 1;
+  #trialsRefused = false;
+  #closed?: Promise<void>;
+
+  constructor(
+    private readonly book: Book,
+    private readonly budget: Budget,
+    private readonly now: () => Date,
+  ) {
+    this.capped = (budget.usd ?? budget.monthlyUsd) !== undefined;
+    this.#startedAt = now().getTime() - book.totals.seconds * 1000;
+    // A journal that failed stays failed, so the next hold reports it.
+    this.#heartbeat = setInterval(() => this.#countTrials(0).catch(() => {}), HEARTBEAT_MS).unref();
+  }
+
+  /**
+   * A request starts while the cap is not reached even if all those under way cost their most, and otherwise waits
+   * for them. So only the last one to start can cross the cap, and no money is left unspent for fear of it.
+   */
+  async hold(trial: string, usd: number, signal: AbortSignal, likelyUsd = usd): Promise<Hold | undefined> {
+    while (!this.#hardCap() && this.usdLeft() - sum([...this.#holds.values()]) <= DUST) {
+      await once(this.#events, "settled", { signal });
+    }
+    if (this.#hardCap()) return undefined;
+    const id = this.#nextId++;
+    const month = monthOf(this.now());
+    const release = (): void => void (this.#holds.delete(id) && this.#events.emit("settled"));
+    this.#holds.set(id, usd);
+    try {
+      if (usd > 0) await this.#record({ kind: "hold", id, trial, month, usd: likelyUsd, seconds: this.#seconds() });
+    } catch (error) {
+      release();
+      throw error;
+    }
+    return {
+      settle: async (cost) => {
+        if (!this.#holds.has(id)) return;
+        const written =
+          usd + cost > 0 && this.#record({ kind: "settle", id, month, usd: cost, seconds: this.#seconds() });
+        release();
+        await written;
+      },
+    };
+  }
+
+  /** Counts trials that are about to start: all of them or, if any cap forbids it, none. */
+  async admitTrials(count: number): Promise<boolean> {
+    this.#trialsRefused = count > this.trialsLeft();
+    if (this.#trialsRefused || this.#hardCap()) return false;
+    await this.#countTrials(count);
+    return true;
+  }
+
+  trialsLeft(): number {
+    return Math.max(0, this.budget.trials - this.book.totals.trials);
+  }
+
+  /** Under the tighter of the run's cap and the month's. Infinite without either. */
+  usdLeft(): number {
+    const { usd = Infinity, monthlyUsd = Infinity } = this.budget;
+    const spent = this.spent();
+    return Math.max(0, Math.min(usd - spent.usd, monthlyUsd - spent.monthUsd));
+  }
+
+  spent(): Spent & { monthUsd: number } {
+    const { totals, others } = this.book;
+    const month = monthOf(this.now());
+    const monthUsd = sum([totals, ...others].map(({ months }) => months[month] ?? 0));
+    return { ...spentOf(totals), seconds: this.#seconds(), monthUsd };
+  }
+
+  /** The cap that lets no further trial start, in words. */
+  exhausted(): string | undefined {
+    const noTrials = this.#trialsRefused || this.trialsLeft() === 0;
+    const trials = `the run's budget of ${plural(this.budget.trials, "trial")} is used up (budget.trials)`;
+    return this.#hardCap() ?? (noTrials ? trials : undefined);
+  }
+
+  close(): Promise<void> {
+    this.#closed ??= this.#close();
+    return this.#closed;
+  }
+
+  async #close(): Promise<void> {
+    clearInterval(this.#heartbeat);
+    await this.#countTrials(0).finally(() => this.book.journal.close());
+    // Unsettled holds stay in the journal, for the next start to charge.
+    if (this.#holds.size === 0) await this.book.fold();
+  }
+
+  /** The cap that stops trials which have already started, too. */
+  #hardCap(): string | undefined {
+    const { usd = Infinity, monthlyUsd = Infinity, hours = Infinity } = this.budget;
+    const spent = this.spent();
+    if (usd - spent.usd <= DUST) return `the run's budget of ${dollars(usd)} is spent (budget.usd)`;
+    if (monthlyUsd - spent.monthUsd <= DUST) {
+      return `this month's budget of ${dollars(monthlyUsd)} is spent (budget.monthlyUsd)`;
+    }
+    return spent.seconds >= hours * 3600 ? `the run's ${duration(hours * 3600)} are up (budget.hours)` : undefined;
+  }
+
+  #seconds(): number {
+    return Math.max(this.book.totals.seconds, (this.now().getTime() - this.#startedAt) / 1000);
+  }
+
+  #countTrials(count: number): Promise<void> {
+    return this.#record({ kind: "trials", count, seconds: this.#seconds() });
+  }
+
+  #record(change: Change): Promise<void> {
+    applyChange(this.book.totals, change);
+    return this.book.journal.append(change);
+  }
+}

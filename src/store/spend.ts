@@ -1,0 +1,113 @@
+import { readdir } from "node:fs/promises";
+import { join } from "node:path";
+import pLimit from "p-limit";
+import { sum } from "simple-statistics";
+import { z } from "zod";
+import { ifMissing, UserError } from "../domain/errors.ts";
+import { readJournal } from "./journal.ts";
+
+/** What one run has used. */
+export interface Spent {
+  /** Interrupted work included. */
+  usd: number;
+  /** For requests that were under way when a process died. */
+  interruptedUsd: number;
+  trials: number;
+  /** Time spent running, without the time between a stop and the next start. */
+  seconds: number;
+}
+
+export interface Spend {
+  /** The calendar month (UTC), such as 2027-01. */
+  month: string;
+  monthUsd: number;
+  totalUsd: number;
+  /** Oldest first. `heldUsd` is the part of `usd` that is for requests under way, or left so by a killed run. */
+  runs: (Spent & { run: string; startedAt: string; heldUsd: number })[];
+}
+
+const amount = z.number().nonnegative();
+
+const totalsSchema = z.object({
+  kind: z.literal("totals"),
+  schemaVersion: z.literal(1),
+  run: z.string(),
+  startedAt: z.iso.datetime(),
+  /** Dollars by calendar month. */
+  months: z.record(z.string(), amount),
+  interruptedUsd: amount,
+  trials: amount,
+  seconds: amount,
+});
+export type Totals = z.infer<typeof totalsSchema>;
+
+const changeSchema = z.discriminatedUnion("kind", [
+  z.object({
+    kind: z.literal("hold"),
+    id: z.int(),
+    trial: z.string(),
+    month: z.string(),
+    usd: amount,
+    seconds: amount,
+  }),
+  z.object({ kind: z.literal("settle"), id: z.int(), month: z.string(), usd: amount, seconds: amount }),
+  z.object({ kind: z.literal("trials"), count: amount, seconds: amount }),
+]);
+export type Change = z.infer<typeof changeSchema>;
+
+/** A run's file is its totals, then the changes since. It is folded into one line whenever the run starts or stops. */
+const entrySchema = z.discriminatedUnion("kind", [totalsSchema, changeSchema]);
+
+export const monthOf = (time: Date): string => time.toISOString().slice(0, 7);
+
+export async function readSpend(folder: string, now: Date): Promise<Spend> {
+  const month = monthOf(now);
+  const books = await readBooks(folder);
+  const runs = books.map(({ totals, heldUsd }) => {
+    const { run, startedAt } = totals;
+    return { run, startedAt, ...spentOf(totals), heldUsd };
+  });
+  return {
+    month,
+    monthUsd: sum(books.map(({ totals }) => totals.months[month] ?? 0)),
+    totalUsd: sum(runs.map(({ usd }) => usd)),
+    runs: runs.sort((a, b) => a.startedAt.localeCompare(b.startedAt)),
+  };
+}
+
+/** Each run's totals, with the holds that were never settled charged. */
+export async function readBooks(folder: string): Promise<{ totals: Totals; heldUsd: number }[]> {
+  const names = ((await readdir(folder).catch(ifMissing)) ?? []).filter((name) => name.endsWith(".jsonl"));
+  const books = await pLimit(16).map(names, (name) => readBook(join(folder, name)));
+  return books.filter((book) => book !== undefined);
+}
+
+async function readBook(file: string): Promise<{ totals: Totals; heldUsd: number } | undefined> {
+  const [totals, ...changes] = await readJournal(file, entrySchema);
+  if (!totals) return undefined;
+  if (totals.kind !== "totals") {
+    const hint = "Restore the file, or delete it to forget what that run spent.";
+    throw new UserError({ code: "invalid-input", message: `${file}:1: the run's totals are missing.`, hint });
+  }
+  const held = new Map<number, Change & { kind: "hold" }>();
+  for (const change of changes) {
+    if (change.kind === "hold") held.set(change.id, change);
+    if (change.kind === "settle") held.delete(change.id);
+    if (change.kind !== "totals") applyChange(totals, change);
+  }
+  for (const hold of held.values()) applyChange(totals, { ...hold, kind: "settle" });
+  return { totals, heldUsd: sum([...held.values()].map(({ usd }) => usd)) };
+}
+
+export function applyChange(totals: Totals, change: Change): void {
+  totals.seconds = Math.max(totals.seconds, change.seconds);
+  if (change.kind === "trials") totals.trials += change.count;
+  if (change.kind === "settle") totals.months[change.month] = (totals.months[change.month] ?? 0) + change.usd;
+}
+
+export const spentOf = ({ months, interruptedUsd, trials, seconds }: Totals): Spent => ({
+  usd: sum(Object.values(months)),
+  interruptedUsd,
+  trials,
+  seconds,
+});
