@@ -1,6 +1,7 @@
 import { type SingleAgent, stepsOf } from "../domain/agent.ts";
 import { Excerpt } from "../domain/excerpt.ts";
 import type { Host } from "../domain/host.ts";
+import { knownProvider } from "../gateway/providers.ts";
 import type { Gateway, SessionReport } from "../gateway/session.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { ADAPTERS } from "./adapters.ts";
@@ -80,7 +81,7 @@ async function runStep(agent: SingleAgent, prompt: string, context: Context): Pr
   const spoiled = new AbortController();
   const output = read ? eventOutput(recorder, read, (what) => spoiled.abort(what)) : plainOutput(recorder);
   const stderr = new Excerpt(MOST_STDERR_BYTES);
-  const needsGateway = agent.kind !== "command" || agent.provider !== undefined || environment.allowHosts?.length;
+  const needsGateway = agent.kind !== "command" || mayBeServed(agent, host) || environment.allowHosts?.length;
 
   recorder.add({ type: "message", role: "user", text: prompt });
   const { exitCode } = await sandbox.run(
@@ -104,6 +105,11 @@ async function runStep(agent: SingleAgent, prompt: string, context: Context): Pr
   const neverStarted = read && exitCode === FOREIGN_EXIT && last?.type === "message" && last.role === "user";
   const complaint = [last?.type === "note" && last.text, said].filter(Boolean).join("\n");
   return { agent, ...printed, exitCode, complaint, foreign: neverStarted ? said : spoiled.signal.reason };
+}
+
+/** A relay takes longer to start than many a `command` takes to run, so one that nothing could answer gets none. */
+function mayBeServed(agent: SingleAgent, { env }: Host): boolean {
+  return Boolean(knownProvider(agent) || agent.baseUrl || agent.keyEnv || env.OPENAI_BASE_URL || env.OPENAI_API_KEY);
 }
 
 function harnessFault({ agent, exitCode, complaint, foreign }: StepRun, { usage }: SessionReport): string | undefined {

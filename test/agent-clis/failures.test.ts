@@ -28,7 +28,11 @@ describe.each(Object.entries(CLIS))("%s", (_, { agent }) => {
   test("a user's own skills in its home are a harness fault, before any request", async () => {
     const to = agent.kind === "claude-code" ? "/home/agent/.claude/skills" : "/home/agent/.agents/skills";
     const run = await runCli(agent, { environment: { mounts: [{ from: scratch({ "mine/SKILL.md": "Mine." }), to }] } });
-    expect(run.ending).toMatchObject({ kind: "fault", cause: "harness", message: expect.stringContaining("/home/agent/.") });
+    expect(run.ending).toMatchObject({
+      kind: "fault",
+      cause: "harness",
+      message: expect.stringContaining("/home/agent/."),
+    });
     expect(run.requests).toEqual([]);
   });
 });

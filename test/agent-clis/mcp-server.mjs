@@ -2,7 +2,11 @@
 import { createInterface } from "node:readline";
 
 const answers = {
-  initialize: ({ protocolVersion }) => ({ protocolVersion, capabilities: { tools: {} }, serverInfo: { name: "tides", version: "1" } }),
+  initialize: ({ protocolVersion }) => ({
+    protocolVersion,
+    capabilities: { tools: {} },
+    serverInfo: { name: "tides", version: "1" },
+  }),
   "tools/list": () => ({
     tools: [{ name: "high_water", description: "Tells the tide.", inputSchema: { type: "object", properties: {} } }],
   }),

@@ -12,7 +12,11 @@ const tuned = { maxTokens: 4321, temperature: 0.25 };
 test.each([
   ["claude-code", { maxTokens: 4321 }, { output_config: { effort: "low" }, max_tokens: 4321 }],
   ["codex", {}, { reasoning: { effort: "low" } }],
-  ["gemini", tuned, { generationConfig: { thinkingConfig: { thinkingLevel: "LOW" }, maxOutputTokens: 4321, temperature: 0.25 } }],
+  [
+    "gemini",
+    tuned,
+    { generationConfig: { thinkingConfig: { thinkingLevel: "LOW" }, maxOutputTokens: 4321, temperature: 0.25 } },
+  ],
   ["opencode", tuned, { reasoning_effort: "low", max_tokens: 4321, temperature: 0.25 }],
 ])("%s honours effort, system text, an MCP server and a blocked command", async (kind, settings, sent) => {
   const from = scratch({ "server.mjs": SERVER });
@@ -23,7 +27,9 @@ test.each([
       : { tool: { name: tools.find((name) => name.includes("high_water")), input: {} } };
   const run = await runCli(
     { ...CLIS[kind].agent, ...settings, effort: "low", system: "Mind the gap.", mcp, block: ["git push"] },
-    { script: (request) => steps(callServer(request), { shell: "git --version; git push" }, { text: "Done." })(request) },
+    {
+      script: (request) => steps(callServer(request), { shell: "git --version; git push" }, { text: "Done." })(request),
+    },
   );
 
   expect(run.answer).toBe("Done.");
@@ -65,7 +71,10 @@ test.each([
   ["gemini-3.1-pro-preview", "gemini", { generationConfig: { thinkingConfig: { thinkingLevel: "high" } } }],
   ["gpt-5.5", "responses", { reasoning: { effort: "high" } }],
 ])("opencode speaks to %s in its own API", async (model, format, sent) => {
-  const run = await runCli({ kind: "opencode", model, effort: "high" }, { script: steps({ shell: "echo hi" }, { text: "Done." }) });
+  const run = await runCli(
+    { kind: "opencode", model, effort: "high" },
+    { script: steps({ shell: "echo hi" }, { text: "Done." }) },
+  );
   expect(run).toMatchObject({ answer: "Done.", usage: { turns: 2 } });
   expect(run.requests[0]).toMatchObject({ format, body: sent });
 });
@@ -74,7 +83,9 @@ test("a subagent of claude-code runs on the arm's model, and is metered", async 
   const input = { description: "Look", prompt: "Look around the attic.", subagent_type: "Explore", model: "haiku" };
   const run = await runCli(CLIS["claude-code"].agent, {
     script: (request) =>
-      request.tools.includes("Agent") ? steps({ tool: { name: "Agent", input } }, { text: "Done." })(request) : { text: "Dust." },
+      request.tools.includes("Agent")
+        ? steps({ tool: { name: "Agent", input } }, { text: "Done." })(request)
+        : { text: "Dust." },
   });
   expect(run.answer).toBe("Done.");
   expect(run.requests.some(({ tools }) => !tools.includes("Agent"))).toBe(true);
@@ -98,7 +109,10 @@ test("claude-code writes and codex reviews, in one workspace and on one bill", a
   expect(run.file("work.txt")).toBe("draft\nreviewed\n");
 });
 
-test.each(["claude-code", "codex", "gemini", "opencode"])("%s does not quietly drop an effort that it does not know", async (kind) => {
-  const run = await runCli({ ...CLIS[kind].agent, effort: "heroic" });
-  expect((run.ending?.message ?? run.requests[0].text).toLowerCase()).toContain("heroic");
-});
+test.each(["claude-code", "codex", "gemini", "opencode"])(
+  "%s does not quietly drop an effort that it does not know",
+  async (kind) => {
+    const run = await runCli({ ...CLIS[kind].agent, effort: "heroic" });
+    expect((run.ending?.message ?? run.requests[0].text).toLowerCase()).toContain("heroic");
+  },
+);

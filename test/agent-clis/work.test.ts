@@ -14,7 +14,12 @@ describe.each(Object.entries(CLIS))("%s", (_, { agent, version, loadSkill, read,
 
   test("loads a skill, edits a file and is metered exactly", async () => {
     const usage = { input: 1000, output: 40, cacheRead: 3000, thinking: 10 };
-    const replies = [loadSkill("greet"), write("/workspace/new.txt", "shwmae\n"), { shell: "echo 'it''s' \"$USER\"; exit 3" }, { text: "Greeted." }];
+    const replies = [
+      loadSkill("greet"),
+      write("/workspace/new.txt", "shwmae\n"),
+      { shell: "echo 'it''s' \"$USER\"; exit 3" },
+      { text: "Greeted." },
+    ];
     const run = await runCli(agent, {
       targets: { "skills/greet/SKILL.md": SKILL, "AGENTS.md": "Never use a semicolon in prose.\n" },
       script: steps(...replies.map((reply) => ({ ...reply, usage }))),
@@ -39,10 +44,16 @@ describe.each(Object.entries(CLIS))("%s", (_, { agent, version, loadSkill, read,
   });
 
   test("as proposer, reads the evidence and writes in every agent's folder", async () => {
-    const paths = [".claude", ".agents", ".codex", ".gemini", ".opencode"].map((folder) => `${folder}/skills/new/SKILL.md`);
+    const paths = [".claude", ".agents", ".codex", ".gemini", ".opencode"].map(
+      (folder) => `${folder}/skills/new/SKILL.md`,
+    );
     const run = await runCli(agent, {
       evidence: { "summary.md": "Trial 7 forgot the changelog.\n" },
-      script: steps(read("/evidence/summary.md"), ...[...paths, "AGENTS.md"].map((path) => write(`/workspace/${path}`, "A rule.\n")), { text: "Proposed." }),
+      script: steps(
+        read("/evidence/summary.md"),
+        ...[...paths, "AGENTS.md"].map((path) => write(`/workspace/${path}`, "A rule.\n")),
+        { text: "Proposed." },
+      ),
     });
     expect(run.answer).toBe("Proposed.");
     expect(run.requests.at(-1).toolResults[0]).toContain("Trial 7 forgot the changelog.");

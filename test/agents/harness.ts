@@ -26,7 +26,12 @@ export async function runAgent(spec, options = {}) {
   const host = testHost({ ...(options.keyless ? {} : provider.env), ...options.env });
   const sandbox = await openSandbox(host, { kind: "bubblewrap" });
   const prices = options.keyless ? {} : { [agent.model]: PRICE, ...options.prices };
-  const gateway = await openGateway({ host, prices, purse: purseFor(options.paidRequests ?? 1000), patience: 1 });
+  const gateway = await openGateway({
+    host,
+    prices,
+    purse: purseFor(options.paidRequests ?? 1000),
+    patience: { seconds: 0.5, unprovenSeconds: 0.5, backoffMs: 20 },
+  });
   onTestFinished(() => gateway.close());
 
   const workspace = scratch({ ...files, ...layoutFor(agent, targets) });

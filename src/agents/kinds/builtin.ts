@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { providerOf } from "../../gateway/providers.ts";
 import type { Job } from "../../guest/builtin/job.ts";
 import { GATEWAY_URL, GUEST } from "../../sandbox/sandbox.ts";
 import { type Adapter, DUMMY_KEY } from "../adapter.ts";
@@ -17,7 +18,7 @@ export const builtin: Adapter = {
   program: "builtin 1",
   launch(agent, prompt) {
     const { model, effort, system, tools = true, maxTokens, temperature } = agent;
-    const api = agent.provider === "anthropic" ? "anthropic" : "openai";
+    const api = providerOf(agent) === "anthropic" ? "anthropic" : "openai";
     const settings = { model, effort, system, tools, maxTokens, temperature };
     const job: Job = { ...settings, prompt, skillFolders, instructionFiles, url: GATEWAY_URL, key: DUMMY_KEY };
     return { argv: [`${GUEST}/node`, `${GUEST}/builtin-${api}.mjs`], stdin: JSON.stringify(job) };

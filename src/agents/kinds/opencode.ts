@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { SingleAgent } from "../../domain/agent.ts";
+import { providerOf } from "../../gateway/providers.ts";
 import { AGENT_HOME, GATEWAY_URL } from "../../sandbox/sandbox.ts";
 import { type Adapter, DUMMY_KEY, type Launch } from "../adapter.ts";
 import { message, note, on, readers, toolCall, toolResult } from "../events.ts";
@@ -26,7 +27,7 @@ const PROVIDERS = {
 
 function launch(agent: SingleAgent, prompt: string): Launch {
   const { model, effort, system, maxTokens, temperature, mcp = {} } = agent;
-  const provider = agent.provider;
+  const provider = providerOf(agent);
   const { id, npm, path } = PROVIDERS[provider === "anthropic" || provider === "gemini" ? provider : "openai"];
   const servers = Object.entries(mcp).map(([name, { command, env }]) => [
     name,
