@@ -1,0 +1,82 @@
+import { statSync } from "node:fs";
+import { basename, dirname } from "node:path";
+import picomatch from "picomatch";
+import { glob } from "tinyglobby";
+import { UserError } from "../../domain/errors.ts";
+import { suggestion } from "../../domain/parse.ts";
+import { isInside } from "../../domain/paths.ts";
+import { readText } from "../../store/documents.ts";
+import { agentConfig } from "./agent-config.ts";
+import { akm } from "./akm.ts";
+import { claudePlugin } from "./claude-plugin.ts";
+import { devlyn } from "./devlyn.ts";
+import { gitnexus } from "./gitnexus.ts";
+import { harbor } from "./harbor.ts";
+import type { Importer } from "./importer.ts";
+import { skillCreator } from "./skill-creator.ts";
+import { sweBench } from "./swe-bench.ts";
+
+const IMPORTERS: Record<string, Importer> = {
+  "swe-bench": sweBench,
+  harbor,
+  "skill-creator": skillCreator,
+  "claude-plugin": claudePlugin,
+  gitnexus,
+  akm,
+  "agent-config": agentConfig,
+  devlyn,
+};
+
+export interface Found {
+  format: string;
+  importer: Importer;
+  file: string;
+}
+
+/** The files of `source` that an importer knows. The corpus itself is not searched. */
+export async function findSources(source: string, corpus: string, format?: string): Promise<Found[]> {
+  const importers = importersOf(format);
+  const isFolder = statSync(source, { throwIfNoEntry: false })?.isDirectory();
+  const files = isFolder
+    ? await search(
+        source,
+        importers.flatMap(([, { names }]) => names),
+      )
+    : [source];
+  const found: Found[] = [];
+  for (const file of files.filter((file) => !isFolder || !isInside(corpus, file) || isInside(corpus, source))) {
+    if (found.some((other) => other.importer.ownsFolder && isInside(dirname(other.file), file))) continue;
+    const named = importers.filter(([, { names }]) => !isFolder || picomatch(names)(basename(file)));
+    // A file that cannot be read is left for its importer to report, unless its name could be any file's.
+    const text = isFolder ? await readText(file).catch(() => undefined) : await readText(file);
+    const match = named.find(([, { recognises, names }]) =>
+      text === undefined ? names.includes(basename(file)) : (format && !isFolder) || recognises(file, text),
+    );
+    if (match) found.push({ format: match[0], importer: match[1], file });
+  }
+  if (found.length > 0) return found;
+  throw new UserError({
+    code: "unknown-format",
+    message: `${source} holds no tasks in ${format ? `the ${format} format` : "a format that evolve imports"}.`,
+    hint: `The formats are ${Object.keys(IMPORTERS).join(", ")}. To see what a file lacks, name it and pass --format.`,
+  });
+}
+
+function importersOf(format: string | undefined): [string, Importer][] {
+  const chosen = Object.entries(IMPORTERS).filter(([name]) => format === undefined || name === format);
+  if (chosen.length > 0) return chosen;
+  const known = Object.keys(IMPORTERS);
+  const message = `There is no format "${format}"${suggestion(format ?? "", known)}.`;
+  throw new UserError({ code: "unknown-format", message, hint: `The formats are ${known.join(", ")}.` });
+}
+
+/** Shallow files come first, so that a task is found before what lies inside it. */
+async function search(cwd: string, names: string[]): Promise<string[]> {
+  const ignore = ["**/node_modules/**", "**/.git/**"];
+  const options = { cwd, ignore, dot: true, absolute: true, followSymbolicLinks: false };
+  const files = await glob(
+    names.map((name) => `**/${name}`),
+    options,
+  );
+  return files.sort().sort((a, b) => a.split("/").length - b.split("/").length);
+}

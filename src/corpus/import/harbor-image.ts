@@ -1,0 +1,131 @@
+import { isUtf8 } from "node:buffer";
+import { readFileSync, statSync } from "node:fs";
+import { basename, join, posix } from "node:path";
+import { globSync } from "tinyglobby";
+import type { Environment } from "../../domain/environment.ts";
+import { isInside } from "../../domain/paths.ts";
+import { shellWord } from "../../domain/words.ts";
+import type { NewFile } from "../write.ts";
+import { readProse } from "./front-matter.ts";
+import { copyIfThere, copyOf, exists, pathIn } from "./importer.ts";
+
+interface Wanted {
+  image: string | undefined;
+  workdir: string | undefined;
+  images: boolean | undefined;
+  prompt: string;
+}
+
+interface Start {
+  /** The image's folder that becomes the workspace. */
+  workdir: string;
+  inContainer: boolean;
+  environment: Environment;
+  files: NewFile[];
+  lost: string[];
+}
+
+const STOCK_IMAGE = /^FROM (ubuntu|debian|alpine|python|node)(:\S+)?$/i;
+const NEEDS_NO_BUILD = /^(WORKDIR|COPY(?! --from)|CMD|LABEL|RUN mkdir [^&;|]*$)/i;
+const USUAL_FOLDERS = /(?<![\w./])\/(?:app|root|data|outputs?|home\/\w+)(?=\/)/g;
+
+/** A Harbor task's start state. Only the workspace passes from the agent to the checks, so the work moves there. */
+export async function startOf(folder: string, wanted: Wanted): Promise<Start> {
+  const built = exists(join(folder, "environment/Dockerfile"));
+  const text = built ? await readProse(pathIn(folder, "environment/Dockerfile")) : "";
+  const steps = text
+    .replace(/\\\n/g, " ")
+    .split("\n")
+    .map((line) => line.trim())
+    .filter((line) => /^[^#]/.test(line));
+  const copies = copiesOf(steps);
+  const named = wanted.prompt.match(USUAL_FOLDERS) ?? [];
+  const chosen = [wanted.workdir, copies.workdir, ...named, "/app"].find((path) => path && path !== "/");
+  const workdir = posix.resolve("/", chosen ?? "");
+  const isPlain = !wanted.image && steps.every((step) => STOCK_IMAGE.test(step) || NEEDS_NO_BUILD.test(step));
+  const inContainer = (built || Boolean(wanted.image)) && (wanted.images ?? !isPlain);
+  const lost = [
+    ...(workdir === "/workspace" ? [] : [`${workdir} became /workspace, in the prompt and the scripts.`]),
+    ...(named.some((path) => !isInside(workdir, path))
+      ? [`The prompt names a folder outside ${workdir}. Checks see nothing written there.`]
+      : []),
+    ...(globSync("environment/*compose.{yaml,yml}", { cwd: folder }).length > 0
+      ? ["Compose services are left out."]
+      : []),
+  ];
+
+  if (!inContainer) {
+    const files = copies.list.flatMap((copy) => copied(join(folder, "environment"), copy, workdir));
+    const note =
+      "No image is built: tasks use the sandbox's tools, and the files that COPY puts in the working folder.";
+    return { workdir, inContainer, environment: {}, files, lost: [...lost, ...(built || wanted.image ? [note] : [])] };
+  }
+  // A home folder's dot files are settings and skills, not work.
+  const [from, skip] = [shellWord(workdir), workdir === "/root" ? " ! -name '.*'" : ""];
+  const setup = `[ ! -d ${from} ] || find ${from} -mindepth 1 -maxdepth 1${skip} -exec cp -RP {} /workspace/ ';'`;
+  const image = built ? { dockerfile: "environment/Dockerfile" } : { image: wanted.image };
+  const files = copyIfThere(folder, "environment", "environment");
+  if (workdir !== "/workspace") return { workdir, inContainer, environment: { ...image, setup }, files, lost };
+  // The workspace is mounted over the image's own /workspace.
+  const laid = copies.list.flatMap((copy) => copied(join(folder, "environment"), copy, workdir));
+  const note = "Of the image's /workspace, only what COPY puts there is kept.";
+  return { workdir, inContainer, environment: image, files: [...files, ...laid], lost: [...lost, note] };
+}
+
+interface Copy {
+  source: string;
+  target: string;
+  intoFolder: boolean;
+}
+
+function copiesOf(steps: string[]): { workdir: string; list: Copy[] } {
+  let workdir = "/";
+  const list: Copy[] = [];
+  for (const step of steps) {
+    const [verb = "", ...words] = (step.match(/"[^"]*"|[^\s,[\]]+/g) ?? []).map((word) => word.replaceAll('"', ""));
+    const sources = words.filter((word) => !word.startsWith("--"));
+    const last = sources.pop() ?? "";
+    if (/^WORKDIR$/i.test(verb)) workdir = posix.resolve(workdir, last);
+    if (!/^COPY$/i.test(verb) || /--from|<</.test(step)) continue;
+    const target = posix.resolve(workdir, last);
+    list.push(...sources.map((source) => ({ source, target, intoFolder: last.endsWith("/") || target === workdir })));
+  }
+  return { workdir, list };
+}
+
+function copied(context: string, { source, target, intoFolder }: Copy, workdir: string): NewFile[] {
+  const sources = /[*?]/.test(source) ? globSync(source, { cwd: context, onlyFiles: false }) : [source];
+  return sources.flatMap((path) => {
+    const to = intoFolder && statSync(pathIn(context, path)).isFile() ? posix.join(target, basename(path)) : target;
+    // Skills are the arm's to supply.
+    if (!isInside(workdir, to) || /^(\.\/)?skills\b/.test(path)) return [];
+    return copyOf(context, path, posix.join("workspace", posix.relative(workdir, to)));
+  });
+}
+
+/** Rewrites the absolute paths that Harbor provides, in text and in text files. */
+export function relocator(workdir: string): { text(text: string): string; file(file: NewFile): NewFile } {
+  const places = new Map([
+    ["/tests", "/workspace/.verifier"],
+    ["/verifier", "/workspace/.verifier"],
+    ["/solution", "/tmp/solution"],
+    ["/oracle", "/tmp/solution"],
+    ["/logs/verifier", "/tmp/logs/verifier"],
+    ["/logs/agent", "/tmp/logs/agent"],
+    ["/logs/artifacts", "/tmp/logs/artifacts"],
+    [workdir, "/workspace"],
+  ]);
+  const any = [...places.keys()].map((path) => path.replace(/[^\w/]/g, "\\$&")).join("|");
+  // Tools install themselves under /root/.local and the like, which stay where they are.
+  const place = new RegExp(`(?<![\\w./~})*])(?!/root/\\.)(?:${any})(?![\\w-]|\\.\\w)`, "g");
+  const text = (original: string): string => original.replace(place, (path) => places.get(path) ?? path);
+  const file = (original: NewFile): NewFile => {
+    if (!("from" in original) || !/\.(sh|bash|py|[cm]?js|ts|rb|R|ini|toml)$/.test(original.path)) return original;
+    const bytes = readFileSync(original.from);
+    if (!isUtf8(bytes)) return original;
+    // bash cannot run a script that Windows saved.
+    const script = original.path.endsWith("sh") ? bytes.toString().replace(/^\uFEFF|\r(?=\n)/g, "") : bytes.toString();
+    return { path: original.path, content: text(script), executable: (statSync(original.from).mode & 0o100) !== 0 };
+  };
+  return { text, file };
+}
