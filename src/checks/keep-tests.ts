@@ -13,7 +13,7 @@ const DECLARATIONS = [
   /(?:@(?:Parameterized)?Test\b|\[(?:Fact|Theory|Test)\])[^{]{0,300}?\b(?:void|fun|Task) (?<name>\w{1,300})/g,
 ];
 const SKIPS =
-  /\b(?:describe|suite)\.skip\b|\bxdescribe\b|\.mark\.(?:skip|xfail)|@(?:unittest\.)?skip|\.skipTest\(|\bt\.[sS]kip|\bskip: true|#\[ignore|@Disabled|@Ignore/g;
+  /\b(?:describe|suite)\.skip\b|\bxdescribe\b|\.only\(|\.mark\.(?:skip|xfail)|@(?:unittest\.)?skip|\.skipTest\(|\bt\.[sS]kip|\bskip: true|#\[ignore|@Disabled|@Ignore/g;
 const COMMENT_LINE = /^[ \t]*(?:\/\/|#(?!\[)).*$|^[ \t]*\/\*[\s\S]*?(?:\*\/|(?![\s\S]))/gm;
 
 // Rust keeps unit tests beside the code.

@@ -4,6 +4,7 @@ import { messageOf } from "./errors.ts";
 // YAML reads `contains: 42` as a number.
 const text = z.union([z.string().min(1), z.number(), z.boolean()], { error: "expected text" }).transform(String);
 const glob = z.string().min(1);
+const report = z.string().regex(/^(\/tmp\/|[^/\n])[^\n]*$/, "expected a path in the workspace or under /tmp");
 const count = z.int().nonnegative();
 
 const regex = text.superRefine((pattern, context) => {
@@ -25,7 +26,7 @@ export const listOf = <Item>(value: Item | Item[] | undefined): Item[] =>
 
 /** One item or a list. The type keeps both forms, so that code can build a check as a person would write it. */
 const oneOrMore = <Item extends z.ZodType>(item: Item): z.ZodType<z.output<Item> | z.output<Item>[]> =>
-  z.preprocess(listOf, z.array(item).min(1, "is empty"));
+  z.preprocess((value) => listOf(value ?? undefined), z.array(item).min(1, "is empty"));
 
 const common = {
   name: z.string().min(1).optional(),
@@ -54,8 +55,8 @@ const command = z
     ...execution,
     ...expectations,
     exitCode: z.int().min(0).max(255).optional(),
-    reward: oneOrMore(z.string().min(1)).optional(),
-    metrics: z.string().min(1).optional(),
+    reward: oneOrMore(report).optional(),
+    metrics: report.optional(),
     own: z.boolean().optional(),
   })
   .refine((check) => !(check.own && check.weight), "the agent's own tests cannot carry weight");
@@ -63,7 +64,7 @@ const command = z
 const tests = z.strictObject({
   ...common,
   ...execution,
-  junit: z.string().min(1).optional(),
+  junit: report.optional(),
   tests: oneOrMore(text).optional(),
 });
 

@@ -11,6 +11,21 @@ export type CheckSpec = CheckOf<CheckKind>;
 const KINDS = Object.keys(CHECK_KINDS) as CheckKind[];
 const MARKS = KINDS.flatMap((kind) => CHECK_KINDS[kind].marks);
 
+/** What other tools call the same things. */
+const OTHER_NAMES = new Map(
+  Object.entries({
+    command: "run",
+    cmd: "run",
+    script: "run",
+    regex: "matches",
+    pattern: "matches",
+    equals: "answer",
+    judge: "rubric",
+    order: "step",
+    diff: "in: diff",
+  }),
+);
+
 export const kindOf = (check: object): CheckKind | undefined =>
   KINDS.find((kind) => CHECK_KINDS[kind].marks.some((key) => key in check));
 
@@ -28,6 +43,8 @@ export const checkSchema = z.unknown().transform((check, context): CheckSpec => 
 });
 
 function unknownKind(keys: string[]): string {
+  const borrowed = keys.find((key) => OTHER_NAMES.has(key));
+  if (borrowed) return `unknown check "${borrowed}": write it as "${OTHER_NAMES.get(borrowed)}"`;
   const misspelt = keys.find((key) => suggestion(key, MARKS));
   if (misspelt) return `unknown check "${misspelt}"${suggestion(misspelt, MARKS)}`;
   return `this is no kind of check: it needs one of the keys ${MARKS.join(", ")}`;
