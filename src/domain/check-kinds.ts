@@ -11,7 +11,7 @@ const regex = text.superRefine((pattern, context) => {
   try {
     compilePattern(pattern);
   } catch (error) {
-    context.addIssue(messageOf(error));
+    context.addIssue({ code: "custom", message: messageOf(error), continue: true });
   }
 });
 

@@ -41,7 +41,10 @@ export function parseJson(text: string, where: string): unknown {
 }
 
 // YAML reads the commit 4e21007 and the id 007 as numbers, which loses what was typed.
-const TEXT_KEYS = new Set(["ref", "id", "model", "prompt", "name", "run", "expected", "answer", "commit"]);
+const TEXT_KEYS = new Set([
+  ...["ref", "id", "model", "prompt", "name", "run", "expected", "answer", "commit"],
+  ...["contains", "notContains", "matches", "notMatches"],
+]);
 
 export function parseYaml(text: string, file: string): { value: unknown; locate: Locate } {
   if (text.length > MOST_YAML_CHARACTERS) throw unreadable(`${file} is over 16 MiB of YAML.`, "Use JSONL for it.");
@@ -53,8 +56,8 @@ export function parseYaml(text: string, file: string): { value: unknown; locate:
 
   visit(document, {
     Scalar(key, node, parents) {
-      const pair = parents.at(-1);
-      const name = key === "value" && pair && "key" in pair ? String(pair.key) : "";
+      const pair = parents.at(typeof key === "number" ? -2 : -1);
+      const name = key !== "key" && pair && "key" in pair ? String(pair.key) : "";
       if (TEXT_KEYS.has(name) && node.value !== null) node.value = node.source;
     },
   });

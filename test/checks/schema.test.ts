@@ -31,7 +31,7 @@ test.each([
 });
 
 test.each([
-  ["- rnu: x", 'task.yaml:1: [0]: unknown check "rnu"'],
+  ["- runs: x", 'task.yaml:1: [0]: unknown check "runs" (did you mean "run"?)'],
   ["- rubrik: x", 'did you mean "rubric"?'],
   ["- command: x", 'write it as "run"'],
   ["- run: x\n  timout: 3", 'task.yaml:2: [0]: unknown key "timout" (did you mean "timeout"?)'],
@@ -52,5 +52,5 @@ test.each([
 });
 
 test("a number keeps the digits that were typed", () => {
-  expect(parse("- answer: 1.10\n- contains: 007")).toEqual([{ answer: ["1.10"] }, { contains: ["007"] }]);
+  expect(parse("- answer: 1.10\n- contains: [007, 1.0]")).toEqual([{ answer: ["1.10"] }, { contains: ["007", "1.0"] }]);
 });
