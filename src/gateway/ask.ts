@@ -38,6 +38,8 @@ async function post(socket: string, path: string, body: Json, signal: AbortSigna
   try {
     const headers = path === "/v1/messages" ? { "anthropic-version": "2023-06-01" } : {};
     const sent = request({ socketPath: alias.path, path, method: "POST", headers, agent: false, signal });
+    // An error before the response rejects the wait for it, and a later one the reading of it.
+    sent.on("error", () => {});
     const [response] = (await once(sent.end(JSON.stringify(body)), "response")) as [IncomingMessage];
     return { status: Number(response.statusCode), reply: await text(response) };
   } finally {

@@ -3,14 +3,14 @@ import { setTimeout as sleep } from "node:timers/promises";
 import type { Purse } from "../domain/budget.ts";
 import type { Host } from "../domain/host.ts";
 import type { Fault } from "../domain/trial.ts";
-import { duration } from "../domain/words.ts";
 import type { Account } from "./account.ts";
 import { Attempt } from "./attempt.ts";
 import { billOf, quoteOf } from "./bill.ts";
 import type { Call } from "./call.ts";
-import type { Failure } from "./failures.ts";
+import { type Failure, faultOf } from "./failures.ts";
 import type { Lane } from "./lane.ts";
 import type { Network } from "./network.ts";
+import { type Patience, waitAfter } from "./patience.ts";
 import type { Tariff } from "./prices.ts";
 import type { Endpoint } from "./providers.ts";
 
@@ -19,15 +19,6 @@ export interface Upstream {
   endpoint: Endpoint;
   tariff?: Tariff;
   lane: Lane;
-}
-
-export interface Patience {
-  /** How long a session waits for a provider that keeps failing. */
-  seconds: number;
-  /** The same, where the model has never answered and does not say that it is busy. */
-  unprovenSeconds: number;
-  /** The first pause. Each next one is twice as long. */
-  backoffMs: number;
 }
 
 export interface Throttle {
@@ -46,9 +37,11 @@ export interface Services {
   onThrottle?(throttle: Throttle): void;
 }
 
-const LONGEST_BACKOFF_MS = 30_000;
 /** An agent may hang up once it has what it needs, just ahead of the usage. */
 const LINGER_MS = 1000;
+/** An agent that hangs up after a shorter wait did so for reasons of its own. */
+const NOTICEABLE_MS = 1000;
+const KEPT_WAITING: Fault = { cause: "provider", message: "The agent gave up while its request waited for its turn." };
 
 /** One call, from the agent's request to its answer, through as many attempts as that takes. */
 export class Exchange {
@@ -56,6 +49,7 @@ export class Exchange {
   readonly #unwanted = new AbortController();
   /** Aborts when the provider is no longer listened to. */
   readonly #dropped = new AbortController();
+  #fault?: Fault;
 
   constructor(
     private readonly call: Call,
@@ -68,6 +62,7 @@ export class Exchange {
   /** It leaves the response unanswered if the session ends first. */
   async run(): Promise<void> {
     const { account, response } = this;
+    const startedAt = performance.now();
     let linger: NodeJS.Timeout | undefined;
     const hangUp = (): void => {
       this.#unwanted.abort();
@@ -80,10 +75,11 @@ export class Exchange {
     response.once("close", hangUp);
     account.ended.addEventListener("abort", end);
     try {
-      account.retried(this.call.strings);
+      if (!this.call.free) account.retried(this.call.strings);
       for (let failures = 0; await this.#tryOnce(failures); failures++);
     } catch (error) {
       if (!this.#unwanted.signal.aborted || (error as Error).name !== "AbortError") throw error;
+      if (performance.now() - startedAt > NOTICEABLE_MS) this.#owe(this.#fault ?? KEPT_WAITING);
     } finally {
       response.off("close", hangUp);
       account.ended.removeEventListener("abort", end);
@@ -100,9 +96,9 @@ export class Exchange {
     let waitMs: number | undefined;
     try {
       if (!(await this.#paidFor(attempt))) return false;
-      if (attempt.failure && !this.#isAgents(attempt.failure)) waitMs = this.#excuse(attempt.failure, failures, sentAt);
-      else if (attempt.finished || attempt.failure) attempt.deliver();
-      if (waitMs === undefined && this.response.headersSent && !this.response.writableEnded) attempt.deliver();
+      const agents = attempt.failure && this.#isAgents(attempt.failure);
+      if (attempt.failure && !agents) waitMs = this.#excuse(attempt.failure, failures, sentAt);
+      if (this.response.headersSent || attempt.finished || agents) attempt.deliver();
     } finally {
       leave();
     }
@@ -136,8 +132,9 @@ export class Exchange {
   /** Gives what the budget is charged. The trial is charged too, unless the attempt failed. */
   #book(attempt: Attempt): number {
     const { call, account, upstream } = this;
-    if (!attempt.failure || this.#isAgents(attempt.failure)) account.answered(call.strings);
-    if (call.free || !attempt.billable) return 0;
+    if (call.free) return 0;
+    if (!attempt.failure || attempt.failure.kind === "agent") account.answered(call.strings);
+    if (!attempt.billable) return 0;
     const turn = billOf(call, attempt, upstream.tariff);
     if (attempt.finished) upstream.lane.widen();
     if (!attempt.failure) {
@@ -148,43 +145,35 @@ export class Exchange {
   }
 
   /** Agents get by without counting tokens, and many compatible servers cannot. */
-  #isAgents({ kind }: Failure): boolean {
-    return kind === "agent" || (this.call.free && kind !== "busy");
+  #isAgents({ kind, status }: Failure): boolean {
+    return kind === "agent" || (this.call.free && status !== undefined && status !== 401 && kind !== "busy");
   }
 
   /** Deals with a failure of the provider's. Gives how long to wait, if the gateway can try again itself. */
   #excuse(failure: Failure, failures: number, sentAt: number): number | undefined {
     const { call, account, upstream, services } = this;
-    const { patience } = services;
-    const fault = this.#faultOf(failure);
-    const backoff = Math.min(patience.backoffMs * 2 ** failures, LONGEST_BACKOFF_MS) * (1 - Math.random() / 4);
-    const waitMs = Math.max(failure.waitMs ?? 0, failure.waitMs === undefined || failures > 0 ? backoff : 0);
-
+    const fault = faultOf(failure, call.model, upstream.endpoint);
+    this.#fault = { ...fault, message: services.host.redact(fault.message) };
     account.failingSince ??= performance.now();
-    const seconds = upstream.lane.proven || failure.kind === "busy" ? patience.seconds : patience.unprovenSeconds;
-    if (failure.kind === "key" || performance.now() + waitMs > account.failingSince + seconds * 1000) {
-      account.end({ kind: "fault", ...fault });
+    const outage = { failures, ms: performance.now() - account.failingSince, proven: upstream.lane.proven };
+    const waitMs = waitAfter(failure, outage, services.patience);
+    if (waitMs === undefined) {
+      account.end({ kind: "fault", ...this.#fault });
       return undefined;
     }
     if (failure.kind === "busy") upstream.lane.narrow(failure.waitMs ?? 0);
+    // Once part of a stream has gone out, only the agent can ask again.
     const streaming = this.response.headersSent;
-    if (!call.free) account.owe(call.mark, { fault, sentAt: streaming ? sentAt : undefined });
+    this.#owe(this.#fault, streaming ? sentAt : undefined);
     if (streaming) return undefined;
 
-    const throttle = { reason: fault.message, seconds: waitMs / 1000, concurrency: upstream.lane.width };
+    const throttle = { reason: this.#fault.message, seconds: waitMs / 1000, concurrency: upstream.lane.width };
     services.host.log.debug({ trial: account.terms.trial, ...throttle }, "waiting for the provider");
     services.onThrottle?.({ model: call.model.model, ...throttle });
     return waitMs;
   }
 
-  #faultOf({ kind, message, waitMs }: Failure): Fault {
-    const { base, keyEnv } = this.upstream.endpoint;
-    const asked = waitMs ? ` It asked for a wait of ${duration(waitMs / 1000)}.` : "";
-    const advice = ` Check ${keyEnv ? `${keyEnv}, its account, ` : ""}the model's id and the base URL.`;
-    const said = `${base.host} answered a request for ${this.call.model.model} with ${message.replace(/\.$/, "")}.`;
-    return {
-      cause: kind === "key" ? "key" : "provider",
-      message: this.services.host.redact(said + (kind === "key" ? advice : asked)),
-    };
+  #owe(fault: Fault, sentAt?: number): void {
+    if (!this.call.free) this.account.owe(this.call.mark, { fault, sentAt });
   }
 }

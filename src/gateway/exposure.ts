@@ -1,7 +1,5 @@
-import { parseDocument } from "yaml";
 import type { Targets } from "../domain/targets.ts";
 import type { TrialResult } from "../domain/trial.ts";
-import { text } from "./json.ts";
 
 type Seen = NonNullable<TrialResult["exposure"]>;
 
@@ -9,6 +7,8 @@ const PROBES = 12;
 /** Agents cut long descriptions and long lines short. */
 const PROBE_LENGTH = 60;
 const FRONT_MATTER = /^\uFEFF?\s*---[ \t]*\r?\n([\s\S]*?)\r?\n---[ \t]*(?:\r?\n|$)/;
+// Agents take front matter that is not valid YAML, such as a description with a colon in it.
+const DESCRIPTION = /^description:(.*(?:\r?\n(?!\S).*)*)/m;
 
 /**
  * Finds which targets reach the model. Text counts once half of its opening lines have been seen. They are looked
@@ -54,7 +54,7 @@ function partsOf(content: string): { description: string; lines: string[] } {
   // Claude Code leaves comments out of instruction files.
   const body = content.slice(frontMatter.length).replace(/<!--[\s\S]*?(?:-->|$)/g, "\n");
   const lines = body.split("\n").map((line) => essence(line).slice(0, PROBE_LENGTH));
-  const description = essence(text(parseDocument(fields).get("description")));
+  const description = essence(DESCRIPTION.exec(fields)?.[1] ?? "");
   return { description, lines: [...new Set(lines.filter(Boolean))] };
 }
 

@@ -1,5 +1,9 @@
 import type { IncomingHttpHeaders } from "node:http";
+import type { Model } from "../domain/model.ts";
+import type { Fault } from "../domain/trial.ts";
+import { duration } from "../domain/words.ts";
 import { amount, object, objects, parsed, text } from "./json.ts";
+import type { Endpoint } from "./providers.ts";
 
 /** Why a request to the provider came to nothing. */
 export interface Failure {
@@ -8,6 +12,7 @@ export interface Failure {
    * model is no good, and will stay so. `agent`: the request itself was at fault.
    */
   kind: "busy" | "broken" | "key" | "agent";
+  status?: number;
   message: string;
   /** How long the provider asked us to wait. */
   waitMs?: number;
@@ -18,9 +23,9 @@ const MESSAGE_LENGTH = 400;
 const EMPTY_ACCOUNT =
   /insufficient_quota|billing_(error|hard_limit|not_active)|credit balance|API usage limits|credits are depleted|spending cap/i;
 const BAD_KEY = /API_KEY_INVALID|API key (not valid|expired)|FAILED_PRECONDITION|organization has been disabled/i;
-const UNKNOWN_MODEL = /model_not_found|(invalid|unknown|not a valid) model|model\b.{0,80} (not found|does not exist)/i;
-const AGENTS_OWN =
-  /context.length|context (size|window)|prompt is too long|request too large|invalid_(prompt|request|image|argument)|_policy/i;
+const UNKNOWN_MODEL = /model_not_found|(invalid|unknown|not a valid) model|\bmodel \S+ (not found|does not exist)/i;
+const TOO_LONG = /context.length|context (size|window)|prompt is too long/i;
+const BAD_REQUEST = /invalid_(prompt|request|image|argument)|_policy/i;
 const OVERLOADED = /overloaded|rate.limit|slow_down|RESOURCE_EXHAUSTED|UNAVAILABLE/i;
 
 /** Sorts an error by whose it is. One that came inside a stream has the status 200. */
@@ -30,9 +35,18 @@ export function failureOf(status: number, body: string, headers: IncomingHttpHea
   const said = (text(error.message) || text(reply.error) || body).replace(/\s+/g, " ").trim();
   return {
     kind: kindOf(status, body),
+    status,
     message: `${status === 200 ? "an error in its reply" : `HTTP ${status}`}${said && `: ${said.slice(0, MESSAGE_LENGTH)}`}`,
     waitMs: waitOf(headers, objects(error.details).find((detail) => detail.retryDelay)?.retryDelay),
   };
+}
+
+/** What the user is told, if the failure ends a trial. */
+export function faultOf({ kind, message, waitMs }: Failure, { model }: Model, { base, keyEnv }: Endpoint): Fault {
+  const said = `A request for ${model} to ${base.host} ended in ${message.replace(/\.$/, "")}.`;
+  const asked = waitMs ? ` It asked for a wait of ${duration(waitMs / 1000)}.` : "";
+  const advice = ` Check ${keyEnv ? `${keyEnv}, its account, ` : ""}the model's id and the base URL.`;
+  return kind === "key" ? { cause: "key", message: said + advice } : { cause: "provider", message: said + asked };
 }
 
 function kindOf(status: number, body: string): Failure["kind"] {
@@ -40,7 +54,7 @@ function kindOf(status: number, body: string): Failure["kind"] {
   if (EMPTY_ACCOUNT.test(body) || BAD_KEY.test(body) || (status < 500 && UNKNOWN_MODEL.test(body))) return "key";
   if ([429, 503, 529].includes(status)) return "busy";
   if (status >= 400 && status < 500) return status === 408 || status === 409 ? "broken" : "agent";
-  if (AGENTS_OWN.test(body)) return "agent";
+  if (TOO_LONG.test(body) || (status === 200 && BAD_REQUEST.test(body))) return "agent";
   return OVERLOADED.test(body) ? "busy" : "broken";
 }
 

@@ -6,10 +6,11 @@ import type { Host } from "../domain/host.ts";
 import type { Model } from "../domain/model.ts";
 import { noPrice } from "./access.ts";
 import { Account } from "./account.ts";
-import type { Patience, Throttle, Upstream } from "./exchange.ts";
+import type { Throttle, Upstream } from "./exchange.ts";
 import { hostProxy } from "./host-proxy.ts";
 import { Lane } from "./lane.ts";
 import { openNetwork } from "./network.ts";
+import { PATIENCE, type Patience } from "./patience.ts";
 import { type Prices, tariffOf } from "./prices.ts";
 import { endpointOf } from "./providers.ts";
 import { type Desk, serve } from "./serve.ts";
@@ -27,7 +28,6 @@ export interface GatewayOptions {
   patience?: Partial<Patience>;
 }
 
-const PATIENCE: Patience = { seconds: 900, unprovenSeconds: 15, backoffMs: 200 };
 /** For one session. They bound the memory and the file descriptors that a sandbox can take. */
 const MOST_REQUESTS = 16;
 const MOST_CONNECTIONS = 256;

@@ -38,7 +38,7 @@ async function listedTariff({ model, baseUrl }: Model): Promise<Tariff | undefin
   const atHost = baseUrl ? calcPrice({}, model, { providerApiUrl: baseUrl }) : null;
   const listed = atHost ?? calcPrice({}, model);
   // An open model on the user's own server does not cost what its maker's API charges.
-  if (!listed || (baseUrl && !atHost && !MAKERS.includes(listed.provider.id))) return undefined;
+  if (!listed || (!atHost && !MAKERS.includes(listed.provider.id))) return undefined;
   const options = { providerId: listed.provider.id };
   return (tokens) => {
     const usage = {

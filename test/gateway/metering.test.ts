@@ -1,5 +1,5 @@
 import { describe, expect, test } from "vitest";
-import { APIS, gatewayTo, send } from "../support/gateway.ts";
+import { APIS, deferred, gatewayTo, send } from "../support/gateway.ts";
 
 const TOKENS = { input: 1000, output: 200, cacheRead: 5000, cacheWrite: 0, thinking: 300 };
 /** From the makers' price lists: 1,000 in, 5,000 from the cache and 500 out. */
@@ -22,10 +22,7 @@ describe.each(Object.keys(APIS))("%s", (api) => {
   });
 
   test("gives each event to the agent before the next has come", async () => {
-    let resume;
-    const pause = new Promise((resolve) => {
-      resume = resolve;
-    });
+    const { promise: pause, resolve: resume } = deferred();
     const session = await (await gatewayTo(() => ({ pause }))).open();
     expect((await session.call(api, { stream: true, onData: resume })).text).toContain("done");
   });

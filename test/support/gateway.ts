@@ -54,7 +54,7 @@ export async function gatewayTo(script, { env = {}, ...options } = {}) {
 
 /** Gives what arrived, and whether the connection was `cut` before its end. */
 export async function send(socketPath, path, body, { onData, ...options } = {}) {
-  const sent = request({ socketPath, path, method: "POST", agent: false, ...options });
+  const sent = request({ socketPath, path, method: "POST", agent: false, ...options }).on("error", () => {});
   const [response] = await once(sent.end(typeof body === "string" ? body : JSON.stringify(body)), "response");
   const reply = { status: response.statusCode, headers: response.headers, text: "", cut: false };
   try {
@@ -66,4 +66,12 @@ export async function send(socketPath, path, body, { onData, ...options } = {}) 
     reply.cut = true;
   }
   return reply;
+}
+
+export function deferred() {
+  let resolve;
+  const promise = new Promise((settle) => {
+    resolve = settle;
+  });
+  return { promise, resolve };
 }

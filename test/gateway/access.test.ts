@@ -1,0 +1,72 @@
+import { expect, test } from "vitest";
+import { BudgetSpent } from "../../src/domain/trial.ts";
+import { checkAccess } from "../../src/gateway/access.ts";
+import { askModel } from "../../src/gateway/ask.ts";
+import { priceOf } from "../../src/gateway/prices.ts";
+import { providerOf } from "../../src/gateway/providers.ts";
+import { gatewayTo } from "../support/gateway.ts";
+
+const CLAUDE = { model: "claude-sonnet-4-6" };
+const LOCAL = { model: "deepseek-chat", baseUrl: "http://localhost:11434" };
+const KEY = { ANTHROPIC_API_KEY: "some-key" };
+const check = (model, means) => checkAccess([model], { env: {}, prices: {}, budget: {}, ...means });
+
+test("a model's provider comes from the config, else from its name", () => {
+  const names = ["claude-opus-4-6", "gpt-5.5", "gemini-2.5-pro", "qwen3:8b"];
+  expect(names.map((model) => providerOf({ model }))).toEqual(["anthropic", "openai", "gemini", "openai"]);
+  expect(providerOf({ ...CLAUDE, provider: "openai" })).toBe("openai");
+});
+
+test("a price is the config's, else the listed one of the host that serves the model", async () => {
+  expect(await priceOf(CLAUDE, {})).toEqual({ input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75 });
+  expect(await priceOf(CLAUDE, { [CLAUDE.model]: { input: 1, output: 2 } })).toMatchObject({ output: 2, cacheRead: 1 });
+  expect((await priceOf({ ...LOCAL, baseUrl: "https://api.deepseek.com" }, {})).output).toBeGreaterThan(0);
+  for (const model of [LOCAL, { model: "constructor" }, { ...CLAUDE, provider: "simulated" }]) {
+    expect(await priceOf(model, {})).toBeUndefined();
+  }
+});
+
+test.each([
+  ["no key", CLAUDE, {}, "missing-key", /ANTHROPIC_API_KEY.*Subscription logins are not routed/s],
+  ["a subscription token", CLAUDE, { env: { ANTHROPIC_API_KEY: "sk-ant-oat01-x" } }, "missing-key", /subscription/],
+  ["an unset keyEnv", { ...LOCAL, keyEnv: "TEAM_KEY" }, {}, "missing-key", /TEAM_KEY/],
+  ["a bad base URL", CLAUDE, { env: { ...KEY, ANTHROPIC_BASE_URL: "host:80" } }, "bad-base-url", /ANTHROPIC_BASE_URL/],
+  ["a price but no cap", CLAUDE, { env: KEY, budget: { monthlyUsd: 5 } }, "no-budget", /budget: \{ usd/],
+  ["a cap but no price", LOCAL, { budget: { usd: 5 } }, "no-price", /prices: \{ "deepseek-chat"/],
+  ["a trial's cap but no price", LOCAL, { caps: { usd: 5 } }, "no-price", /no known price/],
+])("%s is refused before any spend", async (_name, model, means, code, words) => {
+  const error = await check(model, means).catch((thrown) => thrown);
+  expect(error.code).toBe(code);
+  expect(`${error.message} ${error.hint}`).toMatch(words);
+});
+
+test.each([
+  [CLAUDE, { env: KEY, budget: { usd: 5 } }],
+  [LOCAL, {}],
+  [LOCAL, { prices: { [LOCAL.model]: { input: 0, output: 0 } } }],
+  [{ model: "sim-1", provider: "simulated" }, {}],
+  [{ model: "my-agent-1", kind: "command" }, { budget: { usd: 5 } }],
+])("%j may run", async (model, means) => {
+  await expect(check(model, means)).resolves.toBeUndefined();
+});
+
+test.each([
+  ["claude-sonnet-4-6", "anthropic"],
+  ["gpt-5.5", "chat"],
+  ["gpt-5.5-codex", "responses"],
+  ["gemini-3.1-pro-preview", "gemini"],
+])("%s answers a question, through an outage, and is metered", async (model, format) => {
+  const { open, provider } = await gatewayTo(({ index }) => (index === 0 ? { cut: "midway" } : { text: "42 é" }));
+  const session = await open({ models: [{ model }] });
+  expect(await askModel(session, { model }, "how many?", new AbortController().signal)).toBe("42 é");
+  expect(provider.requests[1]).toMatchObject({ format, text: expect.stringContaining("how many?") });
+  expect((await session.close()).usage.turns).toBe(1);
+});
+
+test("a question that gets no answer throws its cause", async () => {
+  const ask = async (reply, options) =>
+    askModel(await (await gatewayTo(() => reply, options)).open(), CLAUDE, "hi", new AbortController().signal);
+  await expect(ask({}, { purse: { hold: async () => undefined } })).rejects.toThrow(BudgetSpent);
+  await expect(ask({ status: 401 })).rejects.toMatchObject({ fault: { cause: "key" } });
+  await expect(ask({ status: 400 })).rejects.toMatchObject({ fault: { cause: "harness" } });
+});

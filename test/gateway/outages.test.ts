@@ -1,0 +1,196 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import fc from "fast-check";
+import { describe, expect, test, vi } from "vitest";
+import { APIS, deferred, gatewayTo, send } from "../support/gateway.ts";
+import { startProvider } from "../support/provider.ts";
+
+const first =
+  (...replies) =>
+  ({ index }) =>
+    replies[index] ?? {};
+const ONE_TURN = { turns: 1, tokens: { input: 100, output: 20 } };
+
+describe.each(Object.keys(APIS))("%s", (api) => {
+  test("the agent hears nothing of failures that come before the first event", async () => {
+    const failures = [{ status: 429 }, { status: 500 }, { status: 529 }, { cut: "before" }];
+    const { open, provider, purse } = await gatewayTo(first(...failures));
+    const session = await open();
+    expect(await session.call(api, { stream: true })).toMatchObject({ status: 200, cut: false });
+    const report = await session.close();
+    expect([provider.requests.length, report.ending]).toEqual([5, undefined]);
+    expect(report.usage).toMatchObject(ONE_TURN);
+    expect(purse.charges.slice(0, 3)).toEqual([0, 0, 0]);
+  });
+
+  test.each(["midway", "quietly"])("a whole reply that is cut %s is asked for again", async (cut) => {
+    const session = await (await gatewayTo(first({ cut }))).open();
+    expect(await session.call(api)).toMatchObject({ status: 200, text: expect.stringContaining("done") });
+    expect((await session.close()).usage).toMatchObject(ONE_TURN);
+  });
+
+  describe.each(["midway", "quietly", "error"])("a stream cut (%s)", (cut) => {
+    test("costs the budget but not the trial, once the agent has asked again", async () => {
+      const { open, purse } = await gatewayTo(first({ cut }));
+      const session = await open({ caps: { turns: 1 } });
+      // An error may come in the same packet as the first event, and is then hidden too.
+      while (!/"(end_turn|stop|STOP|response.completed)"/.test((await session.call(api, { stream: true })).text));
+      const report = await session.close();
+      expect(report.ending).toBeUndefined();
+      expect(report.usage).toMatchObject(ONE_TURN);
+      expect(purse.charges).toHaveLength(2);
+      expect(purse.charges[0]).toBeGreaterThan(0);
+      expect(purse.charges[1]).toBe(report.usage.usd);
+    });
+
+    test("is a fault if it is never made good, whatever else was answered", async () => {
+      const seen = deferred();
+      const session = await (await gatewayTo(first({ cut, pause: seen.promise }))).open();
+      const reply = await session.call(api, { stream: true, text: "the task", onData: seen.resolve });
+      expect(reply.cut).toBe(cut !== "error");
+      await session.call(api, { text: "a subagent's question" });
+      expect((await session.close()).ending).toMatchObject({ kind: "fault", cause: "provider" });
+    });
+  });
+});
+
+test("with 30% of requests failing, every trial's usage is that of a clean run", async () => {
+  const failures = [{ status: 429, retryAfter: 0 }, { status: 500 }, { status: 503 }, { status: 529 }];
+  const cuts = ["before", "midway", "quietly", "error"].map((cut) => ({ cut }));
+  const dice = fc.sample(fc.noBias(fc.nat(799)), { seed: 1, numRuns: 1000 });
+  const flaky = ({ index }) => (dice[index] < 240 ? [...failures, ...cuts][dice[index] % 8] : {});
+
+  async function trials(script) {
+    const { open, provider } = await gatewayTo(script);
+    const apis = Object.keys(APIS).flatMap((api) => [api, api, api]);
+    const reports = apis.map(async (api, trial) => {
+      const session = await open({ caps: { turns: 10 } });
+      for (let turn = 0; turn < 10; ) {
+        const reply = await session.call(api, { stream: trial % 3 > 0, text: `this is turn ${turn}` });
+        if (!reply.cut && !/"error": ?\{/.test(reply.text)) turn++;
+      }
+      const { usage, ending } = await session.close();
+      return { usage, ending };
+    });
+    return { reports: await Promise.all(reports), requests: provider.requests.length };
+  }
+  const [clean, stormy] = [await trials(), await trials(flaky)];
+  expect(stormy.reports).toEqual(clean.reports);
+  expect(clean.requests).toBe(120);
+  expect(stormy.requests).toBeGreaterThan(150);
+});
+
+test("retry-after is honoured by all sessions, with their clocks stopped", async () => {
+  const [times, throttles] = [[], []];
+  const script = ({ index }) => times.push(performance.now()) && (index === 0 ? { status: 429, retryAfter: 2 } : {});
+  const { open } = await gatewayTo(script, { onThrottle: (throttle) => throttles.push(throttle) });
+  const refused = await open({ caps: { seconds: 1.9 } });
+  const answer = refused.call();
+  await vi.waitUntil(() => throttles.length, { timeout: 10_000, interval: 5 });
+  const other = await open({ caps: { seconds: 1.9 } });
+  expect((await Promise.all([answer, other.call()])).map(({ status }) => status)).toEqual([200, 200]);
+
+  expect(Math.min(times[1], times[2]) - times[0]).toBeGreaterThan(1990);
+  expect(throttles).toMatchObject([{ model: APIS.anthropic.model, seconds: 2, concurrency: 1 }]);
+  for (const session of [refused, other]) expect((await session.close()).ending).toBeUndefined();
+});
+
+test("the time of a cut stream, and the agent's pause after it, is given back", async () => {
+  const session = await (await gatewayTo(first({ cut: "midway" }))).open();
+  const start = performance.now();
+  await session.call("anthropic", { stream: true });
+  await sleep(400);
+  await session.call();
+  const { seconds } = await session.close();
+  expect((performance.now() - start) / 1000 - seconds).toBeGreaterThan(0.3);
+});
+
+test("concurrency drops to what the provider takes", async () => {
+  let active = 0;
+  const { open, provider } = await gatewayTo(async () => {
+    if (active >= 2) return { status: 429 };
+    active++;
+    await sleep(15);
+    active--;
+    return {};
+  });
+  const sessions = await Promise.all(Array.from({ length: 16 }, () => open()));
+  const work = async (session) => [await session.call(), await session.call(), await session.call()];
+  const replies = (await Promise.all(sessions.map(work))).flat();
+  expect(replies.filter(({ status }) => status === 200)).toHaveLength(48);
+  // Each answer lets one more through, so there is about one refusal for each.
+  expect(provider.requests.length).toBeLessThan(48 * 3);
+});
+
+test.each([
+  ["keeps failing", { status: 503 }, /HTTP 503: mock 503/],
+  ["asks for a day's wait", { status: 429, retryAfter: 86_400 }, /wait of 24.0 h/],
+  ["names a date far off", { status: 429, retryAfter: new Date(Date.now() + 864e5).toUTCString() }, /wait of 24.0 h/],
+])("a provider that %s is a fault, once patience runs out", async (_name, reply, message) => {
+  const session = await (await gatewayTo(() => reply, { patience: { seconds: 0.1 } })).open();
+  expect((await session.call()).status).toBe(402);
+  expect(session.ended.aborted).toBe(true);
+  const ending = { kind: "fault", cause: "provider", message: expect.stringMatching(message) };
+  expect(await session.close()).toMatchObject({ ending, usage: {} });
+});
+
+test("a server that is not there gets little patience, and costs nothing", async () => {
+  const gone = await startProvider();
+  await gone.close();
+  const options = { env: { ANTHROPIC_BASE_URL: gone.url }, patience: { unprovenSeconds: 0.05 } };
+  const { open, purse } = await gatewayTo(undefined, options);
+  const session = await open();
+  await session.call();
+  expect((await session.close()).ending).toMatchObject({
+    cause: "provider",
+    message: expect.stringMatching(/ECONNREFUSED/),
+  });
+  expect(Math.max(...purse.charges)).toBe(0);
+});
+
+test("an agent that gives up during an outage has not failed its task", async () => {
+  const giveUp = new AbortController();
+  const { open } = await gatewayTo(() => ({ status: 429, retryAfter: 60 }), { onThrottle: () => giveUp.abort() });
+  const [refused, queued] = [await open(), await open()];
+  await expect(refused.call("anthropic", { signal: giveUp.signal })).rejects.toThrow();
+  await expect(queued.call("anthropic", { signal: AbortSignal.timeout(2000) })).rejects.toThrow();
+  expect((await refused.close()).ending).toMatchObject({
+    cause: "provider",
+    message: expect.stringMatching(/HTTP 429/),
+  });
+  expect((await queued.close()).ending).toMatchObject({ cause: "provider", message: expect.stringMatching(/waited/) });
+});
+
+test.each([
+  ["anthropic", 401, {}],
+  ["responses", 403, {}],
+  ["anthropic", 404, { message: "model: claude-sonnet-4-6" }],
+  ["anthropic", 400, { message: "Your credit balance is too low to access the Anthropic API." }],
+  ["chat", 429, { type: "insufficient_quota" }],
+  ["chat", 400, { type: "model_not_found" }],
+  ["gemini", 400, { message: "API key not valid. Please pass a valid API key." }],
+])("%s %i %j is a key fault at once", async (api, status, error) => {
+  const { open, provider } = await gatewayTo(() => ({ status, error }));
+  const session = await open();
+  expect((await session.call(api)).status).toBe(402);
+  expect(session.ended.reason).toMatchObject({ cause: "key", message: expect.stringMatching(/_API_KEY/) });
+  expect(provider.requests).toHaveLength(1);
+});
+
+test.each([
+  ["anthropic", { status: 400, error: { message: "prompt is too long" } }],
+  ["chat", { status: 500, error: { message: "the request exceeds the available context size" } }],
+  ["responses", { cut: "error", error: { type: "context_length_exceeded", message: "too long" } }],
+])("%s: the agent's own error reaches it, and is no fault", async (api, reply) => {
+  const { open, provider } = await gatewayTo(() => reply);
+  const session = await open();
+  const heard = await session.call(api, { stream: true });
+  expect(heard).toMatchObject({ status: reply.status ?? 200, text: expect.stringContaining(reply.error.message) });
+  expect([(await session.close()).ending, provider.requests.length]).toEqual([undefined, 1]);
+});
+
+test("counting tokens does not make good a cut stream", async () => {
+  const session = await (await gatewayTo(first({ cut: "midway" }))).open();
+  await session.call("anthropic", { stream: true });
+  await send(session.socket, "/v1/messages/count_tokens", APIS.anthropic.body(APIS.anthropic.model, "hi"));
+  expect((await session.close()).ending).toMatchObject({ cause: "provider" });
+});
