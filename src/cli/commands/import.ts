@@ -35,7 +35,7 @@ export function importCommand(corpus: Command): void {
           signal,
           say,
         });
-        const refused = result.tasks.some(({ status }) => status === "kept");
+        const refused = result.skipped.length > 0 || result.tasks.some(({ status }) => status === "kept");
         return { result, text: describeImport(result), exitCode: refused ? EXIT.refused : EXIT.done };
       }),
     );

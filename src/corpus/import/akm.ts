@@ -3,7 +3,17 @@ import { z } from "zod";
 import type { CheckSpec } from "../../domain/check.ts";
 import { readYaml } from "../../store/documents.ts";
 import type { NewFile } from "../write.ts";
-import { copyIfThere, copyOf, exists, type Importer, idSchema, leftOut, type Mapped, tagsOf } from "./importer.ts";
+import {
+  copyIfThere,
+  copyOf,
+  exists,
+  type Importer,
+  idSchema,
+  leftOut,
+  type Mapped,
+  scriptsOf,
+  tagsOf,
+} from "./importer.ts";
 
 const taskSchema = z
   .looseObject({
@@ -65,7 +75,7 @@ function verifierOf(source: z.infer<typeof taskSchema>, folder: string): { check
   // Some verifiers look for the workspace beside their own folder.
   const workspace = { path: "hidden/.verifier/workspace", link: ".." };
   if (source.verifier === "script") {
-    const script = copyOf(folder, "verify.sh", "hidden/.verifier/verify.sh");
+    const script = scriptsOf(copyOf(folder, "verify.sh", "hidden/.verifier/verify.sh"));
     return { check: { run: "bash .verifier/verify.sh" }, files: script };
   }
   const tests = copyIfThere(folder, "tests", "hidden/.verifier/tests");

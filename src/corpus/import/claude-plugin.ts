@@ -6,7 +6,7 @@ import { shellWord } from "../../domain/words.ts";
 import { readYaml } from "../../store/documents.ts";
 import { checksOf, type Grader, graderSchema } from "./claude-graders.ts";
 import { readMarkdown } from "./front-matter.ts";
-import { cannotImport, copyOf, exists, type Importer, leftOut, type Mapped, pathIn } from "./importer.ts";
+import { cannotImport, copyOf, exists, type Importer, leftOut, type Mapped, pathIn, scriptsOf } from "./importer.ts";
 
 const settingsSchema = z.looseObject({
   schema_version: z.unknown().optional(),
@@ -74,7 +74,7 @@ async function map(folder: string): Promise<Mapped> {
     files: [
       ...folders.flatMap((path) => copyOf(folder, path, posix.join("workspace", path))),
       // The script may copy fixtures that lie beside it.
-      ...(script ? copyOf(folder, ".", "workspace/.scaffold") : []),
+      ...(script ? scriptsOf(copyOf(folder, ".", "workspace/.scaffold")) : []),
     ].filter(({ path }) => !/^workspace\/(\.scaffold\/)?(graders\/|case\.yaml$|prompt\.md$)/.test(path)),
     lost: [...mapped.flatMap((each) => each.lost), ...leftOut(settingsSchema, settings)],
   };

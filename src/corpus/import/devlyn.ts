@@ -13,6 +13,7 @@ import {
   leftOut,
   type Mapped,
   pathIn,
+  scriptsOf,
   tagsOf,
 } from "./importer.ts";
 
@@ -76,14 +77,14 @@ async function map(file: string): Promise<Mapped> {
     task: {
       prompt: await readProse(pathIn(folder, has("spec.md") && !has("task.txt") ? "spec.md" : "task.txt")),
       notes: metadata.intent,
-      tags: tagsOf(metadata.category, metadata.difficulty, basename(dirname(folder))),
+      tags: tagsOf(metadata.category, metadata.difficulty, /\/(retired)\/[^/]+$/.exec(folder)?.[1]),
       caps: { seconds: metadata.timeout_seconds },
       environment: { setup: setup.join(" && ") || undefined, env: { BENCH_WORKDIR: "/workspace" } },
       checks: [...expected.verification_commands.map(commandOf), ...rulesOf(expected)],
     },
     files: [
       ...(base ? copyOf(base, "test-repo", "workspace") : []),
-      ...copyIfThere(folder, "setup.sh", "workspace/.setup.sh"),
+      ...scriptsOf(copyIfThere(folder, "setup.sh", "workspace/.setup.sh")),
       ...copyIfThere(folder, "verifiers", "hidden/.fixture/verifiers"),
     ],
     lost: [

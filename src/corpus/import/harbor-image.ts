@@ -1,5 +1,4 @@
-import { isUtf8 } from "node:buffer";
-import { readFileSync, statSync } from "node:fs";
+import { statSync } from "node:fs";
 import { basename, join, posix } from "node:path";
 import { globSync } from "tinyglobby";
 import type { Environment } from "../../domain/environment.ts";
@@ -103,8 +102,8 @@ function copied(context: string, { source, target, intoFolder }: Copy, workdir: 
   });
 }
 
-/** Rewrites the absolute paths that Harbor provides, in text and in text files. */
-export function relocator(workdir: string): { text(text: string): string; file(file: NewFile): NewFile } {
+/** Rewrites the absolute paths that Harbor provides. */
+export function relocator(workdir: string): (text: string) => string {
   const places = new Map([
     ["/tests", "/workspace/.verifier"],
     ["/verifier", "/workspace/.verifier"],
@@ -118,14 +117,5 @@ export function relocator(workdir: string): { text(text: string): string; file(f
   const any = [...places.keys()].map((path) => path.replace(/[^\w/]/g, "\\$&")).join("|");
   // Tools install themselves under /root/.local and the like, which stay where they are.
   const place = new RegExp(`(?<![\\w./~})*])(?!/root/\\.)(?:${any})(?![\\w-]|\\.\\w)`, "g");
-  const text = (original: string): string => original.replace(place, (path) => places.get(path) ?? path);
-  const file = (original: NewFile): NewFile => {
-    if (!("from" in original) || !/\.(sh|bash|py|[cm]?js|ts|rb|R|ini|toml)$/.test(original.path)) return original;
-    const bytes = readFileSync(original.from);
-    if (!isUtf8(bytes)) return original;
-    // bash cannot run a script that Windows saved.
-    const script = original.path.endsWith("sh") ? bytes.toString().replace(/^\uFEFF|\r(?=\n)/g, "") : bytes.toString();
-    return { path: original.path, content: text(script), executable: (statSync(original.from).mode & 0o100) !== 0 };
-  };
-  return { text, file };
+  return (text) => text.replace(place, (path) => places.get(path) ?? path);
 }

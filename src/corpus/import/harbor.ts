@@ -10,7 +10,6 @@ import { readMarkdown, readProse } from "./front-matter.ts";
 import { relocator, startOf } from "./harbor-image.ts";
 import {
   cannotImport,
-  copyIfThere,
   copyOf,
   exists,
   type ImportContext,
@@ -18,6 +17,7 @@ import {
   leftOut,
   type Mapped,
   pathIn,
+  scriptsOf,
   tagsOf,
 } from "./importer.ts";
 
@@ -66,7 +66,7 @@ async function map(folder: string, { images }: ImportContext): Promise<Mapped> {
   const script = await readText(pathIn(folder, `${verifier}/test.sh`));
   const solve = first("oracle/solve.sh", "solution/solve.sh");
   const start = await startOf(folder, { image: sandbox.docker_image, workdir: sandbox.workdir, images, prompt });
-  const { text: moved, file: movedFile } = relocator(start.workdir);
+  const moved = relocator(start.workdir);
   // ${NAME} takes a value from the machine that runs Harbor, often a key.
   const own = Object.entries(sandbox.env).filter(([, value]) => !value.includes("${"));
   const skills = first("environment/skills") ? readdirSync(join(folder, "environment/skills")) : [];
@@ -97,8 +97,8 @@ async function map(folder: string, { images }: ImportContext): Promise<Mapped> {
     },
     files: [
       ...start.files,
-      ...copyOf(folder, verifier, "hidden/.verifier").map(movedFile),
-      ...(solve ? copyIfThere(folder, dirname(solve), "solution/.solution").map(movedFile) : []),
+      ...scriptsOf(copyOf(folder, verifier, "hidden/.verifier"), moved),
+      ...(solve ? scriptsOf(copyOf(folder, dirname(solve), "solution/.solution"), moved) : []),
     ],
     lost: [
       ...start.lost,

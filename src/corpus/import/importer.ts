@@ -1,4 +1,5 @@
-import { realpathSync, statSync } from "node:fs";
+import { isUtf8 } from "node:buffer";
+import { readFileSync, realpathSync, statSync } from "node:fs";
 import { resolve } from "node:path";
 import { z } from "zod";
 import { UserError } from "../../domain/errors.ts";
@@ -66,6 +67,17 @@ export function copyOf(root: string, path: string, to: string): NewFile[] {
 
 export const copyIfThere = (root: string, path: string, to: string): NewFile[] =>
   exists(resolve(root, path)) ? copyOf(root, path, to) : [];
+
+/** Readies the scripts among `files` to run here: bash cannot run one that Windows saved. */
+export function scriptsOf(files: NewFile[], edit = (text: string): string => text): NewFile[] {
+  return files.map((file) => {
+    if (!("from" in file) || !/\.(sh|bash|py|[cm]?js|ts|rb|R|ini|toml)$/.test(file.path)) return file;
+    const bytes = readFileSync(file.from);
+    if (!isUtf8(bytes)) return file;
+    const text = file.path.endsWith("sh") ? bytes.toString().replace(/^\uFEFF|\r(?=\n)/g, "") : bytes.toString();
+    return { path: file.path, content: edit(text), executable: (statSync(file.from).mode & 0o100) !== 0 };
+  });
+}
 
 /** Names the keys that hold something and that the importer's schema does not know. */
 export function leftOut(schema: z.ZodObject, value: object, prefix = ""): string[] {
