@@ -4,7 +4,7 @@ import type { Counted } from "./formats/format.ts";
 import type { Turn } from "./meter.ts";
 import { NO_TOKENS, type Tariff } from "./prices.ts";
 
-/** Characters to a token: as is usual, and in text as dense as code and data get. */
+/** Bytes to a token: as is usual, and in text as dense as code and data get. */
 const USUAL = 4;
 const DENSE = 2;
 const LONGEST_OUTPUT = 128_000;
@@ -12,7 +12,7 @@ const LIKELY_OUTPUT = 2000;
 
 /** The most that a call can cost, and what it is charged if the process dies before its answer. */
 export function quoteOf({ payload, mostOutput = LONGEST_OUTPUT }: Call, tariff: Tariff) {
-  const dense = Buffer.byteLength(payload) / DENSE;
+  const dense = payload.length / DENSE;
   const dearest = [{ input: dense }, { cacheWrite: dense }, { cacheWrite: dense, cacheWriteHour: dense }];
   const inputs = payload.includes('"ttl":"1h"') ? dearest : dearest.slice(0, 2);
   return {

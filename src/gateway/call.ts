@@ -14,7 +14,7 @@ export interface Call {
   query: [string, string][];
   headers: Record<string, string>;
   /** Written anew from what was checked, so that the provider cannot read it in another way. */
-  payload: string;
+  payload: Buffer;
   /** It only counts tokens. */
   free: boolean;
   mostOutput?: number;
@@ -66,7 +66,7 @@ export async function readCall(request: IncomingMessage, models: readonly Model[
       format,
       model,
       path: route.rest,
-      payload: JSON.stringify(meterable?.body ?? body),
+      payload: Buffer.from(JSON.stringify(meterable?.body ?? body)),
       free: route.free !== undefined,
       mostOutput: format.mostOutput(body),
       unasked: meterable?.unasked,

@@ -4,8 +4,8 @@ import { sum } from "simple-statistics";
 import type { Budget, Hold, Purse } from "../domain/budget.ts";
 import { dollars, duration, plural } from "../domain/words.ts";
 import { writeDurably } from "./durable.ts";
-import { type Journal, openJournal } from "./journal.ts";
 import { applyChange, type Change, monthOf, readBooks, type Spent, spentOf, type Totals } from "./spend.ts";
+import { openSpendLog, type SpendLog } from "./spend-log.ts";
 
 export { readSpend } from "./spend.ts";
 
@@ -38,13 +38,13 @@ export async function openLedger(
   const file = join(folder, `${encodeURIComponent(run)}.jsonl`);
   const fold = (): Promise<void> => writeDurably(file, `${JSON.stringify(totals)}\n`);
   await fold();
-  return new Ledger({ totals, others, journal: await openJournal(file), fold }, budget, now);
+  return new Ledger({ totals, others, log: await openSpendLog(file), fold }, budget, now);
 }
 
 interface Book {
   totals: Totals;
   others: Totals[];
-  journal: Journal<Change>;
+  log: SpendLog;
   fold(): Promise<void>;
 }
 
@@ -68,7 +68,7 @@ class Ledger implements Purse {
   ) {
     this.capped = (budget.usd ?? budget.monthlyUsd) !== undefined;
     this.#startedAt = now().getTime() - book.totals.seconds * 1000;
-    // A journal that failed stays failed, so the next hold reports it.
+    // A log that failed stays failed, so the next hold reports it.
     this.#heartbeat = setInterval(() => this.#countTrials(0).catch(() => {}), HEARTBEAT_MS).unref();
   }
 
@@ -83,21 +83,14 @@ class Ledger implements Purse {
     if (this.#hardCap()) return undefined;
     const id = this.#nextId++;
     const month = monthOf(this.now());
-    const release = (): void => void (this.#holds.delete(id) && this.#events.emit("settled"));
+    if (usd > 0) this.book.log.append({ kind: "hold", id, trial, month, usd: likelyUsd, seconds: this.#seconds() });
     this.#holds.set(id, usd);
-    try {
-      if (usd > 0) await this.#record({ kind: "hold", id, trial, month, usd: likelyUsd, seconds: this.#seconds() });
-    } catch (error) {
-      release();
-      throw error;
-    }
     return {
       settle: async (cost) => {
-        if (!this.#holds.has(id)) return;
-        const written =
-          usd + cost > 0 && this.#record({ kind: "settle", id, month, usd: cost, seconds: this.#seconds() });
-        release();
-        await written;
+        if (!this.#holds.delete(id)) return;
+        // Those who wait look again only once this turn is over, and so see the cost.
+        this.#events.emit("settled");
+        if (usd + cost > 0) await this.#record({ kind: "settle", id, month, usd: cost, seconds: this.#seconds() });
       },
     };
   }
@@ -142,8 +135,8 @@ class Ledger implements Purse {
 
   async #close(): Promise<void> {
     clearInterval(this.#heartbeat);
-    await this.#countTrials(0).finally(() => this.book.journal.close());
-    // Unsettled holds stay in the journal, for the next start to charge.
+    await this.#countTrials(0).finally(() => this.book.log.close());
+    // Unsettled holds stay in the log, for the next start to charge.
     if (this.#holds.size === 0) await this.book.fold();
   }
 
@@ -166,8 +159,9 @@ class Ledger implements Purse {
     return this.#record({ kind: "trials", count, seconds: this.#seconds() });
   }
 
-  #record(change: Change): Promise<void> {
+  async #record(change: Change): Promise<void> {
     applyChange(this.book.totals, change);
-    return this.book.journal.append(change);
+    this.book.log.append(change);
+    await this.book.log.synced();
   }
 }
