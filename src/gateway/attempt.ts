@@ -32,6 +32,7 @@ export class Attempt {
   /** What the agent has yet to be sent. */
   #held = "";
   #erred = false;
+  #heardAt = performance.now();
   readonly #hide: (text: string) => string;
 
   constructor(
@@ -44,6 +45,7 @@ export class Attempt {
 
   /** After an abort it has neither finished nor failed. */
   async run(network: Network, signal: AbortSignal): Promise<void> {
+    this.#heardAt = performance.now();
     try {
       const { statusCode, headers, body } = await this.#send(network, signal);
       this.#status = statusCode;
@@ -60,9 +62,15 @@ export class Attempt {
     }
   }
 
+  /** An agent that hangs up on a provider which has long said nothing is not to blame. */
+  failIfSilent(seconds: number): void {
+    if (this.finished || performance.now() - this.#heardAt < seconds * 1000) return;
+    this.failure ??= { kind: "broken", message: "a silence that the agent gave up on" };
+  }
+
   /** Gives the agent the rest. A stream that stopped short is broken off, so that no agent takes it for whole. */
   deliver(): void {
-    if (this.response.headersSent && !this.finished && !this.#erred) this.response.socket?.destroySoon();
+    if (this.response.headersSent && !this.finished && !this.#erred) this.response.req.socket.destroySoon();
     else this.#opened().end(this.#held);
   }
 
@@ -104,11 +112,12 @@ export class Attempt {
       },
     });
     for await (const piece of decoded(body)) {
+      this.#heardAt = performance.now();
       parser.feed(piece);
       if (this.failure) return;
       const events = this.#held;
       this.#held = "";
-      if (events && !this.response.destroyed && !this.#opened().write(events)) {
+      if (events && !this.response.req.socket.destroyed && !this.#opened().write(events)) {
         await once(this.response, "drain", { signal });
       }
     }

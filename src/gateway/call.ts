@@ -2,7 +2,7 @@ import type { IncomingMessage } from "node:http";
 import type { Model } from "../domain/model.ts";
 import type { Format } from "./formats/format.ts";
 import { FORMATS } from "./formats/table.ts";
-import { isObject, type Json, parsed, stringsWithin } from "./json.ts";
+import { isObject, type Json, parsed, stringsWithin, text } from "./json.ts";
 import { knownProvider } from "./providers.ts";
 
 /** A request from the sandbox that may go on to the provider. */
@@ -54,7 +54,7 @@ export async function readCall(request: IncomingMessage, models: readonly Model[
     throw new Denial(404, "not_found", `${request.method} ${pathOf(request)} is not served.`);
   }
   const body = await readBody(request);
-  const names = [route.model, body.model].filter((name) => name !== undefined);
+  const names = [route.model, body.model].filter((name) => name !== undefined).map(text);
   const model = modelFor(names, format, models);
   try {
     const forbidden = format.forbidden(body);
@@ -92,7 +92,7 @@ async function readBody(request: IncomingMessage): Promise<Json> {
   return body;
 }
 
-function modelFor(names: unknown[], format: Format, models: readonly Model[]): Model {
+function modelFor(names: string[], format: Format, models: readonly Model[]): Model {
   const named = models.filter(({ model }) => names.length > 0 && names.every((name) => sameModel(name, model)));
   // Where neither the config nor the name says who serves a model, the API that the agent speaks does.
   const served = named.map((model) => ({ ...model, provider: knownProvider(model) ?? format.providers[0] }));
@@ -105,7 +105,7 @@ function modelFor(names: unknown[], format: Format, models: readonly Model[]): M
 }
 
 /** Gemini writes `models/` in front, and Claude Code takes `[1m]` off the end before it sends a name. */
-const sameModel = (name: unknown, model: string): boolean =>
+const sameModel = (name: string, model: string): boolean =>
   name === model || name === `models/${model}` || `${name}[1m]` === model;
 
 function passedOn({ url = "", headers }: IncomingMessage): Pick<Call, "query" | "headers"> {

@@ -61,7 +61,8 @@ export class Exchange {
 
   /** It leaves the response unanswered if the session ends first. */
   async run(): Promise<void> {
-    const { account, response } = this;
+    const { account } = this;
+    const { socket } = this.response.req;
     const startedAt = performance.now();
     let linger: NodeJS.Timeout | undefined;
     const hangUp = (): void => {
@@ -72,7 +73,7 @@ export class Exchange {
       this.#unwanted.abort();
       this.#dropped.abort();
     };
-    response.once("close", hangUp);
+    socket.once("close", hangUp);
     account.ended.addEventListener("abort", end);
     try {
       if (!this.call.free) account.retried(this.call.strings);
@@ -81,7 +82,7 @@ export class Exchange {
       if (!this.#unwanted.signal.aborted || (error as Error).name !== "AbortError") throw error;
       if (performance.now() - startedAt > NOTICEABLE_MS) this.#owe(this.#fault ?? KEPT_WAITING);
     } finally {
-      response.off("close", hangUp);
+      socket.off("close", hangUp);
       account.ended.removeEventListener("abort", end);
       clearTimeout(linger);
     }
@@ -122,6 +123,7 @@ export class Exchange {
     try {
       this.#unwanted.signal.throwIfAborted();
       await attempt.run(services.network, this.#dropped.signal);
+      if (!account.ending) attempt.failIfSilent(services.patience.silenceSeconds);
       usd = this.#book(attempt);
     } finally {
       account.awaits(hold.settle(usd));

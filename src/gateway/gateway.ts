@@ -78,7 +78,9 @@ async function openSession(terms: SessionTerms, desk: Desk, onClose: () => void)
   const proxy = hostProxy(terms.allowHosts, desk.network, closing.signal);
   const limit = pLimit(MOST_REQUESTS);
   server.on("connect", (request, client, head) => account.awaits(proxy.connect(request, client, head)));
+  server.on("connection", (connection) => connection.setMaxListeners(0));
   server.on("request", (request, response) => {
+    if (limit.pendingCount >= MOST_CONNECTIONS) return void request.socket.destroy();
     const proxied = /^https?:\/\//i.test(String(request.url));
     account.awaits(proxied ? proxy.forward(request, response) : limit(serve, request, response, account, desk));
   });

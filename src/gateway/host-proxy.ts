@@ -21,7 +21,7 @@ export function hostProxy(allowHosts: readonly string[], network: Network, signa
         const method = request.method as Dispatcher.HttpMethod;
         const body = method === "GET" || method === "HEAD" ? null : request;
         const reply = await network.request(url, { method, headers: endToEnd(request.headers), body, signal });
-        await pipeline(reply.body, response.writeHead(reply.statusCode, endToEnd(reply.headers)));
+        await pipeline(reply.body, response.writeHead(reply.statusCode, endToEnd(reply.headers)), { signal });
       } catch {
         if (!response.headersSent) response.writeHead(502).end();
       }

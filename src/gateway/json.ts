@@ -12,7 +12,8 @@ export const objects = (value: unknown): Json[] => [value].flat().filter(isObjec
 
 export const text = (value: unknown): string => (typeof value === "string" ? value : "");
 
-export const amount = (value: unknown): number => (typeof value === "number" && value > 0 ? value : 0);
+export const amount = (value: unknown): number =>
+  typeof value === "number" && value > 0 ? Math.min(value, 2 ** 32) : 0;
 
 export function parsed(source: string): unknown {
   try {

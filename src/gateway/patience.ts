@@ -5,11 +5,13 @@ export interface Patience {
   seconds: number;
   /** The same, where the model has never answered and does not say that it is busy. */
   unprovenSeconds: number;
+  /** An agent that hangs up after this long without a word was failed by the provider. */
+  silenceSeconds: number;
   /** The first pause. Each next one is twice as long. */
   backoffMs: number;
 }
 
-export const PATIENCE: Patience = { seconds: 900, unprovenSeconds: 15, backoffMs: 200 };
+export const PATIENCE: Patience = { seconds: 900, unprovenSeconds: 15, silenceSeconds: 120, backoffMs: 200 };
 const LONGEST_BACKOFF_MS = 30_000;
 
 interface Outage {

@@ -33,7 +33,7 @@ async function pass(request: IncomingMessage, response: ServerResponse, account:
   const upstream = await account.clock.stoppedDuring(desk.upstreamOf(call.model));
   const cap = call.free ? undefined : account.meter.reached(account.underWay);
   if (cap) account.end({ kind: "cap", cap });
-  if (account.ending || response.destroyed) return;
+  if (account.ending || request.socket.destroyed) return;
   const turns = call.free ? 0 : 1;
   account.underWay += turns;
   await new Exchange(call, response, account, upstream, desk).run().finally(() => {

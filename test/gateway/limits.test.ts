@@ -1,7 +1,10 @@
 import { once } from "node:events";
 import { mkdirSync, readdirSync } from "node:fs";
+import { createServer } from "node:http";
+import { connect } from "node:net";
 import { dirname, join } from "node:path";
-import { expect, test } from "vitest";
+import fc from "fast-check";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { askModel } from "../../src/gateway/ask.ts";
 import { openGateway } from "../../src/gateway/gateway.ts";
 import { APIS, gatewayTo, openPurse, send } from "../support/gateway.ts";
@@ -179,4 +182,35 @@ test("a socket is alone in its folder, works under a long path, and leaves nothi
   expect(await askModel(session, model, "hi", session.ended)).toBe("done");
   await gateway.close();
   expect(readdirSync(host.scratchDir)).toEqual([]);
+});
+
+test("a session closes although requests are queued on one connection", async () => {
+  const { open, provider } = await gatewayTo(() => ({ status: 500, retryAfter: 600 }));
+  const session = await open();
+  const body = JSON.stringify({ model: APIS.anthropic.model });
+  const request = `POST /v1/messages HTTP/1.1\r\nhost: x\r\ncontent-length: ${body.length}\r\n\r\n${body}`;
+  connect(session.socket).resume().write(request.repeat(3));
+  await vi.waitUntil(() => provider.requests.length === 3, { timeout: 10_000, interval: 5 });
+  expect((await session.close()).ending).toMatchObject({ cause: "provider" });
+});
+
+test("no body that an agent can write is taken for a fault", async () => {
+  const fields = "tools type messages input contents content source stream max_tokens n service_tier toString";
+  const key = fc.constantFrom(...fields.split(" "));
+  const values = [fc.constantFrom("function", "url", 1e308, -1, 0.5, true, null, { toString: 1 })];
+  const extra = fc.dictionary(key, fc.anything({ key, values, maxDepth: 3, maxKeys: 3 }));
+  // The mock reads a body as a well-formed one, so a bare server stands in for it.
+  const server = createServer((request, response) => request.resume().on("end", () => response.end("{}")));
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close().closeAllConnections());
+  const baseUrl = `http://127.0.0.1:${server.address().port}`;
+  const session = await (await gatewayTo()).open({
+    models: Object.values(APIS).map(({ model }) => ({ model, baseUrl })),
+  });
+
+  const property = fc.asyncProperty(fc.constantFrom(...Object.keys(APIS)), extra, async (api, fuzzed) => {
+    expect([200, 403]).toContain((await session.call(api, { extra: fuzzed })).status);
+  });
+  await fc.assert(property, { seed: 1, numRuns: 200, examples: [["chat", { model: { toString: 1 } }]] });
+  expect((await session.close()).ending).toBeUndefined();
 });

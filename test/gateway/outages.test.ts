@@ -194,3 +194,12 @@ test("counting tokens does not make good a cut stream", async () => {
   await send(session.socket, "/v1/messages/count_tokens", APIS.anthropic.body(APIS.anthropic.model, "hi"));
   expect((await session.close()).ending).toMatchObject({ cause: "provider" });
 });
+
+test("an agent that gives up on a silent provider has not failed its task", async () => {
+  const { open } = await gatewayTo(() => ({ pause: new Promise(() => {}) }), { patience: { silenceSeconds: 0.5 } });
+  const session = await open();
+  const hangUp = new AbortController();
+  await session.call("anthropic", { stream: true, signal: hangUp.signal, onData: () => hangUp.abort() });
+  const { usage, ending } = await session.close();
+  expect([usage, ending.cause]).toEqual([{}, "provider"]);
+});

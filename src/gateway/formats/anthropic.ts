@@ -17,8 +17,8 @@ export const anthropic: Format = {
   conversation: "messages",
 
   forbidden(body) {
-    const tool = objects(body.tools).find(({ type }) => !OFFLINE_TOOL.test(String(type ?? "custom")));
-    if (tool) return `the tool ${tool.type}`;
+    const tool = objects(body.tools).find(({ type }) => !OFFLINE_TOOL.test(text(type ?? "custom")));
+    if (tool) return `the tool ${text(tool.type)}`;
     if (body.speed === "fast") return "fast mode";
     if (object(body.thread).previous_message_id) return "a stored thread";
     const blocks = objectsWithin([body.system, body.messages], ["input", "input_schema"]);

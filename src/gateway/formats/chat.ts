@@ -15,7 +15,7 @@ export const chat: Format = {
 
   forbidden(body) {
     const tool = objects(body.tools).find(({ type }) => type !== "function" && type !== "custom");
-    if (tool) return `the tool ${tool.type}`;
+    if (tool) return `the tool ${text(tool.type)}`;
     return firstSet(body, FORBIDDEN_FIELDS) ?? openaiForbidden(body, body.messages);
   },
 

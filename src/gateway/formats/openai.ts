@@ -1,4 +1,4 @@
-import { amount, type Json, object, objectsWithin } from "../json.ts";
+import { amount, type Json, object, objectsWithin, text } from "../json.ts";
 import { type Counted, type Format, fromTotals } from "./format.ts";
 
 /** What OpenAI's two APIs share. */
@@ -22,7 +22,7 @@ export function openaiCount(usage: Json, input: string, output: string): Counted
 }
 
 export function openaiForbidden(body: Json, conversation: unknown): string | undefined {
-  const tier = String(body.service_tier ?? "auto");
+  const tier = text(body.service_tier ?? "auto");
   if (tier !== "auto" && tier !== "default") return `the service tier ${tier}`;
   return objectsWithin(conversation, ["parameters"]).some(isLink) ? "a linked or stored file" : undefined;
 }

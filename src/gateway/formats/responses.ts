@@ -14,7 +14,7 @@ export const responses: Format = {
     const items = objects(body.input);
     // In code mode the tools come as an item of the input.
     const tool = [body, ...items].flatMap(toolsOf).find((offered) => !isOffline(offered));
-    if (tool) return `the tool ${tool.type}`;
+    if (tool) return `the tool ${text(tool.type)}`;
     if (items.some((item) => item.type === "item_reference" || !(item.type || item.role))) return "a stored item";
     return firstSet(body, FORBIDDEN_FIELDS) ?? openaiForbidden(body, body.input);
   },
