@@ -15,7 +15,8 @@ export interface Adapter {
   alsoReads?: string[];
   /** A program that the user installs or, for one of ours, its version. */
   program: Cli | string;
-  launch(agent: SingleAgent, prompt: string): Launch;
+  /** `readable` names the folders beside the workspace that it must be let read. */
+  launch(agent: SingleAgent, prompt: string, readable: string[]): Launch;
   /** Reads stdout as JSON lines. Without it, stdout is the answer. */
   events?(agent: SingleAgent): ReadEvent;
 }

@@ -1,11 +1,11 @@
 import type { SingleAgent } from "../domain/agent.ts";
-import type { Environment } from "../domain/environment.ts";
 import type { Host } from "../domain/host.ts";
 import { AGENT_HOME, type SandboxCommand } from "../sandbox/sandbox.ts";
 import type { Launch } from "./adapter.ts";
 import { ADAPTERS } from "./adapters.ts";
 import { BLOCKED, pluginMounts, serverMounts, writeBlockers } from "./extras.ts";
 import { findProgram } from "./program.ts";
+import type { AgentRequest } from "./runner.ts";
 
 type StepCommand = Launch & Pick<SandboxCommand, "environment">;
 
@@ -23,11 +23,14 @@ shift; exec "$@"`;
 export async function stepCommand(
   agent: SingleAgent,
   prompt: string,
-  { host, environment }: { host: Host; environment: Environment },
+  { environment, evidence }: AgentRequest,
+  host: Host,
 ): Promise<StepCommand> {
   const { launch, program: cli } = ADAPTERS[agent.kind];
-  const { argv, mounts: own = [], ...launched } = launch(agent, prompt);
-  const mounts = [...own, ...pluginMounts(agent), ...serverMounts(agent)];
+  const shown = evidence ? [{ from: evidence, to: "/evidence" }] : [];
+  const readable = shown.map(({ to }) => to);
+  const { argv, mounts: own = [], ...launched } = launch(agent, prompt, readable);
+  const mounts = [...own, ...shown, ...pluginMounts(agent), ...serverMounts(agent)];
   const command = { ...launched, argv, mounts, environment };
   if (agent.block) {
     mounts.push(await writeBlockers(agent.block, host));

@@ -75,8 +75,8 @@ async function runSteps(context: Context): Promise<StepRun[]> {
 
 async function runStep(agent: SingleAgent, prompt: string, context: Context): Promise<StepRun> {
   const { host, sandbox, request, recorder } = context;
-  const { workspace, environment, evidence } = request;
-  const { mounts = [], ...command } = await stepCommand(agent, prompt, { host, environment });
+  const { workspace, environment } = request;
+  const command = await stepCommand(agent, prompt, request, host);
   const read = ADAPTERS[agent.kind].events?.(agent);
   const spoiled = new AbortController();
   const output = read ? eventOutput(recorder, read, (what) => spoiled.abort(what)) : plainOutput(recorder);
@@ -88,7 +88,6 @@ async function runStep(agent: SingleAgent, prompt: string, context: Context): Pr
     {
       ...command,
       workspace,
-      mounts: evidence ? [...mounts, { from: evidence, to: "/evidence" }] : mounts,
       gatewaySocket: needsGateway ? context.socket : undefined,
       onStdout: output.write,
       onStderr: (chunk) => stderr.add(chunk),

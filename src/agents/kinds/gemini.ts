@@ -19,7 +19,7 @@ export const gemini: Adapter = {
   events: () => readEvent,
 };
 
-function launch(agent: SingleAgent, prompt: string): Launch {
+function launch(agent: SingleAgent, prompt: string, readable: string[]): Launch {
   const { model, effort, system, maxTokens, temperature, plugins = [] } = agent;
   const thinkingConfig =
     effort && (/^\d+$/.test(effort) ? { thinkingBudget: Number(effort) } : { thinkingLevel: effort.toUpperCase() });
@@ -33,7 +33,7 @@ function launch(agent: SingleAgent, prompt: string): Launch {
     model: { disableLoopDetection: true },
     modelConfigs: { customOverrides: [{ match: { model }, modelConfig: { generateContentConfig } }] },
     tools: { exclude: ["google_web_search", "web_fetch"] },
-    context: { includeDirectories: ["/evidence"] },
+    context: { includeDirectories: readable },
     mcpServers: mcpServers(agent),
   };
   return {
