@@ -1,12 +1,9 @@
 import type { SingleAgent } from "../domain/agent.ts";
-import type { Model } from "../domain/model.ts";
 import type { TranscriptEvent } from "../domain/transcript.ts";
 import type { SandboxCommand } from "../sandbox/sandbox.ts";
 
 /** All that is particular to one kind of agent. */
 export interface Adapter {
-  /** The one API that it speaks, if it speaks only one. */
-  provider?: Model["provider"];
   /** Where it looks for skills. One that is elsewhere is laid in the first. */
   skillFolders: string[];
   /** The instruction files that it reads. Another agent's is laid as the first. */
@@ -26,6 +23,8 @@ export interface Cli {
   npmPackage: string;
   /** A native program that the package depends on, as `<package>/<path>`. It works without install scripts. */
   native?: string;
+  /** Programs that it fails quietly without, each with the system package that holds it. */
+  helpers?: Record<string, string>;
   /** Places outside the workspace from which it would take a user's own setup. `~` is the sandbox's home. */
   userSetup: string[];
 }

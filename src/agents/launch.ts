@@ -4,7 +4,7 @@ import { AGENT_HOME, type SandboxCommand } from "../sandbox/sandbox.ts";
 import type { Launch } from "./adapter.ts";
 import { ADAPTERS } from "./adapters.ts";
 import { BLOCKED, pluginMounts, serverMounts, writeBlockers } from "./extras.ts";
-import { findProgram } from "./program.ts";
+import { findProgram, HELPERS } from "./program.ts";
 import type { AgentRequest } from "./runner.ts";
 
 type StepCommand = Launch & Pick<SandboxCommand, "environment">;
@@ -31,11 +31,9 @@ export async function stepCommand(
   const readable = shown.map(({ to }) => to);
   const { argv, mounts: own = [], ...launched } = launch(agent, prompt, readable);
   const mounts = [...own, ...shown, ...pluginMounts(agent), ...serverMounts(agent)];
-  const command = { ...launched, argv, mounts, environment };
-  if (agent.block) {
-    mounts.push(await writeBlockers(agent.block, host));
-    command.environment = { ...environment, path: [BLOCKED, ...(environment.path ?? [])] };
-  }
+  if (agent.block) mounts.push(await writeBlockers(agent.block, host));
+  const path = [...(agent.block ? [BLOCKED] : []), ...(environment.path ?? [])];
+  const command = { ...launched, argv, mounts, environment: { ...environment, path } };
   if (typeof cli === "string") return command;
 
   const program = await findProgram(cli, host);
@@ -45,5 +43,6 @@ export async function stepCommand(
     ...command,
     argv: ["/bin/sh", "-c", LOOK_FOR_SETUP, "sh", ...unused, "--", ...program.argv, ...argv],
     mounts: [...mounts, ...program.mounts],
+    environment: { ...environment, path: cli.helpers ? [...path, HELPERS] : path },
   };
 }

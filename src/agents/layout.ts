@@ -33,17 +33,29 @@ const adaptersOf = (agent: AgentSpec): Adapter[] => stepsOf(agent).map((step) =>
 function laySkills({ skillFolders }: Adapter, files: Record<string, string>): void {
   const [home] = skillFolders;
   if (home === undefined) return;
+  for (const { name, pages } of skillsIn(files)) {
+    if (skillFolders.some((place) => `${place}/${name}/SKILL.md` in files)) continue;
+    for (const [path, text] of pages) files[`${home}/${name}/${path}`] ??= text;
+  }
+}
+
+/** Each skill's files, by their paths inside it. A SKILL.md inside another skill is one of that skill's pages. */
+function skillsIn(files: Targets): { name: string; pages: [string, string][] }[] {
   const entries = Object.entries(files);
   const folders = entries.flatMap(([path]) => (path.endsWith("/SKILL.md") ? [posix.dirname(path)] : [])).sort();
-  for (const folder of folders) {
-    const name = posix.basename(folder);
-    const seen = skillFolders.some((place) => `${place}/${name}/SKILL.md` in files);
-    const partOfAnother = folders.some((other) => folder.startsWith(`${other}/`));
-    if (seen || partOfAnother) continue;
-    for (const [path, text] of entries) {
-      if (path.startsWith(`${folder}/`)) files[`${home}/${name}${path.slice(folder.length)}`] ??= text;
-    }
-  }
+  const within = (path: string): boolean => folders.some((folder) => path.startsWith(`${folder}/`));
+  const skills = folders
+    .filter((folder) => !within(folder))
+    .map((folder) => ({
+      name: posix.basename(folder),
+      pages: entries
+        .filter(([path]) => path.startsWith(`${folder}/`))
+        .map(([path, text]): [string, string] => [path.slice(folder.length + 1), text]),
+    }));
+  // A repository that is one skill has no folder to name it.
+  const name = /^name:\s*["']?(\w[\w-]*)/m.exec(files["SKILL.md"] ?? "")?.[1];
+  const pages = name ? entries.filter(([path]) => !within(path) && !INSTRUCTION_FILE.test(path)) : [];
+  return name ? [...skills, { name, pages }] : skills;
 }
 
 const INSTRUCTION_FILE = /^(|.*?\/)(?:AGENTS|(?:\.claude\/)?CLAUDE|GEMINI)\.md$/;

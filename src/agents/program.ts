@@ -3,6 +3,7 @@ import { access, constants, open, readFile, realpath, stat } from "node:fs/promi
 import { createRequire } from "node:module";
 import { delimiter, isAbsolute, join, relative } from "node:path";
 import { z } from "zod";
+import type { Mount } from "../domain/environment.ts";
 import { UserError } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
 import { GUEST } from "../sandbox/sandbox.ts";
@@ -13,10 +14,12 @@ export interface Program {
   /** On this machine. */
   file: string;
   argv: string[];
-  mounts: { from: string; to: string }[];
+  mounts: Mount[];
 }
 
 const PROGRAMS = "/opt/agent";
+/** Goes on PATH, and holds the helpers of a CLI that has some. */
+export const HELPERS = `${PROGRAMS}/bin`;
 
 export async function findProgram(cli: Cli, host: Host): Promise<Program> {
   const found = await onPath(cli.bin, host);
@@ -31,8 +34,18 @@ export async function findProgram(cli: Cli, host: Host): Promise<Program> {
   return {
     file,
     argv: /^#!.*\bnode\b/.test(await startOf(file)) ? [`${GUEST}/node`, inside] : [inside],
-    mounts: holder ? mounts : [{ from: file, to: inside }],
+    mounts: [...(holder ? mounts : [{ from: file, to: inside }]), ...(await helpersOf(cli, host))],
   };
+}
+
+function helpersOf({ bin, helpers = {} }: Cli, host: Host): Promise<Mount[]> {
+  const mounts = Object.entries(helpers).map(async ([name, systemPackage]) => {
+    const from = await onPath(name, host);
+    if (from) return { from, to: `${HELPERS}/${name}` };
+    const hint = `Install ${systemPackage}, for example with \`apt-get install ${systemPackage}\`.`;
+    throw new UserError({ code: "agent-missing", message: `${bin} needs ${name}, which is not on PATH.`, hint });
+  });
+  return Promise.all(mounts);
 }
 
 export const installHint = (cli: Cli): string => `Install it with \`npm install -g ${cli.npmPackage}\`.`;

@@ -2,7 +2,14 @@ import { readdir, readFile, readlink, stat } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { dir } from "tmp-promise";
 import writeFileAtomic from "write-file-atomic";
-import { AGENT_KINDS, type AgentKind, type AgentSpec, type SingleAgent, stepsOf } from "../domain/agent.ts";
+import {
+  AGENT_KINDS,
+  type AgentKind,
+  type AgentSpec,
+  abilitiesOf,
+  type SingleAgent,
+  stepsOf,
+} from "../domain/agent.ts";
 import { type Digest, digestOf, digestOfJson } from "../domain/digest.ts";
 import type { Environment } from "../domain/environment.ts";
 import { ifMissing, UserError } from "../domain/errors.ts";
@@ -39,7 +46,7 @@ export async function agentVersion(agent: AgentSpec, place: Place): Promise<stri
 /** The models that the agent's steps may call, each once. */
 export function modelsOf(agent: AgentSpec): Model[] {
   const models = stepsOf(agent).map(
-    ({ agent: { kind, model, baseUrl, keyEnv, provider = ADAPTERS[kind].provider } }) => ({
+    ({ agent: { kind, model, baseUrl, keyEnv, provider = abilitiesOf(kind).api } }) => ({
       model,
       ...(provider && { provider }),
       ...(baseUrl && { baseUrl }),

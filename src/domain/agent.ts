@@ -1,28 +1,40 @@
 import { resolve } from "node:path";
 import { z } from "zod";
-import { modelSchema } from "./model.ts";
+import { modelSchema, type Provider } from "./model.ts";
 
-/** Each kind of agent, and the options that it can honour. */
-const OPTIONS = {
-  "claude-code": ["effort", "system", "plugins", "mcp", "block", "maxTokens"],
-  codex: ["effort", "system", "mcp", "block", "skillDescriptions"],
-  gemini: ["effort", "system", "plugins", "mcp", "block", "maxTokens", "temperature"],
-  opencode: ["effort", "system", "mcp", "block", "maxTokens", "temperature"],
-  builtin: ["effort", "system", "block", "tools", "maxTokens", "temperature"],
-  command: ["command", "block"],
-} satisfies Record<string, Option[]>;
+/** Each kind of agent, the options that it can honour, and the one API that it speaks, if it speaks only one. */
+const KINDS = {
+  "claude-code": { api: "anthropic", options: ["effort", "system", "plugins", "mcp", "block", "maxTokens"] },
+  codex: { api: "openai", options: ["effort", "system", "mcp", "block", "skillDescriptions"] },
+  gemini: { api: "gemini", options: ["effort", "system", "plugins", "mcp", "block", "maxTokens", "temperature"] },
+  opencode: { options: ["effort", "system", "mcp", "block", "maxTokens", "temperature"] },
+  builtin: { options: ["effort", "system", "block", "tools", "maxTokens", "temperature"] },
+  command: { options: ["command", "block"] },
+} satisfies Record<string, Abilities>;
 
-export type AgentKind = keyof typeof OPTIONS;
-export const AGENT_KINDS = Object.keys(OPTIONS) as [AgentKind, ...AgentKind[]];
+interface Abilities {
+  api?: Provider;
+  options: Option[];
+}
+
+export type AgentKind = keyof typeof KINDS;
+export const AGENT_KINDS = Object.keys(KINDS) as [AgentKind, ...AgentKind[]];
+export const abilitiesOf = (kind: AgentKind): Abilities => KINDS[kind];
+
+const argvSchema = z
+  .array(z.string(), {
+    error: ({ input }) => (input === undefined ? undefined : 'expected a list, such as [sh, -c, "..."]'),
+  })
+  .min(1);
 
 const mcpServerSchema = z.strictObject({
-  command: z.array(z.string()).min(1).describe("The server's program and its arguments, inside the sandbox."),
+  command: argvSchema.describe("The server's program and its arguments, inside the sandbox."),
   from: z.string().optional().describe("A folder on this machine, mounted read-only at /opt/mcp/<name>."),
   env: z.record(z.string(), z.string()).optional(),
 });
 
 const optionsSchema = z.object({
-  command: z.array(z.string()).min(1).optional().describe("For `command`: the program and its arguments."),
+  command: argvSchema.optional().describe("For `command`: the program and its arguments."),
   effort: z
     .string()
     .regex(/^\w+$/, "expected one word, such as low or high")
@@ -63,16 +75,41 @@ export const agentSchema = fieldsSchema
 export type AgentSpec = z.infer<typeof agentSchema>;
 
 function checkOptions(agent: SingleAgent, context: z.RefinementCtx): void {
-  const honours = (kind: AgentKind, option: Option): boolean => (OPTIONS[kind] as Option[]).includes(option);
+  for (const [key, message] of [...unhonoured(agent), ...misfits(agent)]) {
+    context.addIssue({ code: "custom", path: [key], message });
+  }
+}
+
+type Problem = [key: keyof SingleAgent, message: string];
+
+function* unhonoured(agent: SingleAgent): Generator<Problem> {
   for (const option of optionsSchema.keyof().options) {
-    if (agent[option] === undefined || honours(agent.kind, option)) continue;
-    const others = AGENT_KINDS.filter((kind) => honours(kind, option)).join(", ");
-    const message = `the ${agent.kind} agent cannot honour "${option}"; remove it, or use one that can: ${others}`;
-    context.addIssue({ code: "custom", path: [option], message });
+    const able = AGENT_KINDS.filter((kind) => abilitiesOf(kind).options.includes(option));
+    if (agent[option] === undefined || able.includes(agent.kind)) continue;
+    yield [
+      option,
+      `the ${agent.kind} agent cannot honour "${option}"; remove it, or use one that can: ${able.join(", ")}`,
+    ];
   }
-  if (agent.kind === "command" && !agent.command) {
-    context.addIssue({ code: "custom", path: ["command"], message: 'is missing; for example [sh, -c, "..."]' });
+}
+
+// Claude Code drops any other effort without a word. The other agents send it on, and the provider judges it.
+const CLAUDE_EFFORTS = ["low", "medium", "high", "xhigh", "max"];
+const CLAUDE_WITHOUT_EFFORT = /claude-(3-|(haiku|sonnet)-4-5|(sonnet|opus)-4(-[01]\b|-\d{8}|$))/;
+
+function* misfits({ kind, model, provider, effort, command }: SingleAgent): Generator<Problem> {
+  const { api } = abilitiesOf(kind);
+  if (api && provider && provider !== api) yield ["provider", `the ${kind} agent speaks only to ${api} endpoints`];
+  if (kind === "builtin" && (provider ? provider === "gemini" : model.startsWith("gemini-"))) {
+    yield [
+      "provider",
+      "the builtin agent speaks to anthropic and openai endpoints; for Gemini, set `provider: openai` and the `baseUrl` of its compatible API",
+    ];
   }
+  if (kind === "command" && !command) yield ["command", 'is missing; for example [sh, -c, "..."]'];
+  if (kind !== "claude-code" || !effort) return;
+  if (!CLAUDE_EFFORTS.includes(effort)) yield ["effort", `expected one of ${CLAUDE_EFFORTS.join(", ")}`];
+  if (CLAUDE_WITHOUT_EFFORT.test(model)) yield ["effort", `Claude Code sends no effort for ${model}; remove it`];
 }
 
 /** What runs, in order. An agent without `steps` is one step with the task's prompt. */

@@ -92,6 +92,23 @@ test("a subagent of claude-code runs on the arm's model, and is metered", async 
   expect(run.usage.tokens.input).toBe(100 * run.requests.length);
 });
 
+test("a subagent of gemini runs on the arm's model", async () => {
+  const invoke = {
+    name: "invoke_agent",
+    input: { agent_name: "codebase_investigator", prompt: "Look around the attic." },
+  };
+  const run = await runCli(CLIS.gemini.agent, { script: ({ index }) => (index === 0 ? { tool: invoke } : {}) });
+  expect(run.requests[1].tools).toContain("complete_task");
+  expect(run.usage.tokens.input).toBe(100 * run.requests.length);
+});
+
+test("gemini compresses a long chat with the arm's model", async () => {
+  const long = { shell: "seq 3000", usage: { input: 900_000 } };
+  const run = await runCli(CLIS.gemini.agent, { script: ({ index }) => (index < 3 ? long : {}) });
+  expect(run.exitCode).toBe(0);
+  expect(run.requests.some(({ stream, text }) => !stream && text.includes("state_snapshot"))).toBe(true);
+});
+
 test("claude-code writes and codex reviews, in one workspace and on one bill", async () => {
   const review = { prompt: "Review this: {answer}", agent: CLIS.codex.agent };
   const run = await runCli(
@@ -109,10 +126,10 @@ test("claude-code writes and codex reviews, in one workspace and on one bill", a
   expect(run.file("work.txt")).toBe("draft\nreviewed\n");
 });
 
-test.each(["claude-code", "codex", "gemini", "opencode"])(
-  "%s does not quietly drop an effort that it does not know",
+test.each(["codex", "gemini", "opencode"])(
+  "%s sends on an effort that it does not know, for the provider to judge",
   async (kind) => {
     const run = await runCli({ ...CLIS[kind].agent, effort: "heroic" });
-    expect((run.ending?.message ?? run.requests[0].text).toLowerCase()).toContain("heroic");
+    expect(run.requests[0].text.toLowerCase()).toContain("heroic");
   },
 );

@@ -21,7 +21,6 @@ const TOOLS = {
 } as const;
 
 export const claudeCode: Adapter = {
-  provider: "anthropic",
   skillFolders: [".claude/skills"],
   instructionFiles: ["CLAUDE.md", ".claude/CLAUDE.md"],
   alsoReads: ["**/AGENTS.md", ".claude/{rules,commands,agents}/**"],
@@ -42,7 +41,7 @@ function launch(agent: SingleAgent, prompt: string): Launch {
     argv: [
       ...["--print", "--output-format=stream-json", "--verbose", `--model=${model}`, "--no-session-persistence"],
       ...["--dangerously-skip-permissions", "--setting-sources=project", `--tools=${Object.keys(TOOLS).join(",")}`],
-      ...["--strict-mcp-config", `--mcp-config=${JSON.stringify({ mcpServers: mcpServers(agent) })}`],
+      ...[`--mcp-config=${JSON.stringify({ mcpServers: mcpServers(agent) })}`],
       ...pluginMounts(agent).map(({ to }) => `--plugin-dir=${to}`),
       ...(effort ? [`--effort=${effort}`] : []),
       ...(system ? [`--append-system-prompt-file=${AGENT_HOME}/system.md`] : []),
@@ -60,6 +59,8 @@ function launch(agent: SingleAgent, prompt: string): Launch {
       CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1",
       CLAUDE_CODE_DISABLE_BUNDLED_SKILLS: "1",
       DISABLE_AUTOUPDATER: "1",
+      // Otherwise it drops the effort for a model that it does not know to take one.
+      ...(effort && { CLAUDE_CODE_ALWAYS_ENABLE_EFFORT: "1" }),
       // The gateway waits for the provider and retries; the trial's time cap is the only deadline.
       CLAUDE_CODE_MAX_RETRIES: "2",
       API_TIMEOUT_MS: "3600000",
@@ -85,7 +86,7 @@ const turn = {
 const initSchema = z.object({
   subtype: z.literal("init"),
   plugins: z.array(z.object({ name: z.string(), path: z.string() })).default([]),
-  mcp_servers: z.array(z.object({ name: z.string() })).default([]),
+  mcp_servers: z.array(z.object({ name: z.string(), source: z.string().optional() })).default([]),
 });
 
 function events(agent: SingleAgent): ReadEvent {
@@ -108,13 +109,15 @@ function events(agent: SingleAgent): ReadEvent {
   );
 }
 
+const USER_SCOPES = ["user", "local", "enterprise", "managed", "claudeai"];
+
 function foreignSetup({ plugins, mcp_servers }: z.infer<typeof initSchema>, agent: SingleAgent): StreamEvent[] {
   const given = [WORKSPACE, ...pluginMounts(agent).map(({ to }) => to)];
   const isGiven = (path: string): boolean => path === "builtin" || given.some((to) => `${path}/`.startsWith(`${to}/`));
   const found = [
     ...plugins.filter(({ path }) => !isGiven(path)).map(({ name }) => `the plugin ${name}`),
     ...mcp_servers
-      .filter(({ name }) => !agent.mcp?.[name] && !name.startsWith("plugin:"))
+      .filter(({ source = "" }) => USER_SCOPES.includes(source))
       .map(({ name }) => `the MCP server ${name}`),
   ];
   return found.length > 0 ? [{ type: "foreign", text: found.join(", ") }] : [];

@@ -7,7 +7,6 @@ import { message, note, on, readers, textOf, toolCall, toolResult } from "../eve
 import { mcpServers } from "../extras.ts";
 
 export const codex: Adapter = {
-  provider: "openai",
   skillFolders: [".agents/skills", ".codex/skills"],
   instructionFiles: ["AGENTS.md", "AGENTS.override.md"],
   program: {
@@ -45,6 +44,7 @@ function launch(agent: SingleAgent, prompt: string): Launch {
         wire_api: "responses",
         request_max_retries: 2,
         stream_max_retries: 2,
+        stream_idle_timeout_ms: 3_600_000,
       },
     },
   };

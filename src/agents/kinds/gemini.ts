@@ -7,7 +7,6 @@ import { note, on, readers, toolCall, toolResult } from "../events.ts";
 import { mcpServers } from "../extras.ts";
 
 export const gemini: Adapter = {
-  provider: "gemini",
   skillFolders: [".agents/skills", ".gemini/skills"],
   instructionFiles: ["GEMINI.md"],
   program: {
@@ -31,7 +30,14 @@ function launch(agent: SingleAgent, prompt: string, readable: string[]): Launch 
     general: { enableAutoUpdate: false, enableAutoUpdateNotification: false, maxAttempts: 2 },
     // Loop detection calls a second model; the gateway's turn cap does its job.
     model: { disableLoopDetection: true },
-    modelConfigs: { customOverrides: [{ match: { model }, modelConfig: { generateContentConfig } }] },
+    // Its subagents and side calls, such as compressing a long chat, name other models, which the gateway would refuse.
+    agents: { overrides: { codebase_investigator: { modelConfig: { model } }, cli_help: { modelConfig: { model } } } },
+    modelConfigs: {
+      customOverrides: [
+        { match: { overrideScope: "core" }, modelConfig: { model } },
+        { match: { model }, modelConfig: { generateContentConfig } },
+      ],
+    },
     tools: { exclude: ["google_web_search", "web_fetch"] },
     context: { includeDirectories: readable },
     mcpServers: mcpServers(agent),

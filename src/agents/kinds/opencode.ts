@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { SingleAgent } from "../../domain/agent.ts";
-import { providerOf } from "../../gateway/providers.ts";
+import { knownProvider, providerOf } from "../../gateway/providers.ts";
 import { AGENT_HOME, GATEWAY_URL } from "../../sandbox/sandbox.ts";
 import { type Adapter, DUMMY_KEY, type Launch } from "../adapter.ts";
 import { message, note, on, readers, toolCall, toolResult } from "../events.ts";
@@ -12,23 +12,46 @@ export const opencode: Adapter = {
     bin: "opencode",
     npmPackage: "opencode-ai",
     native: `opencode-linux-${process.arch === "x64" ? "x64-baseline" : process.arch}/bin/opencode`,
+    helpers: { rg: "ripgrep" },
     userSetup: ["~/.agents", "~/.claude", "~/.opencode", "~/.config/opencode", "/etc/opencode"],
   },
   launch,
   events: () => readEvent,
 };
 
-/** OpenCode's own name for each provider, and the client that it has built in for it. */
-const PROVIDERS = {
-  anthropic: { id: "anthropic", npm: "@ai-sdk/anthropic", path: "/v1" },
-  gemini: { id: "google", npm: "@ai-sdk/google", path: "/v1beta" },
-  openai: { id: "evolve", npm: "@ai-sdk/openai-compatible", path: "/v1" },
+/** OpenCode's own name for each provider, the client that it has built in for it, and that client's word for effort. */
+const CLIENTS = {
+  anthropic: { id: "anthropic", npm: "@ai-sdk/anthropic", path: "/v1", variant: (effort: string) => ({ effort }) },
+  gemini: {
+    id: "google",
+    npm: "@ai-sdk/google",
+    path: "/v1beta",
+    variant: (thinkingLevel: string) => ({ thinkingConfig: { thinkingLevel } }),
+  },
+  openai: {
+    id: "openai",
+    npm: "@ai-sdk/openai",
+    path: "/v1",
+    variant: (reasoningEffort: string) => ({ reasoningEffort }),
+  },
 };
+const COMPATIBLE = { ...CLIENTS.openai, id: "evolve", npm: "@ai-sdk/openai-compatible" };
+
+/** OpenAI's own models get the Responses API, and any other behind that kind of endpoint gets Chat. */
+function clientFor(agent: SingleAgent): typeof COMPATIBLE | (typeof CLIENTS)[keyof typeof CLIENTS] {
+  const provider = providerOf(agent);
+  if (provider === "anthropic" || provider === "gemini") return CLIENTS[provider];
+  return knownProvider({ model: agent.model }) === "openai" ? CLIENTS.openai : COMPATIBLE;
+}
 
 function launch(agent: SingleAgent, prompt: string): Launch {
   const { model, effort, system, maxTokens, temperature, mcp = {} } = agent;
-  const provider = providerOf(agent);
-  const { id, npm, path } = PROVIDERS[provider === "anthropic" || provider === "gemini" ? provider : "openai"];
+  const { id, npm, path, variant } = clientFor(agent);
+  // It drops a variant or a temperature that its catalogue does not list for the model, so the arm's are declared.
+  const declared = {
+    ...(effort && { variants: { [effort]: variant(effort) } }),
+    ...(temperature !== undefined && { temperature: true }),
+  };
   const servers = Object.entries(mcp).map(([name, { command, env }]) => [
     name,
     { type: "local", command, environment: env },
@@ -38,7 +61,9 @@ function launch(agent: SingleAgent, prompt: string): Launch {
     share: "disabled",
     snapshot: false,
     small_model: `${id}/${model}`,
-    provider: { [id]: { npm, options: { baseURL: GATEWAY_URL + path, apiKey: DUMMY_KEY }, models: { [model]: {} } } },
+    provider: {
+      [id]: { npm, options: { baseURL: GATEWAY_URL + path, apiKey: DUMMY_KEY }, models: { [model]: declared } },
+    },
     agent: { build: { temperature } },
     permission: { webfetch: "deny", websearch: "deny" },
     instructions: system ? [`${AGENT_HOME}/system.md`] : [],
@@ -84,10 +109,22 @@ const state = z.object({
 });
 const error = z.object({ name: z.string(), data: z.object({ message: z.string().optional() }).optional() });
 
+const patchSchema = z.object({ patchText: z.string() });
+
+/** A patch counts as one edit for each file in it, as it does with Codex. */
+function callsIn(input: unknown): unknown[] {
+  const parts =
+    patchSchema
+      .safeParse(input)
+      .data?.patchText.split(/^(?=\*\*\* \w+ File: )/m)
+      .slice(1) ?? [];
+  return parts.length > 0 ? parts.map((patch) => ({ path: / File: (.*)/.exec(patch)?.[1], patch })) : [input];
+}
+
 const readEvent = readers(
   on("text", { part: z.object({ text: z.string() }) }, ({ part }) => message(part.text)),
   on("tool_use", { part: z.object({ tool: z.string(), state }) }, ({ part: { tool, state } }) => [
-    ...toolCall(TOOLS, tool, state.input),
+    ...callsIn(state.input).flatMap((input) => toolCall(TOOLS, tool, input)),
     ...toolResult(state.output ?? state.error ?? "", state.status !== "completed" || Boolean(state.metadata?.exit)),
   ]),
   on("error", { error }, (event) => note(event.error.data?.message ?? event.error.name)),
