@@ -110,6 +110,8 @@ function* misfits({ kind, model, provider, effort, command }: SingleAgent): Gene
   if (kind !== "claude-code" || !effort) return;
   if (!CLAUDE_EFFORTS.includes(effort)) yield ["effort", `expected one of ${CLAUDE_EFFORTS.join(", ")}`];
   if (CLAUDE_WITHOUT_EFFORT.test(model)) yield ["effort", `Claude Code sends no effort for ${model}; remove it`];
+  if (effort === "xhigh" && /claude-\w+-4-[56]/.test(model))
+    yield ["effort", `Claude Code lowers xhigh to high for ${model}`];
 }
 
 /** What runs, in order. An agent without `steps` is one step with the task's prompt. */

@@ -102,11 +102,19 @@ test("a subagent of gemini runs on the arm's model", async () => {
   expect(run.usage.tokens.input).toBe(100 * run.requests.length);
 });
 
-test("gemini compresses a long chat with the arm's model", async () => {
-  const long = { shell: "seq 3000", usage: { input: 900_000 } };
-  const run = await runCli(CLIS.gemini.agent, { script: ({ index }) => (index < 3 ? long : {}) });
-  expect(run.exitCode).toBe(0);
-  expect(run.requests.some(({ stream, text }) => !stream && text.includes("state_snapshot"))).toBe(true);
+test("a side call of gemini, to mend an edit, goes to the arm's model", async () => {
+  const files = { "a.txt": "hello\n", ".gemini/settings.json": '{ "tools": { "disableLLMCorrection": false } }' };
+  const edit = {
+    name: "replace",
+    input: { file_path: "a.txt", old_string: "hullo", new_string: "hi", instruction: "Shorten." },
+  };
+  const mended = JSON.stringify({ search: "hello", replace: "hi", explanation: "A typo.", noChangesRequired: false });
+  const run = await runCli(CLIS.gemini.agent, {
+    files,
+    script: (request) => (request.stream ? steps({ tool: edit }, {})(request) : { text: mended }),
+  });
+  expect(run.file("a.txt")).toBe("hi\n");
+  expect(run.usage.turns).toBe(3);
 });
 
 test("claude-code writes and codex reviews, in one workspace and on one bill", async () => {

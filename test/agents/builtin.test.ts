@@ -9,8 +9,8 @@ const targets = { "skills/greet/SKILL.md": SKILL, "skills/greet/words.md": "Shwm
 const local = { kind: "builtin", model: "local-1" };
 
 describe.each([
-  ["chat", local, "?"],
-  ["anthropic", { kind: "builtin", model: "claude-sonnet-4-6" }, "?"],
+  ["chat", local, "5359ee135a6d"],
+  ["anthropic", { kind: "builtin", model: "claude-sonnet-4-6" }, "cf8801c0de05"],
 ])("over the %s API", (format, agent, requestsDigest) => {
   test("it loads a skill, uses each tool and answers", async () => {
     const script = steps(

@@ -23,7 +23,7 @@ test("a command gets the prompt on stdin in /workspace, needs no key, and has no
 });
 
 test("a command that nothing could serve starts without a relay", async () => {
-  const list = shell("cat /proc/[0-9]*/cmdline | grep -ac 'rela[y].mjs'");
+  const list = shell("cat /proc/[0-9]*/cmdline | grep -ac 'evolve-rela[y]'");
   expect((await runAgent(list, { keyless })).answer).toBe("0\n");
   expect((await runAgent(list)).answer).toBe("1\n");
 });

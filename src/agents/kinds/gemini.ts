@@ -30,7 +30,7 @@ function launch(agent: SingleAgent, prompt: string, readable: string[]): Launch 
     general: { enableAutoUpdate: false, enableAutoUpdateNotification: false, maxAttempts: 2 },
     // Loop detection calls a second model; the gateway's turn cap does its job.
     model: { disableLoopDetection: true },
-    // Its subagents and side calls, such as compressing a long chat, name other models, which the gateway would refuse.
+    // Its subagents and side calls, such as mending an edit, name other models, which the gateway would refuse.
     agents: { overrides: { codebase_investigator: { modelConfig: { model } }, cli_help: { modelConfig: { model } } } },
     modelConfigs: {
       customOverrides: [
