@@ -36,6 +36,7 @@ function conversation(kilobytes, round) {
 const agent = new Agent({ keepAlive: true });
 
 async function timed(address, body) {
+  const before = process.cpuUsage();
   const start = performance.now();
   const [response] = await once(
     request({ ...address, agent, method: "POST", path: "/v1/messages" }).end(body),
@@ -44,7 +45,8 @@ async function timed(address, body) {
   if (response.statusCode !== 200) throw new Error(`HTTP ${response.statusCode}`);
   const first = performance.now() - start;
   await once(response.resume(), "end");
-  return { first, whole: performance.now() - start };
+  const { user, system } = process.cpuUsage(before);
+  return { first, whole: performance.now() - start, cpu: (user + system) / 1000 };
 }
 
 const ms = (time) => `${time.toFixed(1)} ms`;
@@ -58,9 +60,9 @@ const host = {
 const gateway = await openGateway({ host, prices: {}, purse: ledger });
 
 console.log(
-  "| Streamed request | Direct | Through the gateway | Added (median) | Added (p95) | Added to first event |",
+  "| Streamed request | Direct | Through the gateway | Added (median) | Added (p95) | To first event | CPU |",
 );
-console.log("|---|---|---|---|---|---|");
+console.log("|---|---|---|---|---|---|---|");
 for (const kilobytes of [4, 76, 400]) {
   const session = await gateway.open({ trial: "t", models: [{ model: MODEL }], caps: {}, targets, allowHosts: [] });
   const rounds = [];
@@ -75,6 +77,8 @@ for (const kilobytes of [4, 76, 400]) {
   const added = (part) => rounds.map(({ direct, through }) => through[part] - direct[part]);
   const sides = ["direct", "through"].map((side) => median(rounds.map((round) => round[side].whole)));
   const cells = [...sides, median(added("whole")), quantile(added("whole"), 0.95), median(added("first"))];
+  // Unlike the others, this figure holds on a busy machine.
+  cells.push(median(added("cpu")));
   console.log(`| ${kilobytes} kB | ${cells.map(ms).join(" | ")} |`);
 }
 await Promise.all([gateway.close(), ledger.close(), provider.close()]);
