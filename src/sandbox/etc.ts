@@ -1,8 +1,8 @@
-import { mkdir, readFile, writeFile } from "node:fs/promises";
+import { existsSync, readFileSync } from "node:fs";
+import { mkdtemp, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { execa } from "execa";
 import { glob } from "tinyglobby";
-import { ifMissing } from "../domain/errors.ts";
 import { AGENT_HOME } from "./sandbox.ts";
 
 export const HOSTNAME = "sandbox";
@@ -21,19 +21,21 @@ const GENERATED = {
   passwd: `agent:x:${AGENT_ID}:${AGENT_ID}::${AGENT_HOME}:/bin/bash\nnobody:x:65534:65534::/nonexistent:/bin/false\n`,
   group: `agent:x:${AGENT_ID}:\nnogroup:x:65534:\n`,
   hostname: `${HOSTNAME}\n`,
-  hosts: `127.0.0.1 localhost ${HOSTNAME}\n::1 localhost\n`,
   "nsswitch.conf": "passwd: files\ngroup: files\nhosts: files dns\n",
 };
 
-/** Fills a folder to serve as /etc. One copy is bound far faster than its parts. */
-export async function makeEtc(folder: string, { network = false } = {}): Promise<string> {
-  await mkdir(folder);
+/** Makes a folder to serve as /etc. One copy is bound far faster than its parts. */
+export async function makeEtc(parent: string, network = false): Promise<string> {
+  const folder = await mkdtemp(join(parent, "etc-"));
   const shared = await glob(SHARED, { cwd: "/etc", onlyFiles: false, expandDirectories: false, dot: true });
   // A file that this user may not read is left out, and could not be read inside either.
   await execa("cp", ["-RP", "--parents", "--", ...shared, folder], { cwd: "/etc", reject: false });
-  for (const [name, text] of Object.entries(GENERATED)) await writeFile(join(folder, name), text);
-  for (const name of network ? ["hosts", "resolv.conf"] : []) {
-    await writeFile(join(folder, name), (await readFile(`/etc/${name}`).catch(ifMissing)) ?? "", { flag: "a" });
-  }
+  const files = { ...GENERATED, hosts: hostsFile(network), "resolv.conf": network ? ownSetting("resolv.conf") : "" };
+  for (const [name, text] of Object.entries(files)) await writeFile(join(folder, name), text);
   return folder;
 }
+
+export const hostsFile = (network = false): string =>
+  `127.0.0.1 localhost ${HOSTNAME}\n::1 localhost\n${network ? ownSetting("hosts") : ""}`;
+
+const ownSetting = (name: string): string => (existsSync(`/etc/${name}`) ? readFileSync(`/etc/${name}`, "utf8") : "");

@@ -30,12 +30,29 @@ export const quote = (text: string): string => `'${text.replaceAll("'", `'\\''`)
 
 const PORT = new URL(GATEWAY_URL).port;
 
-export function relayPrelude(): string {
-  const relay = `NODE_OPTIONS= ${GUEST}/node ${GUEST}/relay.mjs ${GATEWAY_SOCKET} ${PORT}`;
-  return `[ -n "$(${relay} </dev/null &)" ] || exit`;
-}
+const RELAY = `${GUEST}/node ${GUEST}/relay.mjs ${GATEWAY_SOCKET}`;
 
-const DEFAULT_PROCESSES = 8192;
+/** Starts the relay and waits until it listens. */
+export const RELAY_PRELUDE = `[ -n "$(NODE_OPTIONS= ${RELAY} ${PORT} </dev/null &)" ] || exit`;
+
+export const PERL = "/usr/bin/perl";
+
+const LISTEN_THEN_EXEC = `
+socket(S, 2, 1, 0) && bind(S, pack("SnC4x8", 2, ${PORT}, 127, 0, 0, 1)) && listen(S, 511) or die "relay: $!";
+exit if fork // die "relay: $!";
+$0 = "evolve-relay";
+open STDIN, "<&S";
+vec($ready, 0, 1) = 1;
+select $ready, undef, undef, undef;
+exec @ARGV`;
+
+/**
+ * Opens the port at once, and starts the relay at the first connection. Node takes longer to start than all the rest
+ * of a sandbox, and 40 MB, which an agent that calls no model then never pays. A shell cannot listen, and Perl can.
+ */
+export const LAZY_RELAY_PRELUDE = `${PERL} -e ${quote(LISTEN_THEN_EXEC)} ${RELAY} stdin >/dev/null || exit`;
+
+export const DEFAULT_PROCESSES = 8192;
 
 /** Limits that hold without a cgroup. Address space is left alone: V8, Go and the JVM reserve far more than they use. */
 export function limitsPrelude({ memoryMb, processes = DEFAULT_PROCESSES }: Environment["limits"] = {}): string[] {

@@ -9,7 +9,11 @@ import { WORKSPACE } from "./sandbox.ts";
  * An earlier program may have left a link or a locked folder on the way. Left to the engine, the first would be
  * followed out of the workspace, and the second would turn a failed task into a fault.
  */
-export async function withMountPoints<T>(workspace: string, binds: Bind[], use: () => Promise<T>): Promise<T> {
+export async function withMountPoints<T>(
+  workspace: string,
+  binds: Bind[],
+  use: (made: (to: string) => boolean) => Promise<T>,
+): Promise<T> {
   const root = fs.realpathSync.native(workspace);
   const undo: Undo[] = [];
   try {
@@ -21,7 +25,7 @@ export async function withMountPoints<T>(workspace: string, binds: Bind[], use: 
         makePlain(join(root, ...parts.slice(0, depth)), folder, undo);
       }
     }
-    return await use();
+    return await use((to) => undo.some(({ path }) => path === join(root, relative(WORKSPACE, to))));
   } finally {
     undo.reverse().forEach(takeAway);
   }
@@ -29,7 +33,6 @@ export async function withMountPoints<T>(workspace: string, binds: Bind[], use: 
 
 interface Undo {
   path: string;
-  folder: boolean;
   link?: string;
 }
 
@@ -43,14 +46,15 @@ function makePlain(path: string, folder: boolean, undo: Undo[]): void {
   else if (found) fs.unlinkSync(path);
   if (folder) fs.mkdirSync(path);
   else fs.writeFileSync(path, "", { flag: "wx" });
-  undo.push({ path, folder, link });
+  undo.push({ path, link });
 }
 
-function takeAway({ path, folder, link }: Undo): void {
+function takeAway({ path, link }: Undo): void {
   try {
     if (fs.realpathSync.native(dirname(path)) !== dirname(path)) return;
-    if (folder) fs.rmdirSync(path);
-    else if (fs.lstatSync(path).size === 0) fs.unlinkSync(path);
+    const found = fs.lstatSync(path);
+    if (found.isDirectory()) fs.rmdirSync(path);
+    else if (found.isSymbolicLink() || found.size === 0) fs.unlinkSync(path);
     if (link) fs.symlinkSync(link, path);
   } catch {
     // The program has moved the path or put files in it, which makes it part of its work.

@@ -1,5 +1,5 @@
-import { existsSync, realpathSync, statSync } from "node:fs";
-import { posix, relative } from "node:path";
+import { existsSync, mkdirSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { join, posix, relative } from "node:path";
 import type { Environment } from "../domain/environment.ts";
 import { UserError } from "../domain/errors.ts";
 import { isInside } from "../domain/paths.ts";
@@ -28,14 +28,22 @@ function sourceOf({ from, to }: Bind): string {
   });
 }
 
-/** The paths of the sandbox at which `binds` would show something concealed. Each gets covered. */
-export function masksOf(binds: Bind[], concealed: string[]): { to: string; folder: boolean }[] {
+/** Empty files and folders, kept in `parent`, to cover whatever is concealed and would show through `binds`. */
+export function masksOf(binds: Bind[], concealed: string[], parent: string): Bind[] {
   return binds.flatMap(({ from, to }) => {
     const inside = concealed.filter((path) => path !== from && isInside(from, path));
     return inside
       .filter((path) => !inside.some((other) => other !== path && isInside(other, path)))
-      .map((path) => ({ to: posix.join(to, relative(from, path)), folder: statSync(path).isDirectory() }));
+      .map((path) => ({ from: emptyLike(path, parent), to: posix.join(to, relative(from, path)) }));
   });
+}
+
+function emptyLike(path: string, parent: string): string {
+  const folder = statSync(path).isDirectory();
+  const empty = join(parent, folder ? "empty-folder" : "empty-file");
+  if (folder) mkdirSync(empty, { recursive: true });
+  else writeFileSync(empty, "");
+  return empty;
 }
 
 export function checkMounts(environment: Environment, concealed: string[]): void {

@@ -11,9 +11,10 @@ const CERTIFICATES =
 const CREDENTIAL = /[@?]/;
 
 /** What `setup` needs to reach the registries that this machine uses: their addresses and certificates, and no secret. */
-export function networkSettings(host: Host): { variables: Record<string, string>; binds: Bind[] } {
+export function networkSettings(host: Host, network = false): { variables: Record<string, string>; binds: Bind[] } {
   const variables: Record<string, string> = {};
   const binds: Bind[] = [];
+  if (!network) return { variables, binds };
   for (const [name, value] of Object.entries({ ...registriesInFiles(host.env.HOME), ...host.env })) {
     if (!value) continue;
     if (CERTIFICATES.test(name) && existsSync(value)) {

@@ -7,6 +7,14 @@ export function bubblewrapRemedy(said: string, setting = kernelSetting): string 
   return `${bubblewrapFix(said, setting)}\n${LAST_RESORT}`;
 }
 
+export function engineRemedy(said: string): string {
+  if (/ENOENT/.test(said)) return "Images need podman or Docker: `sudo apt-get install podman`.";
+  if (/docker\.sock|docker daemon/i.test(said)) {
+    return "Start Docker (`sudo systemctl start docker`) and join its group (`sudo usermod -aG docker $USER`), or use podman.";
+  }
+  return "Get the engine's `info` command working for this user. Rootless podman needs the uidmap package and a range in /etc/subuid.";
+}
+
 function bubblewrapFix(said: string, setting: (name: string) => string | undefined): string {
   if (/ENOENT/.test(said)) {
     return "Install bubblewrap: `sudo apt-get install bubblewrap`, or `sudo dnf install bubblewrap`. It needs Linux; on Windows, use WSL2.";

@@ -2,7 +2,9 @@ import { mkdirSync, mkdtempSync, rmdirSync, rmSync, writeFileSync } from "node:f
 import { dirname, join } from "node:path";
 import { innerPathSchema } from "../domain/paths.ts";
 import { removeTree } from "../store/scratch.ts";
-import type { SandboxCommand } from "./sandbox.ts";
+import { GATEWAY_SOCKET, LAUNCHER } from "./launcher.ts";
+import type { Bind } from "./mounts.ts";
+import { AGENT_HOME, type SandboxCommand, WORKSPACE } from "./sandbox.ts";
 
 /** One run's own files on this machine. Home and /tmp are on disk, since build caches outgrow memory. */
 export interface Stage {
@@ -12,10 +14,10 @@ export interface Stage {
   launcher: string;
 }
 
-/** Every sandbox start passes through here, so it uses synchronous calls, which cost a tenth of the others. */
+/** Every sandbox start passes through here, so it uses synchronous calls, which skip the thread pool. */
 export async function withStage<T>(
   parent: string,
-  { homeFiles = {} }: SandboxCommand,
+  { homeFiles }: Pick<SandboxCommand, "homeFiles">,
   use: (stage: Stage) => Promise<T>,
 ): Promise<T> {
   const folder = mkdtempSync(join(parent, "run-"));
@@ -23,15 +25,30 @@ export async function withStage<T>(
   try {
     mkdirSync(stage.home);
     mkdirSync(stage.tmp);
-    for (const [path, text] of Object.entries(homeFiles)) {
-      const file = join(stage.home, innerPathSchema.parse(path));
-      mkdirSync(dirname(file), { recursive: true });
-      writeFileSync(file, text);
-    }
+    writeHome(stage, homeFiles);
     return await use(stage);
   } finally {
     await clear(stage);
   }
+}
+
+export function writeHome(stage: Stage, files: Record<string, string> = {}): void {
+  for (const [path, text] of Object.entries(files)) {
+    const file = join(stage.home, innerPathSchema.parse(path));
+    mkdirSync(dirname(file), { recursive: true });
+    writeFileSync(file, text);
+  }
+}
+
+/** What every sandbox holds. */
+export function stageBinds(stage: Stage, { workspace, gatewaySocket }: SandboxCommand): Bind[] {
+  return [
+    { from: stage.launcher, to: LAUNCHER },
+    { from: stage.home, to: AGENT_HOME, writable: true },
+    { from: stage.tmp, to: "/tmp", writable: true },
+    { from: workspace, to: WORKSPACE, writable: true },
+    ...(gatewaySocket ? [{ from: gatewaySocket, to: GATEWAY_SOCKET }] : []),
+  ];
 }
 
 async function clear(stage: Stage): Promise<void> {

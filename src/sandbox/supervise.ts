@@ -1,5 +1,5 @@
 import { constants } from "node:os";
-import { execa, type Subprocess } from "execa";
+import { execa } from "execa";
 import { STARTED } from "./launcher.ts";
 import type { SandboxCommand, SandboxExit } from "./sandbox.ts";
 
@@ -7,12 +7,12 @@ import type { SandboxCommand, SandboxExit } from "./sandbox.ts";
 export interface Keeper {
   argv: [string, ...string[]];
   env: Record<string, string>;
-  /** Gives it a descriptor 3 that reaches its end when the driver closes it or dies. */
-  lifeline?: boolean;
-  stop(keeper: Pick<Subprocess, "pid" | "stdio">): void;
+  /** With "lifeline" it gets a descriptor 3, and stops itself when the driver closes that or dies. */
+  stop: "lifeline" | ((pid: number) => void);
 }
 
 const MOST_DIAGNOSTIC_BYTES = 64 * 1024;
+const STRAGGLER_MS = 3000;
 
 /** Runs a keeper, streams the program's output, and throws if the launcher inside never got as far as the program. */
 export async function supervise(keeper: Keeper, command: SandboxCommand, signal: AbortSignal): Promise<SandboxExit> {
@@ -24,7 +24,7 @@ export async function supervise(keeper: Keeper, command: SandboxCommand, signal:
     extendEnv: false,
     // A session of its own has no terminal to type into, and Ctrl-C reaches only the driver.
     detached: true,
-    stdio: keeper.lifeline ? ["pipe", "pipe", "pipe", "pipe"] : ["pipe", "pipe", "pipe"],
+    stdio: keeper.stop === "lifeline" ? ["pipe", "pipe", "pipe", "pipe"] : ["pipe", "pipe", "pipe"],
     input: command.stdin ?? "",
     buffer: false,
     reject: false,
@@ -33,13 +33,22 @@ export async function supervise(keeper: Keeper, command: SandboxCommand, signal:
   child.stdout?.on("data", command.onStdout);
   child.stderr?.on("data", stderr.take);
 
+  const lifeline = child.stdio.at(3);
   let stopped = false;
   const stop = () => {
     if (child.pid === undefined || child.exitCode !== null || child.signalCode !== null) return;
     stopped = true;
+    // The launcher then cannot write its mark, and gives up even if the kill comes too early to reach it.
     if (!stderr.started) child.stderr?.destroy();
-    keeper.stop(child);
+    if (keeper.stop === "lifeline") lifeline?.destroy();
+    else keeper.stop(child.pid);
   };
+  child.once("exit", () => {
+    if (!lifeline) return;
+    lifeline.destroy();
+    // Without a sandbox, a process that has left the group can hold the output open for ever.
+    setTimeout(() => [child.stdout, child.stderr].map((stream) => stream?.destroy()), STRAGGLER_MS).unref();
+  });
   signal.addEventListener("abort", stop);
   const result = await child;
   signal.removeEventListener("abort", stop);

@@ -13,7 +13,7 @@ export function variablesOf(command: SandboxCommand, base: Record<string, string
     LOGNAME: "agent",
     LANG: "C.UTF-8",
     TERM: "dumb",
-    EVOLVE_WORKSPACE: WORKSPACE,
+    ...mountVariables(command),
     ...base,
     ...environment.env,
     ...(gatewaySocket && environment.allowHosts?.length ? throughGateway() : {}),
@@ -21,6 +21,12 @@ export function variablesOf(command: SandboxCommand, base: Record<string, string
   };
   const first = (environment.path ?? []).map((folder) => posix.resolve(WORKSPACE, folder));
   return { ...variables, PATH: [...first, variables.PATH].join(":") };
+}
+
+/** EVOLVE_EVIDENCE for /evidence, and so on: a program that reads these finds its folders without a sandbox too. */
+function mountVariables({ mounts = [] }: SandboxCommand): Record<string, string> {
+  const topLevel = mounts.map(({ to }) => to).filter((to) => /^\/\w+$/.test(to));
+  return Object.fromEntries([WORKSPACE, ...topLevel].map((to) => [`EVOLVE_${to.slice(1).toUpperCase()}`, to]));
 }
 
 /** Programs disagree on the case of these names. */

@@ -1,0 +1,60 @@
+import { execa } from "execa";
+import type { Host } from "../domain/host.ts";
+
+/** A container engine that has been seen to answer. */
+export interface Engine {
+  name: EngineName;
+  env: Record<string, string>;
+  /** Its containers' root is the user who runs evolve. */
+  rootless: boolean;
+  /** It takes limits, and then ignores them. */
+  ignoresLimits: boolean;
+  runArgs: string[];
+  buildArgs: string[];
+  /** Gives what the command printed, or throws with the end of its complaint. */
+  call(...args: string[]): Promise<string>;
+}
+
+const PROXIES = ["http", "https", "ftp", "all", "no"].flatMap((name) => [
+  `${name}_proxy`,
+  `${name.toUpperCase()}_PROXY`,
+]);
+
+/** Left alone, both engines hand the user's proxy settings, with any password, to each container. */
+const ENGINES = {
+  podman: {
+    info: "rootless={{.Host.Security.Rootless}} cgroups={{.Host.CgroupsVersion}}",
+    // podman's default limits can exceed this machine's, and then no container starts.
+    runArgs: ["--http-proxy=false", "--no-hosts", "--ulimit=host"],
+    // Without the time of the build in it, an image has one digest on every machine.
+    buildArgs: ["--timestamp=0"],
+  },
+  docker: {
+    info: "{{.SecurityOptions}} cgroups=v{{.CgroupVersion}}",
+    runArgs: PROXIES.map((name) => `--env=${name}=`),
+    buildArgs: [],
+  },
+};
+export type EngineName = keyof typeof ENGINES;
+
+/** What the engine's own client needs to find its settings, its daemon and its registries. No container sees these. */
+const CLIENT_VARIABLES =
+  /^(PATH|HOME|USER|TMPDIR|XDG_\w+|DBUS_SESSION_BUS_ADDRESS|DOCKER_\w+|CONTAINERS?_\w+|REGISTRY_AUTH_FILE|SSL_CERT_\w+|\w+_proxy)$/i;
+const COMPLAINT_LINES = 20;
+
+export async function openEngine(name: EngineName, host: Host): Promise<Engine> {
+  const env = Object.fromEntries(
+    Object.entries(host.env).flatMap(([key, value]) => (value && CLIENT_VARIABLES.test(key) ? [[key, value]] : [])),
+  );
+  async function call(...args: string[]): Promise<string> {
+    const result = await execa(name, args, { env, extendEnv: false, stdin: "ignore", all: true, reject: false });
+    if (!result.failed) return result.stdout;
+    throw new Error(
+      host.redact(result.all?.split("\n").slice(-COMPLAINT_LINES).join("\n") || `${result.shortMessage}`),
+    );
+  }
+  const { info, runArgs, buildArgs } = ENGINES[name];
+  const facts = await call("info", "--format", info);
+  const rootless = /rootless(?!=false)/.test(facts);
+  return { name, env, rootless, ignoresLimits: rootless && facts.includes("cgroups=v1"), runArgs, buildArgs, call };
+}
