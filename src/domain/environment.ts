@@ -1,9 +1,22 @@
 import { resolve } from "node:path";
 import { z } from "zod";
 
+const textSchema = z.string().refine((text) => !text.includes("\0"), "expected text without a NUL character");
+
+const variablesSchema = z.record(z.string(), textSchema).check(({ value, issues }) => {
+  for (const name of Object.keys(value).filter((key) => !/^[A-Za-z_]\w*$/.test(key))) {
+    const message = "a variable's name is made of letters, digits and underscores";
+    issues.push({ code: "custom", input: name, path: [name], message });
+  }
+});
+
 const mountSchema = z.strictObject({
-  from: z.string().describe("A path on this machine."),
-  to: z.string().describe("An absolute path in the sandbox, or one relative to the workspace."),
+  from: z.string().min(1).describe("A path on this machine."),
+  to: z
+    .string()
+    .min(1)
+    .refine((path) => !path.split("/").includes(".."), 'expected a path without ".." in it')
+    .describe("An absolute path in the sandbox, or one relative to the workspace."),
 });
 export type Mount = z.infer<typeof mountSchema>;
 
@@ -17,10 +30,17 @@ export const environmentSchema = z.strictObject({
     .describe(
       "Globs of the only files that setup reads, such as a lockfile. Start states that agree on them share it.",
     ),
-  env: z.record(z.string(), z.string()).optional().describe("Variables for setup, the agent and the checks."),
-  path: z.array(z.string()).optional().describe("Folders in the sandbox to put first on PATH."),
+  env: variablesSchema.optional().describe("Variables for setup, the agent and the checks."),
+  path: z
+    .array(z.string().regex(/^[^:]+$/, "expected one folder, without a colon"))
+    .optional()
+    .describe("Folders in the sandbox to put first on PATH."),
   allowHosts: z.array(z.string()).optional().describe("Hosts that a trial may reach, such as a package registry."),
-  image: z.string().optional().describe("Run in a container of this image."),
+  image: z
+    .string()
+    .regex(/^\w\S*$/, "expected the name of an image, such as docker.io/library/node:22")
+    .optional()
+    .describe("Run in a container of this image."),
   dockerfile: z.string().optional().describe("Run in a container built from this file, with its folder as context."),
   limits: z
     .strictObject({

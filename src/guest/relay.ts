@@ -1,9 +1,8 @@
 // Joins a loopback port in the sandbox to the gateway's socket. It holds no secret and enforces nothing.
-// Usage: relay SOCKET PORT, or relay SOCKET stdin when stdin is a socket that listens already.
 import { closeSync, openSync, writeSync } from "node:fs";
 import { connect, createServer } from "node:net";
 
-const [socket = "", port = ""] = process.argv.slice(2);
+const [socket = "", address = ""] = process.argv.slice(2);
 
 // An agent's `pkill node` is meant for its own servers.
 process.title = "evolve-relay";
@@ -15,12 +14,12 @@ const server = createServer({ allowHalfOpen: true, noDelay: true }, (client) => 
   client.pipe(gateway).pipe(client);
 });
 
-if (port === "stdin") server.listen({ fd: 0 });
-else server.listen(Number(port), "127.0.0.1", announce);
+if (address === "stdin") server.listen({ fd: 0 });
+else server.listen(Number(address), "127.0.0.1", announce);
 
 /** The launcher reads stdout to its end, and then starts the program. */
 function announce(): void {
-  writeSync(1, "listening");
+  writeSync(1, String((server.address() as { port: number }).port));
   closeSync(1);
   // libuv aborts if a connection is later given descriptor 1.
   openSync("/dev/null", "w");

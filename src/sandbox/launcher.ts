@@ -19,8 +19,8 @@ export function launcherScript({ argv, variables, prelude }: Launch): string {
   return [
     "ulimit -c 0",
     ...prelude,
-    // The write fails if the driver is gone, so a driver killed while the sandbox starts leaves nothing running.
-    `printf %s ${quote(STARTED)} >&2 || exit`,
+    // A kill that comes while a sandbox starts can miss it. So the program waits for a line from a driver that still wants it.
+    `printf %s ${quote(STARTED)} >&2 && read -r _ || exit`,
     `(export ${assignments.join(" ")}; exec ${argv.map(quote).join(" ")})`,
     "exit $?",
   ].join("\n");

@@ -43,11 +43,14 @@ const WATCHER = "(trap '' TERM INT; read -r _ <&3; kill -9 0) >/dev/null 2>&1 & 
 
 function keeperOf(site: Site, command: SandboxCommand, binds: Bind[], stage: Stage, relay?: Server) {
   const settings = networkSettings(site.host, command.network);
+  // The path goes into shell commands unquoted, so it must be a plain one.
+  const workspace = join(stage.folder, "workspace");
+  symlinkSync(command.workspace, workspace);
   const translate = translator([
     { from: packagedFile("dist/guest"), to: GUEST },
     { from: process.execPath, to: `${GUEST}/node` },
     ...(relay ? [{ from: `127.0.0.1:${(relay.address() as AddressInfo).port}`, to: new URL(GATEWAY_URL).host }] : []),
-    ...stageBinds(stage, command).filter(({ to }) => to !== "/tmp"),
+    ...stageBinds(stage, { ...command, workspace }).filter(({ to }) => to !== "/tmp"),
     ...settings.binds,
     ...binds.filter(({ to }) => !isInside(WORKSPACE, to)),
   ]);
@@ -58,7 +61,7 @@ function keeperOf(site: Site, command: SandboxCommand, binds: Bind[], stage: Sta
   const launch = {
     argv: command.argv.map(translate),
     variables: translated(variablesOf(command, base)),
-    prelude: [`cd ${quote(command.workspace)} || exit`, WATCHER],
+    prelude: [`cd ${quote(workspace)} || exit`, WATCHER],
   };
   writeFileSync(stage.launcher, launcherScript(launch));
   writeHome(stage, translated(command.homeFiles));

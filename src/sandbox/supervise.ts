@@ -25,11 +25,12 @@ export async function supervise(keeper: Keeper, command: SandboxCommand, signal:
     // A session of its own has no terminal to type into, and Ctrl-C reaches only the driver.
     detached: true,
     stdio: keeper.stop === "lifeline" ? ["pipe", "pipe", "pipe", "pipe"] : ["pipe", "pipe", "pipe"],
-    input: command.stdin ?? "",
     buffer: false,
     reject: false,
   });
-  const stderr = splitAtStart(command.onStderr);
+  const stderr = splitAtStart(command.onStderr, () => {
+    if (!signal.aborted) child.stdin?.end(`\n${command.stdin ?? ""}`);
+  });
   child.stdout?.on("data", command.onStdout);
   child.stderr?.on("data", stderr.take);
 
@@ -38,8 +39,7 @@ export async function supervise(keeper: Keeper, command: SandboxCommand, signal:
   const stop = () => {
     if (child.pid === undefined || child.exitCode !== null || child.signalCode !== null) return;
     stopped = true;
-    // The launcher then cannot write its mark, and gives up even if the kill comes too early to reach it.
-    if (!stderr.started) child.stderr?.destroy();
+    if (!stderr.started) child.stdin?.end();
     if (keeper.stop === "lifeline") lifeline?.destroy();
     else keeper.stop(child.pid);
   };
@@ -53,7 +53,7 @@ export async function supervise(keeper: Keeper, command: SandboxCommand, signal:
   const result = await child;
   signal.removeEventListener("abort", stop);
 
-  if (stopped) return {};
+  if (stopped || (signal.aborted && !stderr.started)) return {};
   if (!stderr.started) {
     const cause = stderr.diagnostics.toString().trim() || result.originalMessage || `${program} said nothing`;
     throw new Error(`The sandbox did not start: ${cause}`);
@@ -62,7 +62,7 @@ export async function supervise(keeper: Keeper, command: SandboxCommand, signal:
 }
 
 /** What comes before the launcher's mark is the sandbox's own, and what follows is the program's. */
-function splitAtStart(onStderr: (chunk: Buffer) => void) {
+function splitAtStart(onStderr: (chunk: Buffer) => void, onStart: () => void) {
   const state = {
     started: false,
     diagnostics: Buffer.alloc(0),
@@ -75,6 +75,7 @@ function splitAtStart(onStderr: (chunk: Buffer) => void) {
       const mark = state.diagnostics.indexOf(STARTED);
       if (mark < 0) return;
       state.started = true;
+      onStart();
       const rest = state.diagnostics.subarray(mark + STARTED.length);
       if (rest.length > 0) onStderr(rest);
     },
