@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { execa } from "execa";
 import type { Host } from "../domain/host.ts";
 
@@ -24,14 +25,13 @@ const PROXIES = ["http", "https", "ftp", "all", "no"].flatMap((name) => [
 const ENGINES = {
   podman: {
     info: "rootless={{.Host.Security.Rootless}} cgroups={{.Host.CgroupsVersion}}",
-    // podman's default limits can exceed this machine's, and then no container starts.
-    runArgs: ["--http-proxy=false", "--no-hosts", "--ulimit=host"],
+    runArgs: () => ["--http-proxy=false", "--no-hosts", ...podmanLimits()],
     // Without the time of the build in it, an image has one digest on every machine.
     buildArgs: ["--timestamp=0"],
   },
   docker: {
     info: "{{.SecurityOptions}} cgroups=v{{.CgroupVersion}}",
-    runArgs: PROXIES.map((name) => `--env=${name}=`),
+    runArgs: () => PROXIES.map((name) => `--env=${name}=`),
     buildArgs: [],
   },
 };
@@ -56,5 +56,16 @@ export async function openEngine(name: EngineName, host: Host): Promise<Engine> 
   const { info, runArgs, buildArgs } = ENGINES[name];
   const facts = await call("info", "--format", info);
   const rootless = /rootless(?!=false)/.test(facts);
-  return { name, env, rootless, ignoresLimits: rootless && facts.includes("cgroups=v1"), runArgs, buildArgs, call };
+  const ignoresLimits = rootless && facts.includes("cgroups=v1");
+  return { name, env, rootless, ignoresLimits, runArgs: runArgs(), buildArgs, call };
+}
+
+/** podman's defaults, which can exceed what this process may grant, cut down to that. Else no container starts. */
+function podmanLimits(): string[] {
+  const own = readFileSync("/proc/self/limits", "utf8");
+  const within = (title: string, wanted: number) =>
+    Math.min(wanted, Number(new RegExp(`^Max ${title} +\\S+ +(\\d+)`, "m").exec(own)?.[1] ?? wanted));
+  const files = within("open files", 2 ** 20);
+  const processes = within("processes", Number(readFileSync("/proc/sys/kernel/pid_max", "utf8")));
+  return [`--ulimit=nofile=${files}:${files}`, `--ulimit=nproc=${processes}:${processes}`];
 }

@@ -1,7 +1,8 @@
 import { once } from "node:events";
 import { rmdirSync, rmSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { open } from "node:fs/promises";
 import { type AddressInfo, connect, createServer, type Server } from "node:net";
-import { dirname, join, relative } from "node:path";
+import { basename, dirname, join, relative } from "node:path";
 import { pipeline } from "node:stream";
 import { UserError } from "../domain/errors.ts";
 import { isInside } from "../domain/paths.ts";
@@ -93,10 +94,13 @@ function withLinks<T>(workspace: string, binds: Bind[], use: () => Promise<T>): 
 }
 
 /** With no network of its own, each trial needs a port of its own. */
-async function openRelay(path: string): Promise<Server> {
+async function openRelay(socket: string): Promise<Server> {
+  // A socket's address holds 108 bytes, and its real path may be longer.
+  const folder = await open(dirname(socket));
+  const path = `/proc/self/fd/${folder.fd}/${basename(socket)}`;
   const server = createServer({ allowHalfOpen: true }, (client) => {
     pipeline(client, connect({ path, allowHalfOpen: true }), client, () => {});
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
-  return server;
+  return server.on("close", () => folder.close());
 }
