@@ -29,6 +29,8 @@ export const changeSchema = z.object({
   status: z.enum(["added", "modified", "deleted"]),
   kind: z.enum(["text", "binary", "link", "special", "oversized"]),
   text: z.string().optional(),
+  /** In a stored change: a secret was taken out of it, so this is not what the agent wrote. */
+  redacted: z.literal(true).optional(),
 });
 export type Change = z.infer<typeof changeSchema>;
 

@@ -1,0 +1,50 @@
+import { readFile } from "node:fs/promises";
+import type { Attempt } from "../checks/attempt.ts";
+import { pathMatcher } from "../domain/targets.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { type Capture, MOST_FILE_BYTES } from "./capture.ts";
+import { type Edit, edited, entryAt, followLinks, justWritten, leavesOf } from "./workspace/tree.ts";
+import type { Workspace } from "./workspaces.ts";
+
+type Facts = Pick<Attempt, "task" | "answer" | "transcript" | "askJudge">;
+
+/** Shows the checks what was captured. Their commands run on the captured result, without what git ignores. */
+export async function openAttempt(sandbox: Sandbox, workspace: Workspace, captured: Capture, facts: Facts): Promise<Attempt> {
+  const { slot, contents, files } = workspace;
+  const { result, changes, patch } = captured;
+  const { environment } = facts.task;
+  const changed = new Map(changes.map((change) => [change.path, change]));
+  const edit = async (edits: Edit[]) => slot.become(await edited(await slot.look(), edits));
+  let hidden: Edit[] = [];
+  let paths: string[] | undefined;
+  await slot.become(result);
+
+  return {
+    ...facts,
+    changes,
+    patch,
+    async read(written, state) {
+      const path = followLinks(state === "start" ? files : result, written);
+      if (path === undefined) return undefined;
+      if (state === "result" && changed.has(path)) return changed.get(path)?.text;
+      const file = state === "start" || entryAt(result, path) ? entryAt(files, path) : undefined;
+      return file?.kind === "file" && file.size <= MOST_FILE_BYTES ? readFile(file.source, "utf8") : undefined;
+    },
+    async list(globs) {
+      paths ??= (await leavesOf(await edited(result, [[".git", undefined]]))).map(([path]) => path).sort();
+      const matches = pathMatcher(globs);
+      return paths.filter((path) => matches(path));
+    },
+    async restore(paths) {
+      if (paths.length > 0) await edit([...paths.map((path): Edit => [path, entryAt(files, path)]), ...hidden]);
+    },
+    async layHidden() {
+      hidden = justWritten(await contents.pinned(facts.task.hidden));
+      await edit(hidden);
+    },
+    run({ discard, ...command }, signal) {
+      const run = () => slot.lend((workspace) => sandbox.run({ ...command, workspace, environment }, signal));
+      return discard ? slot.undoing(run) : run();
+    },
+  };
+}

@@ -1,0 +1,109 @@
+import type { AgentRun } from "../agents/runner.ts";
+import { armDigest } from "../domain/arm.ts";
+import { shortened } from "../domain/excerpt.ts";
+import type { Redact } from "../domain/redact.ts";
+import type { TranscriptEvent } from "../domain/transcript.ts";
+import type { Change, Outcome, TrialJob, TrialResult } from "../domain/trial.ts";
+import type { Blobs } from "../store/blobs.ts";
+import { type Capture, outputMatcher } from "./capture.ts";
+
+const MOST_PATCH_CHARACTERS = 4 * 2 ** 20;
+const MOST_CHANGES_CHARACTERS = 8 * 2 ** 20;
+const MOST_MESSAGE_CHARACTERS = 8000;
+
+/** What a trial has come by so far. It is kept however the trial ends. */
+export interface Findings {
+  startedAt: string;
+  run?: AgentRun;
+  captured?: Capture;
+  judgeUsd?: number;
+}
+
+export function resultOf(job: TrialJob, outcome: Outcome, findings: Findings, redact: Redact): Omit<TrialResult, "artifacts"> {
+  const { task, arm } = job;
+  const { startedAt, run, captured, judgeUsd } = findings;
+  const transcript = run?.transcript ?? [];
+  const calls = transcript.filter((event) => event.type === "tool_call");
+  const said = redacted(outcome, redact);
+  return {
+    schemaVersion: 1,
+    id: job.id,
+    role: job.evidence ? "proposer" : "agent",
+    task: task.id,
+    taskDigest: task.digest,
+    split: task.split,
+    arm: arm.name,
+    armDigest: armDigest(arm),
+    startedAt,
+    finishedAt: new Date().toISOString(),
+    outcome: said.kind === "fault" ? { ...said, message: shortened(said.message, MOST_MESSAGE_CHARACTERS) } : said,
+    usage: run?.usage ?? {},
+    ...(judgeUsd !== undefined && { judgeUsd }),
+    seconds: run?.seconds ?? 0,
+    counts: {
+      toolCalls: calls.length,
+      outputBytes: run?.outputBytes ?? 0,
+      linesChanged: captured?.linesChanged ?? 0,
+      questions: calls.filter(({ action }) => action === "ask").length,
+    },
+    skills: redacted(skillsOf(transcript), redact),
+    ...(run?.exposure && { exposure: run.exposure }),
+  };
+}
+
+export async function storeArtifacts(
+  { task, evidence }: TrialJob,
+  { run, captured }: Findings,
+  { blobs, redact }: { blobs: Blobs; redact: Redact },
+): Promise<TrialResult["artifacts"]> {
+  const isKept = evidence ? () => true : task.outputs.length > 0 && outputMatcher(task.outputs);
+  const kept = isKept ? captured?.changes.filter(({ path }) => isKept(path)) : undefined;
+  const texts = {
+    transcript: run?.transcript.map((event) => `${JSON.stringify(redacted(event, redact))}\n`).join(""),
+    answer: run && redact(run.answer),
+    patch: captured && redact(cutPatch(captured.patch)),
+    changes: kept && JSON.stringify(storedChanges(kept, redact)),
+  };
+  const stored = Object.entries(texts).flatMap(([name, text]) =>
+    text === undefined ? [] : [blobs.put(text).then((digest) => [name, digest])],
+  );
+  return Object.fromEntries(await Promise.all(stored));
+}
+
+/** Each string is redacted alone: in JSON text, an escape could hide a key's edge or be cut in two. */
+function redacted<T>(value: T, redact: Redact): T {
+  const clean = (item: unknown): unknown => {
+    if (typeof item === "string") return redact(item);
+    if (Array.isArray(item)) return item.map(clean);
+    if (typeof item !== "object" || item === null) return item;
+    return Object.fromEntries(Object.entries(item).map(([key, inner]) => [redact(key), clean(inner)]));
+  };
+  return clean(value) as T;
+}
+
+function skillsOf(transcript: TranscriptEvent[]): TrialResult["skills"] {
+  const skills = new Map<string, number>();
+  let calls = 0;
+  for (const event of transcript) {
+    if (event.type === "tool_call") calls++;
+    if (event.type === "skill" && !skills.has(event.name)) skills.set(event.name, calls);
+  }
+  return [...skills].map(([name, after]) => ({ name, after }));
+}
+
+/** The cut is at the end of a line, so that it leaves no half of a key. */
+function cutPatch(patch: string): string {
+  if (patch.length <= MOST_PATCH_CHARACTERS) return patch;
+  return `${patch.slice(0, patch.lastIndexOf("\n", MOST_PATCH_CHARACTERS) + 1)}[The rest of this diff is left out.]\n`;
+}
+
+function storedChanges(changes: Change[], redact: Redact): Change[] {
+  let room = MOST_CHANGES_CHARACTERS;
+  return changes.map(({ text, ...rest }) => {
+    const fits = (text?.length ?? 0) <= room;
+    if (fits) room -= text?.length ?? 0;
+    const change: Change = fits ? { ...rest, text } : { ...rest, kind: "oversized" };
+    const clean = redacted(change, redact);
+    return clean.text === change.text && clean.path === change.path ? clean : { ...clean, redacted: true };
+  });
+}

@@ -1,0 +1,118 @@
+import type { AgentRun, RunAgent } from "../agents/runner.ts";
+import { grade } from "../checks/grade.ts";
+import { DEFAULT_CAPS } from "../domain/budget.ts";
+import { messageOf, UserError } from "../domain/errors.ts";
+import type { Host } from "../domain/host.ts";
+import { BudgetSpent, FaultError, type Outcome, type TrialJob, type TrialResult } from "../domain/trial.ts";
+import { askModel } from "../gateway/ask.ts";
+import type { Gateway } from "../gateway/session.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Blobs } from "../store/blobs.ts";
+import { openAttempt } from "./attempt.ts";
+import { capture } from "./capture.ts";
+import { type Findings, resultOf, storeArtifacts } from "./record.ts";
+import type { Contents } from "./start/contents.ts";
+import { textEdits, withTargets } from "./targets.ts";
+import { TooMuch } from "./workspace/survey.ts";
+import { EMPTY, edited } from "./workspace/tree.ts";
+import type { Workspace, Workspaces } from "./workspaces.ts";
+
+export interface Bench {
+  host: Host;
+  sandbox: Sandbox;
+  gateway: Gateway;
+  blobs: Blobs;
+  workspaces: Workspaces;
+  runAgent: RunAgent;
+}
+
+interface Trial extends Bench {
+  job: TrialJob;
+  findings: Findings;
+  signal: AbortSignal;
+}
+
+const JUDGE_CAPS = { seconds: 600 };
+
+/** Never rejects: whatever ends a trial early is its outcome. */
+export async function runTrial(bench: Bench, job: TrialJob, signal: AbortSignal): Promise<TrialResult> {
+  const findings: Findings = { startedAt: new Date().toISOString() };
+  const trial: Trial = { ...bench, job, findings, signal };
+  const { redact } = bench.host;
+  let outcome = await inWorkspace(trial).catch((error) => outcomeOfError(error, trial));
+  const artifacts = await storeArtifacts(job, findings, { blobs: bench.blobs, redact }).catch((error) => {
+    outcome = { kind: "fault", cause: "harness", message: `Could not store the trial: ${messageOf(error)}` };
+    return {};
+  });
+  return { ...resultOf(job, outcome, findings, redact), artifacts };
+}
+
+async function inWorkspace(trial: Trial): Promise<Outcome> {
+  const { job, workspaces, signal } = trial;
+  const { arm, evidence } = job;
+  signal.throwIfAborted();
+  if (!evidence) {
+    return workspaces.withStart(job, withTargets(arm.targets, arm.agent), signal, (workspace) => work(trial, workspace));
+  }
+  const bundle = async (contents: Contents) => edited(EMPTY, await contents.pinned(evidence));
+  const targets = async (contents: Contents) => edited(EMPTY, await textEdits(arm.targets, contents));
+  return workspaces.withFiles(bundle, ({ slot }) =>
+    workspaces.withFiles(targets, (workspace) => work(trial, workspace, slot.path)),
+  );
+}
+
+async function work(trial: Trial, workspace: Workspace, evidence?: string): Promise<Outcome> {
+  const { job, findings, sandbox, signal } = trial;
+  const { task } = job;
+  const run = await runAgent(trial, workspace, evidence);
+  const { answer, transcript, exitCode, ending } = run;
+
+  findings.captured = await capture(workspace, task.outputs);
+  if (ending?.kind === "cap") return { kind: "scored", score: 0, checks: [], cap: ending.cap };
+  if (job.evidence) return { kind: "scored", score: 0, checks: [], exitCode };
+
+  const facts = { task, answer, transcript, askJudge: (prompt: string, stop: AbortSignal) => askJudge(trial, prompt, stop) };
+  const graded = await grade(await openAttempt(sandbox, workspace, findings.captured, facts), signal);
+  return { kind: "scored", ...graded, exitCode };
+}
+
+/** Returns only if the run says something about the arm. */
+async function runAgent(trial: Trial, { slot }: Workspace, evidence?: string): Promise<AgentRun> {
+  const { job, findings, signal } = trial;
+  const { prompt, environment } = job.task;
+  const request = { trial: job.id, arm: job.arm, prompt, environment, caps: { ...DEFAULT_CAPS, ...job.task.caps }, evidence };
+  signal.throwIfAborted();
+  const run = await slot.lend((workspace) => trial.runAgent({ ...request, workspace }, signal));
+  findings.run = run;
+  signal.throwIfAborted();
+  if (run.ending?.kind === "budget") throw new BudgetSpent();
+  if (run.ending?.kind === "fault") throw new FaultError({ cause: run.ending.cause, message: run.ending.message });
+  return run;
+}
+
+/** A judge has a session of its own, so that neither its cost nor its time counts as the agent's. */
+async function askJudge({ job, gateway, findings }: Trial, prompt: string, signal: AbortSignal): Promise<string> {
+  const { judge } = job;
+  if (!judge) throw new Error(`Task ${job.task.id} has a rubric, but evolve.yaml names no \`judge\`.`);
+  const session = await gateway.open({ trial: job.id, models: [judge], caps: JUDGE_CAPS, targets: {}, allowHosts: [] });
+  try {
+    return await askModel(session, judge, prompt, signal);
+  } finally {
+    const { usd } = (await session.close()).usage;
+    if (usd !== undefined) findings.judgeUsd = (findings.judgeUsd ?? 0) + usd;
+  }
+}
+
+function outcomeOfError(error: unknown, { signal, host, job }: Trial): Outcome {
+  if (signal.aborted) return { kind: "stopped", cause: "cancelled" };
+  if (error instanceof BudgetSpent) return { kind: "stopped", cause: "budget" };
+  if (error instanceof FaultError) return { kind: "fault", ...error.fault };
+  if (error instanceof TooMuch) {
+    return { kind: "scored", score: 0, checks: [{ name: "workspace", score: 0, feedback: error.message }] };
+  }
+  host.log.debug({ trial: job.id, err: error }, "Harness fault");
+  return { kind: "fault", cause: "harness", message: explained(error) };
+}
+
+export const explained = (error: unknown): string =>
+  error instanceof UserError ? `${error.message} ${error.hint}` : messageOf(error);

@@ -1,0 +1,120 @@
+import picomatch from "picomatch";
+import { type Digest, digestOfJson } from "../../domain/digest.ts";
+import type { Host } from "../../domain/host.ts";
+import { pathMatcher } from "../../domain/targets.ts";
+import type { TrialJob } from "../../domain/trial.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
+import { withoutIgnored } from "../workspace/ignore.ts";
+import type { Slot } from "../workspace/slot.ts";
+import { asFolder, EMPTY, edited, entryAt, type Folder, leavesOf, mapLeaves } from "../workspace/tree.ts";
+import type { TreeCache } from "./cache.ts";
+import { hiddenInCommit, treeOfCommit } from "./commit.ts";
+import type { Contents } from "./contents.ts";
+import { withRepository } from "./repository.ts";
+import { runScript } from "./script.ts";
+
+export type StartRequest = Pick<TrialJob, "task" | "targetGlobs" | "conceal">;
+
+/** What a task starts from, before an arm's targets are laid in. */
+export interface StartState {
+  files: Folder;
+  /** The files of its one commit: all but those that `setup` made and git ignores. */
+  tracked: Folder;
+}
+
+/** Tasks with equal keys have the same start state. */
+export interface StartPlan extends StartRequest {
+  key: Digest;
+  withheld: string[];
+  /** All of the environment that a setup's result or an image's files depend on. */
+  surroundings: string[];
+}
+
+export interface Builder {
+  host: Host;
+  sandbox: Sandbox;
+  cache: TreeCache;
+  contents: Contents;
+  /** Building leaves it in any state. */
+  slot: Slot;
+  /** Checks each cached file first. */
+  verify: boolean;
+  signal: AbortSignal;
+}
+
+/** Raise this when the same request would build another tree. */
+const FORMAT = 1;
+
+export async function planStart(
+  { host, sandbox, contents }: Pick<Builder, "host" | "sandbox" | "contents">,
+  { task, targetGlobs, conceal }: StartRequest,
+): Promise<StartPlan> {
+  const { setup, image, dockerfile } = task.environment;
+  const withheld = await hiddenInCommit(host, contents, task);
+  const described = await sandbox.describe(task.environment);
+  const surroundings = setup || image || dockerfile ? [described, task.bindings.dependencies, setup ?? ""] : [];
+  const files = task.workspace.map(({ path, digest, executable, ...rest }) => [path, digest, executable, "link" in rest]);
+  const key = digestOfJson([FORMAT, task.commit, files, targetGlobs, conceal, withheld, surroundings]);
+  return { task, targetGlobs, conceal, key, withheld, surroundings };
+}
+
+export async function startState(builder: Builder, plan: StartPlan): Promise<StartState> {
+  const build = async (): Promise<Folder> => {
+    const source = await sourceFiles(builder, plan);
+    const ready = plan.task.environment.setup ? await afterSetup(builder, plan, source) : source;
+    const kept = ready === source ? source : await withoutIgnored(EMPTY, ready, { rules: ready, tracked: source });
+    const tracked = await mapLeaves(kept, (leaf, path) => (/(^|\/)\.git(\/|$)/i.test(path) ? undefined : leaf));
+    const files = await withRepository(builder, ready, tracked);
+    return edited(EMPTY, Object.entries({ files, tracked }));
+  };
+  const both = await builder.cache.get(plan.key, build, builder.verify, builder.signal);
+  return { files: asFolder(entryAt(both, "files")) ?? EMPTY, tracked: asFolder(entryAt(both, "tracked")) ?? EMPTY };
+}
+
+/** The commit or the image's work folder, with the task's own files on top, and without the targets. */
+export async function sourceFiles(builder: Builder, plan: StartPlan): Promise<Folder> {
+  const { task, targetGlobs, conceal, withheld } = plan;
+  const isTarget = pathMatcher(targetGlobs);
+  const bases = targetGlobs.filter((glob) => !glob.startsWith("!")).map((glob) => picomatch.scan(glob).base);
+  // A link on the way to the targets has to give way to a folder, and git should not see that as a change.
+  const isTargetPlace = (path: string, isLink: boolean) =>
+    isTarget(path) || (isLink && bases.some((base) => isWithin(path, base)));
+  const secret = [...conceal, ...withheld];
+  const wanted = (path: string, isLink: boolean) =>
+    !isTargetPlace(path, isLink) && !secret.some((place) => isWithin(place, path));
+
+  const base = task.commit
+    ? await treeOfCommit(builder, task.commit, wanted)
+    : await mapLeaves(await imageFiles(builder, plan), (leaf, path) => (isTarget(path) ? undefined : leaf));
+  const own = task.workspace.filter((file) => !isTargetPlace(file.path, "link" in file));
+  return edited(base, await builder.contents.pinned(own));
+}
+
+const isWithin = (place: string, path: string): boolean => path === place || path.startsWith(`${place}/`);
+
+async function imageFiles({ sandbox, slot, contents }: Builder, { task: { environment } }: StartPlan): Promise<Folder> {
+  if (!environment.image && !environment.dockerfile) return EMPTY;
+  await slot.become(EMPTY);
+  await slot.lend(async (folder) => sandbox.seed?.(environment, folder));
+  return contents.adopt(slot, await edited(await slot.look(), [[".git", undefined]]));
+}
+
+/** The repository that `setup` saw is dropped, so that git cannot bring back what it deleted. */
+async function afterSetup(builder: Builder, { task, surroundings }: StartPlan, source: Folder): Promise<Folder> {
+  const { host, cache, contents, slot, verify, signal } = builder;
+  const { environment } = task;
+  const isInput = environment.setupInputs && pathMatcher(environment.setupInputs);
+  const input = isInput ? await mapLeaves(source, (leaf, path) => (isInput(path) ? leaf : undefined)) : source;
+  const run = async (): Promise<Folder> => {
+    host.log.info({ task: task.id }, "Running setup");
+    await withRepository(builder, input, input);
+    const failure = await runScript(builder, environment.setup ?? "", { environment, network: true }, signal);
+    if (failure) throw new Error(`The setup of task ${task.id} ${failure}`);
+    return contents.adopt(slot, await edited(await slot.look(), [[".git", undefined]]));
+  };
+  const key = digestOfJson([FORMAT, await cache.listings.save(input), surroundings]);
+  const output = await cache.get(key, run, verify, signal);
+  if (!isInput) return output;
+  const unseen = (await leavesOf(source)).filter(([path]) => !isInput(path));
+  return edited(output, unseen);
+}

@@ -1,0 +1,71 @@
+import { chmodSync, lstatSync, readlinkSync, type Stats } from "node:fs";
+import { readdir } from "node:fs/promises";
+import { below, decodePath, encodePath } from "./names.ts";
+import { pace } from "./pace.ts";
+import { asFolder, type Entry, type Folder, type Found } from "./tree.ts";
+
+/** A folder on disk. `inodes` has each folder in it, to tell it from another that was moved to its path. */
+export interface Place {
+  root: string;
+  inodes: Map<string, bigint>;
+}
+
+/** A sandbox left more than evolve is willing to look at. That is the work of what ran in it, and no fault. */
+export class TooMuch extends Error {}
+
+const MOST_ENTRIES = 1_000_000;
+const MOST_PATH_BYTES = 3800;
+
+/**
+ * What the place holds now, given that it held `held` and that only `changed` paths were touched (any, if missing).
+ * It follows no link and opens no file. What its owner could not read is made readable.
+ */
+export async function survey(place: Place, held: Folder, changed: Set<string> | undefined): Promise<Folder> {
+  const affected = changed && (await withAncestors(changed));
+  let seen = 0;
+
+  async function look(path: string, known: Entry | undefined): Promise<Entry> {
+    if (known && affected && !affected.has(path)) return known;
+    await pace();
+    if (++seen > MOST_ENTRIES) throw new TooMuch("The workspace holds over 1,000,000 new files.");
+    const onDisk = encodePath(below(place.root, path));
+    if (onDisk.length > MOST_PATH_BYTES) throw new TooMuch(`The path ${path.slice(0, 100)}... is too long.`);
+    const stats = lstatSync(onDisk);
+    if (stats.isSymbolicLink()) return { kind: "link", target: decodePath(readlinkSync(onDisk, "buffer")) };
+    if (!stats.isDirectory()) return found(onDisk, stats);
+
+    const mode = (stats.mode & 0o7777) | 0o700;
+    if ((stats.mode & 0o700) !== 0o700) chmodSync(onDisk, mode);
+    // Moving a folder leaves the times of its contents alone.
+    const inode = inodeOf(onDisk);
+    const before = place.inodes.get(path) === inode ? asFolder(known) : undefined;
+    place.inodes.set(path, inode);
+    const used = !before || !changed || changed.has(path);
+    const names = used ? (await readdir(onDisk, "buffer")).map(decodePath) : before.entries.keys();
+    const entries = new Map<string, Entry>();
+    for (const name of names) {
+      await pace();
+      entries.set(name, await look(below(path, name), before?.entries.get(name)));
+    }
+    return { kind: "folder", mode, entries, used: used || before.used };
+  }
+  return (await look("", held)) as Folder;
+}
+
+export const inodeOf = (path: Buffer): bigint => lstatSync(path, { bigint: true }).ino;
+
+function found(onDisk: Buffer, stats: Stats): Found {
+  const mode = stats.mode & 0o777;
+  if (stats.isFile() && !(mode & 0o400)) chmodSync(onDisk, mode | 0o400);
+  return { kind: "found", regular: stats.isFile(), size: stats.size, mode, mtime: Math.floor(stats.mtimeMs / 1000) };
+}
+
+async function withAncestors(paths: Set<string>): Promise<Set<string>> {
+  const all = new Set(paths);
+  // A set's iterator also visits what is added on the way.
+  for (const path of all) {
+    await pace();
+    all.add(path.slice(0, Math.max(0, path.lastIndexOf("/"))));
+  }
+  return all;
+}
