@@ -9,7 +9,12 @@ import type { Workspace } from "./workspaces.ts";
 type Facts = Pick<Attempt, "task" | "answer" | "transcript" | "askJudge">;
 
 /** Shows the checks what was captured. Their commands run on the captured result, without what git ignores. */
-export async function openAttempt(sandbox: Sandbox, workspace: Workspace, captured: Capture, facts: Facts): Promise<Attempt> {
+export async function openAttempt(
+  sandbox: Sandbox,
+  workspace: Workspace,
+  captured: Capture,
+  facts: Facts,
+): Promise<Attempt> {
   const { slot, contents, files } = workspace;
   const { result, changes, patch } = captured;
   const { environment } = facts.task;

@@ -19,7 +19,12 @@ export interface Findings {
   judgeUsd?: number;
 }
 
-export function resultOf(job: TrialJob, outcome: Outcome, findings: Findings, redact: Redact): Omit<TrialResult, "artifacts"> {
+export function resultOf(
+  job: TrialJob,
+  outcome: Outcome,
+  findings: Findings,
+  redact: Redact,
+): Omit<TrialResult, "artifacts"> {
   const { task, arm } = job;
   const { startedAt, run, captured, judgeUsd } = findings;
   const transcript = run?.transcript ?? [];

@@ -76,7 +76,10 @@ export function openRehearsal({ host, sandbox, slots }: { host: Host; sandbox: S
     const failure = await workspaces.withFiles(
       async () => edited(EMPTY, await contents.pinned(relative)),
       (shown) => {
-        const mounts = [...shown.files.entries.keys()].map((name) => ({ from: join(shown.slot.path, name), to: `/${name}` }));
+        const mounts = [...shown.files.entries.keys()].map((name) => ({
+          from: join(shown.slot.path, name),
+          to: `/${name}`,
+        }));
         return runScript({ sandbox, slot }, run, { environment: task.environment, mounts }, signal);
       },
     );
@@ -95,16 +98,21 @@ export function openRehearsal({ host, sandbox, slots }: { host: Host; sandbox: S
         return use(await openAttempt(sandbox, workspace, await capture(workspace, task.outputs), facts));
       };
       signal.throwIfAborted();
-      return workspaces.withStart({ task, conceal, targetGlobs }, withTargets(targets), signal, perform).catch((error) => {
-        throw started || signal.aborted ? error : asFault(error);
-      });
+      return workspaces
+        .withStart({ task, conceal, targetGlobs }, withTargets(targets), signal, perform)
+        .catch((error) => {
+          throw started || signal.aborted ? error : asFault(error);
+        });
     });
 
   return {
     inspect,
     rehearse(request, signal) {
       const task = { ...request.task, checks: request.task.checks.filter((check) => !("rubric" in check)) };
-      return inspect({ ...request, task }, signal, async (attempt) => ({ ...(await grade(attempt, signal)), changes: attempt.changes }));
+      return inspect({ ...request, task }, signal, async (attempt) => ({
+        ...(await grade(attempt, signal)),
+        changes: attempt.changes,
+      }));
     },
     startFiles: ({ task, conceal, targetGlobs = [] }, signal) =>
       limit(() =>
@@ -112,7 +120,9 @@ export function openRehearsal({ host, sandbox, slots }: { host: Host; sandbox: S
           const listed: StartFile[] = [];
           for (const [path, leaf] of await leavesOf(await sourceFiles(builder, { ...plan, withheld: [] }))) {
             const source = leaf.kind === "file" ? leaf.source : undefined;
-            const digest = source ? (digests.get(source) ?? (await digestOfFile(source))) : digestOf(leaf.kind === "link" ? leaf.target : "");
+            const digest = source
+              ? (digests.get(source) ?? (await digestOfFile(source)))
+              : digestOf(leaf.kind === "link" ? leaf.target : "");
             if (source) digests.set(source, digest);
             listed.push({ path, digest, withheld: plan.withheld.includes(path) });
           }
@@ -129,6 +139,12 @@ export function openRehearsal({ host, sandbox, slots }: { host: Host; sandbox: S
 async function applyPatch(host: Host, cwd: string, patch: string): Promise<void> {
   const env = { PATH: host.env.PATH, GIT_DIR: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
   const input = patch.endsWith("\n") ? patch : `${patch}\n`;
-  const { failed, stderr } = await execa("git", ["apply", "--whitespace=nowarn"], { cwd, env, extendEnv: false, input, reject: false });
+  const { failed, stderr } = await execa("git", ["apply", "--whitespace=nowarn"], {
+    cwd,
+    env,
+    extendEnv: false,
+    input,
+    reject: false,
+  });
   if (failed) throw new SolutionFailed(host.redact(`The solution's patch does not apply:\n${stderr}`));
 }

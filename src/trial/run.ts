@@ -52,7 +52,9 @@ async function inWorkspace(trial: Trial): Promise<Outcome> {
   const { arm, evidence } = job;
   signal.throwIfAborted();
   if (!evidence) {
-    return workspaces.withStart(job, withTargets(arm.targets, arm.agent), signal, (workspace) => work(trial, workspace));
+    return workspaces.withStart(job, withTargets(arm.targets, arm.agent), signal, (workspace) =>
+      work(trial, workspace),
+    );
   }
   const bundle = async (contents: Contents) => edited(EMPTY, await contents.pinned(evidence));
   const targets = async (contents: Contents) => edited(EMPTY, await textEdits(arm.targets, contents));
@@ -71,7 +73,12 @@ async function work(trial: Trial, workspace: Workspace, evidence?: string): Prom
   if (ending?.kind === "cap") return { kind: "scored", score: 0, checks: [], cap: ending.cap };
   if (job.evidence) return { kind: "scored", score: 0, checks: [], exitCode };
 
-  const facts = { task, answer, transcript, askJudge: (prompt: string, stop: AbortSignal) => askJudge(trial, prompt, stop) };
+  const facts = {
+    task,
+    answer,
+    transcript,
+    askJudge: (prompt: string, stop: AbortSignal) => askJudge(trial, prompt, stop),
+  };
   const graded = await grade(await openAttempt(sandbox, workspace, findings.captured, facts), signal);
   return { kind: "scored", ...graded, exitCode };
 }
@@ -80,7 +87,14 @@ async function work(trial: Trial, workspace: Workspace, evidence?: string): Prom
 async function runAgent(trial: Trial, { slot }: Workspace, evidence?: string): Promise<AgentRun> {
   const { job, findings, signal } = trial;
   const { prompt, environment } = job.task;
-  const request = { trial: job.id, arm: job.arm, prompt, environment, caps: { ...DEFAULT_CAPS, ...job.task.caps }, evidence };
+  const request = {
+    trial: job.id,
+    arm: job.arm,
+    prompt,
+    environment,
+    caps: { ...DEFAULT_CAPS, ...job.task.caps },
+    evidence,
+  };
   signal.throwIfAborted();
   const run = await slot.lend((workspace) => trial.runAgent({ ...request, workspace }, signal));
   findings.run = run;

@@ -14,9 +14,15 @@ export const withTargets =
     const layout = agent ? layoutFor(agent, targets, (path) => entryAt(files, path) !== undefined) : targets;
     // Where the repository's own links already lead the agent to a target, a copy would only break them.
     const isNeeded = (path: string) => path in targets || !((followLinks(files, path) ?? "") in targets);
-    const edits = await textEdits(Object.fromEntries(Object.entries(layout).filter(([path]) => isNeeded(path))), contents);
+    const edits = await textEdits(
+      Object.fromEntries(Object.entries(layout).filter(([path]) => isNeeded(path))),
+      contents,
+    );
     const excludes = await contents.text(edits.map(([path]) => `${literalPattern(path)}\n`).join(""));
-    return { files: await edited(files, [...edits, [LOCAL_EXCLUDES, excludes]]), tracked: await edited(tracked, edits) };
+    return {
+      files: await edited(files, [...edits, [LOCAL_EXCLUDES, excludes]]),
+      tracked: await edited(tracked, edits),
+    };
   };
 
 export const textEdits = (texts: Targets, contents: Contents): Promise<Edit[]> =>

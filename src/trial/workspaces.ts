@@ -3,7 +3,14 @@ import type { Host } from "../domain/host.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { TreeCache } from "./start/cache.ts";
 import type { Contents } from "./start/contents.ts";
-import { type Builder, planStart, type StartPlan, type StartRequest, type StartState, startState } from "./start/start-state.ts";
+import {
+  type Builder,
+  planStart,
+  type StartPlan,
+  type StartRequest,
+  type StartState,
+  startState,
+} from "./start/start-state.ts";
 import { Slot } from "./workspace/slot.ts";
 import type { Folder } from "./workspace/tree.ts";
 
@@ -41,7 +48,12 @@ export class Workspaces {
     this.#evicted = this.#cache.evict().catch((error) => host.log.warn({ error }, "Could not tidy the cache"));
   }
 
-  async withStart<T>(request: StartRequest, furnish: Furnish, signal: AbortSignal, use: (workspace: Workspace) => Promise<T>): Promise<T> {
+  async withStart<T>(
+    request: StartRequest,
+    furnish: Furnish,
+    signal: AbortSignal,
+    use: (workspace: Workspace) => Promise<T>,
+  ): Promise<T> {
     return this.withBuilder(request, signal, async (builder, plan) => {
       const { slot, contents } = builder;
       let state = await startState(builder, plan);
@@ -59,7 +71,11 @@ export class Workspaces {
     });
   }
 
-  async withBuilder<T>(request: StartRequest, signal: AbortSignal, use: (builder: Builder, plan: StartPlan) => Promise<T>): Promise<T> {
+  async withBuilder<T>(
+    request: StartRequest,
+    signal: AbortSignal,
+    use: (builder: Builder, plan: StartPlan) => Promise<T>,
+  ): Promise<T> {
     const { host, sandbox } = this;
     const cache = this.#cache;
     await cache.prepare();
@@ -70,7 +86,10 @@ export class Workspaces {
   }
 
   /** A folder of these files alone, for as long as `use` runs. */
-  async withFiles<T>(files: (contents: Contents) => Promise<Folder>, use: (workspace: Workspace) => Promise<T>): Promise<T> {
+  async withFiles<T>(
+    files: (contents: Contents) => Promise<Folder>,
+    use: (workspace: Workspace) => Promise<T>,
+  ): Promise<T> {
     const { contents } = this.#cache;
     await this.#cache.prepare();
     const tree = await files(contents);

@@ -13,7 +13,7 @@ import { Contents } from "./contents.ts";
 import { Listings } from "./listings.ts";
 
 const KEPT_UNUSED_MS = 14 * DAY;
-const LOCK_STALE_MS = 10_000;
+const LOCK_STALE_MS = 5000;
 const LOCK_POLL_MS = 20;
 
 const recordSchema = z.object({ schemaVersion: z.literal(1), tree: digestSchema });

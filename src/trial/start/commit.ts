@@ -54,7 +54,11 @@ export async function treeOfCommit(
 }
 
 /** The commit's paths that would give a hidden file away: the file's own source, and copies of it under its path. */
-export async function hiddenInCommit(host: Host, contents: Contents, { commit, hidden }: PinnedTask): Promise<string[]> {
+export async function hiddenInCommit(
+  host: Host,
+  contents: Contents,
+  { commit, hidden }: PinnedTask,
+): Promise<string[]> {
   if (!commit || hidden.length === 0) return [];
   const files = (await contents.pinned(hidden)).flatMap(([path, entry]) =>
     entry?.kind === "file" && entry.size > 0 ? [{ path, source: entry.source }] : [],
@@ -103,7 +107,12 @@ async function fetchBlobs(host: Host, repo: string, blobs: Blob[], contents: Con
   }
   const links = new Map<string, string>();
   for (const batch of batches) {
-    const output = await git(host, repo, ["cat-file", "--batch", "--buffer"], batch.map(({ id }) => `${id}\n`).join(""));
+    const output = await git(
+      host,
+      repo,
+      ["cat-file", "--batch", "--buffer"],
+      batch.map(({ id }) => `${id}\n`).join(""),
+    );
     let at = 0;
     for (const { path, mode, id, size } of batch) {
       await pace();

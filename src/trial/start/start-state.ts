@@ -53,7 +53,12 @@ export async function planStart(
   const withheld = await hiddenInCommit(host, contents, task);
   const described = await sandbox.describe(task.environment);
   const surroundings = setup || image || dockerfile ? [described, task.bindings.dependencies, setup ?? ""] : [];
-  const files = task.workspace.map(({ path, digest, executable, ...rest }) => [path, digest, executable, "link" in rest]);
+  const files = task.workspace.map(({ path, digest, executable, ...rest }) => [
+    path,
+    digest,
+    executable,
+    "link" in rest,
+  ]);
   const key = digestOfJson([FORMAT, task.commit, files, targetGlobs, conceal, withheld, surroundings]);
   return { task, targetGlobs, conceal, key, withheld, surroundings };
 }

@@ -16,12 +16,17 @@ interface Sifting {
 type Trees = Record<"before" | "after" | "rules" | "tracked", Entry | undefined>;
 
 /** `after`, with every path that git would ignore as `before` has it. */
-export async function withoutIgnored(before: Folder, after: Folder, { rules, tracked, keep }: Sifting): Promise<Folder> {
+export async function withoutIgnored(
+  before: Folder,
+  after: Folder,
+  { rules, tracked, keep }: Sifting,
+): Promise<Folder> {
   async function siftFolder(path: string, trees: Trees, outer: Ignore): Promise<Folder> {
     const patterns = withPatternsOf(path, asFolder(trees.rules), outer);
     const [old, now] = [asFolder(trees.before), asFolder(trees.after)];
     const entries = new Map<string, Entry>();
     for (const name of new Set([...(now ?? EMPTY).entries.keys(), ...(old ?? EMPTY).entries.keys()])) {
+      await pace();
       const inner = (entry: Entry | undefined) => asFolder(entry)?.entries.get(name);
       const next = { before: inner(old), after: inner(now), rules: inner(trees.rules), tracked: inner(trees.tracked) };
       const isSettled = next.before === next.after || name === ".git";
@@ -32,7 +37,6 @@ export async function withoutIgnored(before: Folder, after: Folder, { rules, tra
   }
 
   async function sift(path: string, trees: Trees, patterns: Ignore): Promise<Entry | undefined> {
-    await pace();
     const sides = [trees.before, trees.after].filter((entry) => entry !== undefined);
     const isIgnored = (entry: Entry) => patterns.ignores(entry.kind === "folder" ? `${path}/` : path);
     if (trees.tracked || !sides.some(isIgnored) || keep?.(path)) {

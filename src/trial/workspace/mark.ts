@@ -7,6 +7,7 @@ import { pace } from "./pace.ts";
 /** A moment on the file system's clock. No program can set a ctime, so all that it touches later is newer. */
 export interface Mark {
   file: string;
+  /** The wall clock less the monotonic one. */
   clockOffset: number;
 }
 
@@ -17,10 +18,9 @@ const CLOCK_NOISE_MS = 3;
 
 /** Resolves once the clock has ticked, since a change within the mark's own tick would not be newer than it. */
 export async function setMark(file: string): Promise<Mark> {
-  const mark = { file, clockOffset: clockOffset() };
+  const mark = { file, clockOffset: Date.now() - performance.now() };
   const marked = stamp(file);
-  const giveUp = () => wasSetBack(mark);
-  for (let tries = 0; stamp(`${file}.probe`) <= marked && !giveUp(); tries++) if (tries > 0) await setTimeout(1);
+  while (stamp(`${file}.probe`) <= marked && !wasSetBack(mark)) await setTimeout(1);
   return mark;
 }
 
@@ -47,7 +47,9 @@ function stamp(file: string): bigint {
   return statSync(file, { bigint: true }).ctimeNs;
 }
 
-const clockOffset = (): number => Date.now() - performance.now();
-
 /** After the clock is set back, as WSL2 does, a later change can look older than the mark. */
-const wasSetBack = (mark: Mark): boolean => clockOffset() < mark.clockOffset - CLOCK_NOISE_MS;
+function wasSetBack(mark: Mark): boolean {
+  // Read in this order, the clocks cannot seem set back through a pause between the two readings.
+  const expected = performance.now() + mark.clockOffset;
+  return Date.now() < expected - CLOCK_NOISE_MS;
+}

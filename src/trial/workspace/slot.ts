@@ -69,6 +69,7 @@ export class Slot {
     this.#held = before;
     try {
       const result = await use();
+      await this.look();
       await this.become(before);
       return result;
     } finally {
