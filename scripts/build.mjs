@@ -22,6 +22,6 @@ await Promise.all([
     outdir: "dist/guest",
     outExtension: { ".js": ".mjs" },
     minify: true,
-    banner: { js: 'import{createRequire as r}from"node:module";const require=r(import.meta.url);' },
+    banner: { js: 'import{createRequire as requireFrom}from"node:module";const require=requireFrom(import.meta.url);' },
   }),
 ]);

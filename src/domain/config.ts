@@ -19,6 +19,7 @@ const globSchema = z
 const evidenceLimitsSchema = z.strictObject({
   trials: whole.default(12).describe("Trials in a bundle."),
   trainTasks: whole.default(24).describe("Train tasks to run for a new incumbent."),
+  keepDays: z.number().min(1).default(30).describe("Older trials are no evidence, and their transcripts are pruned."),
   learnings: z.int().min(0).default(20).describe("The newest notes in a bundle."),
   fileBytes: z
     .int()
@@ -34,6 +35,12 @@ export type EvidenceLimits = z.infer<typeof evidenceLimitsSchema>;
 const overlayLimitsSchema = z.strictObject({
   files: whole.default(20).describe("Targets that one overlay may change, not counting mirrors."),
   fileBytes: whole.default(128 * KIB),
+  growth: z.number().min(0).default(0.5).describe("The share by which one overlay may grow a file: 0.5 is 50%."),
+  growthBytes: z
+    .int()
+    .min(0)
+    .default(8 * KIB)
+    .describe("Growth that is always allowed, so that small files can fill."),
 });
 export type OverlayLimits = z.infer<typeof overlayLimitsSchema>;
 
@@ -60,6 +67,12 @@ export const configSchema = z.strictObject({
   gate: policySchema.prefault({}),
   evidence: evidenceLimitsSchema.prefault({}),
   overlay: overlayLimitsSchema.prefault({}),
+  race: z
+    .strictObject({
+      candidates: whole.max(16).default(1).describe("Proposals in a generation. Several are raced on train tasks."),
+      tasks: whole.default(4).describe("Train tasks that each runs, from those that it claims to fix."),
+    })
+    .prefault({}),
   promotion: z
     .strictObject({
       lifeDays: z.number().positive().max(MOST_LIFE_DAYS).default(30).describe("How long a record can be applied."),

@@ -1,7 +1,9 @@
 import { z } from "zod";
-import { agentSchema } from "./agent.ts";
+import { type AgentSpec, agentSchema } from "./agent.ts";
+import { type Arm, agentIdentity } from "./arm.ts";
 import { digestSchema } from "./digest.ts";
 import { modelSchema } from "./model.ts";
+import type { Redact } from "./redact.ts";
 import { trialResultSchema } from "./trial.ts";
 import { gateEventSchema, gateSetupSchema, verdictSchema } from "./verdict.ts";
 
@@ -12,6 +14,19 @@ export type Decision = z.infer<typeof decisionSchema>;
 /** An agent as a record names it. */
 export const agentStampSchema = z.object({ spec: agentSchema, version: z.string() });
 export type AgentStamp = z.infer<typeof agentStampSchema>;
+
+/** A command line in evolve.yaml may hold a key, and a record must not. */
+export const storedSpec = (agent: AgentSpec, redact: Redact): AgentSpec =>
+  JSON.parse(redact(JSON.stringify(agentIdentity(agent))));
+
+export const stampOf = (arm: Arm, redact: Redact): AgentStamp => ({
+  spec: storedSpec(arm.agent, redact),
+  version: arm.agentVersion,
+});
+
+/** Dollars are missing when unknown. */
+const spentSchema = z.object({ trials: z.int(), usd: z.number().optional() });
+export type Spent = z.infer<typeof spentSchema>;
 
 /** generation.json. It is small, so that a year of them reads at once. */
 export const generationSchema = z.object({
@@ -37,6 +52,8 @@ export const generationSchema = z.object({
       idea: z.string(),
       /** What a reviewer should look at, such as a new URL. */
       flags: z.array(z.string()),
+      /** On evidence, the proposer and the race. */
+      spent: spentSchema,
     })
     .optional(),
   /** An earlier generation that has already judged this candidate, and whose record stands for this one. */
@@ -50,8 +67,8 @@ export const generationSchema = z.object({
       verdict: verdictSchema.optional(),
       createdAt: z.iso.datetime(),
       expiresAt: z.iso.datetime(),
-      /** All that the generation ran: evidence, proposer, race and test. Dollars are missing when unknown. */
-      spent: z.object({ trials: z.int(), usd: z.number().optional() }),
+      /** All that the generation ran: evidence, proposer, race and test. */
+      spent: spentSchema,
       /** Mean scores over the test's pairs. */
       scores: z.object({ incumbent: z.number(), candidate: z.number() }).optional(),
     })
@@ -105,6 +122,6 @@ export interface NotebookEntry extends Try {
   generation: string;
   /** Of held-out tasks, this is all that the proposer learns. */
   decision?: Decision;
-  /** Whether it was tried on the incumbent as it stands now. */
-  current: boolean;
+  /** Whether its fate still holds: it was tried on the incumbent as it is now, and no new test is due. */
+  stands: boolean;
 }

@@ -24,16 +24,14 @@ export function overlayBetween(before: Targets, after: Targets): Overlay {
 export const digestOfText = (text: string | null | undefined): Digest | null =>
   typeof text === "string" ? digestOf(text) : null;
 
-/** Equal for overlays that differ only in case, spacing and punctuation: the same idea, offered again. */
+/** Equal for overlays that differ only in spacing and in where they put their lines: the same idea, offered again. */
 export function gistOf(targets: Targets, overlay: Overlay): Digest {
   const edits = Object.entries(overlay).map(([path, text]) => {
     const { added, removed } = changedLines(targets[path], text);
-    return [path, [lettersOf(added.join("")), lettersOf(removed.join(""))]];
+    return [path, [added, removed].map((runs) => runs.join(" ").trim().split(/\s+/))];
   });
   return digestOfJson(Object.fromEntries(edits));
 }
-
-export const lettersOf = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "");
 
 /** Each run of lines that an edit adds, and each that it removes. */
 export function changedLines(before = "", after: string | null): { added: string[]; removed: string[] } {

@@ -24,3 +24,10 @@ export function some(items: readonly string[], most = 5): string {
 /** One word of a shell command. */
 export const shellWord = (word: string): string =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+
+/** The start and the end of a text that may be long. */
+export function clip(text: string, characters: number): string {
+  if (text.length <= characters) return text;
+  const half = Math.floor(characters / 2);
+  return `${text.slice(0, half)} […] ${text.slice(-half)}`.toWellFormed();
+}

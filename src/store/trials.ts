@@ -1,6 +1,8 @@
 import { join } from "node:path";
 import type { Digest } from "../domain/digest.ts";
-import { type TrialResult, trialResultSchema } from "../domain/trial.ts";
+import type { PinnedTask } from "../domain/task.ts";
+import { daysAfter } from "../domain/time.ts";
+import { isScored, type ScoredTrial, type TrialResult, trialResultSchema } from "../domain/trial.ts";
 import { type Journal, openJournal, readJournal } from "./journal.ts";
 import { layoutOf } from "./layout.ts";
 
@@ -10,6 +12,8 @@ export interface TrialStore {
   add(result: TrialResult): Promise<void>;
   /** By trial id, oldest first. */
   ofArm(arm: Digest): Promise<ReadonlyMap<string, TrialResult>>;
+  /** The trials whose ids start with `prefix`, among the arms that have been opened. */
+  named(prefix: string): Promise<TrialResult[]>;
   close(): Promise<void>;
 }
 
@@ -26,6 +30,10 @@ export function openTrialStore(home: string): TrialStore {
       await journal.append(result);
       known.set(result.id, result);
     },
+    async named(prefix) {
+      const opened = await Promise.all(arms.values());
+      return opened.flatMap((trials) => [...trials.values()].filter(({ id }) => id.startsWith(prefix)));
+    },
     async close() {
       await Promise.allSettled([...journals.values()].map(async (journal) => (await journal).close()));
     },
@@ -38,9 +46,25 @@ export function readTrials(home: string, arm: Digest, since = ""): Promise<Trial
   return readJournal(journalOf(home, arm), trialResultSchema, recent);
 }
 
+/** The scored trials of each task as it now stands, oldest first, leaving out those over `days` old. */
+export function scoredByTask(
+  trials: Iterable<TrialResult>,
+  tasks: readonly PinnedTask[],
+  days: number,
+): Map<string, ScoredTrial[]> {
+  const since = daysAfter(new Date().toISOString(), -days);
+  const digests = new Map(tasks.map(({ id, digest }) => [id, digest]));
+  const byTask = new Map<string, ScoredTrial[]>();
+  for (const trial of trials) {
+    if (!isScored(trial) || trial.role !== "agent" || trial.finishedAt < since) continue;
+    if (digests.get(trial.task) === trial.taskDigest) kept(byTask, trial.task, () => []).push(trial);
+  }
+  return byTask;
+}
+
 const journalOf = (home: string, arm: Digest): string => join(layoutOf(home).trials, `${arm}.jsonl`);
 
-function kept<Value>(values: Map<Digest, Value>, key: Digest, make: () => Value): Value {
+function kept<Value>(values: Map<string, Value>, key: string, make: () => Value): Value {
   const value = values.get(key) ?? make();
   values.set(key, value);
   return value;

@@ -1,0 +1,22 @@
+import type { Arm } from "../domain/arm.ts";
+import { seededRandom, seedFrom, shuffled } from "../domain/random.ts";
+import type { PinnedTask } from "../domain/task.ts";
+import type { Rig } from "../trial/rig.ts";
+import type { Case } from "./select.ts";
+
+/** The arm's trials on the train tasks. It first runs those that are missing, up to `evidence.trainTasks`. */
+export async function gatherCases(rig: Rig, arm: Arm, train: PinnedTask[], uid: string): Promise<Case[]> {
+  const stored = async (): Promise<Case[]> => {
+    const trials = await rig.scoredTrials(arm, train, rig.project.config.evidence.keepDays);
+    return train.flatMap((task) =>
+      (trials.get(task.id) ?? []).filter(({ split }) => split === "train").map((trial) => ({ trial, task })),
+    );
+  };
+  const covered = new Set((await stored()).map(({ task }) => task.id));
+  const missing = shuffled(train, seededRandom(seedFrom(train.map(({ id }) => id).join())))
+    .filter(({ id }) => !covered.has(id))
+    .slice(0, Math.max(0, rig.project.config.evidence.trainTasks - covered.size));
+  if (missing.length > 0) rig.onEvent({ type: "stage", name: "train trials", trials: missing.length });
+  await rig.supervisor.completeAll(missing.map((task) => rig.jobOf(`${uid}-train`, task, arm)));
+  return stored();
+}

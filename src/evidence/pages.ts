@@ -1,0 +1,54 @@
+import { mean } from "simple-statistics";
+import type { Findings } from "../domain/bundle.ts";
+import type { NotebookEntry } from "../domain/generation.ts";
+import { clip, dollars, plural } from "../domain/words.ts";
+import type { Case } from "./select.ts";
+
+/** index.md: where a proposer starts. */
+export function overviewOf({ causes, trials }: Findings, cases: Case[]): string {
+  const score = cases.length > 0 ? mean(cases.map(({ trial }) => trial.outcome.score)) : 0;
+  const contrasts = trials.flatMap((failure) => {
+    const pass = trials.find((other) => other.task === failure.task && other.score > failure.score);
+    return pass ? [`- ${failure.task}: compare ${failure.folder} with ${pass.folder}`] : [];
+  });
+  const section = (title: string, lines: string[]): string[] =>
+    lines.length > 0 ? ["", `## ${title}`, "", ...lines] : [];
+  return `${[
+    "# Evidence",
+    "",
+    `The targets as they stand scored ${Math.round(100 * score)} of 100 over ${plural(cases.length, "train trial")}.`,
+    "Each trial's folder holds task.md (prompt, answer, check feedback), transcript.jsonl and patch.diff.",
+    "notebook.md lists what was tried before, learnings.jsonl has notes from real use, and manifest.json says what was cut.",
+    ...section(
+      "Failures by cause",
+      causes.map(({ cause, tasks }, at) => `${at + 1}. ${cause} (${tasks.join(", ")})`),
+    ),
+    ...section("The same task, failed and passed", contrasts),
+    ...section(
+      "Trials",
+      trials.map(({ folder, score, usd, skills }) => {
+        const cost = usd === undefined ? "" : `, ${dollars(usd)}`;
+        return `- ${folder}: score ${Number(score.toFixed(2))}${cost}, skills loaded: ${skills.join(", ") || "none"}`;
+      }),
+    ),
+  ].join("\n")}\n`;
+}
+
+const DECISIONS = {
+  promote: "Promoted.",
+  keep_incumbent: "Rejected by the gate.",
+  insufficient_evidence: "Not shown to help.",
+};
+
+/** notebook.md, the newest entry first. */
+export function notebookOf(entries: NotebookEntry[]): string {
+  const pages = entries.toReversed().map(({ generation, idea, diff, setback, decision }) => {
+    const fate = setback
+      ? `Rejected before the gate: ${setback}`
+      : decision
+        ? DECISIONS[decision]
+        : "Still under test.";
+    return `## ${generation}: ${idea}\n\n${fate}\n\n${clip(diff, 3000).replace(/^(?=.)/gm, "    ")}`;
+  });
+  return `# Notebook\n\n${pages.join("\n") || "Nothing has been tried yet.\n"}`;
+}

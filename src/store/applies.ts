@@ -1,0 +1,56 @@
+import { readdir } from "node:fs/promises";
+import { join } from "node:path";
+import pLimit from "p-limit";
+import { z } from "zod";
+import { digestSchema } from "../domain/digest.ts";
+import { ifMissing } from "../domain/errors.ts";
+import { agentStampSchema, generationIdSchema } from "../domain/generation.ts";
+import { innerPathSchema } from "../domain/paths.ts";
+import { readJson } from "./documents.ts";
+import { layoutOf } from "./layout.ts";
+
+/** One file that an apply writes, at its real path. `null` is no file. */
+const writeSchema = z.object({
+  path: innerPathSchema,
+  before: z.string().nullable(),
+  after: z.string().nullable(),
+  mode: z.int().optional(),
+});
+export type Write = z.infer<typeof writeSchema>;
+
+/** All that is needed to undo one apply, or to test it again. */
+export const applySchema = z.object({
+  schemaVersion: z.literal(1),
+  number: z.int(),
+  appliedAt: z.iso.datetime(),
+  /** The records that it applied, oldest first. */
+  records: z.array(z.object({ generation: generationIdSchema, digest: digestSchema })),
+  /** The agent that they were measured with. */
+  agent: agentStampSchema,
+  writes: z.array(writeSchema),
+  /** The folders that it made, innermost first. */
+  folders: z.array(innerPathSchema),
+});
+export type Apply = z.infer<typeof applySchema>;
+
+/** An apply's file moves through these names, each move in one step. */
+export type ApplyState = "applying" | "applied" | "undoing" | "undone";
+
+export const applyFile = (home: string, number: number, state: ApplyState): string =>
+  join(layoutOf(home).applies, `${String(number).padStart(4, "0")}.${state}.json`);
+
+/** Oldest first, without reading any. */
+export async function listApplies(home: string): Promise<{ number: number; state: ApplyState }[]> {
+  const names = (await readdir(layoutOf(home).applies).catch(ifMissing)) ?? [];
+  return names
+    .flatMap((name) => {
+      const [, number, state] = /^(\d+)\.(applying|applied|undoing|undone)\.json$/.exec(name) ?? [];
+      return number ? [{ number: Number(number), state: state as ApplyState }] : [];
+    })
+    .sort((a, b) => a.number - b.number);
+}
+
+export async function readApplies(home: string, wanted: ApplyState): Promise<Apply[]> {
+  const found = (await listApplies(home)).filter(({ state }) => state === wanted);
+  return pLimit(32).map(found, ({ number }) => readJson(applyFile(home, number, wanted), applySchema));
+}

@@ -1,0 +1,75 @@
+import { randomUUID } from "node:crypto";
+import { z } from "zod";
+import { UserError } from "../domain/errors.ts";
+import { generationIdSchema } from "../domain/generation.ts";
+import { writeJson } from "./durable.ts";
+import { protectEvidence } from "./evidence.ts";
+import { layoutOf } from "./layout.ts";
+import { tryLock } from "./lock.ts";
+import { readStored } from "./stored.ts";
+
+/** run.json: the latest run of a home. */
+export const runStateSchema = z.object({
+  schemaVersion: z.literal(1),
+  /** The budget is counted under this id. */
+  id: z.string(),
+  command: z.string(),
+  /** What was asked for. The same request carries an unfinished run on. */
+  request: z.string(),
+  pid: z.int(),
+  startedAt: z.iso.datetime(),
+  finishedAt: z.iso.datetime().optional(),
+  generations: z.array(generationIdSchema),
+});
+export type RunState = z.infer<typeof runStateSchema>;
+
+export interface HeldRun {
+  state: RunState;
+  save(): Promise<void>;
+}
+
+/** Holds the home for one run. If `work` throws or is killed, the same request later carries on with the same id. */
+export async function withRun<Result>(
+  home: string,
+  asked: Pick<RunState, "command" | "request">,
+  work: (run: HeldRun) => Promise<Result>,
+): Promise<Result> {
+  const release = await tryLock(home, 1);
+  if (!release) throw await busy(home);
+  try {
+    await protectEvidence(home);
+    const last = await readRun(home);
+    const state: RunState =
+      last && !last.finishedAt && last.command === asked.command && last.request === asked.request
+        ? { ...last, pid: process.pid }
+        : {
+            schemaVersion: 1,
+            id: shortId(),
+            ...asked,
+            pid: process.pid,
+            startedAt: new Date().toISOString(),
+            generations: [],
+          };
+    const save = (): Promise<void> => writeJson(layoutOf(home).run, state);
+    await save();
+    const result = await work({ state, save });
+    state.finishedAt = new Date().toISOString();
+    await save();
+    return result;
+  } finally {
+    await release();
+  }
+}
+
+export const readRun = (home: string): Promise<RunState | undefined> => readStored(layoutOf(home).run, runStateSchema);
+
+export const shortId = (): string => randomUUID().replaceAll("-", "").slice(0, 12);
+
+async function busy(home: string): Promise<UserError> {
+  const run = await readRun(home);
+  return new UserError({
+    code: "busy",
+    message: `Another run holds the lock on ${home}${run ? ` (process ${run.pid}, started ${run.startedAt})` : ""}.`,
+    hint: "Wait for it to end, or follow it with `evolve status --watch`.",
+  });
+}

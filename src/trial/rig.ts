@@ -1,0 +1,145 @@
+import { modelsOf } from "../agents/version.ts";
+import { needsJudge } from "../checks/grade.ts";
+import { serveSimulatedModel } from "../demo/server.ts";
+import { type AgentSpec, stepsOf } from "../domain/agent.ts";
+import { type Arm, armDigest } from "../domain/arm.ts";
+import type { Budget } from "../domain/budget.ts";
+import { digestOfJson } from "../domain/digest.ts";
+import { UserError } from "../domain/errors.ts";
+import type { OnEvent } from "../domain/events.ts";
+import type { Host } from "../domain/host.ts";
+import type { Model } from "../domain/model.ts";
+import type { Project } from "../domain/project.ts";
+import type { PinnedTask } from "../domain/task.ts";
+import type { ScoredTrial, TrialJob } from "../domain/trial.ts";
+import { duration } from "../domain/words.ts";
+import { checkAccess } from "../gateway/access.ts";
+import { openGateway } from "../gateway/gateway.ts";
+import type { Gateway } from "../gateway/session.ts";
+import { type Blobs, openBlobs } from "../store/blobs.ts";
+import { concealedPaths, layoutOf } from "../store/layout.ts";
+import { type Ledger, openLedger } from "../store/ledger.ts";
+import { openTrialStore, scoredByTask, type TrialStore } from "../store/trials.ts";
+import { openLocalPool } from "./pool.ts";
+import { openSite, type Site } from "./site.ts";
+import { type Supervisor, supervise } from "./supervisor.ts";
+
+export interface RigOptions {
+  workers?: number;
+  /** Dollars for this run, in place of `budget.usd`. */
+  budget?: number;
+  unsafeNoSandbox?: boolean;
+  signal?: AbortSignal;
+  onEvent?: OnEvent;
+}
+
+/** What a rig will be used for, so that it can refuse before anything is spent. */
+export interface Purpose {
+  /** The id under which the budget is counted. */
+  run: string;
+  agents: AgentSpec[];
+  tasks: PinnedTask[];
+  /** Further models that are called through the gateway. */
+  models?: Model[];
+}
+
+/** All that runs paid trials for one run, wired together. */
+export interface Rig extends Site {
+  gateway: Gateway;
+  ledger: Ledger;
+  budget: Budget;
+  blobs: Blobs;
+  trials: TrialStore;
+  supervisor: Supervisor;
+  /** Whether any model is simulated, which every record and report must then say. */
+  simulated: boolean;
+  onEvent: OnEvent;
+  /** The same name, task and arm give the same id, by which a later process finds the result. */
+  jobOf(name: string, task: PinnedTask, arm: Arm): TrialJob;
+  /** By task id: see `scoredByTask`. */
+  scoredTrials(arm: Arm, tasks: PinnedTask[], days: number): Promise<Map<string, ScoredTrial[]>>;
+}
+
+/** Opens a rig for `work`, and closes each part afterwards, the last first. The caller holds the home's lock. */
+export async function withRig<Result>(
+  project: Project,
+  host: Host,
+  options: RigOptions & Purpose,
+  work: (rig: Rig) => Promise<Result>,
+): Promise<Result> {
+  const opened: { close(): unknown }[] = [];
+  const own: Own = (part) => {
+    opened.unshift(part);
+    return part;
+  };
+  try {
+    return await work(await openRig(project, host, options, own));
+  } finally {
+    for (const part of opened)
+      await Promise.resolve(part.close()).catch((err) => host.log.warn({ err }, "close failed"));
+  }
+}
+
+type Own = <Part extends { close(): unknown }>(part: Part) => Part;
+
+async function openRig(project: Project, host: Host, options: RigOptions & Purpose, own: Own): Promise<Rig> {
+  const { home, config } = project;
+  const { run, signal = new AbortController().signal, onEvent = () => {} } = options;
+  const budget = { ...config.budget, usd: options.budget ?? config.budget.usd };
+  const site = await openSite(project, host, options);
+  const models = [
+    ...options.agents.flatMap(modelsWithKinds),
+    ...judgeFor(project, options.tasks),
+    ...(options.models ?? []),
+  ];
+  await checkAccess(models, { env: host.env, prices: config.prices, budget, caps: config.caps });
+  for (const agent of options.agents) await site.armOf("", {}, agent);
+  for (const { environment } of options.tasks) await site.sandbox.describe(environment);
+
+  const simulated = models.some(({ provider }) => provider === "simulated");
+  const layout = layoutOf(home);
+  const ledger = own(await openLedger(layout.spend, { run, budget }));
+  const gateway = own(
+    await openGateway({
+      host,
+      prices: config.prices,
+      purse: ledger,
+      simulatedUrl: simulated ? own(await serveSimulatedModel()).url : undefined,
+      onThrottle: ({ model, reason, seconds }) =>
+        onEvent({ type: "note", text: `${model}: ${reason}. Waiting ${duration(seconds)}.` }),
+    }),
+  );
+  const blobs = openBlobs(layout.blobs);
+  const trials = own(openTrialStore(home));
+  const slots = options.workers ?? config.workers;
+  const executor = own(await openLocalPool({ host, sandbox: site.sandbox, gateway, blobs, slots }));
+  const supervisor = own(supervise({ executor, store: trials, ledger, budget, onEvent, signal }));
+  const conceal = concealedPaths(project);
+  return {
+    ...site,
+    ...{ gateway, ledger, budget, blobs, trials, supervisor, simulated, onEvent },
+    jobOf(name, task, arm) {
+      const id = `${name}-${digestOfJson([task.id, task.digest, armDigest(arm)]).slice(0, 10)}`;
+      return { id, task, arm, targetGlobs: config.targets, conceal, judge: config.judge };
+    },
+    async scoredTrials(arm, tasks, days) {
+      return scoredByTask((await trials.ofArm(armDigest(arm))).values(), tasks, days);
+    },
+  };
+}
+
+/** `checkAccess` asks less of a `command`, which may call no model at all. */
+export function modelsWithKinds(agent: AgentSpec): (Model & { kind: string })[] {
+  return stepsOf(agent).flatMap((step) => modelsOf(step.agent).map((model) => ({ ...model, kind: step.agent.kind })));
+}
+
+export function judgeFor({ config, configFile }: Project, tasks: PinnedTask[]): Model[] {
+  const judged = tasks.find(({ checks }) => needsJudge(checks));
+  if (!judged) return [];
+  if (config.judge) return [config.judge];
+  throw new UserError({
+    code: "no-judge",
+    message: `The task ${judged.id} has a rubric, and no model is named to judge it.`,
+    hint: `Add \`judge: { model: ... }\` to ${configFile}.`,
+  });
+}

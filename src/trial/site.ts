@@ -1,0 +1,36 @@
+import { agentVersion } from "../agents/version.ts";
+import type { AgentSpec } from "../domain/agent.ts";
+import type { Arm } from "../domain/arm.ts";
+import type { Host } from "../domain/host.ts";
+import type { Project } from "../domain/project.ts";
+import type { Targets } from "../domain/targets.ts";
+import { openSandbox } from "../sandbox/open.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+
+/** A project on this machine, with a sandbox that works. Nothing here can spend. */
+export interface Site {
+  project: Project;
+  host: Host;
+  sandbox: Sandbox;
+  /** The agent defaults to the project's. */
+  armOf(name: string, targets: Targets, agent?: AgentSpec): Promise<Arm>;
+}
+
+export async function openSite(
+  project: Project,
+  host: Host,
+  { unsafeNoSandbox }: { unsafeNoSandbox?: boolean } = {},
+): Promise<Site> {
+  const { home, config } = project;
+  const kind = unsafeNoSandbox ? "none" : config.sandbox;
+  const sandbox = await openSandbox(host, { kind, conceal: [config.repo, home, config.corpus] });
+  const place = { host, sandbox, environment: config.environment };
+  return {
+    project,
+    host,
+    sandbox,
+    async armOf(name, targets, agent = config.agent) {
+      return { name, targets, agent, agentVersion: await agentVersion(agent, place) };
+    },
+  };
+}

@@ -1,0 +1,139 @@
+import { setMaxListeners } from "node:events";
+import pLimit from "p-limit";
+import { armDigest } from "../domain/arm.ts";
+import type { Budget } from "../domain/budget.ts";
+import { UserError } from "../domain/errors.ts";
+import type { OnEvent } from "../domain/events.ts";
+import { BudgetSpent, isScored, type ScoredTrial, type TrialJob, type TrialResult } from "../domain/trial.ts";
+import { plural } from "../domain/words.ts";
+import type { Ledger } from "../store/ledger.ts";
+import type { TrialStore } from "../store/trials.ts";
+import type { Executor } from "./executor.ts";
+
+/** Stands between a run and its executor: a trial is paid for before it starts, and stored before it counts. */
+export interface Supervisor {
+  readonly slots: number;
+  /** The cap that forbids this many more trials, in words, if there is one. */
+  shortfall(trials: number): string | undefined;
+  /** Starts the jobs back to back. A result rejects when the whole run must stop. */
+  start(jobs: TrialJob[], cancel?: AbortSignal): Promise<TrialResult>[];
+  /** The result of a job that an earlier process started, if it finished. */
+  recover(job: TrialJob): Promise<TrialResult | undefined>;
+  /** The job's score: found from an earlier process, or run until no fault spoils it. Throws `BudgetSpent`. */
+  complete(job: TrialJob): Promise<ScoredTrial>;
+  /** Completes the jobs in a rolling pool. If the budget runs out, those under way still finish. */
+  completeAll(jobs: TrialJob[]): Promise<ScoredTrial[]>;
+  /** Stops what still runs, and waits until it is stored. */
+  close(): Promise<void>;
+}
+
+export interface SupervisorParts {
+  executor: Executor;
+  store: TrialStore;
+  ledger: Ledger;
+  budget: Budget;
+  onEvent: OnEvent;
+  signal: AbortSignal;
+}
+
+/** This many unusable trials in a row stop a run. */
+const STREAK = 8;
+/** A shell's codes for a program that cannot be run or found. */
+const NEVER_RAN = [126, 127];
+const LONGEST_TIMER = 2 ** 31 - 1;
+
+export function supervise({ executor, store, ledger, budget, onEvent, signal }: SupervisorParts): Supervisor {
+  const halt = new AbortController();
+  const stopped = AbortSignal.any([signal, halt.signal]);
+  setMaxListeners(0, stopped);
+  const secondsLeft = (budget.hours ?? Number.POSITIVE_INFINITY) * 3600 - ledger.spent().seconds;
+  const overtime = AbortSignal.timeout(Math.ceil(Math.min(Math.max(0, secondsLeft) * 1000 + 10, LONGEST_TIMER)));
+  const limit = pLimit(executor.slots);
+  const running = new Set<Promise<unknown>>();
+  let streak = 0;
+
+  async function keep(result: TrialResult): Promise<TrialResult> {
+    await store.add(result);
+    onEvent({ type: "trial-finished", result, spent: ledger.spent() });
+    const problem = problemOf(result);
+    if (result.outcome.kind !== "stopped") streak = problem ? streak + 1 : 0;
+    if (result.outcome.kind === "fault" && result.outcome.cause === "key") throw badKey(result.outcome.message);
+    if (problem && streak >= STREAK) throw unusable(problem);
+    return result;
+  }
+
+  function watch<Result>(work: Promise<Result>): Promise<Result> {
+    const settled = work.catch((error: unknown) => halt.abort(error)).finally(() => running.delete(settled));
+    running.add(settled);
+    return settled.then(() => (stopped.aborted ? Promise.reject(stopped.reason) : work));
+  }
+
+  function start(jobs: TrialJob[], cancel?: AbortSignal): Promise<TrialResult>[] {
+    stopped.throwIfAborted();
+    const started = ledger.admitTrials(jobs.length).then((admitted) => {
+      for (const job of jobs) onEvent({ type: "trial-started", job });
+      const signals = [stopped, overtime, ...(cancel ? [cancel] : [])];
+      return executor.run(jobs, admitted ? AbortSignal.any(signals) : AbortSignal.abort());
+    });
+    return jobs.map((_job, index) =>
+      watch(started.then((results) => results[index] as Promise<TrialResult>).then(keep)),
+    );
+  }
+
+  async function recover(job: TrialJob): Promise<TrialResult | undefined> {
+    const stored = (await store.ofArm(armDigest(job.arm))).get(job.id);
+    return stored ?? watch(executor.adopt(job.id, stopped).then((result) => result && keep(result)));
+  }
+
+  function shortfall(trials: number): string | undefined {
+    const few = `the run's budget of ${plural(budget.trials, "trial")} is used up (budget.trials)`;
+    return ledger.exhausted() ?? (ledger.trialsLeft() < trials ? few : undefined);
+  }
+
+  async function complete(job: TrialJob): Promise<ScoredTrial> {
+    for (let attempt = 1; ; attempt++) {
+      const tried = { ...job, id: `${job.id}-${attempt}` };
+      const earlier = await recover(tried);
+      if (!earlier && shortfall(1)) throw new BudgetSpent();
+      const result = earlier ?? (await start([tried])[0]);
+      if (result && isScored(result)) return result;
+      if (!earlier && result?.outcome.kind === "stopped") throw new BudgetSpent();
+    }
+  }
+
+  return {
+    slots: executor.slots,
+    shortfall,
+    start,
+    recover,
+    complete,
+    async completeAll(jobs) {
+      const results = jobs.map((job) => limit(complete, job));
+      await Promise.allSettled(results);
+      stopped.throwIfAborted();
+      return Promise.all(results);
+    },
+    async close() {
+      halt.abort();
+      await Promise.all(running);
+    },
+  };
+}
+
+function problemOf({ outcome }: TrialResult): string | undefined {
+  if (outcome.kind === "fault") return outcome.message;
+  const neverRan = outcome.kind === "scored" && outcome.score === 0 && NEVER_RAN.includes(outcome.exitCode ?? 0);
+  return neverRan
+    ? `The agent exited with ${outcome.exitCode}: a program that it needs is not in the sandbox.`
+    : undefined;
+}
+
+const badKey = (message: string): UserError =>
+  new UserError({ code: "bad-key", message, hint: "Put a working key in that variable, and run the same command." });
+
+const unusable = (cause: string): UserError =>
+  new UserError({
+    code: "unusable-trials",
+    message: `${STREAK} trials in a row were unusable, so the run stopped. The last cause: ${cause}`,
+    hint: "Run `evolve doctor --live`. Then run the same command: finished trials are kept.",
+  });
