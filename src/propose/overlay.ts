@@ -1,0 +1,80 @@
+import { parse } from "yaml";
+import type { OverlayLimits } from "../domain/config.ts";
+import { messageOf } from "../domain/errors.ts";
+import { copiesOf, type Incumbent, isUnder, targetMatcher } from "../domain/incumbent.ts";
+import { type Overlay, overlayBetween, withOverlay } from "../domain/overlay.ts";
+import { innerPathSchema } from "../domain/paths.ts";
+
+/** An overlay, and why it cannot be a candidate. It can if there is no problem and it is not empty. */
+export interface Draft {
+  overlay: Overlay;
+  problems: string[];
+}
+
+/** Turns edits into an overlay: in each file's own line ends, on every mirror, and without what stays the same. */
+export function draftOverlay(edits: Overlay, incumbent: Incumbent, limits: OverlayLimits): Draft {
+  const { targets } = incumbent;
+  const isTarget = targetMatcher(incumbent);
+  const problems: string[] = [];
+  const changes = new Map<string, string | null>();
+  let files = 0;
+  for (const [path, written] of Object.entries(edits)) {
+    const text = written === null ? null : inStyleOf(targets[path], written);
+    if (text === (targets[path] ?? null)) continue;
+    if (!innerPathSchema.safeParse(path).success || /\p{Cc}/u.test(path) || !isTarget(path)) {
+      problems.push(`${path} is not a target. Only paths that match ${incumbent.globs.join(", ")} may change.`);
+    } else if (changes.has(path)) {
+      if (changes.get(path) !== text) problems.push(`${path} has a mirror that was changed in another way.`);
+    } else {
+      files++;
+      for (const copy of copiesOf(incumbent, path)) changes.set(copy, text);
+      if (text !== null) problems.push(...problemsOf(path, text, targets[path], limits));
+    }
+  }
+  if (files > limits.files) problems.push(`It changes ${files} files, and overlay.files allows ${limits.files}.`);
+
+  const overlay = overlayBetween(targets, withOverlay(targets, Object.fromEntries(changes)));
+  for (const [path, text] of Object.entries(overlay)) {
+    if (text === null && incumbent.links.includes(path)) problems.push(`${path} is a link, which cannot be removed.`);
+    const clash = Object.keys({ ...targets, ...overlay }).find(
+      (other) => isUnder(path, other) !== isUnder(other, path),
+    );
+    if (clash) problems.push(`${path} and ${clash} cannot both be files.`);
+  }
+  return { overlay, problems };
+}
+
+const BOM = "\uFEFF";
+
+/** Editors and agents rewrite line ends, which would turn a one-line edit into a change of the whole file. */
+function inStyleOf(original: string | undefined, text: string): string {
+  const plain = text.replace(/^\uFEFF/, "").replaceAll("\r\n", "\n");
+  if (original === undefined) return plain;
+  const [crlf, lf] = [original.includes("\r\n"), /(?<!\r)\n/.test(original)];
+  const body = crlf && lf ? text.replace(/^\uFEFF/, "") : crlf ? plain.replaceAll("\n", "\r\n") : plain;
+  return (original.startsWith(BOM) ? BOM : "") + body;
+}
+
+function problemsOf(path: string, text: string, original: string | undefined, limits: OverlayLimits): string[] {
+  const bytes = Buffer.byteLength(text);
+  if (bytes > limits.fileBytes)
+    return [`${path} has ${bytes} bytes, and overlay.fileBytes allows ${limits.fileBytes}.`];
+  const problem = /(^|\/)SKILL\.md$/.test(path) && frontMatterProblem(text);
+  // Some agents load a skill that bends these rules, and an overlay is not to blame for that.
+  const inherited = original !== undefined && frontMatterProblem(original) === problem;
+  return problem && !inherited ? [`${path}: ${problem}`] : [];
+}
+
+function frontMatterProblem(text: string): string | undefined {
+  const [, block] = /^\uFEFF?---[ \t]*\r?\n([\s\S]*?)\r?\n---[ \t]*(?:\r?\n|$)/.exec(text) ?? [];
+  if (block === undefined) return "it must open with YAML front matter between two lines of ---.";
+  try {
+    const { name, description } = parse(block, { schema: "failsafe", logLevel: "error" }) ?? {};
+    if (typeof name !== "string" || !/^.{1,64}$/.test(name))
+      return "its front matter needs a `name` of 1 to 64 characters.";
+    if (typeof description !== "string" || !description.trim()) return "its front matter needs a `description`.";
+    return description.length > 1024 ? "its `description` is longer than 1,024 characters." : undefined;
+  } catch (error) {
+    return `its front matter is not valid YAML: ${messageOf(error).split("\n")[0]}`;
+  }
+}

@@ -1,0 +1,24 @@
+import type { Config } from "../domain/config.ts";
+import type { Incumbent } from "../domain/incumbent.ts";
+import type { Overlay } from "../domain/overlay.ts";
+import type { Redact } from "../domain/redact.ts";
+import type { Task } from "../domain/task.ts";
+import { copiedAnswers } from "./copied.ts";
+import { guardOverlay } from "./guards.ts";
+import { type Draft, draftOverlay } from "./overlay.ts";
+
+export interface Rules {
+  incumbent: Incumbent;
+  limits: Config["overlay"];
+  /** Every task of the corpus, whatever its split. */
+  tasks: Task[];
+  redact: Redact;
+}
+
+/** Checks edits against every rule that a candidate must meet before it has a held-out trial. */
+export async function vetEdits(edits: Overlay, { incumbent, limits, tasks, redact }: Rules): Promise<Draft> {
+  const { overlay, problems } = draftOverlay(edits, incumbent, limits);
+  if (problems.length === 0) problems.push(...guardOverlay(incumbent.targets, overlay, limits, redact));
+  if (problems.length === 0) problems.push(...(await copiedAnswers(incumbent.targets, overlay, tasks)));
+  return { overlay, problems };
+}
