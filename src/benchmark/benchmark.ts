@@ -1,0 +1,80 @@
+import type { Arm } from "../domain/arm.ts";
+import type { FrozenTest, TestLine } from "../domain/generation.ts";
+import type { PinnedTask } from "../domain/task.ts";
+import { isScored, type TrialJob, type TrialResult } from "../domain/trial.ts";
+import type { GateTrial, Verdict } from "../domain/verdict.ts";
+import type { Rig } from "../trial/rig.ts";
+import { openTestLog, type TestLog } from "./log.ts";
+import { gateResultOf, type Sightings } from "./observe.ts";
+
+/** One candidate against its incumbent. */
+export interface Match {
+  uid: string;
+  test: FrozenTest;
+  arms: Record<GateTrial["arm"], Arm>;
+  tasks: PinnedTask[];
+  /** The test's trials.jsonl. A test that has one carries on from it. */
+  file: string;
+  sightings: Sightings;
+}
+
+/** Runs the trials that the gate asks for, until it has a verdict or the budget is spent. */
+export async function benchmark(rig: Rig, match: Match): Promise<{ verdict: Verdict; lines: TestLine[] }> {
+  const log = await openTestLog(match.file, match.test.setup);
+  const tasks = new Map(match.tasks.map((task) => [task.id, task]));
+  const jobOf = ({ id, task, arm }: GateTrial): TrialJob =>
+    rig.jobOf(`${match.uid}-test-${id}`, tasks.get(task) as PinnedTask, match.arms[arm]);
+  const report = (trial: GateTrial, result: TrialResult | undefined): Promise<void> => {
+    const { gate } = log;
+    if (result && isScored(result)) gate.record(trial, gateResultOf(result, gate.setup.policy, match.sightings));
+    else gate.void(trial, result?.outcome.kind === "fault" ? "fault" : "interrupted");
+    rig.onEvent({ type: "leaning", leaning: gate.leaning() });
+    return log.save(result && { id: trial.id, result });
+  };
+  try {
+    // Half of a pair is never matched with a trial from hours later: its other half is missing, so the pair is void.
+    await Promise.all(
+      log.gate.inFlight().map(async (trial) => report(trial, await rig.supervisor.recover(jobOf(trial)))),
+    );
+    await drive(rig, log, jobOf, report);
+    return { verdict: log.gate.verdict() ?? log.gate.standing(), lines: log.lines };
+  } finally {
+    await log.close();
+  }
+}
+
+async function drive(
+  { supervisor }: Rig,
+  log: TestLog,
+  jobOf: (trial: GateTrial) => TrialJob,
+  report: (trial: GateTrial, result: TrialResult) => Promise<void>,
+): Promise<void> {
+  const { gate } = log;
+  const running = new Map<number, { cancel: AbortController; ended: Promise<[GateTrial, TrialResult]> }>();
+  for (;;) {
+    while (running.size < supervisor.slots && !supervisor.shortfall(2)) {
+      const first = gate.next();
+      if (!first) break;
+      const trials = [first, ...(first.pair === undefined ? [] : [gate.next() as GateTrial])];
+      await log.save();
+      const cancel = new AbortController();
+      const results = supervisor.start(trials.map(jobOf), cancel.signal);
+      for (const [index, trial] of trials.entries()) {
+        const ended = (results[index] as Promise<TrialResult>).then((result): [GateTrial, TrialResult] => [
+          trial,
+          result,
+        ]);
+        // Only the first failure is awaited; the rest repeat it.
+        ended.catch(() => {});
+        running.set(trial.id, { cancel, ended });
+      }
+    }
+    if (running.size === 0) return;
+
+    const [trial, result] = await Promise.race([...running.values()].map(({ ended }) => ended));
+    running.delete(trial.id);
+    await report(trial, result);
+    const wanted = new Set(gate.inFlight().map(({ id }) => id));
+    for (const [id, { cancel }] of running) if (!wanted.has(id)) cancel.abort();
+  }
+}

@@ -1,0 +1,59 @@
+import { type Arm, armDigest } from "../domain/arm.ts";
+import type { Config } from "../domain/config.ts";
+import { type FrozenTest, stampOf } from "../domain/generation.ts";
+import { seedFrom } from "../domain/random.ts";
+import type { PinnedTask } from "../domain/task.ts";
+import type { ScoredTrial } from "../domain/trial.ts";
+import { type GateTask, gateSetupSchema, type Link } from "../domain/verdict.ts";
+import { GATE_VERSION } from "../gate/gate.ts";
+import type { Rig } from "../trial/rig.ts";
+import { observationOf } from "./observe.ts";
+
+const HISTORY_TRIALS = 20;
+
+export interface Terms {
+  arms: Record<"incumbent" | "candidate", Arm>;
+  tasks: PinnedTask[];
+  changed: string[];
+  chain: Link[];
+  judged: number;
+}
+
+/** Fixes a test's tasks, history, policy and seed before its first trial. */
+export async function freezeTest(rig: Rig, { arms, tasks, changed, chain, judged }: Terms): Promise<FrozenTest> {
+  const { config } = rig.project;
+  const history = await rig.scoredTrials(arms.incumbent, tasks, config.gate.historyDays);
+  const seed = seedFrom(`${armDigest(arms.incumbent)} ${armDigest(arms.candidate)} ${judged}`);
+  const sandboxes = await Promise.all(tasks.map(({ environment }) => rig.sandbox.describe(environment)));
+  return {
+    schemaVersion: 1,
+    gateVersion: GATE_VERSION,
+    setup: gateSetupSchema.parse({
+      tasks: gateTasksOf(tasks, history, config),
+      seed,
+      policy: config.gate,
+      changed,
+      chain,
+    }),
+    agent: stampOf(arms.incumbent, rig.host.redact),
+    ...(config.judge && { judge: { model: config.judge.model } }),
+    tasks: tasks.map(({ id, digest, bindings, commit }, index) => ({
+      id,
+      digest,
+      bindings,
+      ...(commit && { commit: commit.id }),
+      sandbox: sandboxes[index] as string,
+    })),
+    judged,
+  };
+}
+
+/** The tasks as the gate sees them. Failures are history as much as passes are. */
+export function gateTasksOf(tasks: PinnedTask[], history: Map<string, ScoredTrial[]>, config: Config): GateTask[] {
+  return tasks.map(({ id, critical, tags }) => ({
+    id,
+    history: (history.get(id) ?? []).slice(-HISTORY_TRIALS).map((trial) => observationOf(trial, config.gate)),
+    critical,
+    tags,
+  }));
+}

@@ -1,0 +1,44 @@
+import { copiesOf, type Incumbent } from "../domain/incumbent.ts";
+import type { Overlay } from "../domain/overlay.ts";
+import type { Policy } from "../domain/policy.ts";
+import { skillOf } from "../domain/targets.ts";
+import type { ScoredTrial } from "../domain/trial.ts";
+import { totalTokens } from "../domain/usage.ts";
+import type { GateResult, Observation } from "../domain/verdict.ts";
+
+/** For each changed skill or file, the targets whose arrival at the model counts as its use. */
+export type Sightings = Record<string, { path: string; needs: "description" | "text" }[]>;
+
+export function observationOf({ outcome, usage, seconds }: ScoredTrial, { costMetric }: Policy): Observation {
+  // An agent that calls no model is judged on quality alone, unless its time is what the user asked for.
+  const costs = { ...usage, tokens: usage.tokens && totalTokens(usage.tokens), time: seconds, none: undefined };
+  const cost = costs[costMetric];
+  return { score: outcome.score, ...(cost !== undefined && { cost }) };
+}
+
+export function gateResultOf(trial: ScoredTrial, policy: Policy, sightings: Sightings): GateResult {
+  const { exposure } = trial;
+  const used =
+    exposure &&
+    Object.keys(sightings).filter((name) =>
+      sightings[name]?.some(({ path, needs }) => exposure[path] === "text" || exposure[path] === needs),
+    );
+  return { ...observationOf(trial, policy), ...(used && { used }) };
+}
+
+/** A skill counts once, however many of its files and mirrors changed. Removed text cannot be seen, so it is left out. */
+export function sightingsOf(incumbent: Incumbent, overlay: Overlay): Sightings {
+  const names = new Map<string, string>();
+  const sightings: Sightings = {};
+  for (const [path, text] of Object.entries(overlay)) {
+    if (!text?.trim()) continue;
+    const unit = skillOf(path) ?? copiesOf(incumbent, path).join();
+    const name = names.get(unit) ?? path;
+    names.set(unit, name);
+    const listingOnly = path.endsWith("SKILL.md") && bodyOf(text) === bodyOf(incumbent.targets[path] ?? "");
+    sightings[name] = [...(sightings[name] ?? []), { path, needs: listingOnly ? "description" : "text" }];
+  }
+  return sightings;
+}
+
+const bodyOf = (skill: string): string => skill.replace(/^\uFEFF?---[\s\S]*?\n---/, "");

@@ -1,0 +1,51 @@
+import stringify from "safe-stable-stringify";
+import type { Config } from "../domain/config.ts";
+import type { Environment } from "../domain/environment.ts";
+import { type FrozenTest, storedSpec } from "../domain/generation.ts";
+import type { Redact } from "../domain/redact.ts";
+import type { PinnedTask } from "../domain/task.ts";
+
+/** How things stand now. Each part is asked for only when it is needed. */
+export interface Present {
+  config: Config;
+  redact: Redact;
+  agentVersion(): Promise<string>;
+  /** Those of the named tasks that the corpus still has. */
+  tasks(ids: string[]): Promise<PinnedTask[]>;
+  sandbox(environment: Environment): Promise<string>;
+}
+
+const PARTS: Record<string, string> = {
+  start: "start state (commit or workspace)",
+  hidden: "hidden files",
+};
+
+/** The first way in which the present is not what a test measured, if there is one. */
+export async function driftOf(test: FrozenTest, present: Present): Promise<string | undefined> {
+  const { agent, judge } = present.config;
+  const setting = differenceOf(test.agent.spec, storedSpec(agent, present.redact));
+  if (setting) return `The agent's ${setting}`;
+  const judgeSetting = test.judge && differenceOf(test.judge, { model: judge?.model });
+  if (judgeSetting) return `The judge's ${judgeSetting}`;
+
+  const tasks = new Map((await present.tasks(test.tasks.map(({ id }) => id))).map((task) => [task.id, task]));
+  for (const { id, bindings, sandbox } of test.tasks) {
+    const task = tasks.get(id);
+    if (!task) return `The task ${id} is no longer in the corpus.`;
+    const [part] = Object.entries(task.bindings).find(([name, digest]) => bindings[name] !== digest) ?? [];
+    if (part) return `The ${PARTS[part] ?? part} of the task ${id} changed after it was measured.`;
+    const now = await present.sandbox(task.environment);
+    if (now !== sandbox) return `The sandbox was ${sandbox}, and is now ${now}.`;
+  }
+  const version = await present.agentVersion();
+  return version === test.agent.version
+    ? undefined
+    : `The agent version was ${test.agent.version}, and is now ${version}.`;
+}
+
+/** Names the first setting that differs. */
+export function differenceOf(then: Record<string, unknown>, now: Record<string, unknown>): string | undefined {
+  const shown = (value: unknown): string => stringify(value) ?? "not set";
+  const key = Object.keys({ ...then, ...now }).find((name) => shown(then[name]) !== shown(now[name]));
+  return key && `${key} was ${shown(then[key])} when it was measured, and is now ${shown(now[key])}.`;
+}

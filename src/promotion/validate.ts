@@ -1,0 +1,157 @@
+import { existsSync } from "node:fs";
+import { readFile } from "node:fs/promises";
+import { dirname } from "node:path";
+import { type Config, MOST_LIFE_DAYS } from "../domain/config.ts";
+import { digestOf, digestOfJson } from "../domain/digest.ts";
+import { ifMissing, messageOf } from "../domain/errors.ts";
+import type { Overlay } from "../domain/overlay.ts";
+import { parseInput } from "../domain/parse.ts";
+import { weakerThan } from "../domain/policy.ts";
+import {
+  digestOfRecord,
+  isMeasured,
+  type MeasuredRecord,
+  type PromotionRecord,
+  RECORD_VERSION,
+  recordSchema,
+} from "../domain/record.ts";
+import { DAY } from "../domain/time.ts";
+import type { Verdict } from "../domain/verdict.ts";
+import { GATE_VERSION } from "../gate/gate.ts";
+import { replayGate } from "../gate/replay.ts";
+import { readBundle } from "../store/bundles.ts";
+import { parseJson, readText } from "../store/documents.ts";
+import { filesIn } from "../store/generations.ts";
+import { readOverlay } from "../store/overlays.ts";
+import { refusal } from "./refusal.ts";
+
+/** Clocks on two machines differ by this much without anyone's record being forged. */
+const CLOCK_SKEW = 5 * 60_000;
+const COPY_WHOLE = "Use the generation's whole folder, as evolve wrote it.";
+
+export async function readRecord(file: string): Promise<PromotionRecord> {
+  if (!existsSync(file) && existsSync(filesIn(dirname(file)).state)) throw unfinished();
+  const text = await readText(file);
+  try {
+    const value = parseJson(text, file);
+    const version = (value as { schemaVersion?: unknown } | null)?.schemaVersion;
+    if (version === RECORD_VERSION) return parseInput(recordSchema, value, file);
+    throw new Error(
+      `its schemaVersion is ${JSON.stringify(version) ?? "missing"}, and this evolve reads ${RECORD_VERSION}`,
+    );
+  } catch (error) {
+    const hint = "Give a promotion.json as evolve wrote it. If a newer evolve wrote it, upgrade.";
+    throw refusal("unknown-schema", `The record has an unknown schema: ${messageOf(error)}.`, hint);
+  }
+}
+
+/** Checks all that a record claims about itself and its folder, and gives the overlay that it measured. */
+export async function validateRecord(
+  record: PromotionRecord,
+  folder: string,
+  config: Config,
+  now: Date,
+): Promise<{ record: MeasuredRecord; overlay: Overlay }> {
+  checkLife(record, config.promotion.lifeDays, now);
+  checkDecision(record);
+  const weaker = weakerThan(record.test.setup.policy, config.gate);
+  if (weaker.length > 0)
+    throw refusal("weak-policy", `The record's policy is weaker than the project's. ${weaker.join(" ")}`);
+  checkReplay(record);
+  const overlay = await checkFolder(record, folder);
+  // Last, so that an edit is named by what it broke wherever that can be told.
+  if (digestOfRecord(record) !== record.digest) {
+    throw refusal("record-edited", `${nameOf(record)} does not match its own digest: it was edited.`, COPY_WHOLE);
+  }
+  return { record, overlay };
+}
+
+export const nameOf = ({ generation }: PromotionRecord): string => `The record of generation ${generation}`;
+
+function checkLife(record: PromotionRecord, lifeDays: number, now: Date): void {
+  const [created, expires] = [Date.parse(record.createdAt), Date.parse(record.expiresAt)];
+  if (created > now.getTime() + CLOCK_SKEW) {
+    const cause = `${nameOf(record)} is dated in the future: createdAt is ${record.createdAt}.`;
+    throw refusal("future-dated", cause, "Check the clocks of both machines.");
+  }
+  if (expires <= now.getTime()) throw refusal("expired", `${nameOf(record)} expired at ${record.expiresAt}.`);
+  const days = (expires - Math.min(created, Date.parse(record.oldestPairAt ?? record.createdAt))) / DAY;
+  if (days > lifeDays + 1 / DAY) {
+    throw refusal(
+      "over-long-life",
+      `${nameOf(record)} has too long a life: it expires ${Math.ceil(days)} days after its oldest pair, and ` +
+        `promotion.lifeDays allows ${lifeDays} (at most ${MOST_LIFE_DAYS}).`,
+    );
+  }
+}
+
+function checkDecision(record: PromotionRecord): asserts record is MeasuredRecord {
+  const { verdict, decision, reasons } = record;
+  if (decision === "insufficient_evidence" && (!verdict || ("closed" in verdict && !verdict.closed))) {
+    throw unfinished(` Its verdict so far is ${decision}, not promote.`);
+  }
+  if (decision !== "promote") {
+    const cause = `${nameOf(record)} has the verdict ${decision}, not promote. ${reasons[0] ?? ""}`.trim();
+    throw refusal("not-promoted", cause, "Only a promotion can be applied.");
+  }
+  if (!isMeasured(record)) {
+    throw refusal(
+      "not-reproduced",
+      `${nameOf(record)} says promote, but holds no test whose replay gives that verdict.`,
+    );
+  }
+}
+
+function checkReplay(record: MeasuredRecord): void {
+  const { gateVersion, setup } = record.test;
+  if (gateVersion !== GATE_VERSION) {
+    throw refusal(
+      "gate-version",
+      `${nameOf(record)} is from gate version ${gateVersion}, and this is ${GATE_VERSION}.`,
+    );
+  }
+  const notReproduced = (why: string) =>
+    refusal(
+      "not-reproduced",
+      `Replaying the gate over the record's log does not reproduce its verdict. ${why}`,
+      COPY_WHOLE,
+    );
+  let replayed: Verdict | undefined;
+  try {
+    replayed = replayGate(setup, record.log).verdict();
+  } catch (error) {
+    throw notReproduced(messageOf(error));
+  }
+  if (!replayed) throw notReproduced("The log is of an unfinished test.");
+  if (replayed.decision !== "promote") throw notReproduced(`The replay gives ${replayed.decision}.`);
+  if (essenceOf(replayed) !== essenceOf(record.verdict)) throw notReproduced("The replay gives other figures.");
+}
+
+/** Wording may change between releases, and the last digits between machines. */
+function essenceOf(verdict: Verdict): string {
+  const { decision, pairs, trials, gain } = verdict;
+  return [decision, "ground" in verdict && verdict.ground, pairs, trials, gain?.estimate.toFixed(6)].join();
+}
+
+async function checkFolder(record: MeasuredRecord, folder: string): Promise<Overlay> {
+  const files = filesIn(folder);
+  const overlay = await readOverlay(files.overlay).catch((error: unknown) => {
+    throw refusal("overlay-changed", `The overlay in ${files.overlay} cannot be read: ${messageOf(error)}`, COPY_WHOLE);
+  });
+  if (digestOfJson(overlay) !== record.overlay.digest) {
+    const cause = `The overlay in ${files.overlay} does not match the digest of what was measured.`;
+    throw refusal("overlay-changed", cause);
+  }
+  if (record.bundle) {
+    await readBundle(files.bundle, record.bundle).catch((error: unknown) => {
+      throw refusal("bundle-changed", messageOf(error), COPY_WHOLE);
+    });
+  }
+  if (digestOf((await readFile(files.trials).catch(ifMissing)) ?? "") !== record.trials) {
+    throw refusal("trials-changed", `The trial log ${files.trials} does not match its digest.`, COPY_WHOLE);
+  }
+  return overlay;
+}
+
+const unfinished = (more = "") =>
+  refusal("unfinished", `This generation's run is unfinished.${more}`, "Run evolve again: it carries on.");
