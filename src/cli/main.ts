@@ -1,8 +1,10 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
-
+import { applyCommands } from "./commands/apply.ts";
 import { corpusCommands } from "./commands/corpus.ts";
+import { initCommands } from "./commands/init.ts";
+import { runCommands } from "./commands/run.ts";
 import { EXIT } from "./perform.ts";
 
 const manifest: { description: string; version: string } = createRequire(import.meta.url)("skill-evolve/package.json");
@@ -14,9 +16,13 @@ const program = new Command("evolve")
   .option("--json", "print one JSON document to stdout")
   .option("--verbose", "print debug logs to stderr")
   .configureHelp({ showGlobalOptions: true })
+  .addHelpText("after", "\nWith no command it runs the loop, as in `evolve --generations 3`. See `evolve run --help`.")
   .exitOverride();
 
-for (const register of [corpusCommands]) register(program);
+runCommands(program);
+applyCommands(program);
+initCommands(program);
+corpusCommands(program);
 
 await program.parseAsync().catch((error: unknown) => {
   if (!(error instanceof CommanderError)) throw error;

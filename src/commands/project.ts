@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { UserError } from "../domain/errors.ts";
 import type { Project } from "../domain/project.ts";
+import { isUnsettled, settle, withTargetsLocked } from "../promotion/journal.ts";
 import { findConfig, loadProject } from "../store/project.ts";
 
 export interface ProjectRequest {
@@ -10,7 +11,8 @@ export interface ProjectRequest {
   say?(line: string): void;
 }
 
-export async function openProject({ cwd, config }: ProjectRequest): Promise<Project> {
+/** Reads a project, and first settles an apply or a rollback that was cut short. */
+export async function openProject({ cwd, config, say }: ProjectRequest): Promise<Project> {
   const file = config ? resolve(cwd, config) : findConfig(cwd);
   if (!file) {
     throw new UserError({
@@ -19,5 +21,9 @@ export async function openProject({ cwd, config }: ProjectRequest): Promise<Proj
       hint: "Run `evolve init` in your repository, or `evolve init --demo` in an empty folder, or pass --config.",
     });
   }
-  return loadProject(file);
+  const project = await loadProject(file);
+  if (await isUnsettled(project.home)) {
+    for (const line of await withTargetsLocked(project, () => settle(project))) say?.(line);
+  }
+  return project;
 }

@@ -1,0 +1,32 @@
+import { resolve } from "node:path";
+import type { Command } from "commander";
+import { noSandboxOption } from "../options.ts";
+import { perform } from "../perform.ts";
+
+export function applyCommands(program: Command): void {
+  program
+    .command("apply")
+    .description("validate a promotion record and write its overlay to the working tree")
+    .argument("<record>", "a promotion.json, in its generation's folder")
+    .option("--dry-run", "validate and show the diff; write nothing")
+    .addOption(noSandboxOption())
+    .action((record: string, options: { dryRun?: boolean; unsafeNoSandbox?: boolean }, command: Command) =>
+      perform(command, async (context) => {
+        const { apply, describeApply } = await import("../../commands/apply.ts");
+        const project = await context.project();
+        const result = await apply(project, await context.host(project), { ...options, record: resolve(record) });
+        return { result, text: describeApply(result) };
+      }),
+    );
+
+  program
+    .command("rollback")
+    .description("undo the last apply")
+    .action((_options: object, command: Command) =>
+      perform(command, async (context) => {
+        const { rollback, describeRollback } = await import("../../commands/rollback.ts");
+        const result = await rollback(await context.project());
+        return { result, text: describeRollback(result) };
+      }),
+    );
+}

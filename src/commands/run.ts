@@ -1,0 +1,61 @@
+import { relative } from "node:path";
+import type { Host } from "../domain/host.ts";
+import type { Project } from "../domain/project.ts";
+import { describeGain, dollars, plural, shellWord } from "../domain/words.ts";
+import { type GenerationResult, type LoopOptions, type LoopResult, runLoop } from "../loop/run.ts";
+import { findConfig } from "../store/project.ts";
+import { apply } from "./apply.ts";
+
+export interface RunOptions extends LoopOptions {
+  /** Apply the run's promotions at its end. A cost win waits for a person, unless configured not to. */
+  apply?: boolean;
+}
+
+export interface RunResult extends LoopResult {
+  /** The generations that were applied. They are no longer among `promotions`. */
+  applied: string[];
+}
+
+export async function run(project: Project, host: Host, options: RunOptions = {}): Promise<RunResult> {
+  const result = await runLoop(project, host, options);
+  const waits = (promotion: GenerationResult): boolean =>
+    !options.apply || (isCostWin(promotion) && !project.config.promotion.applyCostWins);
+  const first = result.promotions.findIndex(waits);
+  const ready = result.promotions.slice(0, first < 0 ? undefined : first);
+  const last = ready.at(-1);
+  if (last) await apply(project, host, { record: last.record, unsafeNoSandbox: options.unsafeNoSandbox });
+  return { ...result, promotions: result.promotions.slice(ready.length), applied: ready.map(({ id }) => id) };
+}
+
+/** `cwd` is where the reader will type the next command. */
+export function describeRun(result: RunResult, project: Project, cwd: string, options: RunOptions): string {
+  const { generations, promotions, applied, spent, stopped, simulated, campaign } = result;
+  const cost = spent.usd ? `, ${dollars(spent.usd)}` : "";
+  const lost = spent.interruptedUsd > 0 ? `, of which ${dollars(spent.interruptedUsd)} on interrupted work` : "";
+  const pending = promotions.at(-1);
+  const flags = [
+    ...(findConfig(cwd) === project.configFile ? [] : ["--config", project.configFile]),
+    ...(options.unsafeNoSandbox ? ["--unsafe-no-sandbox"] : []),
+  ];
+  const command = pending && ["evolve", "apply", relative(cwd, pending.record), ...flags].map(shellWord).join(" ");
+  return [
+    ...generations.map(describeGeneration),
+    `Spent ${plural(spent.trials, "trial")}${cost}${lost}.${simulated ? " The model was simulated." : ""}`,
+    stopped && `The run stopped early: ${stopped}. The next run carries on.`,
+    campaign,
+    applied.length > 0 && `Applied generation ${applied.join(" and ")}. \`evolve rollback\` undoes it.`,
+    options.apply && promotions.some(isCostWin) && "A cost win waits for a person (see promotion.applyCostWins).",
+    command && `Review the change (--dry-run shows it), then apply it:\n\n  ${command}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+function describeGeneration({ id, decision, trials, idea, reasons, flags, verdict }: GenerationResult): string {
+  const gain = verdict?.decision === "promote" ? `, ${describeGain(verdict.gain)}` : "";
+  const details = [...(idea ? [idea] : []), ...reasons, ...flags.map((flag) => `For review: ${flag}`)];
+  return `${id}  ${decision} after ${plural(trials, "trial")}${gain}\n${details.map((line) => `      ${line}\n`).join("")}`;
+}
+
+const isCostWin = ({ verdict }: GenerationResult): boolean =>
+  verdict?.decision === "promote" && verdict.ground === "cost";

@@ -1,0 +1,64 @@
+import { type Digest, digestOfJson } from "../domain/digest.ts";
+import type { Generation } from "../domain/generation.ts";
+import type { Incumbent } from "../domain/incumbent.ts";
+import { withOverlay } from "../domain/overlay.ts";
+import type { Verdict } from "../domain/verdict.ts";
+import { generationFiles } from "../store/generations.ts";
+import { readOverlay } from "../store/overlays.ts";
+
+/** A home's generations by id, oldest first. */
+export type History = Map<string, Generation>;
+
+/** An incumbent: the working tree's targets, with the promotions that have not been applied yet on top. */
+export interface Lineage {
+  incumbent: Incumbent;
+  ancestors: Generation[];
+}
+
+/**
+ * The unapplied promotions that lead from the working tree to a generation's incumbent.
+ * Gives nothing if the targets have been edited since, or if one of those promotions has expired.
+ */
+export function pathTo(
+  generation: Generation,
+  tree: Digest,
+  history: History,
+  now = new Date(),
+): Generation[] | undefined {
+  if (generation.incumbent === tree) return [];
+  const ancestors = generation.ancestors.flatMap((id) => history.get(id) ?? []);
+  const first = ancestors.findLastIndex(({ incumbent }) => incumbent === tree);
+  const path = ancestors.slice(first);
+  const usable =
+    first >= 0 && ancestors.length === generation.ancestors.length && path.every((step) => isLive(step, now));
+  return usable ? path : undefined;
+}
+
+export const isLive = ({ outcome }: Generation, now = new Date()): boolean =>
+  Boolean(outcome && Date.parse(outcome.expiresAt) > now.getTime());
+
+/** The unapplied promotions that stand once `generation` is over. */
+export function ancestorsAfter(generation: Generation, tree: Digest, history: History): Generation[] {
+  const judged = history.get(generation.repeats ?? generation.id) ?? generation;
+  if (judged.outcome?.decision !== "promote") return pathTo(generation, tree, history) ?? [];
+  const path = judged.candidate?.targets === tree ? undefined : pathTo(judged, tree, history);
+  return path ? [...path, judged] : [];
+}
+
+export async function lineageOf(home: string, tree: Incumbent, ancestors: Generation[]): Promise<Lineage> {
+  const overlays = await Promise.all(ancestors.map(({ id }) => readOverlay(generationFiles(home, id).overlay)));
+  return { incumbent: { ...tree, targets: overlays.reduce(withOverlay, tree.targets) }, ancestors };
+}
+
+/** The verdicts of the promotions, applied or not, that led to an incumbent, oldest first. */
+export function verdictsBehind(incumbent: Incumbent, history: History): Verdict[] {
+  const verdicts: Verdict[] = [];
+  let targets = digestOfJson(incumbent.targets);
+  for (const generation of [...history.values()].reverse()) {
+    const verdict = generation.outcome?.verdict;
+    if (verdict?.decision !== "promote" || generation.candidate?.targets !== targets) continue;
+    verdicts.unshift(verdict);
+    targets = generation.incumbent;
+  }
+  return verdicts;
+}

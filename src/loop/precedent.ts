@@ -1,0 +1,78 @@
+import { isDeepStrictEqual } from "node:util";
+import {
+  type FrozenTest,
+  frozenTestSchema,
+  type Generation,
+  type NotebookEntry,
+  triesSchema,
+} from "../domain/generation.ts";
+import { type Policy, weakerThan } from "../domain/policy.ts";
+import { ageInDays } from "../domain/time.ts";
+import { GATE_VERSION } from "../gate/gate.ts";
+import { driftOf } from "../promotion/bindings.ts";
+import { generationFiles } from "../store/generations.ts";
+import { readStored } from "../store/stored.ts";
+import type { Loop } from "./context.ts";
+import { isLive, pathTo } from "./lineage.ts";
+
+/** The notebook goes back this many generations. */
+const NOTEBOOK_GENERATIONS = 60;
+
+/** The closed test of the same candidate against the same incumbent, if its verdict still holds. */
+export async function precedentOf(loop: Loop, generation: Generation): Promise<Generation | undefined> {
+  const { gate } = loop.rig.project.config;
+  for (const earlier of [...loop.history.values()].reverse()) {
+    const same =
+      earlier.incumbentArm === generation.incumbentArm && earlier.candidate?.targets === generation.candidate?.targets;
+    const verdict = earlier.outcome?.verdict;
+    if (!same || !verdict || !stands(earlier, gate) || !pathTo(earlier, loop.treeDigest, loop.history)) continue;
+    const test = await testOf(loop, earlier);
+    // A veto belongs to the limits that it was cast under.
+    const vetoed = verdict.decision === "keep_incumbent" && verdict.stoppedBy !== "futility";
+    if (!test || (vetoed && !isDeepStrictEqual(test.setup.policy, gate))) continue;
+    if (!(await objectionTo(loop, test))) return earlier;
+  }
+  return undefined;
+}
+
+/** Why a frozen test says nothing about the project as it stands, if it does not. */
+export async function objectionTo(
+  { rig, present, train, holdout }: Loop,
+  test: FrozenTest,
+): Promise<string | undefined> {
+  if (test.gateVersion !== GATE_VERSION) return "It was begun by another version of the gate.";
+  // A task that has retired to train since was still unseen when this candidate was written.
+  const inUse = new Set([...holdout, ...train].map(({ id }) => id));
+  const gone = test.tasks.find(({ id }) => !inUse.has(id));
+  if (gone) return `The task ${gone.id} is no longer in use.`;
+  return weakerThan(test.setup.policy, rig.project.config.gate)[0] ?? driftOf(test, present);
+}
+
+export const testOf = ({ rig }: Loop, { id }: Generation): Promise<FrozenTest | undefined> =>
+  readStored(generationFiles(rig.project.home, id).test, frozenTestSchema);
+
+/** What earlier generations tried, oldest first. */
+export async function notebookFor({ rig, history }: Loop, generation: Generation): Promise<NotebookEntry[]> {
+  const { home, config } = rig.project;
+  const earlier = [...history.values()].filter(({ id, repeats }) => id !== generation.id && !repeats);
+  const pages = earlier.slice(-NOTEBOOK_GENERATIONS).map(async (one) => {
+    const { tries = [] } = (await readStored(generationFiles(home, one.id).tries, triesSchema)) ?? {};
+    return tries.map((tried) => ({
+      ...tried,
+      generation: one.id,
+      decision: one.outcome?.closed ? one.outcome.decision : undefined,
+      stands: one.incumbentArm === generation.incumbentArm && stands(one, config.gate),
+    }));
+  });
+  return (await Promise.all(pages)).flat();
+}
+
+/** An outcome ages out with its record, or with the history that it rested on. Faults say nothing of a candidate. */
+function stands(generation: Generation, policy: Policy): boolean {
+  const { outcome } = generation;
+  if (!outcome?.closed || !isLive(generation)) return false;
+  const stoppedBy = outcome.verdict?.decision === "keep_incumbent" && outcome.verdict.stoppedBy;
+  return stoppedBy === "scouting"
+    ? ageInDays(outcome.createdAt, new Date()) < policy.historyDays
+    : stoppedBy !== "faults";
+}

@@ -1,0 +1,116 @@
+import { armDigest } from "../domain/arm.ts";
+import { digestOfJson } from "../domain/digest.ts";
+import type { Decision, Generation } from "../domain/generation.ts";
+import type { Host } from "../domain/host.ts";
+import type { Project } from "../domain/project.ts";
+import type { Verdict } from "../domain/verdict.ts";
+import { campaignOf } from "../gate/campaign.ts";
+import { generationFiles } from "../store/generations.ts";
+import { type HeldRun, withRun } from "../store/run.ts";
+import { type RigOptions, withRig } from "../trial/rig.ts";
+import { beginGeneration, type Handwritten, readHandwritten } from "./begin.ts";
+import { type Loop, readGround } from "./context.ts";
+import { runGeneration } from "./generation.ts";
+import { ancestorsAfter } from "./lineage.ts";
+import { presentOf } from "./present.ts";
+import { describeQuote, quoteRun } from "./quote.ts";
+
+export interface LoopOptions extends RigOptions {
+  /** Default: 1. */
+  generations?: number;
+  /** A folder with a hand-written candidate, which takes the place of the first proposal. */
+  overlay?: string;
+  /** Use the tasks marked `expensive` too. */
+  expensive?: boolean;
+}
+
+export interface GenerationResult {
+  id: string;
+  decision: Decision;
+  /** The path of the promotion record. */
+  record: string;
+  /** The trials that the gate issued for this generation's test. */
+  trials: number;
+  idea?: string;
+  reasons: string[];
+  flags: string[];
+  verdict?: Verdict;
+}
+
+export interface LoopResult {
+  generations: GenerationResult[];
+  /** The promotions that have not been applied, oldest first. The last one's record carries the others. */
+  promotions: GenerationResult[];
+  simulated: boolean;
+  /** Over the whole run, restarts included. `interruptedUsd` is the part that gave no result. */
+  spent: { trials: number; usd: number; interruptedUsd: number };
+  /** The cap that ended the run early, if one did. */
+  stopped?: string;
+  campaign: string;
+}
+
+/** Runs generations until there have been enough, or the budget is spent. After a crash, the same call carries on. */
+export async function runLoop(project: Project, host: Host, options: LoopOptions = {}): Promise<LoopResult> {
+  const { config } = project;
+  const count = options.generations ?? 1;
+  const proposes = count > 1 || !options.overlay;
+  const request = digestOfJson({ count, overlay: options.overlay });
+  return withRun(project.home, { command: "run", request }, async (run) => {
+    const ground = await readGround(project, host, { needsTrain: proposes, expensive: options.expensive });
+    const rules = { incumbent: ground.tree, limits: config.overlay, tasks: ground.corpus, redact: host.redact };
+    const handwritten = options.overlay ? await readHandwritten(options.overlay, rules) : undefined;
+    const agents = [config.agent, ...(proposes && config.proposer ? [config.proposer] : [])];
+    const tasks = [...ground.train, ...ground.holdout];
+
+    return withRig(project, host, { ...options, run: run.state.id, agents, tasks }, async (rig) => {
+      if (run.state.generations.length > 0)
+        rig.onEvent({ type: "note", text: "Carrying on with the run that was interrupted." });
+      const incumbent = await rig.armOf("incumbent", ground.tree.targets);
+      const trials = [...(await rig.trials.ofArm(armDigest(incumbent))).values()];
+      const terms = { workers: rig.supervisor.slots, budget: rig.budget, generations: count, proposes };
+      rig.onEvent({ type: "note", text: describeQuote(await quoteRun(config, ground, trials, terms)) });
+      return runGenerations({ ...ground, rig, present: presentOf(rig) }, run, count, handwritten);
+    });
+  });
+}
+
+async function runGenerations(loop: Loop, run: HeldRun, count: number, handwritten?: Handwritten): Promise<LoopResult> {
+  const { rig, history, treeDigest } = loop;
+  const done = run.state.generations.flatMap((id) => history.get(id) ?? []).filter(({ outcome }) => outcome?.closed);
+  const ancestors = (): Generation[] => done.slice(-1).flatMap((last) => ancestorsAfter(last, treeDigest, history));
+  let stopped: string | undefined;
+  while (done.length < count && !stopped) {
+    const { id, stages } = await beginGeneration(loop, ancestors(), done.length === 0 ? handwritten : undefined);
+    run.state.generations = [...done.map((generation) => generation.id), id];
+    await run.save();
+    const generation = await runGeneration(stages);
+    done.push(generation);
+    rig.onEvent({
+      type: "note",
+      text: `Generation ${id}: ${generation.outcome?.decision}. ${generation.outcome?.reasons[0]}`,
+    });
+    if (done.length < count || !generation.outcome?.closed) stopped = rig.supervisor.shortfall(2);
+  }
+  const { trials, usd, interruptedUsd } = rig.ledger.spent();
+  return {
+    generations: done.map((generation) => resultOf(rig.project.home, generation)),
+    promotions: ancestors().map((generation) => resultOf(rig.project.home, generation)),
+    simulated: rig.simulated,
+    spent: { trials, usd, interruptedUsd },
+    stopped,
+    campaign: campaignOf(loop.taskUse.judged(loop.holdout), rig.project.config.gate).summary,
+  };
+}
+
+function resultOf(home: string, { id, repeats, candidate, outcome }: Generation): GenerationResult {
+  return {
+    id,
+    decision: outcome?.decision ?? "insufficient_evidence",
+    record: generationFiles(home, repeats ?? id).record,
+    trials: outcome?.verdict?.trials ?? 0,
+    idea: candidate?.idea,
+    reasons: outcome?.reasons ?? [],
+    flags: candidate?.flags ?? [],
+    verdict: outcome?.verdict,
+  };
+}

@@ -1,0 +1,174 @@
+import { benchmark } from "../benchmark/benchmark.ts";
+import { freezeTest } from "../benchmark/freeze.ts";
+import { sightingsOf } from "../benchmark/observe.ts";
+import type { Arm } from "../domain/arm.ts";
+import { armDigest } from "../domain/arm.ts";
+import type { Bundle } from "../domain/bundle.ts";
+import { digestOfJson } from "../domain/digest.ts";
+import { UserError } from "../domain/errors.ts";
+import { type Generation, stampOf } from "../domain/generation.ts";
+import type { Incumbent } from "../domain/incumbent.ts";
+import { type Overlay, withOverlay } from "../domain/overlay.ts";
+import { buildBundle } from "../evidence/bundle.ts";
+import { gatherCases } from "../evidence/gather.ts";
+import { chainOf } from "../gate/chain.ts";
+import { type Tested, type Untested, writeRecord } from "../promotion/record.ts";
+import { flagsOf } from "../propose/guards.ts";
+import { type Proposal, propose } from "../propose/propose.ts";
+import { readBundle } from "../store/bundles.ts";
+import { writeDurably, writeJson } from "../store/durable.ts";
+import { writeTextFolder } from "../store/exact.ts";
+import { generationFiles, saveGeneration } from "../store/generations.ts";
+import { readLearnings } from "../store/learnings.ts";
+import { readOverlay, writeOverlay } from "../store/overlays.ts";
+import type { Loop } from "./context.ts";
+import { verdictsBehind } from "./lineage.ts";
+import { addSpent, pairScores, spentOn } from "./outcome.ts";
+import { notebookFor, precedentOf, testOf } from "./precedent.ts";
+
+/** The steps of one generation. Each stores what it made before the next begins. */
+export class Stages {
+  private readonly files;
+
+  constructor(
+    private readonly loop: Loop,
+    private generation: Generation,
+    private readonly incumbent: Incumbent,
+    private readonly arm: Arm,
+  ) {
+    this.files = generationFiles(loop.rig.project.home, generation.id);
+  }
+
+  async stageEvidence(): Promise<Bundle> {
+    const { rig, train, taskUse } = this.loop;
+    if (this.generation.bundle) return readBundle(this.files.bundle, this.generation.bundle);
+    const learnings = await readLearnings(rig.project.home);
+    const cases = await gatherCases(rig, this.arm, train, this.generation.uid);
+    const notebook = await notebookFor(this.loop, this.generation);
+    const limits = rig.project.config.evidence;
+    const bundle = await buildBundle({ cases, learnings, notebook }, limits, {
+      blobs: rig.blobs,
+      redact: rig.host.redact,
+    });
+    await taskUse.train(cases.map(({ task }) => task));
+    await writeTextFolder(this.files.bundle, bundle.files);
+    await this.save({ bundle: bundle.digest });
+    return bundle;
+  }
+
+  async propose(bundle: Bundle): Promise<Proposal> {
+    const { rig, corpus, train } = this.loop;
+    const { incumbent, arm } = this;
+    const { config } = rig.project;
+    const proposer = await rig.armOf("proposer", incumbent.targets, config.proposer ?? config.agent);
+    const proposal = await propose(rig, {
+      uid: this.generation.uid,
+      proposer,
+      incumbent,
+      bundle,
+      rules: { incumbent, limits: config.overlay, tasks: corpus, redact: rig.host.redact },
+      notebook: await notebookFor(this.loop, this.generation),
+      arm,
+      train,
+    });
+    await this.freeze(proposal, { proposer: stampOf(proposer, rig.host.redact) });
+    return proposal;
+  }
+
+  /** Fixes the overlay under its digest, before any trial of it. */
+  async freeze(proposal: Proposal, facts: Partial<Generation> = {}): Promise<void> {
+    const { targets } = this.incumbent;
+    await writeDurably(this.files.proposal, `${proposal.text}\n`);
+    await writeJson(this.files.tries, { schemaVersion: 1, tries: proposal.tries });
+    if (proposal.kind === "no-candidate") return this.save(facts);
+    const { overlay, idea } = proposal;
+    await writeOverlay(this.files.overlay, overlay);
+    const candidate = {
+      targets: digestOfJson(withOverlay(targets, overlay)),
+      overlay: digestOfJson(overlay),
+      idea,
+      flags: flagsOf(targets, overlay),
+      spent: await this.spent(""),
+    };
+    await this.save({ ...facts, candidate });
+    this.loop.rig.onEvent({ type: "note", text: `Candidate: ${idea}` });
+  }
+
+  async frozenCandidate(): Promise<{ kind: "candidate"; overlay: Overlay } | undefined> {
+    if (!this.generation.candidate) return undefined;
+    const overlay = await readOverlay(this.files.overlay);
+    if (digestOfJson(overlay) === this.generation.candidate.overlay) return { kind: "candidate", overlay };
+    throw new UserError({
+      code: "overlay-changed",
+      message: `${this.files.overlay} was edited after it was frozen.`,
+      hint: `Undo the edit, or move it to overlays/, delete ${this.files.folder} and pass it with --overlay.`,
+    });
+  }
+
+  async precedent(): Promise<Generation | undefined> {
+    return (await testOf(this.loop, this.generation)) ? undefined : precedentOf(this.loop, this.generation);
+  }
+
+  async benchmark(overlay: Overlay): Promise<Tested> {
+    const { rig, train, holdout, history, taskUse } = this.loop;
+    const { uid } = this.generation;
+    const base = this.incumbent.targets;
+    const arms = {
+      incumbent: this.arm,
+      candidate: { ...this.arm, name: "candidate", targets: withOverlay(base, overlay) },
+    };
+    const sightings = sightingsOf(this.incumbent, overlay);
+    let test = await testOf(this.loop, this.generation);
+    if (!test) {
+      const chain = chainOf(verdictsBehind(this.incumbent, history));
+      const judged = await taskUse.judge(holdout, uid);
+      test = await freezeTest(rig, { arms, tasks: holdout, changed: Object.keys(sightings), chain, judged });
+      await writeJson(this.files.test, test);
+    }
+    // Both arms' earlier trials count towards what this generation has spent.
+    await Promise.all(Object.values(arms).map((arm) => rig.trials.ofArm(armDigest(arm))));
+    rig.onEvent({ type: "stage", name: "test" });
+    const { verdict, lines } = await benchmark(rig, {
+      uid,
+      test,
+      arms,
+      tasks: [...holdout, ...train],
+      file: this.files.trials,
+      sightings,
+    });
+    return { base, overlay, test, lines, verdict };
+  }
+
+  async record(finding: Tested | Untested): Promise<Generation> {
+    const record = await writeRecord(this.loop.rig.project, this.generation, finding);
+    const { decision, reasons, verdict, createdAt, expiresAt } = record;
+    const closed = decision !== "insufficient_evidence" || (verdict?.decision === decision && verdict.closed);
+    const before = this.generation.candidate?.spent;
+    const spent = before ? addSpent(before, await this.spent("-test")) : await this.spent("");
+    const scores = "lines" in finding ? pairScores(finding.lines) : undefined;
+    await this.save({ outcome: { closed, decision, reasons, verdict, createdAt, expiresAt, spent, scores } });
+    return this.generation;
+  }
+
+  async repeat({ id, outcome }: Generation): Promise<Generation> {
+    const reasons = [
+      `Generation ${id} has already judged this candidate, and its verdict stands.`,
+      ...(outcome?.reasons ?? []),
+    ];
+    const spent = await this.spent("");
+    await this.save({
+      repeats: id,
+      outcome: outcome && { ...outcome, reasons, verdict: undefined, scores: undefined, spent },
+    });
+    return this.generation;
+  }
+
+  private async spent(stage: string) {
+    return spentOn(await this.loop.rig.trials.named(this.generation.uid + stage));
+  }
+
+  private async save(facts: Partial<Generation>): Promise<void> {
+    this.generation = await saveGeneration(this.loop.rig.project.home, { ...this.generation, ...facts });
+    this.loop.history.set(this.generation.id, this.generation);
+  }
+}
