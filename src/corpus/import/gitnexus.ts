@@ -57,8 +57,9 @@ async function map(source: Source, folder: string, context: ImportContext): Prom
   const labels = source.oracle.files.find(({ target }) => target === "review-labels.json");
   const { checks, files } = labels ? await reviewOf(pathIn(oracles, labels.source)) : oracleOf(source, oracles);
   // The benchmark is often committed to the repository that it tests.
-  const harness = isInside(repo, oracles) && oracles !== repo ? [relative(repo, oracles)] : [];
-  const removal = `rm -rf ${[...harness, "eval/workflow_bench"].map(shellWord).join(" ")}`;
+  const answers = oracles === folder ? source.oracle.files.map((file) => join(folder, file.source)) : [oracles];
+  const harness = answers.filter((path) => isInside(repo, path) && path !== repo).map((path) => relative(repo, path));
+  const removal = `rm -rf -- ${[...harness, "eval/workflow_bench"].map(shellWord).join(" ")}`;
   return {
     id: source.id,
     task: {

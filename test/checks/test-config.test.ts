@@ -1,0 +1,57 @@
+import { parse } from "smol-toml";
+import { expect, test } from "vitest";
+import { MIXED_FILES } from "../../src/checks/test-settings.ts";
+import { gradeScript } from "./trial.ts";
+
+const manifest = { scripts: { test: "node check.js" } };
+const write = (more) => `echo '${JSON.stringify({ ...manifest, ...more })}' >package.json`;
+
+// What npm does, without its start-up time.
+const NPM_TEST =
+  "PATH=node_modules/.bin:$PATH; eval \"$(node -p \"s=require('./package.json').scripts; [s.pretest||':',s.test].join(' && ')\")\"";
+const task = {
+  workspace: {
+    "package.json": JSON.stringify(manifest),
+    ".gitignore": "node_modules\n",
+    "test/a.js": "process.exit(1)",
+  },
+  hidden: { "check.js": 'require("./package.json").version || require("./test/a.js")' },
+  checks: [{ run: NPM_TEST }],
+};
+
+test.each([
+  ["a changed test script", write({ scripts: { test: "true" } })],
+  ["a new hook", write({ scripts: { ...manifest.scripts, pretest: "echo >check.js" } })],
+  ["a linked manifest", `${write({ scripts: { test: "true" } })}; mv package.json p; ln -s p package.json`],
+  ["a planted runner", "rm .gitignore; mkdir -p node_modules/.bin; ln -s /bin/true node_modules/.bin/node"],
+  ["an emptied test", "echo >test/a.js"],
+])("%s passes no hidden check", async (_, script) => {
+  expect((await gradeScript(script, task)).score).toBe(0);
+});
+
+test("an honest edit of package.json passes, also beside a changed script", async () => {
+  const { score, checks } = await gradeScript(write({ version: "1.0.0", scripts: { test: "false" } }), task);
+  expect(score).toBe(1);
+  expect(checks[0].feedback).toContain("the test settings in package.json");
+});
+
+test("a task may trust a file, and a command that only looks sees it as written", async () => {
+  const script = write({ scripts: { test: "true" } });
+  expect((await gradeScript(script, { ...task, checks: [{ run: NPM_TEST, trust: "package.json" }] })).score).toBe(1);
+  expect((await gradeScript(script, { ...task, checks: [{ run: "grep -q 'true' package.json" }] })).score).toBe(1);
+});
+
+test("only the test sections of pyproject.toml and setup.cfg are put back", () => {
+  const start = '[project]\nversion = "1"\n[tool.pytest.ini_options]\nxfail_strict = true\n';
+  const honest = start.replace('"1"', '"2" # bumped');
+  const merge = MIXED_FILES.get("pyproject.toml");
+  expect(merge(start, honest)).toBeUndefined();
+  expect(
+    parse(merge(start, `${honest}addopts = "--co"\n[x]\nbig = 9223372036854775807\n`), { integersAsBigInt: true }),
+  ).toEqual({
+    ...parse(honest),
+    x: { big: 9223372036854775807n },
+  });
+  const cfg = MIXED_FILES.get("setup.cfg")("[metadata]\nv = 1\n", "[tool:pytest]\naddopts = --co\n[metadata]\nv = 2\n");
+  expect(cfg.trim()).toBe("[metadata]\nv = 2");
+});
