@@ -1,0 +1,91 @@
+// The harness's own time for a trial, beside two usual ways to get a fresh workspace. Sizes may be given as arguments.
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { monitorEventLoopDelay } from "node:perf_hooks";
+import { execa } from "execa";
+import { median } from "simple-statistics";
+import { withDir } from "tmp-promise";
+import { openHost } from "../src/commands/host.ts";
+import { digestOf } from "../src/domain/digest.ts";
+import { openGateway } from "../src/gateway/gateway.ts";
+import { openSandbox } from "../src/sandbox/open.ts";
+import { openBlobs } from "../src/store/blobs.ts";
+import { openLocalPool } from "../src/trial/pool.ts";
+import { commandArm, jobOf, pinned } from "../test/support/jobs.ts";
+
+const SIZES = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [2000, 50_000];
+const ROUNDS = 3;
+const EDIT = "echo fix >> p0/m0/f0.js; echo new > p1/m0/new.js; rm p1/m1/f1.js";
+const HASH = "find . -type f -print0 | xargs -0 sha256sum > /dev/null";
+const BASELINES = {
+  copy: `mkdir ../work; cp -a p* ../work; cd ../work; ${HASH}; ${EDIT}; ${HASH}; rm -rf ../work`,
+  clone: `git clone -q --no-local . ../work; cd ../work; ${EDIT}; git add -A; git diff --cached; rm -rf ../work`,
+};
+
+const shell = (cwd, script) => execa("sh", ["-ec", script], { cwd });
+
+async function timed(work) {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
+}
+
+/** Files of about 2 KB, 25 to a folder. Gives two neighbouring commits. */
+async function makeRepo(repo, size) {
+  for (let n = 0; n < size; n++) {
+    const folder = join(repo, `p${Math.floor(n / 500)}`, `m${Math.floor(n / 25) % 20}`);
+    mkdirSync(folder, { recursive: true });
+    writeFileSync(join(folder, `f${n % 25}.js`), `export const id = "${digestOf(String(n))}";\n`.repeat(24));
+  }
+  const commit =
+    "git -c gc.auto=0 -c user.name=b -c user.email=b@example.invalid commit -qam change; git rev-parse HEAD";
+  const script = `git init -q; git add -A; ${commit}; sed -i 1d p2/m2/*; ${commit}; git repack -adq --window=0`;
+  return (await shell(repo, script)).stdout.split("\n");
+}
+
+async function measure(folder, size) {
+  const repo = join(folder, "repo");
+  const ids = await makeRepo(repo, size);
+  const host = await openHost({ env: { PATH: process.env.PATH, HOME: join(folder, "home") } });
+  const sandbox = await openSandbox(host, { kind: "bubblewrap" });
+  const gateway = await openGateway({ host, prices: {}, purse: { hold: async () => undefined } });
+  const pool = openLocalPool({ host, sandbox, gateway, blobs: openBlobs(join(folder, "blobs")), slots: 1 });
+  const trial = async (id) => {
+    const task = pinned({
+      commit: { repo, id },
+      hidden: { "check.sh": "grep -q fix p0/m0/f0.js" },
+      checks: [{ run: "sh check.sh" }],
+    });
+    // The date makes each trial store new artifacts.
+    const arm = commandArm(`${EDIT}; date +%N | tee -a p0/m0/f0.js`, { "AGENTS.md": "Be brief.\n" });
+    const { outcome } = await pool.run([jobOf(task, arm)], new AbortController().signal)[0];
+    if (outcome.score !== 1) throw new Error(JSON.stringify(outcome));
+  };
+
+  const stalls = monitorEventLoopDelay({ resolution: 1 });
+  stalls.enable();
+  const first = await timed(() => trial(ids[0]));
+  const next = await timed(() => trial(ids[1]));
+  stalls.disable();
+  const times = { trial: [], copy: [], clone: [] };
+  for (let round = 0; round < ROUNDS; round++) {
+    for (const id of [...ids, ...ids]) times.trial.push(await timed(() => trial(id)));
+    for (const [name, script] of Object.entries(BASELINES)) times[name].push(await timed(() => shell(repo, script)));
+  }
+  await pool.close();
+  await gateway.close();
+
+  const [ours, copy, clone] = Object.values(times).map(median);
+  const ms = (time) => `${Math.round(time).toLocaleString("en")} ms`;
+  const beside = (time) => `${ms(time)} (${(time / ours).toFixed(1)}x)`;
+  return [size.toLocaleString("en"), ms(ours), beside(copy), beside(clone), ms(first), ms(next), ms(stalls.max / 1e6)];
+}
+
+console.log(
+  "| Files | A whole trial | Copy, hash twice | Clone, diff | First trial | First of the next commit | Longest stall |",
+);
+console.log("|---|---|---|---|---|---|---|");
+for (const size of SIZES) {
+  const row = await withDir(({ path }) => measure(path, size), { unsafeCleanup: true });
+  console.log(`| ${row.join(" | ")} |`);
+}
