@@ -12,7 +12,7 @@ const MANIFESTS: [RegExp, Reader][] = [
   [/^pyproject\.toml$/, pyproject],
   [/requirements.*\.(txt|in)$/, (text) => text.split("\n").flatMap(requirement)],
   [/^Cargo\.toml$/, cargo],
-  [/^go\.mod$/, captures(/^(?:require)?[ \t]*(\S+) v\d\S*(?![^\n]*(?:=>|\/\/ indirect))/gm)],
+  [/^go\.mod$/, captures(/^(?:require)?[ \t]*(\S+) v\d\S*(?!\S)(?![^\n]*(?:=>|\/\/ indirect))/gm)],
   [/^Gemfile$/, captures(/^[ \t]*gem[ (]["']([^"'\n]+)/gm)],
 ];
 
