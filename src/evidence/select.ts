@@ -63,8 +63,7 @@ function complaintsOf({ trial, task }: Case): string[] {
 
 /** A check sums up on its first line, which is often just an exit code. What it printed after that says more. */
 function gistOfFeedback(feedback: string): string {
-  const [summary = "", ...printed] = feedback.split("
-").map((line) => line.trim());
+  const [summary = "", ...printed] = feedback.split("\n").map((line) => line.trim());
   const telling = printed.find((line) => /error|fail|expected|assert/i.test(line)) ?? printed.findLast(Boolean);
   return (telling ?? summary).slice(0, 200);
 }
