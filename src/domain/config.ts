@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { agentSchema } from "./agent.ts";
+import { armsSchema, benchSettingsSchema } from "./bench-settings.ts";
 import { budgetSchema, capsSchema } from "./budget.ts";
 import { environmentSchema } from "./environment.ts";
 import { modelSchema, priceSchema } from "./model.ts";
@@ -73,6 +74,8 @@ export const configSchema = z.strictObject({
       tasks: whole.default(4).describe("Train tasks that each runs, from those that it claims to fix."),
     })
     .prefault({}),
+  bench: benchSettingsSchema.prefault({}),
+  arms: armsSchema.default({}).describe("Named arms for `evolve bench --arm`."),
   promotion: z
     .strictObject({
       lifeDays: z.number().positive().max(MOST_LIFE_DAYS).default(30).describe("How long a record can be applied."),
