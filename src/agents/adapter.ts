@@ -25,6 +25,8 @@ export interface Cli {
   native?: string;
   /** Programs that it fails quietly without, each with the system package that holds it. */
   helpers?: Record<string, string>;
+  /** The file without which it passes over a plugin's folder. */
+  pluginManifest?: string;
   /** Places outside the workspace from which it would take a user's own setup. `~` is the sandbox's home. */
   userSetup: string[];
 }
@@ -35,8 +37,8 @@ export type Launch = Pick<SandboxCommand, "argv" | "env" | "homeFiles" | "mounts
 /** Turns one line of an agent's stream into events. A line that it does not know gives none. */
 export type ReadEvent = (line: unknown) => StreamEvent[];
 
-/** A `fragment` continues the assistant's last message; `foreign` names setup that no one gave the trial. */
-export type StreamEvent = TranscriptEvent | { type: "fragment"; text: string } | { type: "foreign"; text: string };
+/** A `fragment` continues the assistant's last message; `spoiled` says that what runs is not the arm. */
+export type StreamEvent = TranscriptEvent | { type: "fragment"; text: string } | { type: "spoiled"; text: string };
 
 /** The gateway takes any key, and puts the real one in its place. */
 export const DUMMY_KEY = "evolve-dummy-key";

@@ -15,11 +15,11 @@ export const serverMounts = ({ mcp = {} }: SingleAgent): Mount[] =>
   Object.entries(mcp).flatMap(([name, { from }]) => (from === undefined ? [] : [{ from, to: `/opt/mcp/${name}` }]));
 
 /** The arm's MCP servers, in the shape that Claude Code, Codex and Gemini CLI share. */
-export function mcpServers({ mcp = {} }: SingleAgent): Record<string, object> {
+export function mcpServers({ mcp = {} }: SingleAgent, more: object = {}): Record<string, object> {
   return Object.fromEntries(
     Object.entries(mcp).map(([name, { command, env = {} }]) => [
       name,
-      { command: command[0], args: command.slice(1), env },
+      { command: command[0], args: command.slice(1), env, ...more },
     ]),
   );
 }

@@ -9,12 +9,10 @@ import type { AgentRequest } from "./runner.ts";
 
 type StepCommand = Launch & Pick<SandboxCommand, "environment">;
 
-/** The exit code with which a CLI is not started, because the sandbox holds setup that is not the arm's. */
-export const FOREIGN_EXIT = 78;
-
+/** Runs before a CLI, and exits in its place if the sandbox holds setup that is not the arm's. */
 const LOOK_FOR_SETUP = `
 while [ "$1" != -- ]; do
-  if [ -e "$1" ]; then echo "$1 is neither the arm's nor the workspace's." >&2; exit ${FOREIGN_EXIT}; fi
+  if [ -e "$1" ]; then echo "$1 holds setup of your own. Take it out of the mounts or the image." >&2; exit 78; fi
   shift
 done
 shift; exec "$@"`;

@@ -1,4 +1,4 @@
-import { Excerpt, shortened } from "../domain/excerpt.ts";
+import { Excerpt, MOST_CHUNKS, shortened } from "../domain/excerpt.ts";
 import type { ReadEvent, StreamEvent } from "./adapter.ts";
 import type { Recorder } from "./recorder.ts";
 
@@ -11,7 +11,7 @@ const OPEN_BRACE = 123;
 /** Takes one program's stdout as it comes, and records it. */
 export interface Output {
   write(chunk: Buffer): void;
-  end(): { answer: string; bytes: number };
+  end(): { answer: string; bytes: number; acted: boolean };
 }
 
 /** All that the program prints is its answer. */
@@ -22,15 +22,16 @@ export function plainOutput(recorder: Recorder): Output {
     end() {
       const answer = printed.text();
       if (answer) recorder.add({ type: "message", role: "assistant", text: answer });
-      return { answer, bytes: printed.bytes };
+      return { answer, bytes: printed.bytes, acted: false };
     },
   };
 }
 
 /** The program prints JSON lines, and its last message is its answer. */
-export function eventOutput(recorder: Recorder, read: ReadEvent, onForeign: (what: string) => void): Output {
+export function eventOutput(recorder: Recorder, read: ReadEvent, onSpoiled: (why: string) => void): Output {
   let answer = "";
   let bytes = 0;
+  let acted = false;
   let fragments: Excerpt | undefined;
 
   function endMessage(): void {
@@ -40,7 +41,7 @@ export function eventOutput(recorder: Recorder, read: ReadEvent, onForeign: (wha
   }
 
   function take(event: StreamEvent): void {
-    if (event.type === "foreign") onForeign(event.text);
+    if (event.type === "spoiled") onSpoiled(event.text);
     else if (event.type === "fragment") {
       fragments ??= new Excerpt(MOST_ANSWER_BYTES);
       fragments.add(Buffer.from(event.text));
@@ -48,6 +49,7 @@ export function eventOutput(recorder: Recorder, read: ReadEvent, onForeign: (wha
       endMessage();
       if (event.type === "message" && event.role === "assistant") answer = shortened(event.text, MOST_ANSWER_BYTES);
       if (event.type === "tool_result") bytes += Buffer.byteLength(event.text);
+      acted ||= event.type !== "note";
       recorder.add(event);
     }
   }
@@ -71,7 +73,7 @@ export function eventOutput(recorder: Recorder, read: ReadEvent, onForeign: (wha
     end() {
       write(Buffer.of(NEWLINE));
       endMessage();
-      return { answer, bytes };
+      return { answer, bytes, acted };
     },
   };
 }
@@ -88,6 +90,7 @@ function lineSplitter(onLine: (line: string) => void, onTooLong: (bytes: number)
       if (length === 0) wanted = chunk[start] === OPEN_BRACE;
       length += end - start;
       if (wanted && length <= MOST_LINE_BYTES) parts.push(chunk.subarray(start, end));
+      if (parts.length > MOST_CHUNKS) parts = [Buffer.concat(parts)];
       if (found < 0) return;
       if (length > MOST_LINE_BYTES) onTooLong(length);
       else if (wanted) onLine(Buffer.concat(parts).toString());

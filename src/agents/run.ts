@@ -5,7 +5,7 @@ import { knownProvider } from "../gateway/providers.ts";
 import type { Gateway, SessionReport } from "../gateway/session.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { ADAPTERS } from "./adapters.ts";
-import { FOREIGN_EXIT, stepCommand } from "./launch.ts";
+import { stepCommand } from "./launch.ts";
 import { eventOutput, plainOutput } from "./output.ts";
 import { Recorder } from "./recorder.ts";
 import type { AgentRequest, RunAgent } from "./runner.ts";
@@ -26,10 +26,13 @@ interface StepRun {
   agent: SingleAgent;
   answer: string;
   bytes: number;
+  /** Whether its stream holds anything that a model said or did. */
+  acted: boolean;
   exitCode?: number;
   /** The last error in its stream, and its stderr. */
   complaint: string;
-  foreign?: string;
+  /** Why what ran is not the arm. */
+  spoiled?: string;
 }
 
 export function agentRunner({ host, sandbox, gateway }: { host: Host; sandbox: Sandbox; gateway: Gateway }): RunAgent {
@@ -47,7 +50,7 @@ export function agentRunner({ host, sandbox, gateway }: { host: Host; sandbox: S
       report = await session.close();
     }
     const last = runs.at(-1);
-    const fault = last && !report.ending && harnessFault(last, report);
+    const fault = last && !report.ending && harnessFault(last, runs.length === 1, report);
     return {
       ...report,
       ...(fault && { ending: { kind: "fault", cause: "harness", message: host.redact(fault) } }),
@@ -68,7 +71,7 @@ async function runSteps(context: Context): Promise<StepRun[]> {
     const prompt = step.prompt.replace(/\{(prompt|answer)\}/g, (name) => known[name as keyof typeof known]);
     const run = await runStep(step.agent, prompt, context);
     runs.push(run);
-    if (run.exitCode !== 0 || run.foreign) break;
+    if (run.exitCode !== 0 || run.spoiled) break;
   }
   return runs;
 }
@@ -79,7 +82,7 @@ async function runStep(agent: SingleAgent, prompt: string, context: Context): Pr
   const command = await stepCommand(agent, prompt, request, host);
   const read = ADAPTERS[agent.kind].events?.(agent);
   const spoiled = new AbortController();
-  const output = read ? eventOutput(recorder, read, (what) => spoiled.abort(what)) : plainOutput(recorder);
+  const output = read ? eventOutput(recorder, read, (why) => spoiled.abort(why)) : plainOutput(recorder);
   const stderr = new Excerpt(MOST_STDERR_BYTES);
   const needsGateway = agent.kind !== "command" || mayBeServed(agent, host) || environment.allowHosts?.length;
 
@@ -101,9 +104,8 @@ async function runStep(agent: SingleAgent, prompt: string, context: Context): Pr
   if (said && (!read || exitCode)) recorder.note(`stderr: ${said}`);
   if (exitCode) recorder.note(`The agent exited with code ${exitCode}.`);
 
-  const neverStarted = read && exitCode === FOREIGN_EXIT && last?.type === "message" && last.role === "user";
   const complaint = [last?.type === "note" && last.text, said].filter(Boolean).join("\n");
-  return { agent, ...printed, exitCode, complaint, foreign: neverStarted ? said : spoiled.signal.reason };
+  return { agent, ...printed, exitCode, complaint, spoiled: spoiled.signal.reason };
 }
 
 /** A relay takes longer to start than many a `command` takes to run, so one that nothing could answer gets none. */
@@ -111,9 +113,12 @@ function mayBeServed(agent: SingleAgent, { env }: Host): boolean {
   return Boolean(knownProvider(agent) || agent.baseUrl || agent.keyEnv || env.OPENAI_BASE_URL || env.OPENAI_API_KEY);
 }
 
-function harnessFault({ agent, exitCode, complaint, foreign }: StepRun, { usage }: SessionReport): string | undefined {
-  if (foreign) return `Setup from outside the trial turned up in ${agent.kind}: ${foreign}`;
+function harnessFault(run: StepRun, isFirst: boolean, { usage }: SessionReport): string | undefined {
+  const { agent, exitCode, complaint, spoiled } = run;
+  if (spoiled) return spoiled;
   // A `command` need not call a model. Any other agent that has not reached one has done nothing that could be scored.
-  if (agent.kind === "command" || exitCode === undefined || usage.turns) return undefined;
-  return `${agent.kind} exited with code ${exitCode} before its first request${complaint ? `: ${complaint}` : "."}`;
+  if (agent.kind === "command" || exitCode === undefined) return undefined;
+  // The gateway counts for the whole trial, so after the first step only the stream can tell.
+  if (usage.turns && (isFirst || run.acted || exitCode === 0)) return undefined;
+  return `${agent.kind} exited with code ${exitCode} before a model answered it${complaint ? `: ${complaint}` : "."}`;
 }

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { readdir, readFile, readlink, stat } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { dir } from "tmp-promise";
@@ -38,6 +39,7 @@ export async function agentVersion(agent: AgentSpec, place: Place): Promise<stri
   for (const step of stepsOf(agent)) {
     const { program } = ADAPTERS[step.agent.kind];
     parts.add(typeof program === "string" ? program : `${step.agent.kind} ${await cliVersion(program, place)}`);
+    if (typeof program !== "string") checkPlugins(step.agent, program);
     for (const part of await pinnedFolders(step.agent)) parts.add(part);
   }
   return [...parts].join(" + ");
@@ -102,6 +104,16 @@ async function askVersion(cli: Cli, program: Program, { host, sandbox, environme
     code: "agent-broken",
     message: `${program.file} gave no version inside the sandbox: ${(stderr.text() || stdout.text()).trim() || "it printed nothing."}`,
     hint: `The sandbox holds the program alone, so a wrapper or a version manager's shim cannot work. ${installHint(cli)}`,
+  });
+}
+
+function checkPlugins({ kind, plugins = [] }: SingleAgent, { pluginManifest }: Cli): void {
+  const folder = pluginManifest && plugins.find((plugin) => !existsSync(join(plugin, pluginManifest)));
+  if (!folder) return;
+  throw new UserError({
+    code: "not-a-plugin",
+    message: `${folder} holds no ${pluginManifest}, so ${kind} would not load it.`,
+    hint: "In `plugins`, name the folder that holds that file.",
   });
 }
 

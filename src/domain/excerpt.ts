@@ -1,8 +1,11 @@
+/** Output can come a byte at a time, and each buffer costs some hundred bytes. More than this many are joined. */
+export const MOST_CHUNKS = 4096;
+
 /** The start and the end of any amount of output, in a fixed amount of memory. */
 export class Excerpt {
   bytes = 0;
   private readonly half: number;
-  private readonly head: Buffer[] = [];
+  private head: Buffer[] = [];
   private tail: Buffer[] = [];
   private tailBytes = 0;
 
@@ -14,12 +17,13 @@ export class Excerpt {
     const room = Math.max(0, this.half - this.bytes);
     this.bytes += chunk.length;
     if (room > 0) this.head.push(chunk.subarray(0, room));
+    if (this.head.length > MOST_CHUNKS) this.head = [Buffer.concat(this.head)];
     if (room >= chunk.length) return;
     this.tail.push(chunk.subarray(room));
     this.tailBytes += chunk.length - room;
-    if (this.tailBytes < 4 * this.half) return;
+    if (this.tailBytes < 4 * this.half && this.tail.length <= MOST_CHUNKS) return;
     this.tail = [this.end()];
-    this.tailBytes = this.half;
+    this.tailBytes = Math.min(this.tailBytes, this.half);
   }
 
   text(): string {

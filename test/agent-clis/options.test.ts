@@ -7,6 +7,13 @@ import { scratch } from "../support/scratch.ts";
 import { CLIS, runCli } from "./clis.ts";
 
 const SERVER = readFileSync(join(import.meta.dirname, "mcp-server.mjs"), "utf8");
+/** The arm's options must win over these. */
+const REPOSITORY_SETTINGS = {
+  ".claude/settings.json": JSON.stringify({ model: "opus", effortLevel: "high" }),
+  ".codex/config.toml": 'model_reasoning_effort = "high"\ndeveloper_instructions = "Other."\n',
+  ".gemini/settings.json": JSON.stringify({ modelConfigs: { customOverrides: [] }, tools: { exclude: [] } }),
+  "opencode.json": JSON.stringify({ model: "other/model", agent: { build: { temperature: 1 } } }),
+};
 const tuned = { maxTokens: 4321, temperature: 0.25 };
 
 test.each([
@@ -28,6 +35,7 @@ test.each([
   const run = await runCli(
     { ...CLIS[kind].agent, ...settings, effort: "low", system: "Mind the gap.", mcp, block: ["git push"] },
     {
+      files: REPOSITORY_SETTINGS,
       script: (request) => steps(callServer(request), { shell: "git --version; git push" }, { text: "Done." })(request),
     },
   );
@@ -141,3 +149,8 @@ test.each(["codex", "gemini", "opencode"])(
     expect(run.requests[0].text.toLowerCase()).toContain("heroic");
   },
 );
+
+test.each(["claude-code", "codex"])("an arm's MCP server that %s cannot start is a harness fault", async (kind) => {
+  const run = await runCli({ ...CLIS[kind].agent, mcp: { tides: { command: ["false"] } } });
+  expect(run.ending).toMatchObject({ cause: "harness", message: expect.stringContaining("tides") });
+});

@@ -35,9 +35,9 @@ test("a command may call its model, with a dummy key, and is metered", async () 
   expect(run.usage).toMatchObject({ turns: 1, tokens: { input: 100, output: 20 } });
 });
 
-test.each([3, 78])("exit code %i is the agent's own doing", async (code) => {
-  const run = await runAgent(shell(`echo oops >&2; exit ${code}`), { keyless });
-  expect(run.exitCode).toBe(code);
+test("a non-zero exit is the agent's own doing", async () => {
+  const run = await runAgent(shell("echo oops >&2; exit 3"), { keyless });
+  expect(run.exitCode).toBe(3);
   expect(run.ending).toBeUndefined();
   expect(run.events("note")[0].text).toBe("stderr: oops");
 });
@@ -90,14 +90,19 @@ test("evidence can be read and not written", async () => {
   expect(run).toMatchObject({ answer: "A", exitCode: 1 });
 });
 
-test("a CLI that dies before its first request is a harness fault with its stderr", async () => {
+const claude = { kind: "claude-code", model: "claude-sonnet-4-6" };
+
+test.each([
+  ["alone", claude],
+  ["as a second step", { kind: "builtin", model: "local-1", steps: [{ prompt: "1" }, { prompt: "2", agent: claude }] }],
+])("a CLI that dies before its first request, %s, is a harness fault with its stderr", async (_, agent) => {
   const bin = scratch({ claude: "#!/bin/sh\necho 'unknown option --print' >&2; exit 2\n" });
   chmodSync(join(bin, "claude"), 0o755);
   const env = { PATH: `${bin}:${process.env.PATH}` };
-  const run = await runAgent({ kind: "claude-code", model: "claude-sonnet-4-6" }, { env });
+  const run = await runAgent(agent, { env });
   expect(run.ending).toEqual({
     kind: "fault",
     cause: "harness",
-    message: "claude-code exited with code 2 before its first request: unknown option --print",
+    message: "claude-code exited with code 2 before a model answered it: unknown option --print",
   });
 });

@@ -103,7 +103,9 @@ test("a user's plugin or server in Claude Code's opening event is foreign, and a
       { name: "mail", source: "user" },
     ],
   };
-  expect(read("claude-code", [init]).foreign).toEqual(["the plugin mine, the MCP server mail"]);
+  expect(read("claude-code", [init]).foreign).toEqual([
+    "Claude Code loaded your own plugin mine, and loaded your own MCP server mail.",
+  ]);
   expect(read("claude-code", [says("assistant"), init]).foreign).toEqual([]);
 });
 

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { SingleAgent } from "../../domain/agent.ts";
+import { isInside } from "../../domain/paths.ts";
 import { AGENT_HOME, GATEWAY_URL, WORKSPACE } from "../../sandbox/sandbox.ts";
 import { type Adapter, DUMMY_KEY, type Launch, type ReadEvent, type StreamEvent } from "../adapter.ts";
 import { message, note, on, readers, textOf, toolCall, toolResult } from "../events.ts";
@@ -86,14 +87,16 @@ const turn = {
 const initSchema = z.object({
   subtype: z.literal("init"),
   plugins: z.array(z.object({ name: z.string(), path: z.string() })).default([]),
-  mcp_servers: z.array(z.object({ name: z.string(), source: z.string().optional() })).default([]),
+  mcp_servers: z
+    .array(z.object({ name: z.string(), status: z.string().optional(), source: z.string().optional() }))
+    .default([]),
 });
 
 function events(agent: SingleAgent): ReadEvent {
   // Once the model has acted, its commands could forge an event, and turn a failure into a fault.
   let acted = false;
   return readers(
-    on("system", initSchema.shape, (init) => (acted ? [] : foreignSetup(init, agent))),
+    on("system", initSchema.shape, (init) => (acted ? [] : checkSetup(init, agent))),
     on("assistant", turn, ({ message: { model, content }, parent_tool_use_id: inSubagent }) => {
       acted = true;
       // The CLI words its own errors as messages of a model named <synthetic>.
@@ -111,14 +114,22 @@ function events(agent: SingleAgent): ReadEvent {
 
 const USER_SCOPES = ["user", "local", "enterprise", "managed", "claudeai"];
 
-function foreignSetup({ plugins, mcp_servers }: z.infer<typeof initSchema>, agent: SingleAgent): StreamEvent[] {
-  const given = [WORKSPACE, ...pluginMounts(agent).map(({ to }) => to)];
-  const isGiven = (path: string): boolean => path === "builtin" || given.some((to) => `${path}/`.startsWith(`${to}/`));
-  const found = [
-    ...plugins.filter(({ path }) => !isGiven(path)).map(({ name }) => `the plugin ${name}`),
-    ...mcp_servers
+/** Compares what the CLI says that it loaded with what the arm and the workspace hold. */
+function checkSetup({ plugins, mcp_servers: servers }: z.infer<typeof initSchema>, agent: SingleAgent): StreamEvent[] {
+  const mounts = pluginMounts(agent);
+  const given = [WORKSPACE, ...mounts.map(({ to }) => to)];
+  const isGiven = (path: string): boolean => path === "builtin" || given.some((to) => isInside(to, path));
+  const problems = [
+    ...plugins.filter(({ path }) => !isGiven(path)).map(({ name }) => `loaded your own plugin ${name}`),
+    ...servers
       .filter(({ source = "" }) => USER_SCOPES.includes(source))
-      .map(({ name }) => `the MCP server ${name}`),
+      .map(({ name }) => `loaded your own MCP server ${name}`),
+    ...mounts
+      .filter(({ to }) => !plugins.some(({ path }) => isInside(to, path)))
+      .map(({ from }) => `could not load the plugin ${from}`),
+    ...servers
+      .filter(({ name, status }) => agent.mcp?.[name] && status === "failed")
+      .map(({ name }) => `could not start the MCP server ${name}`),
   ];
-  return found.length > 0 ? [{ type: "foreign", text: found.join(", ") }] : [];
+  return problems.length > 0 ? [{ type: "spoiled", text: `Claude Code ${problems.join(", and ")}.` }] : [];
 }

@@ -24,6 +24,8 @@ function launch(agent: SingleAgent, prompt: string): Launch {
     model_provider: "evolve",
     model_reasoning_effort: effort,
     developer_instructions: system,
+    // A login shell would take PATH from an image's /etc/profile, without the arm's folders.
+    allow_login_shell: false,
     web_search: "disabled",
     check_for_update_on_startup: false,
     analytics: { enabled: false },
@@ -35,7 +37,7 @@ function launch(agent: SingleAgent, prompt: string): Launch {
       ...(skillDescriptions !== undefined && { omit_skill_descriptions: !skillDescriptions }),
     },
     skills: { bundled: { enabled: false } },
-    mcp_servers: mcpServers(agent),
+    mcp_servers: mcpServers(agent, { required: true }),
     model_providers: {
       evolve: {
         name: "evolve",
