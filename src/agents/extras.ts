@@ -31,7 +31,7 @@ export async function writeBlockers(block: string[], host: Host): Promise<Mount>
   const commands = block.map((command) => command.split(" "));
   for (const program of new Set(commands.map(([name = ""]) => name))) {
     const rules = commands.filter(([name]) => name === program).map(refusal);
-    const real = `$(PATH=\${PATH#*${BLOCKED}:}; command -v ${program})`;
+    const real = `$(PATH=\${PATH#*"\${0%/*}:"}; command -v ${program})`;
     const script = ["#!/bin/sh", ...rules, `exec "${real}" "$@"`, ""].join("\n");
     await writeFile(join(from, program), script, { mode: 0o755 });
   }

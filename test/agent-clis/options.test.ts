@@ -11,7 +11,7 @@ const SERVER = readFileSync(join(import.meta.dirname, "mcp-server.mjs"), "utf8")
 const REPOSITORY_SETTINGS = {
   ".claude/settings.json": JSON.stringify({ model: "opus", effortLevel: "high" }),
   ".codex/config.toml": 'model_reasoning_effort = "high"\ndeveloper_instructions = "Other."\n',
-  ".gemini/settings.json": JSON.stringify({ modelConfigs: { customOverrides: [] }, tools: { exclude: [] } }),
+  ".gemini/settings.json": JSON.stringify({ model: { name: "other" }, tools: { exclude: [] } }),
   "opencode.json": JSON.stringify({ model: "other/model", agent: { build: { temperature: 1 } } }),
 };
 const tuned = { maxTokens: 4321, temperature: 0.25 };

@@ -78,9 +78,9 @@ test("a step that fails is the last", async () => {
   expect(run.file("log")).toBe("one");
 });
 
-test("a blocked command is refused, and the rest of its program works", async () => {
+test.each(["bubblewrap", "none"])("in sandbox %s, a blocked command is refused and the rest works", async (sandbox) => {
   const script = "cut -f1 /dev/null; echo $?; git push; echo $?; git --version";
-  const run = await runAgent(shell(script, { block: ["cut", "git push"] }), { keyless });
+  const run = await runAgent(shell(script, { block: ["cut", "git push"] }), { keyless, sandbox });
   expect(run.answer).toMatch(/^126\n126\ngit version/);
   expect(run.events("note")[0].text).toContain("git push: this command is blocked");
 });

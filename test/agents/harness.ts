@@ -24,7 +24,7 @@ export async function runAgent(spec, options = {}) {
   const agent = agentSchema.parse(spec);
   const provider = await mockProvider(script);
   const host = testHost({ ...(options.keyless ? {} : provider.env), ...options.env });
-  const sandbox = await openSandbox(host, { kind: "bubblewrap" });
+  const sandbox = await openSandbox(host, { kind: options.sandbox ?? "bubblewrap" });
   const prices = options.keyless ? {} : { [agent.model]: PRICE, ...options.prices };
   const gateway = await openGateway({
     host,

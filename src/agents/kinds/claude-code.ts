@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { SingleAgent } from "../../domain/agent.ts";
+import type { Mount } from "../../domain/environment.ts";
 import { isInside } from "../../domain/paths.ts";
 import { AGENT_HOME, GATEWAY_URL, WORKSPACE } from "../../sandbox/sandbox.ts";
 import { type Adapter, DUMMY_KEY, type Launch, type ReadEvent, type StreamEvent } from "../adapter.ts";
@@ -117,15 +118,17 @@ const USER_SCOPES = ["user", "local", "enterprise", "managed", "claudeai"];
 /** Compares what the CLI says that it loaded with what the arm and the workspace hold. */
 function checkSetup({ plugins, mcp_servers: servers }: z.infer<typeof initSchema>, agent: SingleAgent): StreamEvent[] {
   const mounts = pluginMounts(agent);
-  const given = [WORKSPACE, ...mounts.map(({ to }) => to)];
-  const isGiven = (path: string): boolean => path === "builtin" || given.some((to) => isInside(to, path));
+  // Without a sandbox, a plugin stays where it is.
+  const holds = ({ from, to }: Mount, path: string): boolean => isInside(to, path) || isInside(from, path);
+  const isGiven = (path: string): boolean =>
+    path === "builtin" || isInside(WORKSPACE, path) || mounts.some((mount) => holds(mount, path));
   const problems = [
     ...plugins.filter(({ path }) => !isGiven(path)).map(({ name }) => `loaded your own plugin ${name}`),
     ...servers
       .filter(({ source = "" }) => USER_SCOPES.includes(source))
       .map(({ name }) => `loaded your own MCP server ${name}`),
     ...mounts
-      .filter(({ to }) => !plugins.some(({ path }) => isInside(to, path)))
+      .filter((mount) => !plugins.some(({ path }) => holds(mount, path)))
       .map(({ from }) => `could not load the plugin ${from}`),
     ...servers
       .filter(({ name, status }) => agent.mcp?.[name] && status === "failed")

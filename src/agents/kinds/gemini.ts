@@ -50,8 +50,6 @@ function launch(agent: SingleAgent, prompt: string, readable: string[]): Launch 
       GOOGLE_GEMINI_BASE_URL: GATEWAY_URL,
       GEMINI_API_KEY: DUMMY_KEY,
       GEMINI_CLI_HOME: AGENT_HOME,
-      // As the system's settings, they win over the workspace's.
-      GEMINI_CLI_SYSTEM_SETTINGS_PATH: `${AGENT_HOME}/.gemini/settings.json`,
       GEMINI_CLI_TRUST_WORKSPACE: "true",
       GEMINI_CLI_NO_RELAUNCH: "true",
     },
