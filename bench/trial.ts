@@ -1,9 +1,12 @@
-// The harness's own time for a trial, beside two usual ways to get a fresh workspace. Sizes may be given as arguments.
-import { mkdirSync, writeFileSync } from "node:fs";
+// The harness's own time for a trial, beside the usual ways to get a fresh workspace. Sizes may be given as arguments.
+// The agent only edits three files, and the baselines run no sandbox or check.
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { cp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { execa } from "execa";
 import { median } from "simple-statistics";
+import { globSync } from "tinyglobby";
 import { withDir } from "tmp-promise";
 import { openHost } from "../src/commands/host.ts";
 import { digestOf } from "../src/domain/digest.ts";
@@ -14,13 +17,28 @@ import { openLocalPool } from "../src/trial/pool.ts";
 import { commandArm, jobOf, pinned } from "../test/support/jobs.ts";
 
 const SIZES = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [2000, 50_000];
-const ROUNDS = 3;
 const EDIT = "echo fix >> p0/m0/f0.js; echo new > p1/m0/new.js; rm p1/m1/f1.js";
 const HASH = "find . -type f -print0 | xargs -0 sha256sum > /dev/null";
 const BASELINES = {
-  copy: `mkdir ../work; cp -a p* ../work; cd ../work; ${HASH}; ${EDIT}; ${HASH}; rm -rf ../work`,
-  clone: `git clone -q --no-local . ../work; cd ../work; ${EDIT}; git add -A; git diff --cached; rm -rf ../work`,
+  copy: copyAndHash,
+  coreutils: (repo) =>
+    shell(repo, `mkdir ../work; cp -a p* ../work; cd ../work; ${HASH}; ${EDIT}; ${HASH}; rm -rf ../work`),
+  clone: (repo) =>
+    shell(
+      repo,
+      `git clone -q --no-local . ../work; cd ../work; ${EDIT}; git add -A; git diff --cached; rm -rf ../work`,
+    ),
 };
+
+async function copyAndHash(repo) {
+  const work = join(repo, "../work");
+  const hash = () => globSync("**", { cwd: work, absolute: true }).map((file) => digestOf(readFileSync(file)));
+  await cp(repo, work, { recursive: true, filter: (path) => !path.endsWith("/.git") });
+  hash();
+  await shell(work, EDIT);
+  hash();
+  await rm(work, { recursive: true });
+}
 
 const shell = (cwd, script) => execa("sh", ["-ec", script], { cwd });
 
@@ -67,24 +85,24 @@ async function measure(folder, size) {
   const first = await timed(() => trial(ids[0]));
   const next = await timed(() => trial(ids[1]));
   stalls.disable();
-  const times = { trial: [], copy: [], clone: [] };
-  for (let round = 0; round < ROUNDS; round++) {
+  const times = { trial: [], copy: [], coreutils: [], clone: [] };
+  for (let round = 0; round < (size > 10_000 ? 1 : 3); round++) {
     for (const id of [...ids, ...ids]) times.trial.push(await timed(() => trial(id)));
-    for (const [name, script] of Object.entries(BASELINES)) times[name].push(await timed(() => shell(repo, script)));
+    for (const [name, baseline] of Object.entries(BASELINES)) times[name].push(await timed(() => baseline(repo)));
   }
   await pool.close();
   await gateway.close();
 
-  const [ours, copy, clone] = Object.values(times).map(median);
+  const [ours, ...others] = Object.values(times).map(median);
   const ms = (time) => `${Math.round(time).toLocaleString("en")} ms`;
   const beside = (time) => `${ms(time)} (${(time / ours).toFixed(1)}x)`;
-  return [size.toLocaleString("en"), ms(ours), beside(copy), beside(clone), ms(first), ms(next), ms(stalls.max / 1e6)];
+  return [size.toLocaleString("en"), ms(ours), ...others.map(beside), ms(first), ms(next), ms(stalls.max / 1e6)];
 }
 
 console.log(
-  "| Files | A whole trial | Copy, hash twice | Clone, diff | First trial | First of the next commit | Longest stall |",
+  "| Files | A whole trial | Copy, hash twice (Node) | The same (coreutils) | Clone, diff | First trial | First of the next commit | Longest stall |",
 );
-console.log("|---|---|---|---|---|---|---|");
+console.log("|---|---|---|---|---|---|---|---|");
 for (const size of SIZES) {
   const row = await withDir(({ path }) => measure(path, size), { unsafeCleanup: true });
   console.log(`| ${row.join(" | ")} |`);

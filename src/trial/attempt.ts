@@ -3,7 +3,7 @@ import type { Attempt } from "../checks/attempt.ts";
 import { pathMatcher } from "../domain/targets.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { type Capture, MOST_FILE_BYTES } from "./capture.ts";
-import { type Edit, edited, entryAt, followLinks, justWritten, leavesOf } from "./workspace/tree.ts";
+import { type Edit, edited, entryAt, followLinks, justWritten, leavesOf, mapLeaves } from "./workspace/tree.ts";
 import type { Workspace } from "./workspaces.ts";
 
 type Facts = Pick<Attempt, "task" | "answer" | "transcript" | "askJudge">;
@@ -21,7 +21,6 @@ export async function openAttempt(
   const changed = new Map(changes.map((change) => [change.path, change]));
   const edit = async (edits: Edit[]) => slot.become(await edited(await slot.look(), edits));
   let hidden: Edit[] = [];
-  let paths: string[] | undefined;
   await slot.become(result);
 
   return {
@@ -36,9 +35,10 @@ export async function openAttempt(
       return file?.kind === "file" && file.size <= MOST_FILE_BYTES ? readFile(file.source, "utf8") : undefined;
     },
     async list(globs) {
-      paths ??= (await leavesOf(await edited(result, [[".git", undefined]]))).map(([path]) => path).sort();
       const matches = pathMatcher(globs);
-      return paths.filter((path) => matches(path));
+      const work = await edited(result, [[".git", undefined]]);
+      const matching = await mapLeaves(work, (leaf, path) => (matches(path) ? leaf : undefined));
+      return (await leavesOf(matching)).map(([path]) => path).sort();
     },
     async restore(paths) {
       if (paths.length > 0) await edit([...paths.map((path): Edit => [path, entryAt(files, path)]), ...hidden]);

@@ -63,8 +63,7 @@ async function isUnchanged(before: Leaf, after: Leaf, onDisk: Buffer): Promise<b
   if (before.kind === "link") return after.kind === "link" && after.target === before.target;
   if (before.kind !== "file" || after.kind === "link" || (after.kind === "found" && !after.regular)) return false;
   if (before.size !== after.size || (before.mode ^ after.mode) & 0o100) return false;
-  const [old, now] = await Promise.all([digestOfFile(before.source), digestOfFile(onDisk)]);
-  return old === now;
+  return (await digestOfFile(before.source, before.size)) === (await digestOfFile(onDisk, after.size));
 }
 
 function sideReader({ slot }: Workspace): (path: string, leaf: Leaf) => Promise<Side> {

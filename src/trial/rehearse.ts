@@ -1,22 +1,20 @@
-import { join } from "node:path";
-import { execa } from "execa";
 import pLimit from "p-limit";
 import type { Attempt, Grade } from "../checks/attempt.ts";
 import { grade } from "../checks/grade.ts";
 import { type Digest, digestOf } from "../domain/digest.ts";
 import type { Host } from "../domain/host.ts";
 import type { Targets } from "../domain/targets.ts";
-import type { PinnedFile, PinnedTask } from "../domain/task.ts";
+import type { PinnedTask } from "../domain/task.ts";
 import { type Change, FaultError } from "../domain/trial.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { openAttempt } from "./attempt.ts";
 import { capture } from "./capture.ts";
 import { explained } from "./run.ts";
+import { type Solution, solve } from "./solution.ts";
 import { digestOfFile } from "./start/contents.ts";
-import { runScript } from "./start/script.ts";
-import { sourceFiles } from "./start/start-state.ts";
-import { withTargets } from "./targets.ts";
-import { EMPTY, edited, justWritten, leavesOf } from "./workspace/tree.ts";
+import { type Builder, type StartPlan, sourceFiles } from "./start/start-state.ts";
+import { pace } from "./workspace/pace.ts";
+import { leavesOf } from "./workspace/tree.ts";
 import { type Workspace, Workspaces } from "./workspaces.ts";
 
 export interface RehearsalRequest {
@@ -27,14 +25,6 @@ export interface RehearsalRequest {
   targets?: Targets;
   /** Without one, the start state is left untouched. */
   solution?: Solution;
-}
-
-/** Applied in this order. A file with an absolute path is not laid, but mounted there for `run`. */
-export interface Solution {
-  files: PinnedFile[];
-  patch?: string;
-  run?: string;
-  answer?: string;
 }
 
 export interface StartFile {
@@ -55,7 +45,7 @@ export interface Rehearsal {
   close(): Promise<void>;
 }
 
-export class SolutionFailed extends Error {}
+export { SolutionFailed } from "./solution.ts";
 
 export function openRehearsal({ host, sandbox, slots }: { host: Host; sandbox: Sandbox; slots: number }): Rehearsal {
   const workspaces = new Workspaces(host, sandbox, slots);
@@ -63,46 +53,21 @@ export function openRehearsal({ host, sandbox, slots }: { host: Host; sandbox: S
   const digests = new Map<string, Digest>();
   const asFault = (error: unknown) => new FaultError({ cause: "harness", message: host.redact(explained(error)) });
 
-  async function solve(workspace: Workspace, { task, solution }: RehearsalRequest, signal: AbortSignal) {
-    if (!solution) return;
-    const { slot, contents, files } = workspace;
-    const outside = solution.files.filter(({ path }) => path.startsWith("/"));
-    const inside = solution.files.filter((file) => !outside.includes(file));
-    await slot.become(await edited(files, justWritten(await contents.pinned(inside))));
-    const { patch, run } = solution;
-    if (patch) await slot.lend((folder) => applyPatch(host, folder, patch));
-    if (!run) return;
-    const relative = outside.map((file) => ({ ...file, path: file.path.slice(1) }));
-    const failure = await workspaces.withFiles(
-      async () => edited(EMPTY, await contents.pinned(relative)),
-      (shown) => {
-        const mounts = [...shown.files.entries.keys()].map((name) => ({
-          from: join(shown.slot.path, name),
-          to: `/${name}`,
-        }));
-        return runScript({ sandbox, slot }, run, { environment: task.environment, mounts }, signal);
-      },
-    );
-    if (failure) throw new SolutionFailed(host.redact(`The solution ${failure}`));
-  }
-
   const inspect: Rehearsal["inspect"] = (request, signal, use) =>
     limit(async () => {
       const { task, conceal, targetGlobs = [], targets = {}, solution } = request;
       let started = false;
       const perform = async (workspace: Workspace) => {
         started = true;
-        await solve(workspace, request, signal);
+        if (solution) await solve({ host, sandbox, workspaces, workspace }, solution, task.environment, signal);
         const askJudge = () => Promise.reject(new Error("A rehearsal has no judge."));
         const facts = { task, answer: solution?.answer ?? "", transcript: [], askJudge };
         return use(await openAttempt(sandbox, workspace, await capture(workspace, task.outputs), facts));
       };
       signal.throwIfAborted();
-      return workspaces
-        .withStart({ task, conceal, targetGlobs }, withTargets(targets), signal, perform)
-        .catch((error) => {
-          throw started || signal.aborted ? error : asFault(error);
-        });
+      return workspaces.withStart({ task, conceal, targetGlobs }, { targets }, signal, perform).catch((error) => {
+        throw started || signal.aborted ? error : asFault(error);
+      });
     });
 
   return {
@@ -116,18 +81,9 @@ export function openRehearsal({ host, sandbox, slots }: { host: Host; sandbox: S
     },
     startFiles: ({ task, conceal, targetGlobs = [] }, signal) =>
       limit(() =>
-        workspaces.withBuilder({ task, conceal, targetGlobs }, signal, async (builder, plan) => {
-          const listed: StartFile[] = [];
-          for (const [path, leaf] of await leavesOf(await sourceFiles(builder, { ...plan, withheld: [] }))) {
-            const source = leaf.kind === "file" ? leaf.source : undefined;
-            const digest = source
-              ? (digests.get(source) ?? (await digestOfFile(source)))
-              : digestOf(leaf.kind === "link" ? leaf.target : "");
-            if (source) digests.set(source, digest);
-            listed.push({ path, digest, withheld: plan.withheld.includes(path) });
-          }
-          return listed;
-        }),
+        workspaces.withBuilder({ task, conceal, targetGlobs }, signal, (builder, plan) =>
+          listFiles(builder, plan, digests),
+        ),
       ).catch((error) => {
         throw signal.aborted ? error : asFault(error);
       }),
@@ -135,16 +91,17 @@ export function openRehearsal({ host, sandbox, slots }: { host: Host; sandbox: S
   };
 }
 
-/** Without a repository, git reads no config from the workspace. It writes through no link and outside no folder. */
-async function applyPatch(host: Host, cwd: string, patch: string): Promise<void> {
-  const env = { PATH: host.env.PATH, GIT_DIR: "/dev/null", GIT_CONFIG_NOSYSTEM: "1" };
-  const input = patch.endsWith("\n") ? patch : `${patch}\n`;
-  const { failed, stderr } = await execa("git", ["apply", "--whitespace=nowarn"], {
-    cwd,
-    env,
-    extendEnv: false,
-    input,
-    reject: false,
-  });
-  if (failed) throw new SolutionFailed(host.redact(`The solution's patch does not apply:\n${stderr}`));
+/** `digests` remembers the cached files that have been read, since start states share most of them. */
+async function listFiles(builder: Builder, plan: StartPlan, digests: Map<string, Digest>): Promise<StartFile[]> {
+  const listed: StartFile[] = [];
+  for (const [path, leaf] of await leavesOf(await sourceFiles(builder, { ...plan, withheld: [] }))) {
+    await pace();
+    const withheld = plan.withheld.includes(path);
+    if (leaf.kind === "link") listed.push({ path, digest: digestOf(leaf.target), withheld });
+    if (leaf.kind !== "file") continue;
+    const digest = digests.get(leaf.source) ?? (await digestOfFile(leaf.source, leaf.size));
+    digests.set(leaf.source, digest);
+    listed.push({ path, digest, withheld });
+  }
+  return listed;
 }

@@ -12,7 +12,7 @@ import { openAttempt } from "./attempt.ts";
 import { capture } from "./capture.ts";
 import { type Findings, resultOf, storeArtifacts } from "./record.ts";
 import type { Contents } from "./start/contents.ts";
-import { textEdits, withTargets } from "./targets.ts";
+import { textEdits } from "./targets.ts";
 import { TooMuch } from "./workspace/survey.ts";
 import { EMPTY, edited } from "./workspace/tree.ts";
 import type { Workspace, Workspaces } from "./workspaces.ts";
@@ -51,11 +51,7 @@ async function inWorkspace(trial: Trial): Promise<Outcome> {
   const { job, workspaces, signal } = trial;
   const { arm, evidence } = job;
   signal.throwIfAborted();
-  if (!evidence) {
-    return workspaces.withStart(job, withTargets(arm.targets, arm.agent), signal, (workspace) =>
-      work(trial, workspace),
-    );
-  }
+  if (!evidence) return workspaces.withStart(job, arm, signal, (workspace) => work(trial, workspace));
   const bundle = async (contents: Contents) => edited(EMPTY, await contents.pinned(evidence));
   const targets = async (contents: Contents) => edited(EMPTY, await textEdits(arm.targets, contents));
   return workspaces.withFiles(bundle, ({ slot }) =>

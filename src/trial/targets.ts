@@ -1,29 +1,47 @@
 import { layoutFor } from "../agents/layout.ts";
 import type { AgentSpec } from "../domain/agent.ts";
+import { digestOfJson } from "../domain/digest.ts";
 import type { Targets } from "../domain/targets.ts";
 import type { Contents } from "./start/contents.ts";
-import { LOCAL_EXCLUDES } from "./start/repository.ts";
-import { literalPattern } from "./workspace/ignore.ts";
-import { type Edit, edited, entryAt, followLinks } from "./workspace/tree.ts";
-import type { Furnish } from "./workspaces.ts";
+import { LOCAL_EXCLUDES, withRepository } from "./start/repository.ts";
+import type { Builder, StartState } from "./start/start-state.ts";
+import { isReincluded, literalPattern } from "./workspace/ignore.ts";
+import { type Edit, edited, entryAt, type Folder, followLinks } from "./workspace/tree.ts";
 
-/** Lays the targets, and the copies that the agent needs. They are in no commit, so every arm sees the same history. */
-export const withTargets =
-  (targets: Targets, agent?: AgentSpec): Furnish =>
-  async ({ files, tracked }, contents) => {
-    const layout = agent ? layoutFor(agent, targets, (path) => entryAt(files, path) !== undefined) : targets;
-    // Where the repository's own links already lead the agent to a target, a copy would only break them.
-    const isNeeded = (path: string) => path in targets || !((followLinks(files, path) ?? "") in targets);
-    const edits = await textEdits(
-      Object.fromEntries(Object.entries(layout).filter(([path]) => isNeeded(path))),
-      contents,
-    );
-    const excludes = await contents.text(edits.map(([path]) => `${literalPattern(path)}\n`).join(""));
-    return {
-      files: await edited(files, [...edits, [LOCAL_EXCLUDES, excludes]]),
-      tracked: await edited(tracked, edits),
-    };
-  };
+/** An arm, as far as the workspace shows it. Without an agent, the targets get no copies. */
+export interface Furnishing {
+  targets: Targets;
+  agent?: AgentSpec;
+}
+
+/** Lays the targets in. Git ignores them, so that every arm sees the same commit and a clean status. */
+export async function withTargets(
+  builder: Builder,
+  key: string,
+  state: StartState,
+  arm: Furnishing,
+): Promise<StartState> {
+  const { cache, contents, verify, signal } = builder;
+  const texts = filesFor(arm, state.files);
+  const edits = await textEdits(texts, contents);
+  const [files, tracked] = [await edited(state.files, edits), await edited(state.tracked, edits)];
+  const paths = Object.keys(texts);
+  // Git cannot be told to ignore these. Committing them is the only other way to keep them out of `git status`.
+  if (paths.some((path) => entryAt(state.tracked, path) || isReincluded(files, path))) {
+    const commit = () => withRepository(builder, files, tracked);
+    return { files: await cache.get(digestOfJson([key, texts]), commit, verify, signal), tracked };
+  }
+  const excludes = await contents.text(paths.map((path) => `${literalPattern(path)}\n`).join(""));
+  return { files: await edited(files, [[LOCAL_EXCLUDES, excludes]]), tracked };
+}
+
+function filesFor({ targets, agent }: Furnishing, files: Folder): Targets {
+  if (!agent) return targets;
+  const layout = layoutFor(agent, targets, (path) => entryAt(files, path) !== undefined);
+  // Where the repository's own links already lead the agent to a target, a copy would only break them.
+  const isNeeded = (path: string) => path in targets || !((followLinks(files, path) ?? "") in targets);
+  return Object.fromEntries(Object.entries(layout).filter(([path]) => isNeeded(path)));
+}
 
 export const textEdits = (texts: Targets, contents: Contents): Promise<Edit[]> =>
   Promise.all(Object.entries(texts).map(async ([path, text]): Promise<Edit> => [path, await contents.text(text)]));

@@ -11,6 +11,7 @@ import {
   type StartState,
   startState,
 } from "./start/start-state.ts";
+import { type Furnishing, withTargets } from "./targets.ts";
 import { Slot } from "./workspace/slot.ts";
 import type { Folder } from "./workspace/tree.ts";
 
@@ -19,9 +20,6 @@ export interface Workspace extends StartState {
   slot: Slot;
   contents: Contents;
 }
-
-/** Lays an arm's targets over a start state. */
-export type Furnish = (state: StartState, contents: Contents) => Promise<StartState>;
 
 interface Idle {
   slot: Slot;
@@ -45,27 +43,26 @@ export class Workspaces {
     private readonly slots: number,
   ) {
     this.#cache = new TreeCache(host.cacheDir);
-    this.#evicted = this.#cache.evict().catch((error) => host.log.warn({ error }, "Could not tidy the cache"));
+    this.#evicted = this.#cache.evict().catch((error) => host.log.warn({ err: error }, "Could not tidy the cache"));
   }
 
   async withStart<T>(
     request: StartRequest,
-    furnish: Furnish,
+    arm: Furnishing,
     signal: AbortSignal,
     use: (workspace: Workspace) => Promise<T>,
   ): Promise<T> {
     return this.withBuilder(request, signal, async (builder, plan) => {
       const { slot, contents } = builder;
-      let state = await startState(builder, plan);
-      const fill = async (): Promise<Workspace> => {
-        const furnished = await furnish(state, contents);
+      const fill = async (state: StartState, verify: boolean): Promise<Workspace> => {
+        const furnished = await withTargets({ ...builder, verify }, plan.key, state, arm);
         await slot.become(furnished.files);
         return { ...furnished, slot, contents };
       };
-      const workspace = await fill().catch(async (error) => {
-        this.host.log.warn({ error }, "Checking a cached start state");
-        state = await startState({ ...builder, verify: true }, plan);
-        return fill();
+      const workspace = await fill(await startState(builder, plan), false).catch(async (error) => {
+        signal.throwIfAborted();
+        this.host.log.warn({ err: error }, "Repairing a cached start state");
+        return fill(await startState({ ...builder, verify: true }, plan), true);
       });
       return use(workspace);
     });

@@ -72,6 +72,16 @@ describe("targets", () => {
     expect([one.patch, two.patch]).toEqual(["", ""]);
   });
 
+  test("are no change to git even where .gitignore lets them in by name", async () => {
+    const { run } = await testPool();
+    const task = pinned({ workspace: { ".gitignore": "*.md\n!AGENTS.md\n" } });
+    const result = await run(
+      task,
+      commandArm("git status --porcelain; git rev-list --all --count; cat AGENTS.md", { "AGENTS.md": "one" }),
+    );
+    expect([result.answer, result.patch]).toEqual(["1\none", ""]);
+  });
+
   test("are never laid through a link", async () => {
     const [repo, outside] = [scratch(), scratch({ "AGENTS.md": "mine" })];
     symlinkSync(outside, join(repo, ".claude"));
@@ -154,7 +164,7 @@ describe("setup", () => {
     await run(recent, stamp);
 
     const cache = new TreeCache(host.cacheDir);
-    const oldFile = await new TreeCache(host.cacheDir).contents.text("old");
+    const oldFile = await cache.contents.text("old");
     utimesSync(oldFile.source, 1, 1);
     await cache.evict();
     expect(existsSync(oldFile.source)).toBe(false);

@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from "node:crypto";
 import { createReadStream, readFileSync, renameSync, statSync, utimesSync, writeFileSync } from "node:fs";
-import { chmod, copyFile, stat, writeFile } from "node:fs/promises";
+import { chmod, copyFile, writeFile } from "node:fs/promises";
 import { basename } from "node:path";
 import { type Digest, digestOf } from "../../domain/digest.ts";
 import type { PinnedFile } from "../../domain/task.ts";
@@ -89,8 +89,8 @@ export class Contents {
       await this.put(digest, bytes);
       return digest;
     }
-    const digest = await digestOfFile(from);
-    if (this.has(digest, (await stat(from)).size)) return digest;
+    const digest = await digestOfFile(from, size);
+    if (this.has(digest, size)) return digest;
     const draft = this.pathOf(randomUUID());
     await copyFile(from, draft);
     await chmod(draft, 0o600);
@@ -99,7 +99,8 @@ export class Contents {
   }
 }
 
-export async function digestOfFile(path: string | Buffer): Promise<Digest> {
+export async function digestOfFile(path: string | Buffer, size: number): Promise<Digest> {
+  if (size <= SMALL_BYTES) return digestOf(readFileSync(path));
   const hash = createHash("sha256");
   for await (const chunk of createReadStream(path)) hash.update(chunk);
   return hash.digest("hex");

@@ -32,6 +32,7 @@ export async function withRepository(
   { host, contents, slot }: { host: Host; contents: Contents; slot: Slot },
   tree: Folder,
   tracked: Folder,
+  { convertLineEnds = true } = {},
 ): Promise<Folder> {
   const skeleton: Edit[] = [
     [".git", undefined],
@@ -54,7 +55,7 @@ export async function withRepository(
     const settings = ["-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1"];
     await git([...settings, "fast-import", "--quiet", "--depth=0"], Readable.from(commitStream(leaves)));
     await git(["read-tree", "HEAD"]);
-    if (leaves.some(([path]) => path.endsWith(".gitattributes"))) {
+    if (convertLineEnds && leaves.some(([path]) => path.endsWith(".gitattributes"))) {
       const { stdout } = await git(["ls-files", "-z", ":(attr:eol=crlf)"]);
       await git(["checkout-index", "--force", "-z", "--stdin"], stdout);
     }

@@ -112,7 +112,8 @@ async function afterSetup(builder: Builder, { task, surroundings }: StartPlan, s
   const input = isInput ? await mapLeaves(source, (leaf, path) => (isInput(path) ? leaf : undefined)) : source;
   const run = async (): Promise<Folder> => {
     host.log.info({ task: task.id }, "Running setup");
-    await withRepository(builder, input, input);
+    // What setup leaves is committed as it is, so it must not have been converted yet.
+    await withRepository(builder, input, input, { convertLineEnds: false });
     const failure = await runScript(builder, environment.setup ?? "", { environment, network: true }, signal);
     if (failure) throw new Error(`The setup of task ${task.id} ${failure}`);
     return contents.adopt(slot, await edited(await slot.look(), [[".git", undefined]]));

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import ignore, { type Ignore } from "ignore";
 import { below } from "./names.ts";
 import { pace } from "./pace.ts";
-import { asFolder, EMPTY, type Entry, type Folder } from "./tree.ts";
+import { asFolder, EMPTY, type Entry, entryAt, type Folder } from "./tree.ts";
 
 interface Sifting {
   /** Its .gitignore files are the rules. */
@@ -48,6 +48,16 @@ export async function withoutIgnored(
   }
 
   return siftFolder("", { before, after, rules, tracked }, noPatterns());
+}
+
+/** Whether a `!` pattern of the tree names this file, which overrules every list outside the tree. */
+export function isReincluded(tree: Folder, path: string): boolean {
+  const folders = path.split("/").map((_, depth, names) => names.slice(0, depth).join("/"));
+  const patterns = folders.reduce(
+    (outer, folder) => withPatternsOf(folder, folder ? asFolder(entryAt(tree, folder)) : tree, outer),
+    noPatterns(),
+  );
+  return patterns.test(path).unignored;
 }
 
 /** A pattern that matches this path alone. */
