@@ -38,7 +38,7 @@ describe.each(USERS)("as %s", (who) => {
       earlier: job("echo SECRET-trial | tee note ~/note /tmp/note; git add -A; git commit -qm SECRET-trial"),
       later: job(search),
     });
-    expect(earlier.outcome).toMatchObject({ score: 1, exitCode: 0 });
+    expect(earlier.outcome, earlier.outcome.message).toMatchObject({ score: 1, exitCode: 0 });
     expect([...new Set(later.answer.trim().split("\n"))]).toEqual(["VISIBLE-start"]);
   });
 
@@ -57,7 +57,7 @@ describe.each(USERS)("as %s", (who) => {
       messy: jobOf(task, commandArm(script)),
       next: jobOf(task, commandArm("ls -A")),
     });
-    expect(messy.outcome).toMatchObject({ kind: "scored", score: 0, exitCode: 0 });
+    expect(messy.outcome, messy.outcome.message).toMatchObject({ kind: "scored", score: 0, exitCode: 0 });
     expect(messy.outcome.checks[0].feedback).toContain("real");
     expect(messy.patch).toContain("+++ b/locked/file\n@@ -0,0 +1,1 @@\n+in\n");
     expect(messy.patch).toContain(`+${outside}/secret\n`);
