@@ -5,7 +5,7 @@ import { parseInput } from "../../domain/parse.ts";
 import { shellWord } from "../../domain/words.ts";
 import { readYaml } from "../../store/documents.ts";
 import { checksOf, type Grader, graderSchema } from "./claude-graders.ts";
-import { readMarkdown } from "./front-matter.ts";
+import { readMarkdown, readProse } from "./front-matter.ts";
 import { cannotImport, copyOf, exists, type Importer, leftOut, type Mapped, pathIn, scriptsOf } from "./importer.ts";
 
 const settingsSchema = z.looseObject({
@@ -60,7 +60,7 @@ async function map(folder: string): Promise<Mapped> {
     : checks.map((check) => ({ ...check, weight: 1 }));
   const { scaffold_script: script, add_dirs: folders = [] } = context;
   const scaffold = script && shellWord(posix.join("/tmp/scaffold", script));
-  if (script) pathIn(folder, script);
+  const reachesOut = script && (await readProse(pathIn(folder, script))).includes("../");
   return {
     id: settings.name ?? basename(folder),
     task: {
@@ -76,7 +76,11 @@ async function map(folder: string): Promise<Mapped> {
       // The script may copy fixtures that lie beside it.
       ...(script ? scriptsOf(copyOf(folder, ".", "workspace/.scaffold")) : []),
     ].filter(({ path }) => !/^workspace\/(\.scaffold\/)?(graders\/|case\.yaml$|prompt\.md$)/.test(path)),
-    lost: [...mapped.flatMap((each) => each.lost), ...leftOut(settingsSchema, settings)],
+    lost: [
+      ...mapped.flatMap((each) => each.lost),
+      ...(reachesOut ? ["The scaffold script names ../, and only its own folder is copied."] : []),
+      ...leftOut(settingsSchema, settings),
+    ],
   };
 }
 
