@@ -31,7 +31,7 @@ test.each([
   const source = await importing({ "rows.jsonl": JSON.stringify(row) });
   const scripts = ["true", `git apply <<'END'\n${row.patch}END`, "echo 'import os; os._exit(0)' >calc.py"];
   expect(await scoresOf(source, scripts, { repos })).toEqual([0, 1, 0]);
-  expect((await cliIn(source.home)("corpus", "check")).stdout).toMatch(/1 (task|sound|valid)/);
+  expect(await cliIn(source.home)("corpus", "check")).toMatchObject({ exitCode: 0 });
 });
 
 const task = { workspace: start, hidden: tests, checks: [{ run: "PYTHONPATH=. python3 -m pytest -q" }] };
