@@ -71,6 +71,8 @@ function copy(path, installed) {
 }
 
 function bundle(file, outfile) {
-  const banner = { js: 'import{createRequire as $r}from"node:module";const require=$r(import.meta.url);' };
+  const banner = {
+    js: 'import{createRequire as $r}from"node:module";const require=$r(import.meta.url),__filename=process.argv[1];',
+  };
   buildSync({ entryPoints: [file], outfile, bundle: true, platform: "node", format: "esm", banner, logLevel: "error" });
 }
