@@ -119,13 +119,13 @@ test("a Harbor task that builds an image keeps it, and says what it loses", asyn
     "t/task.toml":
       '[agent]\ntimeout_sec = 90.0\n[environment]\nmemory_mb = 512\ngpus = 1\nenv = { KEY = "$\u007bKEY}" }',
     "t/instruction.md": "Write /root/out.txt, not /rootless or ./root/x.",
-    "t/environment/Dockerfile": "FROM debian\nRUN apt-get update\nWORKDIR /root\n",
+    "t/environment/Dockerfile": "FROM debian\nRUN apt-get update\nCOPY skills /root/.claude/skills\n",
     "t/environment/skills/pdf/SKILL.md": "",
     "t/tests/test.sh": "pip install pytest\n. /root/.local/env\npytest /tests/t.py $DIR/tests >/logs/verifier/out",
   });
   const { loaded, tasks } = await run();
   expect(loaded[0]).toMatchObject({
-    prompt: "Write /workspace/out.txt, not /rootless or ./root/x.",
+    prompt: "Write /root/out.txt, not /rootless or ./root/x.",
     skill: "pdf",
     caps: { seconds: 90 },
     environment: { dockerfile: join(corpus, "t/environment/Dockerfile"), limits: { memoryMb: 512 }, env: {} },
@@ -134,4 +134,11 @@ test("a Harbor task that builds an image keeps it, and says what it loses", asyn
     ". /root/.local/env\npytest /workspace/.verifier/t.py $DIR/tests >/tmp/logs/verifier/out",
   );
   expect(tasks[0].lost.join("\n")).toMatch(/installs packages[\s\S]*skills[\s\S]*Variables[\s\S]*environment\.gpus/);
+  expect(readFileSync(join(corpus, "t/environment/Dockerfile"), "utf8")).toBe(
+    "FROM debian\nRUN apt-get update\nWORKDIR /root\n",
+  );
+
+  const [plain] = (await run("", { images: false, force: true })).loaded;
+  expect(plain.prompt).toBe("Write /workspace/out.txt, not /rootless or ./root/x.");
+  expect(plain.environment.dockerfile).toBeUndefined();
 });

@@ -3,7 +3,6 @@ import { basename, join, posix } from "node:path";
 import { globSync } from "tinyglobby";
 import type { Environment } from "../../domain/environment.ts";
 import { isInside } from "../../domain/paths.ts";
-import { shellWord } from "../../domain/words.ts";
 import type { NewFile } from "../write.ts";
 import { readProse } from "./front-matter.ts";
 import { copyIfThere, copyOf, exists, pathIn } from "./importer.ts";
@@ -24,14 +23,16 @@ interface Start {
   lost: string[];
 }
 
+const DOCKERFILE = "environment/Dockerfile";
+const COPIES_SKILLS = /^COPY +(--\S+ +)*(\.\/)?skills\b.*[^\\\n]$\n?/gim;
 const STOCK_IMAGE = /^FROM (ubuntu|debian|alpine|python|node)(:\S+)?$/i;
 const NEEDS_NO_BUILD = /^(WORKDIR|COPY(?! --from)|CMD|LABEL|RUN mkdir [^&;|]*$)/i;
 const USUAL_FOLDERS = /(?<![\w./])\/(?:app|root|data|outputs?|home\/\w+)(?=\/)/g;
 
 /** A Harbor task's start state. Only the workspace passes from the agent to the checks, so the work moves there. */
 export async function startOf(folder: string, wanted: Wanted): Promise<Start> {
-  const built = exists(join(folder, "environment/Dockerfile"));
-  const text = built ? await readProse(pathIn(folder, "environment/Dockerfile")) : "";
+  const built = exists(join(folder, DOCKERFILE));
+  const text = built ? await readProse(pathIn(folder, DOCKERFILE)) : "";
   const steps = text
     .replace(/\\\n/g, " ")
     .split("\n")
@@ -44,7 +45,9 @@ export async function startOf(folder: string, wanted: Wanted): Promise<Start> {
   const isPlain = !wanted.image && steps.every((step) => STOCK_IMAGE.test(step) || NEEDS_NO_BUILD.test(step));
   const inContainer = (built || Boolean(wanted.image)) && (wanted.images ?? !isPlain);
   const lost = [
-    ...(workdir === "/workspace" ? [] : [`${workdir} became /workspace, in the prompt and the scripts.`]),
+    ...(inContainer || workdir === "/workspace"
+      ? []
+      : [`${workdir} became /workspace, in the prompt and the scripts.`]),
     ...(named.some((path) => !isInside(workdir, path))
       ? [`The prompt names a folder outside ${workdir}. Checks see nothing written there.`]
       : []),
@@ -59,16 +62,12 @@ export async function startOf(folder: string, wanted: Wanted): Promise<Start> {
       "No image is built: tasks use the sandbox's tools, and the files that COPY puts in the working folder.";
     return { workdir, inContainer, environment: {}, files, lost: [...lost, ...(built || wanted.image ? [note] : [])] };
   }
-  // A home folder's dot files are settings and skills, not work.
-  const [from, skip] = [shellWord(workdir), workdir === "/root" ? " ! -name '.*'" : ""];
-  const setup = `[ ! -d ${from} ] || find ${from} -mindepth 1 -maxdepth 1${skip} -exec cp -RP {} /workspace/ ';'`;
-  const image = built ? { dockerfile: "environment/Dockerfile" } : { image: wanted.image };
-  const files = copyIfThere(folder, "environment", "environment");
-  if (workdir !== "/workspace") return { workdir, inContainer, environment: { ...image, setup }, files, lost };
-  // The workspace is mounted over the image's own /workspace.
-  const laid = copies.list.flatMap((copy) => copied(join(folder, "environment"), copy, workdir));
-  const note = "Of the image's /workspace, only what COPY puts there is kept.";
-  return { workdir, inContainer, environment: image, files: [...files, ...laid], lost: [...lost, note] };
+  if (!built && !wanted.workdir) return { workdir, inContainer, environment: { image: wanted.image }, files: [], lost };
+  // A container has its workspace at WORKDIR. Skills are the arm's to supply.
+  const recipe = built ? text.replace(COPIES_SKILLS, "") : `FROM ${wanted.image}`;
+  const content = `${recipe.trimEnd()}\n${copies.workdir === workdir ? "" : `WORKDIR ${workdir}\n`}`;
+  const files = [...copyIfThere(folder, "environment", "environment"), { path: DOCKERFILE, content }];
+  return { workdir, inContainer, environment: { dockerfile: DOCKERFILE }, files, lost };
 }
 
 interface Copy {
@@ -96,7 +95,6 @@ function copied(context: string, { source, target, intoFolder }: Copy, workdir: 
   const sources = /[*?]/.test(source) ? globSync(source, { cwd: context, onlyFiles: false }) : [source];
   return sources.flatMap((path) => {
     const to = intoFolder && statSync(pathIn(context, path)).isFile() ? posix.join(target, basename(path)) : target;
-    // Skills are the arm's to supply.
     if (!isInside(workdir, to) || /^(\.\/)?skills\b/.test(path)) return [];
     return copyOf(context, path, posix.join("workspace", posix.relative(workdir, to)));
   });

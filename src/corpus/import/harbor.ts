@@ -66,7 +66,7 @@ async function map(folder: string, { images }: ImportContext): Promise<Mapped> {
   const script = await readText(pathIn(folder, `${verifier}/test.sh`));
   const solve = first("oracle/solve.sh", "solution/solve.sh");
   const start = await startOf(folder, { image: sandbox.docker_image, workdir: sandbox.workdir, images, prompt });
-  const moved = relocator(start.workdir);
+  const moved = relocator(start.inContainer ? "/workspace" : start.workdir);
   // ${NAME} takes a value from the machine that runs Harbor, often a key.
   const own = Object.entries(sandbox.env).filter(([, value]) => !value.includes("${"));
   const skills = first("environment/skills") ? readdirSync(join(folder, "environment/skills")) : [];
