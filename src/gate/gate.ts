@@ -1,4 +1,3 @@
-import { pick, seededRandom, shuffled } from "../domain/random.ts";
 import {
   type GateEvent,
   type GateResult,
@@ -11,17 +10,21 @@ import {
   type Verdict,
   type VoidCause,
 } from "../domain/verdict.ts";
+import { baselineOf } from "./baseline.ts";
+import { Judge } from "./judge.ts";
 import { Ledger } from "./ledger.ts";
+import { gainOf } from "./pair.ts";
+import { undecided, verdictOf } from "./verdict.ts";
 
 /** Goes up whenever the same setup and results could give other trials or another verdict. */
-export const GATE_VERSION = 1;
+export const GATE_VERSION = 2;
 
 export interface Gate {
   /** What the test froze, with every default filled in. */
   readonly setup: GateSetup;
   /**
    * The next trial to start, or nothing while the gate waits for results or has a verdict.
-   * After the first trial of a pair, the next call gives the second, unless the test has ended or the pair is void.
+   * After the first trial of a pair, the next call gives the second, unless the gate no longer wants the pair.
    */
   next(): GateTrial | undefined;
   /** Takes results in any order. A trial that is no longer in flight is ignored. */
@@ -50,68 +53,27 @@ export interface Leaning {
 /** Starts the test of one candidate. */
 export function openGate(input: GateSetupInput): Gate {
   const setup = gateSetupSchema.parse(input);
-  const { policy } = setup;
-  const random = seededRandom(setup.seed);
-  const ledger = new Ledger();
-  let [opened, pairs, total, wealth] = [0, 0, 0, 1];
+  const judge = new Judge(setup, baselineOf(setup.tasks, setup.policy));
+  const ledger = new Ledger(judge);
+  const { proof } = judge;
   let verdict: Verdict | undefined;
-
-  const gain = () => {
-    const reach = Math.sqrt((2 * Math.log((2 * pairs * (pairs + 1)) / policy.alpha)) / pairs);
-    const estimate = total / pairs;
-    return { estimate, low: Math.max(-1, estimate - reach), high: Math.min(1, estimate + reach) };
-  };
-  const findings = (reason: string) => ({
-    reasons: [reason],
-    pairs,
-    trials: ledger.trials,
-    ...(pairs > 0 && { gain: gain() }),
-  });
-  const standing = (): Undecided => ({
-    decision: "insufficient_evidence",
-    closed: false,
-    moreTrials: Math.ceil((4 * Math.log(1 / policy.alpha / wealth)) / policy.targetGain),
-    ...findings("The evidence is short of a verdict."),
-  });
-  const decide = (): Verdict | undefined => {
-    if (wealth >= 1 / policy.alpha) {
-      const found = findings("The candidate scores higher.");
-      return { decision: "promote", ground: "quality", ...found, gain: gain(), gainError: 1 / Math.sqrt(pairs) };
-    }
-    if (total - (pairs * policy.targetGain) / 2 < -1.5) {
-      return { decision: "keep_incumbent", stoppedBy: "futility", ...findings("The candidate shows no gain.") };
-    }
-    return pairs >= policy.maxPairs ? { ...standing(), closed: true } : undefined;
-  };
 
   return {
     setup,
-    next() {
-      if (verdict) return undefined;
-      const waiting = ledger.issue();
-      if (waiting || ledger.pending.length >= 4) return waiting;
-      const arms = shuffled(["incumbent", "candidate"] as const, random);
-      ledger.open({ task: pick(setup.tasks, random).id, arms, pair: opened++ });
-      return ledger.issue();
-    },
-    record({ id }, result) {
-      ledger.finish(id, gateResultSchema.parse(result));
-      for (let done = ledger.take(); done?.incumbent; done = ledger.take()) {
-        const difference = done.candidate.score - done.incumbent.score;
-        [pairs, total, wealth] = [pairs + 1, total + difference, wealth * (1 + 0.6 * difference)];
-        verdict = decide();
-        if (verdict) ledger.close();
-      }
-    },
+    next: () => ledger.issue(),
+    record: ({ id }, result) => ledger.finish(id, gateResultSchema.parse(result)),
     void: ({ id }, cause) => ledger.void(id, cause),
     inFlight: () => ledger.inFlight,
-    verdict: () => verdict,
-    standing,
+    verdict() {
+      verdict ??= judge.ending && verdictOf(judge, judge.ending, ledger.trials);
+      return verdict;
+    },
+    standing: () => undecided(judge, ledger.trials),
     leaning: () => ({
-      phase: verdict ? "done" : "pairs",
-      pairs,
-      evidence: Math.min(1, Math.max(0, Math.log(wealth) / -Math.log(policy.alpha))),
-      ...(pairs > 0 && { gain: total / pairs }),
+      phase: judge.ending ? "done" : judge.phase === "scouting" ? "scouting" : "pairs",
+      pairs: judge.pairs,
+      evidence: proof.progress,
+      ...(proof.pairs.length > 0 && { gain: gainOf(proof.pairs).gain }),
     }),
     log: () => ledger.events,
   };

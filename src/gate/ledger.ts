@@ -1,60 +1,42 @@
 import type { GateEvent, GateResult, GateTrial, VoidCause } from "../domain/verdict.ts";
+import type { Judge, Step } from "./judge.ts";
+import { stepsInFlight } from "./pace.ts";
 
-type Arm = GateTrial["arm"];
-
-/** One step of a test: a scouting trial, or a pair with its arms in the order in which they start. */
-export interface Step {
-  task: string;
-  arms: readonly Arm[];
-  pair?: number;
-}
-
-export interface Finished {
-  step: Step;
-  candidate: GateResult;
-  incumbent: GateResult | undefined;
-}
-
+/** A step that is open: issued, or waiting to be issued again, and not yet counted. */
 interface Slot {
   step: Step;
+  pair: number | undefined;
   /** How many of the arms have been issued in this attempt. */
   issued: number;
-  results: Partial<Record<Arm, GateResult>>;
+  results: Partial<Record<GateTrial["arm"], GateResult>>;
+  /** Spoilt attempts that the judge has yet to hear of. */
+  faults: number;
 }
 
-/** Tracks trials in flight, and hands steps back in the order in which they were opened, however they finish. */
+/** Tracks trials in flight, and hands steps to the judge in the order in which they were opened, however they finish. */
 export class Ledger {
   readonly events: GateEvent[] = [];
   trials = 0;
-  faults = 0;
-  #slots: Slot[] = [];
+  readonly #judge: Judge;
+  readonly #slots: Slot[] = [];
   readonly #flying = new Map<number, { trial: GateTrial; slot: Slot }>();
+  #pairs = 0;
 
-  /** Steps that are opened but not yet taken. */
-  get pending(): Step[] {
-    return this.#slots.map(({ step }) => step);
+  constructor(judge: Judge) {
+    this.#judge = judge;
   }
 
   get inFlight(): GateTrial[] {
     return [...this.#flying.values()].map(({ trial }) => ({ ...trial }));
   }
 
-  /** Whether a pair has one trial out and the other still to come. */
-  get midPair(): boolean {
-    return this.#slots.some(isHalfIssued);
-  }
-
-  open(step: Step): void {
-    this.#slots.push({ step, issued: 0, results: {} });
-  }
-
-  /** The second half of a pair comes first, then the oldest step that waits for its trials. */
+  /** The second half of a pair comes first, then the oldest step that was voided, then a new step. */
   issue(): GateTrial | undefined {
-    const slot = this.#slots.find(isHalfIssued) ?? this.#slots.find(({ issued }) => issued === 0);
+    const slot = this.#slots.find(isHalfIssued) ?? this.#slots.find(({ issued }) => issued === 0) ?? this.#open();
     const arm = slot?.step.arms[slot.issued++];
     if (!slot || !arm) return undefined;
-    const { task, pair } = slot.step;
-    const trial: GateTrial = { id: this.trials++, task, arm, ...(pair !== undefined && { pair }) };
+    const trial: GateTrial = { id: this.trials++, task: slot.step.task.id, arm };
+    if (slot.pair !== undefined) trial.pair = slot.pair;
     this.#flying.set(trial.id, { trial, slot });
     this.events.push({ type: "issued", trial });
     return { ...trial };
@@ -66,32 +48,48 @@ export class Ledger {
     this.#flying.delete(id);
     flying.slot.results[flying.trial.arm] = result;
     this.events.push({ type: "finished", id, result });
+    this.#settle();
   }
 
   /** Forgets the whole attempt. The step keeps its place and is issued again. */
   void(id: number, cause: VoidCause): void {
     const slot = this.#flying.get(id)?.slot;
     if (!slot) return;
-    for (const [other, flying] of this.#flying) if (flying.slot === slot) this.#flying.delete(other);
+    this.#recall(slot);
     slot.issued = 0;
     slot.results = {};
-    if (cause === "fault") this.faults++;
+    if (cause === "fault") slot.faults++;
     this.events.push({ type: "voided", id, cause });
+    this.#settle();
   }
 
-  /** The oldest step, once all its trials are in. */
-  take(): Finished | undefined {
-    const slot = this.#slots[0];
-    const { candidate, incumbent } = slot?.results ?? {};
-    if (!slot || !candidate || (slot.step.pair !== undefined && !incumbent)) return undefined;
-    this.#slots.shift();
-    return { step: slot.step, candidate, incumbent };
+  #open(): Slot | undefined {
+    const ahead = this.#slots.length;
+    const step = ahead === 0 || ahead < stepsInFlight(this.#judge) ? this.#judge.upcoming(ahead) : undefined;
+    if (!step) return undefined;
+    const slot = { step, pair: step.prospect ? undefined : this.#pairs++, issued: 0, results: {}, faults: 0 };
+    this.#slots.push(slot);
+    return slot;
   }
 
-  /** Gives up on all that is still out. */
-  close(): void {
-    this.#slots = [];
-    this.#flying.clear();
+  /** Counts all that is ready at the front, and gives up on steps that the results have overtaken. */
+  #settle(): void {
+    for (let [slot] = this.#slots; slot; [slot] = this.#slots) {
+      const { candidate, incumbent } = slot.results;
+      if (slot.step !== this.#judge.upcoming(0)) {
+        for (const overtaken of this.#slots.splice(0)) this.#recall(overtaken);
+      } else if (slot.faults > 0) {
+        slot.faults--;
+        this.#judge.fault();
+      } else if (candidate && (incumbent || slot.step.prospect)) {
+        this.#slots.shift();
+        this.#judge.count(candidate, incumbent);
+      } else return;
+    }
+  }
+
+  #recall(slot: Slot): void {
+    for (const [id, flying] of this.#flying) if (flying.slot === slot) this.#flying.delete(id);
   }
 }
 

@@ -1,7 +1,6 @@
 import { mean, quantile } from "simple-statistics";
-import { type Random, seededRandom } from "../domain/random.ts";
-import type { GateSetupInput, GateTrial } from "../domain/verdict.ts";
-import { openGate } from "./gate.ts";
+import { type GateSetupInput, gateSetupSchema } from "../domain/verdict.ts";
+import { type Rehearsal, Rehearsals } from "./rehearsal.ts";
 
 export interface QuoteRequest extends Pick<GateSetupInput, "tasks" | "policy"> {
   workers: number;
@@ -32,35 +31,47 @@ export interface Quote {
   detectableGain?: number;
 }
 
-/** Simulates the real gate on tasks that behave as their history says. */
-export function quoteGate(request: QuoteRequest): Quote {
-  const random = seededRandom(1);
-  const tests = (gain: number) => Array.from({ length: 40 }, () => simulate(request, gain, random));
-  const spend = (gain: number): Spend => {
-    const all = tests(gain);
-    const spread = (values: number[]) => ({ typical: quantile(values, 0.5), high: quantile(values, 0.9) });
-    return { trials: spread(all.map((test) => test.trials)), rounds: spread(all.map((test) => test.rounds)) };
+const GAINS = [0.02, 0.03, 0.05, 0.07, 0.1, 0.12, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5, 0.7];
+const POWER = 0.8;
+
+/** Simulates the real gate on tasks that behave as their history says. The same request gives the same quote. */
+export function quoteGate({ tasks, policy, workers, budget }: QuoteRequest): Quote {
+  const setup = gateSetupSchema.parse({ tasks, policy, seed: 1 });
+  const rehearsals = new Rehearsals(setup, workers);
+  const { targetGain } = setup.policy;
+  const good = rehearsals.of(targetGain);
+  const isFound = (gain: number) => {
+    const tests = gain === targetGain ? good : rehearsals.of(gain);
+    const found = mean(tests.map(({ won, trials }) => Number(won && trials <= budget)));
+    // The gate is set to find its target a little over 80% of the time, which so few tests cannot tell from a little under.
+    return found >= POWER - (gain === targetGain ? 2 * Math.sqrt((POWER * (1 - POWER)) / tests.length) : 0);
   };
-  const found = (gain: number) => mean(tests(gain).map((test) => Number(test.won && test.trials <= request.budget)));
-  const detectableGain = [0.1, 0.15, 0.2, 0.3, 0.5].find((gain) => found(gain) >= 0.8);
+  // The gate gives up on gains below its target by design, so the search starts there.
+  const gains = [targetGain, ...GAINS.filter((gain) => gain > targetGain)].filter((gain) => gain <= rehearsals.room);
+  const fewestTrials = rehearsals.fewestTrials();
+  const detectableGain = budget < fewestTrials ? undefined : smallest(gains, isFound);
   return {
-    useless: spend(0),
-    good: spend(request.policy?.targetGain ?? 0.15),
-    fewestTrials: simulate({ ...request, workers: 1 }, 1, random).trials,
+    useless: spendOf(rehearsals.of(0)),
+    good: spendOf(good),
+    fewestTrials,
     ...(detectableGain && { detectableGain }),
   };
 }
 
-function simulate({ tasks, policy, workers }: QuoteRequest, gain: number, random: Random) {
-  const gate = openGate({ tasks: tasks.slice(0, 50), policy, seed: Math.floor(random() * 2 ** 32) });
-  let [trials, rounds] = [0, 0];
-  for (; !gate.verdict(); rounds++) {
-    const batch: GateTrial[] = [];
-    for (let trial = gate.next(); trial; trial = batch.length < workers ? gate.next() : undefined) batch.push(trial);
-    for (const trial of batch) {
-      gate.record(trial, { score: Number(random() < 0.5 + (trial.arm === "candidate" ? gain : -gain) / 2) });
-    }
-    trials += batch.length;
+function spendOf(tests: Rehearsal[]): Spend {
+  const spread = (values: number[]) => ({
+    typical: Math.ceil(quantile(values, 0.5)),
+    high: Math.ceil(quantile(values, 0.9)),
+  });
+  return { trials: spread(tests.map(({ trials }) => trials)), rounds: spread(tests.map(({ rounds }) => rounds)) };
+}
+
+/** Tries the first, which most budgets allow, then bisects the rest. */
+function smallest(gains: number[], isFound: (gain: number) => boolean): number | undefined {
+  let [low, high] = [0, gains.length];
+  for (let at = 0; low < high; at = (low + high) >> 1) {
+    if (isFound(gains[at] ?? 0)) high = at;
+    else low = at + 1;
   }
-  return { trials, rounds, won: gate.verdict()?.decision === "promote" };
+  return gains[low];
 }

@@ -1,0 +1,99 @@
+// Compares the gate with other acceptance rules on simulated corpora. Usage: tsx bench/gate.ts [tests for each cell]
+
+import { seededRandom } from "../src/domain/random.ts";
+import { quoteGate } from "../src/gate/quote.ts";
+import { evolve, gainsFound, measure, type Name, type Outcomes, perGain, tuned, WORLDS } from "./gate/measure.ts";
+import { fixedSample, higherScore, pace, type Rule, sequential } from "./gate/rivals.ts";
+import { type Setting, TRAPS, USUAL, worldOf } from "./gate/worlds.ts";
+
+const repeats = Number(process.argv[2] ?? 1000);
+const TOSS_UPS = { mixed: 0.5, spread: 0 };
+const SETTINGS: Record<string, Partial<Setting>> = {
+  "24 tasks": {},
+  "no history": { history: 0 },
+  "8 workers": { workers: 8 },
+  "12 tasks": { tasks: 12 },
+  "80 tasks": { tasks: 80 },
+  "half toss-ups": TOSS_UPS,
+  "half toss-ups, no history": { ...TOSS_UPS, history: 0 },
+};
+
+const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
+
+function table(head: string[], rows: string[][]): void {
+  console.log(`${[head, head.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n")}\n`);
+}
+
+const rivalsByCorpus = new Map<string, Rule[]>();
+
+/** The rivals use no history, and their trials do not depend on workers, so such settings share their tuning. */
+function rivalsFor(setting: Setting): Outcomes[] {
+  const corpus = { ...setting, history: 0, workers: 1 };
+  const key = JSON.stringify(corpus);
+  const rules =
+    rivalsByCorpus.get(key) ?? [fixedSample, pace, sequential].map((rival) => tuned(rival, corpus, repeats));
+  rivalsByCorpus.set(key, rules);
+  return rules.map((rule) => measure(rule, { ...setting, history: 0 }, repeats));
+}
+
+const contests = Object.entries(SETTINGS).map(([label, change]) => {
+  const setting = { ...USUAL, ...change };
+  return { label, setting, ours: measure(evolve, setting, repeats), rivals: rivalsFor(setting) };
+});
+
+console.log(`Trials per true gain (${repeats} tests for each kind of candidate)\n`);
+table(
+  [
+    "Setting",
+    "evolve",
+    "fixed sample",
+    "PACE",
+    "sequential",
+    "Lead over fixed sample and PACE",
+    "Lead over sequential",
+    "Sooner than fixed sample",
+  ],
+  contests.map(({ label, ours, rivals }) => {
+    const [own = 0, fixed = 0, bet = 0, best = 0] = [ours, ...rivals].map((outcomes) => perGain(outcomes, "trials"));
+    const [ownTime = 0, fixedTime = 0] = [ours, ...rivals].map((outcomes) => perGain(outcomes, "time"));
+    const leads = [Math.min(fixed, bet) / own, best / own, fixedTime / ownTime];
+    return [
+      label,
+      ...[own, fixed, bet, best].map((trials) => trials.toFixed(0)),
+      ...leads.map((lead) => `${lead.toFixed(2)}x`),
+    ];
+  }),
+);
+
+const SHOWN: Name[] = ["30 points", "10 points", "5 points", "30% cheaper"];
+console.log("How often evolve promotes\n");
+table(
+  ["Setting", "Worst useless candidate", "15 points", ...SHOWN],
+  contests.map(({ label, ours }) => {
+    const worst = Math.max(...Object.keys(TRAPS).map((name) => ours(name as Name).promoted));
+    return [label, ...[worst, gainsFound(ours), ...SHOWN.map((name) => ours(name).promoted)].map(percent)];
+  }),
+);
+
+for (const { label, setting, ours, rivals } of contests.slice(0, 1)) {
+  const rules = [ours, ...rivals, measure(higherScore, setting, repeats)];
+  console.log(`Promoted / mean trials, ${label}\n`);
+  table(
+    ["Candidate", "evolve", "fixed sample", "PACE", "sequential", "higher score"],
+    (Object.keys(WORLDS) as Name[]).map((name) => [
+      name,
+      ...rules.map((outcomes) => `${percent(outcomes(name).promoted)} / ${outcomes(name).trials.toFixed(0)}`),
+    ]),
+  );
+}
+
+table(
+  ["Tasks", "Processor time for a quote"],
+  [24, 2000].map((count) => {
+    const { tasks } = worldOf(TRAPS["no change"], { ...USUAL, tasks: count }, seededRandom(1));
+    const before = process.cpuUsage();
+    quoteGate({ tasks, workers: 4, budget: 100 });
+    const { user, system } = process.cpuUsage(before);
+    return [String(count), `${((user + system) / 1000).toFixed(0)} ms`];
+  }),
+);

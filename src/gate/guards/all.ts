@@ -1,0 +1,19 @@
+import type { GateSetup } from "../../domain/verdict.ts";
+import type { Pair } from "../pair.ts";
+import { costRiseGuard } from "./cost-rise.ts";
+import type { Guard } from "./guard.ts";
+import { loneTaskGuard } from "./lone-task.ts";
+import { regressionGuards } from "./regression.ts";
+import { slideGuard } from "./slide.ts";
+import { unusedGuard } from "./unused.ts";
+
+/** The guards that look at results. `pairs` is the growing list of pairs on tasks drawn at random. */
+export function guardsOf({ tasks, policy, changed, chain }: GateSetup, pairs: readonly Pair[]): Guard[] {
+  return [
+    ...regressionGuards(tasks),
+    unusedGuard(changed),
+    ...(policy.costMetric === "none" ? [] : [costRiseGuard(policy.maxCostRise)]),
+    loneTaskGuard(tasks.length, pairs),
+    slideGuard(chain, policy.maxSlide, pairs),
+  ];
+}

@@ -1,0 +1,51 @@
+import type { Policy } from "../domain/policy.ts";
+import { Bet } from "./bet.ts";
+import { costsOf, differenceOf, type Pair } from "./pair.ts";
+import { SavingBet } from "./saving.ts";
+
+export type Ground = "quality" | "cost";
+
+/** The share of alpha that the bet on cost may spend. A saving is far less noisy than a gain, so it needs little. */
+const COST_SHARE = 0.08;
+
+/** The case for promotion. It sees only fresh pairs on tasks drawn at random: no history, and no scouting. */
+export class Proof {
+  readonly pairs: Pair[] = [];
+  /** That the gain is above 0. */
+  readonly better: Bet;
+  /** That the gain is above minus the margin. */
+  readonly withinMargin: Bet;
+  /** That the mean cost is lower. Missing once a cost is unknown. */
+  cheaper: SavingBet | undefined;
+  readonly #margin: number;
+
+  constructor({ alpha, targetGain, margin, costMetric }: Policy) {
+    const costRate = costMetric === "none" ? 0 : COST_SHARE * alpha;
+    this.better = new Bet(alpha - costRate, targetGain);
+    this.withinMargin = new Bet(alpha, targetGain);
+    this.cheaper = costRate > 0 ? new SavingBet(costRate) : undefined;
+    this.#margin = margin;
+  }
+
+  /** Both grounds need the margin, so that a candidate past the margin has one chance of alpha and not two. */
+  get ground(): Ground | undefined {
+    if (!this.withinMargin.won) return undefined;
+    if (this.better.won) return "quality";
+    return this.cheaper?.won ? "cost" : undefined;
+  }
+
+  /** From 0, where the test starts, to 1, where it wins. */
+  get progress(): number {
+    return Math.min(this.withinMargin.progress, Math.max(this.better.progress, this.cheaper?.progress ?? 0));
+  }
+
+  add(pair: Pair): void {
+    const [difference, costs] = [differenceOf(pair), costsOf(pair)];
+    this.pairs.push(pair);
+    this.better.add(difference);
+    this.withinMargin.add((difference + this.#margin) / (1 - this.#margin));
+    if (costs) this.cheaper?.addCosts(...costs);
+    // Leaving the pair out would favour an arm whose dear trials are the ones that go unmeasured.
+    else this.cheaper = undefined;
+  }
+}
