@@ -27,7 +27,7 @@ function bubblewrap(site: Site, sharedEtc: string, sharedArgs: string[]): Sandbo
 
   async function keeperOf(command: SandboxCommand, own: Bind[], stage: Stage): Promise<Keeper> {
     const { argv, network, gatewaySocket, environment } = command;
-    const settings = networkSettings(site.host, network);
+    const settings = networkSettings(site.host, command);
     const base = { PATH: `${GUEST}:${SYSTEM_PATH}`, SHELL: "/bin/bash", ...settings.variables };
     const prelude = [...(gatewaySocket ? [relay] : []), ...limitsPrelude(environment.limits)];
     writeFileSync(stage.launcher, launcherScript({ argv, variables: variablesOf(command, base), prelude }));
@@ -83,10 +83,15 @@ const bindArgs = ({ from, to, writable }: Bind): string[] => [writable ? "--bind
 
 /** Kills process 1, so that bwrap ends once the namespace is empty. Before there is one, bwrap's group is killed. */
 function stop(pid: number): void {
+  const children = () => readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8");
+  if (!kill(() => Number.parseInt(children(), 10))) kill(() => -pid);
+}
+
+/** The process may not exist yet, or any more. */
+function kill(find: () => number): boolean {
   try {
-    const first = Number.parseInt(readFileSync(`/proc/${pid}/task/${pid}/children`, "utf8"), 10);
-    process.kill(first, "SIGKILL");
+    return process.kill(find(), "SIGKILL");
   } catch {
-    process.kill(-pid, "SIGKILL");
+    return false;
   }
 }

@@ -117,7 +117,7 @@ exit $status`;
 
 function keeperOf({ engine, site, image, guest }: Setup, command: SandboxCommand, own: Bind[], stage: Stage): Keeper {
   const { network, gatewaySocket, environment } = command;
-  const settings = networkSettings(site.host, network);
+  const settings = networkSettings(site.host, command);
   // Whoever this is owns the workspace, so the driver can remove whatever the program leaves in it.
   const user = engine.rootless ? "0:0" : `${process.getuid?.()}:${process.getgid?.()}`;
   const base = { PATH: `${image.path}:${GUEST}`, ...(user === "0:0" ? AS_ROOT : {}), ...settings.variables };

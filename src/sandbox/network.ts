@@ -2,6 +2,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Host } from "../domain/host.ts";
 import type { Bind } from "./mounts.ts";
+import type { SandboxCommand } from "./sandbox.ts";
 
 const ADDRESSES =
   /^((https?|all|no)_proxy|npm_config_registry|yarn_(npm_)?registry(_server)?|(pip|uv)_(extra_)?index_url|uv_default_index|pip_trusted_host|go(proxy|sumdb|nosumdb|private))$/i;
@@ -10,17 +11,20 @@ const CERTIFICATES =
 // A user name, a password or a query in an address may be a token.
 const CREDENTIAL = /[@?]/;
 
-/** What `setup` needs to reach the registries that this machine uses: their addresses and certificates, and no secret. */
-export function networkSettings(host: Host, network = false): { variables: Record<string, string>; binds: Bind[] } {
+/**
+ * What `setup` needs to reach the registries that this machine uses: their addresses and certificates, and no secret.
+ * A trial with an allow-list gets the certificates alone, since the gateway may go out through a proxy that signs its own.
+ */
+export function networkSettings(host: Host, { network, environment }: SandboxCommand) {
   const variables: Record<string, string> = {};
   const binds: Bind[] = [];
-  if (!network) return { variables, binds };
+  if (!network && !environment.allowHosts?.length) return { variables, binds };
   for (const [name, value] of Object.entries({ ...registriesInFiles(host.env.HOME), ...host.env })) {
     if (!value) continue;
     if (CERTIFICATES.test(name) && existsSync(value)) {
       variables[name] = `/run/certificates/${name}`;
       binds.push({ from: value, to: variables[name] });
-    } else if (ADDRESSES.test(name)) {
+    } else if (network && ADDRESSES.test(name)) {
       if (!CREDENTIAL.test(value) && host.redact(value) === value) variables[name] = value;
       else host.log.warn(`${name} may hold a credential, so setup runs without it.`);
     }

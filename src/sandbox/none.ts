@@ -43,7 +43,7 @@ export async function openNone(site: Site): Promise<Sandbox> {
 const WATCHER = "(trap '' TERM INT; read -r _ <&3; kill -9 0) >/dev/null 2>&1 & exec 3<&-";
 
 function keeperOf(site: Site, command: SandboxCommand, binds: Bind[], stage: Stage, relay?: Server) {
-  const settings = networkSettings(site.host, command.network);
+  const settings = networkSettings(site.host, command);
   // The path goes into shell commands unquoted, so it must be a plain one.
   const workspace = join(stage.folder, "workspace");
   symlinkSync(command.workspace, workspace);

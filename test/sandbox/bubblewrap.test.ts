@@ -1,9 +1,9 @@
-import { chmodSync, readdirSync } from "node:fs";
+import { chmodSync, cpSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { openSandbox } from "../../src/sandbox/open.ts";
-import { USERS } from "../support/ordinary-user.ts";
-import { commit, scratch, testHost } from "../support/scratch.ts";
+import { ordinaryUser, USERS } from "../support/ordinary-user.ts";
+import { commit, scratch, testHost, writeFiles } from "../support/scratch.ts";
 import { keepsPromises, runsPrograms } from "./promises.ts";
 import { runIn, sh } from "./rig.ts";
 
@@ -35,6 +35,21 @@ describe("bubblewrap", () => {
     expect((await runIn(await open(testHost({ HOME: "/usr/bin" })), sh("ls"))).exitCode).toBe(0);
   });
 
+  test("brings along a Node and an npm that live in the user's home, and nothing else of it", async () => {
+    const user = ordinaryUser();
+    const prefix = join(user.home, ".nvm/v20");
+    const npm = "lib/node_modules/npm/bin/npm-cli.js";
+    writeFiles(prefix, { [npm]: "#!/usr/bin/env node\nconsole.log(process.execPath)" });
+    chmodSync(join(prefix, npm), 0o755);
+    cpSync(process.execPath, join(prefix, "bin/node"));
+    user.own(user.home);
+    const runs = [sh(`npm; ls ${user.home}`, { workspace: prefix, environment: {} })];
+    const input = JSON.stringify({ kind: "bubblewrap", folder: user.home, runs });
+    const driver = join(import.meta.dirname, "driver.ts");
+    const { stdout } = await user.script(driver, [], { input, nodePath: join(prefix, "bin/node") });
+    expect(JSON.parse(stdout)).toMatchObject([{ exitCode: 2, stdout: "/opt/evolve/node\n" }]);
+  });
+
   test("starts no Node until a program calls the gateway", async () => {
     const sandbox = await open();
     const gatewaySocket = join(scratch({ socket: "" }), "socket");
@@ -64,6 +79,10 @@ describe("bubblewrap", () => {
     const { stdout } = await runIn(sandbox, sh('cat "$NODE_EXTRA_CA_CERTS"; env', { network: true }));
     expect(stdout).toMatch(/^CA.*npm_config_registry=https:\/\/npm\.invalid\/\n/s);
     expect(stdout).not.toContain("canary");
+
+    const environment = { allowHosts: ["npm.invalid"] };
+    const trial = await runIn(sandbox, sh('cat "$NODE_EXTRA_CA_CERTS"; echo "$npm_config_registry"', { environment }));
+    expect(trial.stdout).toBe("CA\n");
   });
 
   test("takes a mount under /etc, folders for PATH and a memory limit", async () => {

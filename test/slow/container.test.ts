@@ -39,7 +39,8 @@ afterAll(async () => {
   rmSync(folder, { recursive: true });
 });
 
-const containersOf = async (image) => (await execa("podman", ["ps", "-aq", `--filter=ancestor=${image}`])).stdout;
+const idOf = async (image) => (await execa("podman", ["image", "inspect", "--format={{.Id}}", image])).stdout;
+const containersOf = async (id) => (await execa("podman", ["ps", "-aq", `--filter=ancestor=${id}`])).stdout;
 const open = (kind = "podman") => openSandbox(testHost({ HOME: process.env.HOME }), { kind });
 
 describe.each([
@@ -52,7 +53,7 @@ describe.each([
 
 test("takes a task with an image from bubblewrap, and names the image by its digest", async () => {
   const sandbox = await open("bubblewrap");
-  const { stdout: id } = await execa("podman", ["image", "inspect", "--format={{.Id}}", app]);
+  const id = await idOf(app);
   expect(await sandbox.describe({ image: app })).toBe(`podman sha256:${id}`);
   expect(await sandbox.describe({})).toBe("bubblewrap");
 });
@@ -128,9 +129,10 @@ test("says why a Dockerfile does not build", async () => {
 test("removes the container of a driver that was killed", async () => {
   const { start } = openRig({ kind: "podman", who: "root", environment: { image: app } });
   const { command, count } = sleeper();
+  const id = await idOf(app);
   const driver = start([sh(command)]);
   await expect.poll(count, PATIENTLY).toBe(1);
-  expect(await containersOf(app)).not.toBe("");
+  expect(await containersOf(id)).not.toBe("");
   driver.kill("SIGKILL");
-  await expect.poll(() => containersOf(app), PATIENTLY).toBe("");
+  await expect.poll(() => containersOf(id), PATIENTLY).toBe("");
 });

@@ -46,10 +46,10 @@ export function ordinaryUser(who = "an ordinary user") {
     own,
     run,
     /** Runs a TypeScript file, which may import from src/. */
-    script(file, args = [], options = {}) {
+    script(file, args = [], { nodePath = node, ...options } = {}) {
       const outfile = join(installed, `${basename(file)}.mjs`);
       if (!existsSync(outfile)) bundle(file, outfile);
-      return run(node, [outfile, ...args], options);
+      return run(nodePath, [outfile, ...args], options);
     },
     /** Runs the `evolve` command. */
     evolve(args = [], options = {}) {
