@@ -1,7 +1,7 @@
 import { UserError } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
 import type { PinnedTask, Task } from "../domain/task.ts";
-import { git } from "./git.ts";
+import { git, gitSaid } from "./git.ts";
 
 type Commit = NonNullable<PinnedTask["commit"]>;
 
@@ -22,12 +22,8 @@ export async function resolveCommits(
   const commits = new Map<Task, Commit>();
   for (const [repo, asks] of wanted) {
     const refs = [...new Set(asks.map(({ ref }) => ref))];
-    const ids = await lookUp(host, repo, refs).catch((error: { stderr?: Uint8Array }) => {
-      const cause = Buffer.from(error.stderr ?? [])
-        .toString()
-        .trim()
-        .split("\n")[0];
-      const message = `${asks[0]?.task.file}: ref: git cannot read ${repo} (${cause}).`;
+    const ids = await lookUp(host, repo, refs).catch((error: unknown) => {
+      const message = `${asks[0]?.task.file}: ref: git cannot read ${repo} (${gitSaid(error)}).`;
       throw new UserError({ code: "no-repository", message, hint: "Check `repo`, or start the task from workspace/." });
     });
     for (const { task, ref } of asks) {

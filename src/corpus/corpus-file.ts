@@ -1,11 +1,11 @@
 import { dirname, extname } from "node:path";
 import { UserError } from "../domain/errors.ts";
-import { type Locate, parseInput } from "../domain/parse.ts";
+import type { Locate } from "../domain/parse.ts";
 import { parseJson, readTextSync } from "../store/documents.ts";
 import { csvRows } from "./csv.ts";
 import type { ParseYaml } from "./parse-cache.ts";
 import type { StatedTask } from "./task.ts";
-import { taskFileSchema } from "./task-file.ts";
+import { parseTask } from "./task-file.ts";
 
 /** One task of a file, not yet checked. */
 export interface Row {
@@ -32,7 +32,7 @@ export function readCorpusFile(file: string, parse: ParseYaml): StatedTask[] {
     throw new UserError({ code: "unknown-format", message: `${file} is not a corpus file.`, hint });
   }
   return rowsOf(readTextSync(file), file, parse).map(({ value, place, locate }) => ({
-    stated: parseInput(taskFileSchema, value, locate ?? place),
+    stated: parseTask(value, locate ?? place),
     file: place,
     folder: dirname(file),
   }));
@@ -57,6 +57,10 @@ function yamlRows(text: string, file: string, parse: ParseYaml): Row[] {
 }
 
 function jsonRows(text: string, file: string): Row[] {
+  if (text.trimStart().startsWith("[")) {
+    const hint = "Put one task on each line, or name the file .yaml: a JSON list is also YAML.";
+    throw new UserError({ code: "invalid-input", message: `${file} is a JSON list, not JSON lines.`, hint });
+  }
   return text.split(/\r\n|\n|\r/).flatMap((line, index) => {
     const place = `${file}:${index + 1}`;
     return line.trim() === "" ? [] : [{ value: parseJson(line, place), place }];

@@ -8,7 +8,15 @@ import { taskFileSchema } from "./task-file.ts";
 const DELIMITERS = [",", ";", "\t", "|"];
 const KEYS = Object.keys(taskFileSchema.shape);
 const COLUMNS = [...KEYS, "run"];
-const ALIASES: Record<string, string> = { question: "prompt", input: "prompt", answer: "expected" };
+const ALIASES: Record<string, string> = {
+  question: "prompt",
+  input: "prompt",
+  answer: "expected",
+  remarks: "notes",
+  comment: "notes",
+  comments: "notes",
+  note: "notes",
+};
 const MOST_TITLE_LINES = 20;
 
 const flag = (cell: string): unknown =>
@@ -45,7 +53,7 @@ export function csvRows(text: string, file: string): Row[] {
     const task: Record<string, unknown> = {};
     for (const [position, cell] of cells.entries()) {
       const column = columns[position];
-      if (cell === "") continue;
+      if (cell === "" || column?.startsWith("#")) continue;
       if (!column) throw invalid(`${place}: "${cell}" is under no column.`, `Quote a cell that holds "${delimiter}".`);
       task[column] = CELLS[column]?.(cell, `${place}: ${column}`) ?? cell;
     }
@@ -90,11 +98,11 @@ function columnName(cell: string): string {
 function checkColumns(header: string[], place: string): string[] {
   const columns = header.map(columnName);
   for (const [position, column] of columns.entries()) {
-    if (column === "") continue;
+    if (column === "" || column.startsWith("#")) continue;
     if (!COLUMNS.includes(column)) {
       throw invalid(
         `${place}: unknown column "${column}"${suggestion(column, COLUMNS)}.`,
-        `Use: ${COLUMNS.join(", ")}.`,
+        `Start its name with # to leave it out, or use one of: ${COLUMNS.join(", ")}.`,
       );
     }
     if (columns.indexOf(column) < position) throw invalid(`${place}: two columns hold "${column}".`, "Remove one.");

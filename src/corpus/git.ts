@@ -1,4 +1,5 @@
-import { execa } from "execa";
+import { ExecaError, execa } from "execa";
+import { messageOf } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
 
 /** Runs git in a repository of the user's, with no variable that could point it at another. */
@@ -13,4 +14,11 @@ export async function git(host: Host, repo: string, args: string[], input = ""):
     maxBuffer: 2 ** 30,
   });
   return Buffer.from(stdout.buffer, stdout.byteOffset, stdout.byteLength);
+}
+
+/** The first line of git's complaint. */
+export function gitSaid(error: unknown): string {
+  const stderr: unknown = error instanceof ExecaError && error.stderr;
+  const said = stderr instanceof Uint8Array ? new TextDecoder().decode(stderr).trim() : "";
+  return (said || messageOf(error)).split("\n")[0] ?? "";
 }

@@ -1,15 +1,14 @@
 import { type Dirent, readdirSync, statSync } from "node:fs";
-import { extname, join } from "node:path";
+import { basename, extname, join } from "node:path";
 import { UserError } from "../domain/errors.ts";
-import { parseInput } from "../domain/parse.ts";
 import type { Project } from "../domain/project.ts";
 import type { Task } from "../domain/task.ts";
-import { readTextSync } from "../store/documents.ts";
+import { parseYaml, readTextSync } from "../store/documents.ts";
 import { layoutOf } from "../store/layout.ts";
 import { isCorpusFile, readCorpusFile } from "./corpus-file.ts";
 import { type ParseYaml, withParseCache } from "./parse-cache.ts";
 import { type StatedTask, TASK_FOLDERS, toTask } from "./task.ts";
-import { TASK_FILE, taskFileSchema } from "./task-file.ts";
+import { parseTask, TASK_FILE } from "./task-file.ts";
 
 const MOST_DEPTH = 8;
 const GET_TASKS = "Run `evolve corpus mine` or `evolve corpus import`, or write a task: see docs/tasks.md.";
@@ -41,6 +40,13 @@ export function noCorpus({ config: { corpus } }: Project): UserError {
   return new UserError({ code: "no-corpus", message: `The corpus ${corpus} ${state}.`, hint: GET_TASKS });
 }
 
+/** The task of one folder, which need not lie in the corpus. */
+export function readTaskFolder(folder: string, { config }: Project): Task {
+  const [stated] = readFolder(folder, [basename(folder)], parseYaml);
+  if (!stated) throw new Error(`${folder} holds no task.`);
+  return toTask(stated, config);
+}
+
 /** Pairs of tasks that share an id, from tasks in the order of their ids. */
 export function duplicateIds(tasks: readonly Task[]): [Task, Task][] {
   return tasks.flatMap((task, index) => {
@@ -56,7 +62,7 @@ function readFolder(folder: string, steps: string[], parse: ParseYaml): StatedTa
   if (taskFile) {
     const file = join(folder, taskFile.name);
     const { value, locate } = parse(readTextSync(file), file);
-    return [{ file, folder, folders, id: steps.join("/"), stated: parseInput(taskFileSchema, value ?? {}, locate) }];
+    return [{ file, folder, folders, id: steps.join("/"), stated: parseTask(value, locate) }];
   }
   const misnamed = entries.some(({ name }) => /^tasks?\./i.test(name) || [".yaml", ".yml"].includes(extname(name)));
   if (steps.length > 0 && (misnamed || folders.some((name) => TASK_FOLDERS.includes(name)))) {

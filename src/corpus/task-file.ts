@@ -2,6 +2,7 @@ import { z } from "zod";
 import { capsSchema } from "../domain/budget.ts";
 import { checkSchema } from "../domain/check.ts";
 import { environmentSchema } from "../domain/environment.ts";
+import { type Locate, parseInput } from "../domain/parse.ts";
 import { innerPathSchema } from "../domain/paths.ts";
 import { provenanceSchema, splitSchema } from "../domain/task.ts";
 
@@ -14,6 +15,9 @@ export const taskIdSchema = z
   .max(MOST_ID_CHARACTERS)
   .regex(/^\P{Cc}*$/u, "expected an id on one line")
   .pipe(innerPathSchema);
+
+const wordSchema = z.union([z.string().trim(), z.number().transform(String)], "expected text");
+const wordsSchema = z.union([z.array(wordSchema), wordSchema.transform((word) => [word])], "expected a list of words");
 
 const filesSchema = z.union(
   [z.string().min(1), z.record(z.string(), z.union([z.string(), z.strictObject({ from: z.string().min(1) })]))],
@@ -32,7 +36,7 @@ const innerFilesSchema = filesSchema.superRefine((files, context) => {
 export const taskFileSchema = z
   .strictObject({
     schemaVersion: z.literal(1, "was written by a newer evolve; upgrade to read it").optional(),
-    id: taskIdSchema.optional().describe("Default: the task's folder, or a digest of its prompt."),
+    id: wordSchema.pipe(taskIdSchema).optional().describe("Default: the task's folder, or a digest of its prompt."),
     prompt: z.string().regex(/\S/, "is empty"),
     notes: z.string().optional().describe("For people. No agent sees it."),
     repo: z.string().min(1).optional().describe("Default: the project's."),
@@ -42,12 +46,12 @@ export const taskFileSchema = z
       .optional()
       .describe("Start from this commit of repo."),
     split: splitSchema.optional().describe("Default: a stable split by id."),
-    tags: z.array(z.union([z.string(), z.number().transform(String)])).optional(),
+    tags: wordsSchema.optional(),
     critical: z.boolean().optional().describe("A candidate that breaks this task is not promoted."),
     expensive: z.boolean().optional().describe("Skipped unless asked for."),
     feedback: z.boolean().optional().describe("Whether the proposer may read what the checks print. Default: true."),
     skill: z.string().optional().describe("The skill that this task is expected to need."),
-    outputs: z.array(z.string()).optional().describe("Globs of files to keep in the result although git ignores them."),
+    outputs: wordsSchema.optional().describe("Globs of files to keep in the result although git ignores them."),
     caps: capsSchema.optional(),
     environment: environmentSchema.optional(),
     workspace: innerFilesSchema.optional().describe("Laid over the commit and workspace/."),
@@ -61,7 +65,8 @@ export const taskFileSchema = z
       })
       .optional(),
     expected: z
-      .union([z.string().regex(/\S/, "is empty"), z.number().transform(String)])
+      .union([z.string().regex(/\S/, "is empty"), z.number(), z.boolean()], "expected text")
+      .transform(String)
       .optional()
       .describe("The answer: short for a check `answer`."),
     checks: z.array(checkSchema).optional(),
@@ -73,3 +78,10 @@ export const taskFileSchema = z
   });
 export type TaskFile = z.output<typeof taskFileSchema>;
 export type TaskFileInput = z.input<typeof taskFileSchema>;
+
+/** A key that is left blank, or is null as in a table's export, counts as missing. */
+export function parseTask(value: unknown, where: string | Locate): TaskFile {
+  const isMap = value instanceof Object && !Array.isArray(value);
+  const given = isMap ? Object.fromEntries(Object.entries(value).filter(([, each]) => each !== null)) : value;
+  return parseInput(taskFileSchema, given ?? {}, where);
+}

@@ -46,12 +46,17 @@ const TEXT_KEYS = new Set([
   ...["contains", "notContains", "matches", "notMatches"],
 ]);
 
-export function parseYaml(text: string, file: string): { value: unknown; locate: Locate } {
+export function parseYaml(written: string, file: string): { value: unknown; locate: Locate } {
+  const text = written.replace(/\r\n?/g, "\n");
   if (text.length > MOST_YAML_CHARACTERS) throw unreadable(`${file} is over 16 MiB of YAML.`, "Use JSONL for it.");
   const lineCounter = new LineCounter();
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false });
   const at = (offset: number): string => `${file}:${lineCounter.linePos(offset).line}`;
+  // Text copied from a web page has these, and YAML takes them as part of the key.
+  const unbroken = /^[ -]*(\w+:)?\u00a0/m.exec(text);
   const [error] = document.errors;
+  if (error && unbroken)
+    throw unreadable(`${at(unbroken.index)}: a no-break space (U+00A0) is no space to YAML.`, "Type a plain space.");
   if (error) throw unreadable(`${at(error.pos[0])}: ${error.message}`, "Correct the YAML.");
 
   visit(document, {

@@ -1,0 +1,39 @@
+import type { Host } from "../../domain/host.ts";
+import type { Model } from "../../domain/model.ts";
+import type { Project } from "../../domain/project.ts";
+import { askModel } from "../../gateway/ask.ts";
+import { providerOf } from "../../gateway/providers.ts";
+import { type RigOptions, withRig } from "../../trial/rig.ts";
+
+/** The model that writes prompts. */
+export interface Writer {
+  model: string;
+  ask(request: string): Promise<string>;
+}
+
+/** Opens the model of the proposer, the judge or the agent, under the project's budget. A missing key or budget is refused before any mining. */
+export function withWriter<T>(
+  project: Project,
+  host: Host,
+  options: RigOptions & { signal: AbortSignal },
+  work: (writer: Writer) => Promise<T>,
+): Promise<T> {
+  const { judge, proposer, agent } = project.config;
+  const named = proposer ?? judge ?? agent;
+  const model: Model = {
+    model: named.model,
+    provider: providerOf(named),
+    baseUrl: named.baseUrl,
+    keyEnv: named.keyEnv,
+  };
+  const run = `mine-${Date.now()}`;
+  return withRig(project, host, { ...options, run, agents: [], tasks: [], models: [model] }, ({ gateway }) =>
+    work({
+      model: model.model,
+      async ask(request) {
+        const session = await gateway.open({ trial: run, models: [model], caps: {}, targets: {}, allowHosts: [] });
+        return askModel(session, model, request, options.signal).finally(() => session.close());
+      },
+    }),
+  );
+}

@@ -1,0 +1,28 @@
+/** Why a commit gives no task. The keys are stored, and the sentences are shown. */
+export const REASONS = {
+  "no-parent": "has no parent to start from",
+  "no-tests": "changes no test",
+  "no-source": "changes no source",
+  "too-large": "changes too much source",
+  submodule: "changes a submodule",
+  "tests-visible": "only copies or moves a test, which the start state would show",
+  "vague-message": "has a message that does not say what to do",
+  "revealing-message": "has a message that gives away the change",
+  "no-runner": "has tests of no known runner",
+  "setup-failed": "has dependencies that could not be installed",
+  "fails-after": "has tests that fail with its change",
+  "passes-before": "has tests that pass without its change",
+  flaky: "has tests that pass on some runs only",
+  "no-prompt": "got no usable prompt from the model",
+} as const;
+export type Reason = keyof typeof REASONS;
+
+/** Ends the work on one commit. */
+export class Dropped extends Error {
+  constructor(
+    readonly reason: Reason,
+    readonly detail = "",
+  ) {
+    super(REASONS[reason]);
+  }
+}

@@ -1,0 +1,38 @@
+import { join } from "node:path";
+import writeFileAtomic from "write-file-atomic";
+import { z } from "zod";
+import { readStored } from "../../store/stored.ts";
+import type { Reason } from "./dropped.ts";
+
+const seenSchema = z.object({
+  schemaVersion: z.literal(1),
+  /** A digest of the options under which commits were dropped. */
+  options: z.string(),
+  /** By commit: "kept", or why it was dropped. */
+  commits: z.record(z.string(), z.string()),
+});
+
+/** These may be the fault of the network or the model that night. */
+const PASSING: Reason[] = ["setup-failed", "no-prompt"];
+
+/**
+ * The commits that earlier runs have judged. One that was kept stays known when its task is deleted, so that the task
+ * does not come back. One that was dropped gets another chance under other options, or with `retry`.
+ */
+export async function openSeen(corpus: string, options: string, retry: boolean) {
+  const file = join(corpus, ".mined.json");
+  const stored = await readStored(file, seenSchema);
+  const holds = !retry && stored?.options === options;
+  const commits = new Map(Object.entries(stored?.commits ?? {}).filter(([, outcome]) => holds || outcome === "kept"));
+  return {
+    has: (commit: string): boolean => commits.has(commit),
+    add(commit: string, outcome: Reason | "kept"): void {
+      if (outcome === "kept" || !PASSING.includes(outcome)) commits.set(commit, outcome);
+    },
+    save: (): Promise<void> =>
+      writeFileAtomic(
+        file,
+        `${JSON.stringify({ schemaVersion: 1, options, commits: Object.fromEntries(commits) }, null, 1)}\n`,
+      ),
+  };
+}
