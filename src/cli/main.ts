@@ -2,6 +2,7 @@
 import { createRequire } from "node:module";
 import { Command, CommanderError } from "commander";
 import { applyCommands } from "./commands/apply.ts";
+import { benchCommands } from "./commands/bench.ts";
 import { corpusCommands } from "./commands/corpus.ts";
 import { initCommands } from "./commands/init.ts";
 import { runCommands } from "./commands/run.ts";
@@ -23,6 +24,7 @@ runCommands(program);
 applyCommands(program);
 initCommands(program);
 corpusCommands(program);
+benchCommands(program);
 
 await program.parseAsync().catch((error: unknown) => {
   if (!(error instanceof CommanderError)) throw error;

@@ -1,12 +1,12 @@
+import type { Cell } from "./bench.ts";
 import type { ScoredTrial } from "./trial.ts";
-import { dollars, duration, points } from "./words.ts";
+import { describeGain, dollars, duration, points } from "./words.ts";
 
 export type Side = "higher" | "lower";
 
 interface Metric {
   label: string;
-  /** The side that is better, if there is one. */
-  better?: Side;
+  better: Side;
   /** Unknown is not zero: a pair in which either figure is missing is left out of this metric. */
   of(trial: ScoredTrial): number | undefined;
 }
@@ -23,7 +23,7 @@ const METRICS: Record<string, Metric> = {
   toolCalls: { label: "tool calls", better: "lower", of: ({ counts }) => counts.toolCalls },
   outputBytes: { label: "output bytes", better: "lower", of: ({ counts }) => counts.outputBytes },
   seconds: { label: "time", better: "lower", of: ({ seconds }) => seconds },
-  linesChanged: { label: "lines changed", of: ({ counts }) => counts.linesChanged },
+  linesChanged: { label: "lines changed", better: "lower", of: ({ counts }) => counts.linesChanged },
   questions: { label: "questions", better: "lower", of: ({ counts }) => counts.questions },
 };
 
@@ -43,6 +43,7 @@ export function metricsOf(trial: ScoredTrial): Record<string, number> {
   return figures;
 }
 
+/** A number that a check emits has no better side until one is stated. */
 export const betterSideOf = (metric: string, stated: Record<string, Side>): Side | undefined =>
   stated[metric] ?? METRICS[metric]?.better;
 
@@ -62,4 +63,13 @@ export function describeValue(metric: string, value: number): string {
 export function describeDifference(metric: string, difference: number): string {
   if (metric === "score") return points(difference);
   return (difference < 0 ? "-" : "+") + describeValue(metric, Math.abs(difference));
+}
+
+/** A cell's difference with its interval. */
+export function describeChange({ metric, difference }: Pick<Cell, "metric" | "difference">): string {
+  if (metric === "score") return describeGain(difference);
+  const [estimate, low, high] = [difference.estimate, difference.low, difference.high].map((value) =>
+    describeDifference(metric, value),
+  );
+  return `${estimate} (${low} to ${high})`;
 }

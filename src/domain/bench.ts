@@ -13,6 +13,7 @@ const benchArmSchema = z.object({
   role: z.enum(["baseline", "candidate", "control", "reference"]),
   digest: digestSchema,
   agent: z.object({ kind: z.string(), version: z.string(), models: z.array(z.string()) }),
+  skills: z.array(z.string()).optional(),
   /** A unified diff from the baseline's targets to this arm's. */
   diff: z.string().optional(),
 });
@@ -89,7 +90,9 @@ export type Diagnosis = z.infer<typeof diagnosisSchema>;
 /** An arm's mean for one trial, beside a bound on it. */
 const markSchema = z.object({ arm: z.string(), metric: z.string(), value: z.number().optional(), bound: z.number() });
 
-const limitSchema = markSchema.extend({ status: z.enum(["kept", "broken", "known", "unmeasured"]) });
+const limitSchema = markSchema
+  .partial({ bound: true })
+  .extend({ status: z.enum(["kept", "broken", "known", "unmeasured"]) });
 export type Limit = z.infer<typeof limitSchema>;
 
 const decisionSchema = z.enum(["improved", "no_regression", "regression", "insufficient_evidence", "unmeasured"]);

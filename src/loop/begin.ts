@@ -2,10 +2,10 @@ import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { armDigest } from "../domain/arm.ts";
 import { digestOfJson } from "../domain/digest.ts";
-import { UserError } from "../domain/errors.ts";
 import { type Generation, stampOf } from "../domain/generation.ts";
 import { diffOf, gistOf, withOverlay } from "../domain/overlay.ts";
 import { clip } from "../domain/words.ts";
+import { invalidOverlay } from "../propose/overlay.ts";
 import type { Proposal } from "../propose/propose.ts";
 import { type Rules, vetEdits } from "../propose/vet.ts";
 import { generationFiles, nextGenerationId, saveGeneration, writeBase } from "../store/generations.ts";
@@ -42,12 +42,7 @@ export async function beginGeneration(
 
 /** Reads `--overlay DIR`, and holds it to the rules for any overlay. */
 export async function readHandwritten(folder: string, rules: Rules): Promise<Handwritten> {
-  const invalid = (problems: string[]): UserError =>
-    new UserError({
-      code: "invalid-overlay",
-      message: `The overlay ${folder} cannot be tested. ${problems.slice(0, 10).join(" ")}`,
-      hint: "An overlay is a folder that holds the changed targets, each at its path in the repository.",
-    });
+  const invalid = (problems: string[]) => invalidOverlay(folder, problems);
   if (!existsSync(`${folder}/`)) throw invalid(["There is no such folder."]);
   const { overlay, problems } = await vetEdits(await readOverlay(folder), rules);
   if (problems.length > 0) throw invalid(problems);

@@ -106,7 +106,7 @@ export function describeQuote(quote: RunQuote): string {
   ].join("\n");
 }
 
-async function typicalTrial(config: Config, trials: TrialResult[]): Promise<RunQuote["trial"]> {
+export async function typicalTrial(config: Config, trials: TrialResult[]): Promise<RunQuote["trial"]> {
   if (trials.length > 0) {
     const costs = trials.flatMap(({ usage, judgeUsd = 0 }) => (usage.usd === undefined ? [] : [usage.usd + judgeUsd]));
     const seconds = mean(trials.map((trial) => (Date.parse(trial.finishedAt) - Date.parse(trial.startedAt)) / 1000));

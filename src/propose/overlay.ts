@@ -1,6 +1,6 @@
 import { parse } from "yaml";
 import type { OverlayLimits } from "../domain/config.ts";
-import { messageOf } from "../domain/errors.ts";
+import { messageOf, UserError } from "../domain/errors.ts";
 import { copiesOf, type Incumbent, isUnder, targetMatcher } from "../domain/incumbent.ts";
 import { type Overlay, overlayBetween, withOverlay } from "../domain/overlay.ts";
 import { innerPathSchema } from "../domain/paths.ts";
@@ -43,6 +43,13 @@ export function draftOverlay(edits: Overlay, incumbent: Incumbent, limits: Overl
   }
   return { overlay, problems };
 }
+
+export const invalidOverlay = (folder: string, problems: string[]): UserError =>
+  new UserError({
+    code: "invalid-overlay",
+    message: `The overlay ${folder} cannot be tested. ${problems.slice(0, 10).join(" ")}`,
+    hint: "An overlay is a folder that holds the changed targets, each at its path in the repository.",
+  });
 
 const BOM = "\uFEFF";
 

@@ -1,0 +1,90 @@
+import { type ArmVerdict, type Cell, isClaim, type Limit } from "../../domain/bench.ts";
+import { describeChange, describeValue, labelOf } from "../../domain/bench-metrics.ts";
+import type { BenchSettings } from "../../domain/bench-settings.ts";
+import { plural } from "../../domain/words.ts";
+import { pairsNeeded, pairsToSeeLoss, unseenLoss } from "../../gate/stats/noise.ts";
+import { pairsOf, type Slice } from "./table.ts";
+
+export interface Case {
+  arm: string;
+  baseline: string;
+  corpus: Slice;
+  /** The tasks that were asked for, measured or not. */
+  tasks: number;
+  /** Every arm's cells on the whole corpus. */
+  cells: Cell[];
+  limits: Limit[];
+  settings: BenchSettings;
+}
+
+/** A regression must be proven, and so must its absence. What is neither is not enough evidence. */
+export function verdictOf(facts: Case): ArmVerdict {
+  const { arm, baseline, cells, limits } = facts;
+  const own = cells.filter((cell) => cell.arm === arm && cell.decides);
+  const score = own.find((cell) => cell.against === baseline && cell.metric === "score");
+  const verdict = (decision: ArmVerdict["decision"], reasons: string[]): ArmVerdict => ({ arm, decision, reasons });
+  if (!score) return verdict("insufficient_evidence", ["No task has a finished trial of every arm."]);
+  if (score.decision === "unmeasured") return verdict("unmeasured", driftOf(cells));
+
+  const failing = own.filter((cell) => cell.decision === "worse" && cell.gap !== "known");
+  const broken = limits.filter(({ status }) => status === "broken");
+  if (failing.length + broken.length > 0) {
+    return verdict("regression", [...failing.map(describeLoss), ...broken.map(describeBreach)]);
+  }
+  const stands = `${arm} scores ${describeChange(score)} against ${baseline}`;
+  const holes = holesIn(facts, own);
+  if (holes.length > 0) return verdict("insufficient_evidence", [...holes, `So far ${stands}.`]);
+  if (score.decision === "better") return verdict("improved", [`${stands}.`]);
+  return settle(score, stands, facts);
+}
+
+/** No change is proven, so the question is how large a loss could have gone unnoticed. */
+function settle(score: Cell, stands: string, { arm, baseline, corpus, settings }: Case): ArmVerdict {
+  const { alpha, margin } = settings;
+  const { estimate, low, high } = score.difference;
+  const possibleLoss = -Math.min(low, estimate - unseenLoss(score.pairs, alpha));
+  const inPoints = (loss: number): string => plural(Math.max(0, Math.ceil(100 * loss - 1e-9)), "point");
+  if (possibleLoss <= margin + 1e-9 && high >= 0) {
+    const reason = `${stands}, and a loss of more than ${inPoints(possibleLoss)} is ruled out.`;
+    return { arm, decision: "no_regression", reasons: [reason] };
+  }
+  const room = estimate + margin;
+  const { differences } = pairsOf(corpus.rows, arm, baseline, "score");
+  const toClear = Math.max(pairsNeeded(differences, room, alpha), pairsToSeeLoss(room, alpha), score.pairs + 1);
+  const ways = [score.runsNeeded, room > 0 && high >= 0 ? Math.ceil(toClear / corpus.tasks) : undefined];
+  const runsNeeded = Math.min(...ways.map((runs) => runs ?? Number.POSITIVE_INFINITY));
+  const doubt = high < 0 ? "a loss that is not yet proven" : `and a loss of ${inPoints(margin)} is not ruled out`;
+  const verdict: ArmVerdict = { arm, decision: "insufficient_evidence", reasons: [`${stands}, ${doubt}.`] };
+  if (!Number.isFinite(runsNeeded)) return verdict;
+  const advice = `About ${plural(runsNeeded, "run")} of each task should settle it (--runs ${runsNeeded}).`;
+  return { ...verdict, reasons: [...verdict.reasons, advice], runsNeeded };
+}
+
+/** A guard that could not be checked has not been passed. */
+function holesIn({ corpus, tasks, limits, settings }: Case, deciding: Cell[]): string[] {
+  const unknown = new Set([
+    ...settings.failOn.filter((metric) => !deciding.some((cell) => cell.metric === metric)),
+    ...limits.filter(({ status }) => status === "unmeasured").map(({ metric }) => metric),
+  ]);
+  return [
+    ...(corpus.tasks < tasks ? [`Only ${corpus.tasks} of ${plural(tasks, "task")} ran with every arm.`] : []),
+    ...[...unknown].map((metric) => `The verdict rests on ${metric}, which no trial reported.`),
+  ];
+}
+
+/** Once a result is unmeasured, the only claims left are the control's. */
+const driftOf = (cells: Cell[]): string[] => [
+  ...cells
+    .filter(isClaim)
+    .map(
+      (cell) =>
+        `The control is a copy of ${cell.against}, yet differs from it in ${labelOf(cell.metric)} by ${describeChange(cell)}.`,
+    ),
+  "Something other than the arms moved the results, so nothing is claimed.",
+];
+
+const describeLoss = (cell: Cell): string =>
+  `${cell.arm} is worse than ${cell.against} in ${labelOf(cell.metric)}: ${describeChange(cell)}${cell.gap ? ", a gap that the baseline did not have" : ""}.`;
+
+const describeBreach = ({ arm, metric, value = 0, bound = 0 }: Limit): string =>
+  `${arm} breaks the limit on ${labelOf(metric)}: ${describeValue(metric, value)} a trial, against ${describeValue(metric, bound)}.`;

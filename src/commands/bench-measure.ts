@@ -1,0 +1,192 @@
+import { modelsOf } from "../agents/version.ts";
+import { analyse } from "../benchmark/bench/analyse.ts";
+import { type Design, runBlocks } from "../benchmark/bench/blocks.ts";
+import { loadCorpus } from "../corpus/load.ts";
+import { pinTasks } from "../corpus/pin.ts";
+import { selectTasks } from "../corpus/select.ts";
+import { type Arm, armDigest } from "../domain/arm.ts";
+import type { BenchArm, BenchResult } from "../domain/bench.ts";
+import { type BenchSettings, benchSettingsSchema } from "../domain/bench-settings.ts";
+import { digestOfJson } from "../domain/digest.ts";
+import { UserError } from "../domain/errors.ts";
+import type { Host } from "../domain/host.ts";
+import { diffOf, overlayBetween } from "../domain/overlay.ts";
+import { parseInput } from "../domain/parse.ts";
+import type { Project } from "../domain/project.ts";
+import { skillOf } from "../domain/targets.ts";
+import type { PinnedTask, Split } from "../domain/task.ts";
+import { clip, plural } from "../domain/words.ts";
+import { newBenchId, savePlan, unfinishedPlan } from "../store/benches.ts";
+import { shortId, withRun } from "../store/run.ts";
+import { judgeFor, type Rig, type RigOptions, withRig } from "../trial/rig.ts";
+import { openSite, type Site } from "../trial/site.ts";
+import type { Entrant } from "./bench-arms.ts";
+import { type OutputOptions, publish } from "./bench-output.ts";
+import { type BenchQuote, describeCost, quoteBench } from "./bench-quote.ts";
+
+export interface JudgeOptions extends OutputOptions {
+  /** In points, in place of `bench.margin`. */
+  margin?: number;
+  failOn?: string[];
+  limit?: BenchSettings["limits"];
+}
+
+export interface MeasureOptions extends RigOptions, JudgeOptions {
+  runs?: number;
+  control?: boolean;
+  task?: string[];
+  tag?: string[];
+  split?: Split[];
+  count?: number;
+  expensive?: boolean;
+  dryRun?: boolean;
+}
+
+export interface Request {
+  kind: "bench" | "ablate";
+  entrants: Entrant[];
+  /** Has the last word on a result before it is stored. */
+  conclude?(result: BenchResult): Promise<BenchResult>;
+}
+
+const MOST_TRIALS = 100_000;
+const MOST_DIFF_CHARACTERS = 200_000;
+
+/** Runs the arms and stores the result. The same request carries on a bench that was killed or cut short. */
+export async function measure(
+  project: Project,
+  host: Host,
+  { kind, conclude = async (result) => result, ...asked }: Request,
+  options: MeasureOptions,
+): Promise<BenchResult | BenchQuote> {
+  const { home } = project;
+  const settings = settingsOf(project, options);
+  const { runs } = settings;
+  const entrants = fieldOf(asked.entrants, options.control);
+  const tasks = await tasksOf(project, host, options);
+  refuseTooMany(tasks.length * entrants.length * runs);
+  if (options.dryRun) {
+    const site = await openSite(project, host, options);
+    return quoteBench(project, { arms: await armsOf(site, entrants), tasks, runs }, options);
+  }
+
+  const request = digestOfJson({ kind, entrants, runs, tasks: tasks.map(({ id, digest }) => [id, digest]) });
+  const agents = entrants.map(({ agent }) => agent);
+  return withRun(home, { command: kind, request }, ({ state }) =>
+    withRig(project, host, { ...options, run: state.id, agents, tasks }, async (rig) => {
+      const earlier = await unfinishedPlan(home, request);
+      const plan = earlier ?? {
+        schemaVersion: 1,
+        id: await newBenchId(home),
+        request,
+        name: shortId(),
+        finished: false,
+      };
+      await savePlan(home, plan);
+      const design = { name: `bench-${plan.name}`, arms: await armsOf(rig, entrants), tasks, runs };
+      await announce(rig, design, `Bench ${plan.id}${earlier ? ", carried on" : ""}`, options);
+      const { stopped, ...collected } = await runBlocks(rig, design);
+
+      const arms = design.arms.map((arm, place) => stampOf(arm, entrants[place]?.role ?? "candidate", design, host));
+      const origin = {
+        ...{ id: plan.id, kind, createdAt: new Date().toISOString(), simulated: rig.simulated, stopped },
+        warnings: warningsOf(arms, options),
+        judge: judgeFor(project, tasks)[0]?.model,
+      };
+      const facts = tasks.map(({ id, digest, bindings, split, tags, skill }) => ({
+        id,
+        digest,
+        bindings,
+        split,
+        tags,
+        skill,
+      }));
+      const result = await conclude(analyse(origin, { arms, tasks: facts, runs, ...collected }, settings));
+      await publish(result, project, host, options);
+      await savePlan(home, { ...plan, finished: !stopped });
+      return result;
+    }),
+  );
+}
+
+export function settingsOf({ config: { bench } }: Project, options: JudgeOptions & { runs?: number }): BenchSettings {
+  const { runs = bench.runs, margin, failOn = [], limit } = options;
+  const asked = {
+    runs,
+    margin: margin === undefined ? bench.margin : margin / 100,
+    failOn: [...bench.failOn, ...failOn],
+    limits: { ...bench.limits, ...limit },
+  };
+  return parseInput(benchSettingsSchema, { ...bench, ...asked }, "the command line");
+}
+
+/** Adds the control, and numbers the arms that share a name. */
+function fieldOf(entrants: Entrant[], control = false): Entrant[] {
+  const twin = entrants
+    .slice(0, control ? 1 : 0)
+    .map((first): Entrant => ({ ...first, name: "control", role: "control" }));
+  const taken = new Set<string>();
+  return [...entrants, ...twin].map((entrant) => {
+    let { name } = entrant;
+    for (let number = 2; taken.has(name); number++) name = `${entrant.name} (${number})`;
+    taken.add(name);
+    return { ...entrant, name };
+  });
+}
+
+/** A sealed task is run only when its split or its exact id is asked for. */
+async function tasksOf(project: Project, host: Host, options: MeasureOptions): Promise<PinnedTask[]> {
+  const { task: ids = [], tag: tags, split: splits = [], count, expensive } = options;
+  const matching = selectTasks(await loadCorpus(project), { ids, tags, splits, expensive });
+  const open = matching.filter(({ id, split }) => split !== "sealed" || splits.includes(split) || ids.includes(id));
+  if (open.length > 0) return pinTasks(selectTasks(open, { count, expensive: true }), host);
+  throw new UserError({
+    code: "no-tasks",
+    message: "Every matching task is sealed.",
+    hint: "Pass --split sealed to run them.",
+  });
+}
+
+function refuseTooMany(trials: number): void {
+  if (trials <= MOST_TRIALS) return;
+  throw new UserError({
+    code: "too-many-trials",
+    message: `That is ${plural(trials, "trial")}, and one bench takes at most ${plural(MOST_TRIALS, "trial")}.`,
+    hint: "Lower --runs, or take fewer tasks with --count.",
+  });
+}
+
+async function armsOf(site: Site, entrants: Entrant[]): Promise<Arm[]> {
+  const arms: Arm[] = [];
+  for (const { name, targets, agent } of entrants) arms.push(await site.armOf(name, targets, agent));
+  return arms;
+}
+
+async function announce(rig: Rig, design: Design, name: string, options: MeasureOptions): Promise<void> {
+  const quote = await quoteBench(rig.project, design, { ...options, workers: rig.supervisor.slots });
+  rig.onEvent({ type: "note", text: describeCost(quote) });
+  await Promise.all(design.arms.map((arm) => rig.trials.ofArm(armDigest(arm))));
+  const done = (await rig.trials.named(design.name)).filter(({ outcome }) => outcome.kind === "scored");
+  rig.onEvent({ type: "stage", name, trials: Math.max(0, quote.trials.length - done.length) });
+}
+
+function stampOf(arm: Arm, role: BenchArm["role"], { arms: [baseline = arm] }: Design, { redact }: Host): BenchArm {
+  const { name, targets, agent, agentVersion } = arm;
+  const diff = diffOf(baseline.targets, overlayBetween(baseline.targets, targets));
+  return {
+    name,
+    role,
+    digest: armDigest(arm),
+    agent: { kind: agent.kind, version: agentVersion, models: modelsOf(agent).map(({ model }) => model) },
+    skills: [...new Set(Object.keys(targets).flatMap((path) => skillOf(path) ?? []))],
+    ...(diff && { diff: clip(redact(diff), MOST_DIFF_CHARACTERS) }),
+  };
+}
+
+function warningsOf([baseline, ...others]: BenchArm[], { unsafeNoSandbox }: MeasureOptions): string[] {
+  const copies = others.filter(({ role, digest }) => role !== "control" && digest === baseline?.digest);
+  return [
+    ...copies.map(({ name }) => `${name} is identical to ${baseline?.name}, so any difference is noise.`),
+    ...(unsafeNoSandbox ? ["The agents ran with no sandbox, so they could have seen the checks."] : []),
+  ];
+}

@@ -1,0 +1,55 @@
+import { mkdir, writeFile } from "node:fs/promises";
+import { dirname, relative } from "node:path";
+import type { BenchResult } from "../domain/bench.ts";
+import type { Host } from "../domain/host.ts";
+import type { Project } from "../domain/project.ts";
+import { benchJunit } from "../report/bench/junit.ts";
+import { benchMarkdown } from "../report/bench/markdown.ts";
+import { benchScreen } from "../report/bench/screen.ts";
+import { benchFiles } from "../store/benches.ts";
+import { writeDurably, writeJson } from "../store/durable.ts";
+import { type BenchQuote, describeQuote } from "./bench-quote.ts";
+
+/** Files to write beside those in the bench's own folder. */
+export interface OutputOptions {
+  markdown?: string;
+  junit?: string;
+}
+
+export async function publish(
+  result: BenchResult,
+  project: Project,
+  host: Host,
+  options: OutputOptions,
+): Promise<void> {
+  const files = benchFiles(project.home, result.id);
+  await writeJson(files.result, result);
+  await writeDurably(files.summary, host.redact(benchMarkdown(result)));
+  await writeAskedFor(result, host, options);
+}
+
+/** These may be pipes or files that CI has opened, so they are written in place. */
+export async function writeAskedFor(
+  result: BenchResult,
+  host: Host,
+  { markdown, junit }: OutputOptions,
+): Promise<void> {
+  for (const [file, render] of [[markdown, benchMarkdown] as const, [junit, benchJunit] as const]) {
+    if (!file) continue;
+    await mkdir(dirname(file), { recursive: true });
+    await writeFile(file, host.redact(render(result)));
+  }
+}
+
+/** What the command prints. The trials themselves stay in the stored result. */
+export function outputOf(outcome: BenchResult | BenchQuote, { home }: Project, cwd: string) {
+  if ("dryRun" in outcome) return { result: outcome, text: describeQuote(outcome) };
+  const { blocks, trials, ...findings } = outcome;
+  const files = outcome.id ? benchFiles(home, outcome.id) : undefined;
+  const places = files ? `\n\nReport: ${relative(cwd, files.report)}\nEvery cell: ${relative(cwd, files.result)}` : "";
+  return {
+    result: { ...findings, blocks: blocks.length, trials: trials.length, record: files?.result, report: files?.report },
+    text: benchScreen(outcome) + places,
+    exitCode: outcome.exitCode,
+  };
+}
