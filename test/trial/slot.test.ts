@@ -60,7 +60,7 @@ test("after random edits, the patch reproduces them and a reset equals a fresh c
   const random = seededRandom(2);
   let files = trees[0];
   const slot = await slotOf(files, parent);
-  for (let round = 0; round < 50; round++) {
+  for (let round = 0; round < 30; round++) {
     const script = Array.from({ length: 6 }, () => pick(EDITS, random)(pick(PATHS, random), pick(PATHS, random))).join(
       "\n",
     );

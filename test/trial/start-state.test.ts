@@ -1,7 +1,18 @@
-import { existsSync, readdirSync, readFileSync, rmSync, symlinkSync, truncateSync, utimesSync } from "node:fs";
+import {
+  existsSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  truncateSync,
+  utimesSync,
+} from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { digestOf } from "../../src/domain/digest.ts";
 import { TreeCache } from "../../src/trial/start/cache.ts";
+import { EMPTY } from "../../src/trial/workspace/tree.ts";
 import { commit, git, scratch, testHost, writeFiles } from "../support/scratch.ts";
 import { commandArm, pinned, testPool } from "../support/trial.ts";
 
@@ -137,6 +148,16 @@ describe("setup", () => {
     expect(first.outcome).toMatchObject({ kind: "fault", cause: "harness" });
     expect(first.outcome.message).toMatch(/exited with code 7:\nno such package/);
     expect(second.outcome.message).not.toBe(first.outcome.message);
+  });
+
+  test("the lock that a killed process left is taken over", async () => {
+    const cache = new TreeCache(scratch());
+    await cache.prepare();
+    const key = digestOf("key");
+    const lock = join(cache.contents.folder, "../records", `${key}.json.lock`);
+    mkdirSync(lock);
+    utimesSync(lock, 1, 1);
+    expect(await cache.get(key, async () => EMPTY, false, AbortSignal.timeout(60_000))).toEqual(EMPTY);
   });
 
   test("a damaged or deleted cache is built again", async () => {
