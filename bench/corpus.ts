@@ -35,7 +35,7 @@ async function timed<T>(work: () => Promise<T>): Promise<[T, string]> {
 }
 
 console.log("| Tasks | First load | Later load | Pin | Find duplicates |\n|---|---|---|---|---|");
-for (const size of [200, 2000, 20000]) {
+for (const size of [200, 2000]) {
   await withDir(
     async ({ path }) => {
       writeCorpus(path, size);

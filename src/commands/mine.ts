@@ -4,6 +4,7 @@ import { isCorpusFile } from "../corpus/corpus-file.ts";
 import { readTasks } from "../corpus/load.ts";
 import { minedTasks, retireOldest } from "../corpus/mine/chronology.ts";
 import { openHistory } from "../corpus/mine/history.ts";
+import { LEAST_HELD_OUT } from "../corpus/select.ts";
 import { ifMissing, UserError } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
 import { isInside } from "../domain/paths.ts";
@@ -33,6 +34,8 @@ export interface MineResult {
   notes: string[];
 }
 
+const TOO_FEW = `The loop needs ${LEAST_HELD_OUT} held-out tasks. docs/mine.md says what helps against each reason for a drop.`;
+
 /** Turns the repository's commits into validated tasks. Each is written as soon as it is proved. */
 export async function mine(project: Project, host: Host, options: MineOptions): Promise<MineResult> {
   const start = performance.now();
@@ -61,6 +64,7 @@ export async function mine(project: Project, host: Host, options: MineOptions): 
         ...((await history.isShallow())
           ? ["This clone is shallow: `git fetch --unshallow` brings older commits."]
           : []),
+        ...(count("holdout") < LEAST_HELD_OUT ? [TOO_FEW] : []),
         ...(found.stopped ? [found.stopped] : []),
         ...ownTestsNote(project, found.runners),
       ],

@@ -4,7 +4,6 @@ import { UserError } from "../domain/errors.ts";
 import type { Project } from "../domain/project.ts";
 import type { Task } from "../domain/task.ts";
 import { parseYaml, readTextSync } from "../store/documents.ts";
-import { layoutOf } from "../store/layout.ts";
 import { isCorpusFile, readCorpusFile } from "./corpus-file.ts";
 import { type ParseYaml, withParseCache } from "./parse-cache.ts";
 import { type StatedTask, TASK_FOLDERS, toTask } from "./task.ts";
@@ -29,7 +28,7 @@ export async function loadCorpus(project: Project): Promise<Task[]> {
 export async function readTasks({ home, config }: Project): Promise<Task[]> {
   const found = statSync(config.corpus, { throwIfNoEntry: false });
   if (!found) return [];
-  const stated = await withParseCache(layoutOf(home).parsedCorpus, (parse) =>
+  const stated = await withParseCache(home, (parse) =>
     found.isDirectory() ? readFolder(config.corpus, [], parse) : readCorpusFile(config.corpus, parse),
   );
   return stated.map((each) => toTask(each, config)).sort((a, b) => Number(a.id > b.id) - Number(a.id < b.id));

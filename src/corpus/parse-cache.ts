@@ -3,6 +3,8 @@ import { z } from "zod";
 import { digestOf } from "../domain/digest.ts";
 import { parseYaml } from "../store/documents.ts";
 import { writeDurably } from "../store/durable.ts";
+import { protectEvidence } from "../store/evidence.ts";
+import { layoutOf } from "../store/layout.ts";
 
 /** Below this much YAML, parsing takes too little time to be worth a file. */
 const LEAST_CHARACTERS = 200_000;
@@ -15,7 +17,8 @@ export type ParseYaml = typeof parseYaml;
  * Parsing YAML takes most of the time that a large corpus needs to load. This remembers each text's value by its
  * digest, so it is never stale. A cache that cannot be read or written costs time and nothing else.
  */
-export async function withParseCache<T>(file: string, work: (parse: ParseYaml) => T): Promise<T> {
+export async function withParseCache<T>(home: string, work: (parse: ParseYaml) => T): Promise<T> {
+  const file = layoutOf(home).parsedCorpus;
   const known = await readFile(file, "utf8")
     .then((text) => cacheSchema.parse(JSON.parse(text)).values)
     .catch((): Record<string, unknown> => ({}));
@@ -33,7 +36,10 @@ export async function withParseCache<T>(file: string, work: (parse: ParseYaml) =
     return parsed;
   });
   if (parsedCharacters >= LEAST_CHARACTERS) {
-    await writeDurably(file, JSON.stringify({ schemaVersion: 1, values })).catch(() => {});
+    const save = () => writeDurably(file, JSON.stringify({ schemaVersion: 1, values }));
+    await protectEvidence(home)
+      .then(save)
+      .catch(() => {});
   }
   return result;
 }

@@ -47,6 +47,7 @@ test.each([
   ["a.ts", "export const twice = (n: number) => n * 2;", "twice(1)", "`twice(n: number)`"],
   ["a.js", "export const LIMIT = (40 + 2);", "use(LIMIT)", "`LIMIT` in"],
   ["a.js", "class A {\n  async peek(depth) {\n  }\n}", "a.peek()", "`peek(depth)`"],
+  ["a.py", 'fail(f"too many items: {n}")', 'expect("too many items: 3")', "the exact text `too many items: 3`"],
   ["lib/slug.js", "module.exports = (text) => text;", 'require("../lib/slug")("a")', "the new file lib/slug.js"],
 ])("in %s: %s", (path, source, tests, named) => {
   expect(promptFromMessage(fixOf(path, "", source, tests), "Extend the library")).toContain(named);

@@ -12,6 +12,7 @@ import { digestOfJson } from "../../domain/digest.ts";
 import { isInside } from "../../domain/paths.ts";
 import { pathMatcher } from "../../domain/targets.ts";
 import { BudgetSpent } from "../../domain/trial.ts";
+import { plural } from "../../domain/words.ts";
 import { concealedPaths } from "../../store/layout.ts";
 import type { Rehearser } from "../rehearser.ts";
 import { type ProofOptions, prover } from "./prove.ts";
@@ -67,6 +68,7 @@ export async function harvest(field: Field, options: HarvestOptions): Promise<Ha
     options,
     unseen.map(([, commit]) => commit),
   );
+  if (unseen.length > 0) options.say(`Looking through ${plural(unseen.length, "commit")}, newest first.`);
   const enough = new AbortController();
   const signal = AbortSignal.any([options.signal, enough.signal]);
   const limit = pLimit(rehearser.workers);

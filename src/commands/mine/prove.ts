@@ -15,6 +15,7 @@ import { pathMatcher } from "../../domain/targets.ts";
 import type { PinnedTask } from "../../domain/task.ts";
 import { FaultError } from "../../domain/trial.ts";
 import { shellWord } from "../../domain/words.ts";
+import { SolutionFailed } from "../../trial/rehearse.ts";
 import type { Rehearser } from "../rehearser.ts";
 import { NothingPassed, type Stage, validate } from "./validate.ts";
 
@@ -71,6 +72,7 @@ export function prover(rehearser: Rehearser, options: ProofOptions) {
         if (failedSetups.has(key)) throw failedSetups.get(key);
         return await proveIn(environment, fix, run, signal);
       } catch (error) {
+        if (error instanceof SolutionFailed) throw new Dropped("fails-after", error.message);
         if (error instanceof FaultError) failedSetups.set(key, new Dropped("setup-failed", error.message));
         const failure = error instanceof NothingPassed ? error : failedSetups.get(key);
         if (!failure) throw error;

@@ -1,8 +1,11 @@
+import { UserError } from "../../domain/errors.ts";
 import type { Host } from "../../domain/host.ts";
 import type { Model } from "../../domain/model.ts";
 import type { Project } from "../../domain/project.ts";
 import { askModel } from "../../gateway/ask.ts";
 import { providerOf } from "../../gateway/providers.ts";
+import { protectEvidence } from "../../store/evidence.ts";
+import { tryLock } from "../../store/lock.ts";
 import { type RigOptions, withRig } from "../../trial/rig.ts";
 
 /** The model that writes prompts. */
@@ -12,7 +15,7 @@ export interface Writer {
 }
 
 /** Opens the model of the proposer, the judge or the agent, under the project's budget. A missing key or budget is refused before any mining. */
-export function withWriter<T>(
+export async function withWriter<T>(
   project: Project,
   host: Host,
   options: RigOptions & { signal: AbortSignal },
@@ -27,6 +30,12 @@ export function withWriter<T>(
     keyEnv: named.keyEnv,
   };
   const run = `mine-${Date.now()}`;
+  const release = await tryLock(project.home, 1);
+  if (!release) {
+    const message = `A run holds ${project.home}, and with it the budget.`;
+    throw new UserError({ code: "busy", message, hint: "Wait until it ends, or mine without `--prompts model`." });
+  }
+  await protectEvidence(project.home);
   return withRig(project, host, { ...options, run, agents: [], tasks: [], models: [model] }, ({ gateway }) =>
     work({
       model: model.model,
@@ -35,5 +44,5 @@ export function withWriter<T>(
         return askModel(session, model, request, options.signal).finally(() => session.close());
       },
     }),
-  );
+  ).finally(release);
 }

@@ -24,10 +24,13 @@ export async function messageOfFix({ commit }: Fix, history: History): Promise<s
       .split(/\r?\n/)
       .filter((line) => !TRAILER.test(line))
       .join("\n")
-      .replace(/ \(#\d+\)/g, "")
-      .trim(),
+      .replace(/ \(#\d+\)/g, ""),
   );
-  return [...new Set(messages)].filter(Boolean).join("\n\n").slice(0, MOST_MESSAGE_CHARACTERS);
+  // A merge or a squash often repeats the subject.
+  const paragraphs = messages
+    .flatMap((message) => message.split(/\n{2,}/))
+    .map((text) => text.replace(/^\n+|\s+$/g, ""));
+  return [...new Set(paragraphs)].filter(Boolean).join("\n\n").slice(0, MOST_MESSAGE_CHARACTERS);
 }
 
 /** The message, less what quotes the change, and then what the hidden tests rely on. */

@@ -65,9 +65,6 @@ export function surfaceOf({ hidden, source }: Pick<Fix, "hidden" | "source">): S
     ...found(KEYS_GIVEN, testCode),
     ...[...found(FIELDS_READ, testCode)].filter((key) => fieldsSet.has(key)),
   ];
-  const texts = (tests.match(STRING) ?? [])
-    .map((text) => text.slice(1, -1))
-    .filter((text) => /^--\w|\w{2} \w{2}/.test(text));
   return {
     names,
     files: source
@@ -77,8 +74,20 @@ export function surfaceOf({ hidden, source }: Pick<Fix, "hidden" | "source">): S
     keys: [...new Set(keys)].filter(
       (key) => addedWords.has(key) && !oldWords.has(key) && !names.some(({ name }) => name === key),
     ),
-    texts: [...new Set(texts)].filter((text) => added.includes(text) && !before.includes(text)).slice(0, MOST_TEXTS),
+    texts: expectedTexts(tests, added, before),
   };
+}
+
+/** Strings of the tests that the new source holds, or that it builds from a template. */
+function expectedTexts(tests: string, added: string, before: string): string[] {
+  const stringsOf = (code: string): string[] => (code.match(STRING) ?? []).map((text) => text.slice(1, -1));
+  const isPhrase = (text: string): boolean => /^--\w|\w{2} \w{2}/.test(text);
+  const pieces = stringsOf(added)
+    .flatMap((text) => text.split(/\$?\{[^}]*\}|%\w/))
+    .filter(isPhrase);
+  const isNew = (text: string): boolean =>
+    !before.includes(text) && (added.includes(text) || pieces.some((piece) => text.includes(piece)));
+  return [...new Set(stringsOf(tests))].filter((text) => isPhrase(text) && isNew(text)).slice(0, MOST_TEXTS);
 }
 
 /** The new lines of a file, without its comments. */
