@@ -48,9 +48,19 @@ test.each([
   ["a.js", "export const LIMIT = (40 + 2);", "use(LIMIT)", "`LIMIT` in"],
   ["a.js", "class A {\n  async peek(depth) {\n  }\n}", "a.peek()", "`peek(depth)`"],
   ["a.py", 'fail(f"too many items: {n}")', 'expect("too many items: 3")', "the exact text `too many items: 3`"],
+  ["a.ts", "function keep(test: (key: string) => boolean) {\n}", "keep(x)", "`keep(test: (key: string) => boolean)`"],
   ["lib/slug.js", "module.exports = (text) => text;", 'require("../lib/slug")("a")', "the new file lib/slug.js"],
 ])("in %s: %s", (path, source, tests, named) => {
   expect(promptFromMessage(fixOf(path, "", source, tests), "Extend the library")).toContain(named);
+});
+
+test("new rows of a table of cases name what their file calls", () => {
+  const table = (rows) => `for (const [a, b] of [\n${rows}\n]) add(a, b);`;
+  const fix = {
+    source: [file("a.js", OLD, `${OLD};`)],
+    hidden: [file("test", table("[1, 2],"), table("[1, 2],\n[3, 4],"))],
+  };
+  expect(promptFromMessage(fix, "Handle larger numbers")).toContain("- `add` in a.js");
 });
 
 test("what quotes the change is cut from a message", () => {

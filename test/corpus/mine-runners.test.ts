@@ -62,7 +62,7 @@ test("the working tree's node_modules is the last resort, unless it holds the pa
 
 test("Python gets what the commit declares for its tests, and no release of the package itself", async () => {
   const pyproject =
-    '[project]\nname = "mine"\ndependencies = ["six>=1"]\n[dependency-groups]\ntest = ["mock"]\ndev = ["sphinx"]';
+    '[project]\nname = "mine"\ndependencies = ["six>=1"]\n[dependency-groups]\ntest = ["mock", "mypy>=1"]\ndev = ["sphinx"]';
   const [{ setup }] = await environments("python", {
     "pyproject.toml": pyproject,
     "requirements/testing.txt": "",

@@ -38,8 +38,8 @@ const DECLARATIONS = patterns(
   String.raw`^(?:(?:module\.)?exports\.|\w+\.prototype\.)?NAME(?=(?:: [^=\n]+)? = )`,
   String.raw`^[ \t]*(?:(?:async|static|get|set|public|private) )*(?!(?:if|for|while|switch|catch|function|constructor)\b)NAME(?= ?\([^()]{0,300}\)(?::[^{\n]+)? \{)`,
 );
-const PARAMETERS = /^(?:<[^>\n]*>)?(?: = (?:async )?(?:function ?)?)?\(((?:[^()]|\(\)){0,160})\)/;
-const KEYS_GIVEN = patterns(String.raw`[({,]\s*NAME(?:=(?!=)|: )`);
+const PARAMETERS = /^(?:<[^>\n]*>)?(?: = (?:async )?(?:function ?)?)?\(((?:[^()]|\([^()]*\)){0,160})\)/;
+const KEYS_GIVEN = patterns(String.raw`[(,]\s*NAME=(?!=)`, String.raw`[{,]\s*NAME: `);
 const FIELDS_SET = patterns(String.raw`\b(?:this|self)\.NAME = `, String.raw`(?:^|[{,]) *NAME\??: `);
 const FIELDS_READ = patterns(String.raw`\.NAME`);
 const CALLS = patterns(String.raw`NAME\(`);
@@ -56,10 +56,11 @@ export function surfaceOf({ hidden, source }: Pick<Fix, "hidden" | "source">): S
 
   const declared = source.flatMap(declarationsOf).map((each) => ({ ...each, isNew: !oldNames.has(each.name) }));
   const unique = [...new Map(declared.reverse().map((each) => [each.name, each])).values()].reverse();
-  const names = [
-    ...unique.filter(({ name, isNew }) => isNew && used.has(name)),
-    ...unique.filter(({ name, isNew }) => !isNew && called.has(name)).slice(0, MOST_OLD_NAMES),
-  ];
+  const calledOld = (calls: Set<string>) => unique.filter(({ name, isNew }) => !isNew && calls.has(name));
+  // New cases in a table call nothing themselves.
+  const inFiles = calledOld(found(CALLS, hidden.map(({ content }) => codeOf(String(content))).join("\n")));
+  const old = calledOld(called).length > 0 || inFiles.length > MOST_OLD_NAMES ? calledOld(called) : inFiles;
+  const names = [...unique.filter(({ name, isNew }) => isNew && used.has(name)), ...old.slice(0, MOST_OLD_NAMES)];
   const fieldsSet = found(FIELDS_SET, added);
   const keys = [
     ...found(KEYS_GIVEN, testCode),

@@ -37,6 +37,9 @@ const pyprojectSchema = z.object({
 });
 
 const isRequirements = pathMatcher(["{*requirements*,requirements/*}.txt", "test{,s}/requirements*.txt"]);
+/** Large, and no test imports them. */
+const TOOLS =
+  /^(sphinx|furo|mkdocs|ruff|black|isort|flake8|pylint|mypy|pyright|pre.commit|tox|nox|build|twine|hatch)\b/i;
 const PIP = ".venv/bin/pip --quiet --disable-pip-version-check";
 const WHERE = "import sys, sysconfig; print(sys.base_prefix); print(sysconfig.get_path('purelib'))";
 
@@ -59,7 +62,7 @@ export async function pythonEnvironments(site: Site): Promise<Environment[]> {
   // The system's Python needs no mount, so its tasks also run on another machine.
   const toolchain = (await ask("/usr/bin/python3", "-I", "-c", "import ensurepip; print(1)")) ? {} : own;
 
-  const wanted = [...["pytest", ...packages].map(shellWord), ...files.map((file) => `-r ${shellWord(file)}`)].join(" ");
+  const wanted = [...packages.map(shellWord), ...files.map((file) => `-r ${shellWord(file)}`)].join(" ");
   const inVenv = (base: typeof own, install: string): Environment => ({
     ...base,
     env,
@@ -87,12 +90,21 @@ async function declared({ tree, folder }: Site) {
   const extras = forTests(
     [project["optional-dependencies"], dependencyGroups, tool.poetry.group].flatMap(Object.entries),
   );
-  const packages = [...project.dependencies, ...tool.poetry.dependencies, ...extras];
+  const packages = [
+    ...project.dependencies,
+    ...tool.poetry.dependencies,
+    ...extras.filter((each) => !TOOLS.test(each)),
+  ];
 
   const allFiles = tree.paths.filter((path) => isRequirements(posix.relative(folder, path)));
   const basic = allFiles.filter((path) => /(^|\/)(requirements|base)\.txt$/.test(path));
   const files = [...new Set([...basic, ...forTests(allFiles.map((path) => [posix.relative(folder, path), [path]]))])];
-  return { name, packages: [...new Set(packages)].filter((each) => !each.startsWith(`${name}[`)), files, allFiles };
+  return {
+    name,
+    packages: [...new Set(["pytest", ...packages])].filter((each) => !each.startsWith(`${name}[`)),
+    files,
+    allFiles,
+  };
 }
 
 /** A `dev` group also holds linters and documentation tools, so it is taken only when no group is named for tests. */
