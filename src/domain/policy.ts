@@ -36,7 +36,7 @@ export const policySchema = z.strictObject({
     .min(0)
     .max(1)
     .default(0.1)
-    .describe("Veto a cost win once a chain of cost wins is shown to have lost more than this much mean score in all."),
+    .describe("Veto a cost win once a chain of them has lost more than this much mean score, beyond noise."),
   maxFaultRate: z
     .number()
     .min(0.01)

@@ -1,12 +1,14 @@
 import { mean } from "simple-statistics";
 import type { Policy } from "../domain/policy.ts";
 import type { GateTask } from "../domain/verdict.ts";
-import { type Belief, beliefsFrom, expected, mostlyWhole, pooled } from "./rates.ts";
+import { type Belief, beliefsFrom, expected, mostlyWhole, pooled, RATES } from "./rates.ts";
 import { type Stories, storiesOf } from "./stories.ts";
 
 /** What the incumbent's history says, worked out once for a test. */
 export interface Baseline extends Stories {
   beliefs: Map<string, Belief>;
+  /** The chance that two trials of the incumbent on one task disagree. */
+  noise: number;
   /** The tasks that scouting may visit. None when history is too thin. */
   prospects: Prospect[];
 }
@@ -23,6 +25,7 @@ export interface Prospect {
 
 /** Scouting would miss a candidate aimed at tasks with no history, so this share of tasks must have some. */
 const COVERAGE = 0.75;
+const DISAGREEMENT = RATES.map((rate) => 2 * rate * (1 - rate));
 
 /** Nothing when history is not about passing and failing, or leaves no room for the target gain. */
 export function baselineOf(tasks: readonly GateTask[], { scouting, targetGain }: Policy): Baseline | undefined {
@@ -30,7 +33,8 @@ export function baselineOf(tasks: readonly GateTask[], { scouting, targetGain }:
   const scores = histories.flat().map(({ score }) => score);
   if (!mostlyWhole(scores.filter(Number.isInteger).length, scores.length)) return undefined;
   const beliefs = beliefsFrom(histories);
-  const stories = storiesOf(targetGain, pooled(beliefs));
+  const corpus = pooled(beliefs);
+  const stories = storiesOf(targetGain, corpus);
   if (!stories) return undefined;
   const known = tasks.flatMap((task, at) =>
     histories[at]?.length ? prospectOf(task, beliefs[at] ?? [], stories) : [],
@@ -38,6 +42,7 @@ export function baselineOf(tasks: readonly GateTask[], { scouting, targetGain }:
   return {
     ...stories,
     beliefs: new Map(tasks.map(({ id }, at) => [id, beliefs[at] ?? []])),
+    noise: expected(corpus, DISAGREEMENT),
     prospects: known.length >= COVERAGE * tasks.length ? known : [],
   };
 }

@@ -9,7 +9,7 @@ const ROUNDING = 1e-12;
 
 /**
  * A test by betting. Wealth starts at 1, and each outcome, which is at least -1, adds itself times the amount staked.
- * If no outcome's mean is above 0, given those before it, wealth is a positive supermartingale, and by Ville's
+ * If no outcome's mean is above 0, given those before it, wealth is a nonnegative supermartingale, and by Ville's
  * inequality the bet is won with a chance of at most `rate`. The constants above change only how soon a good bet wins.
  */
 export class Bet {

@@ -1,4 +1,4 @@
-/** The mean square of a pair's difference when nothing has changed, on a usual corpus, and how many pairs that counts for. */
+/** The mean square of a pair's difference on a usual corpus with no change, and how many pairs that counts for. */
 const USUAL_NOISE = 0.2;
 const CONVICTION = 10;
 

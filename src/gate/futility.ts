@@ -9,8 +9,14 @@ import { mostlyWhole } from "./rates.ts";
 import { SavingHint } from "./saving.ts";
 
 /** A test ends when the Bayes factor for the target gain is below this. Pairs cost more than scouting trials do. */
-const GIVE_UP = { scouting: 0.2, pairs: 0.25, pairsAfterScouting: 0.42 };
-/** Or when the pairs alone hold this much evidence against that gain: a backstop, or the only rule without an outlook. */
+const GIVE_UP = { scouting: 0.16, pairs: 0.25, pairsAfterScouting: 0.42 };
+/**
+ * After scouting, that bar is divided by the wealth to this power, since a bet that is far behind is dear to finish.
+ * On a noisy corpus good candidates fall behind too, so the power drops with the incumbent's noise.
+ */
+const WEALTH_POWER = { calm: 0.45, noisy: 0.1 };
+const NOISE = { calm: 0.19, noisy: 0.26 };
+/** It also ends at this much evidence against that gain from the pairs: beside an outlook, or without one. */
 const DOUBT = { backstop: 25, alone: 6 };
 /** Scouting hands over to pairs at these Bayes factors. */
 const PROMISING = { gain: 4, saving: 30 };
@@ -29,6 +35,7 @@ export class Futility {
   readonly #worse: Doubt;
   readonly #scoutedSaving = new SavingHint();
   readonly #saving = new SavingHint();
+  readonly #wealthPower: number;
   #wholePairs = 0;
 
   constructor({ targetGain, margin }: Policy, baseline: Baseline | undefined, proof: Proof) {
@@ -36,6 +43,8 @@ export class Futility {
     this.#outlook = baseline && new Outlook(baseline);
     this.#belowTarget = new Doubt(targetGain, targetGain);
     this.#worse = new Doubt(0, margin);
+    const noisy = Math.max(0, Math.min(1, ((baseline?.noise ?? 1) - NOISE.calm) / (NOISE.noisy - NOISE.calm)));
+    this.#wealthPower = WEALTH_POWER.calm + noisy * (WEALTH_POWER.noisy - WEALTH_POWER.calm);
   }
 
   /** Takes a scouting trial, and says whether that settles what scouting is for. */
@@ -44,8 +53,7 @@ export class Futility {
     this.scouted.candidate += result.score;
     this.scouted.incumbent += rate;
     this.#outlook?.add(task.id, result.score);
-    if (this.#proof.cheaper && cost !== undefined && result.cost !== undefined)
-      this.#scoutedSaving.add(result.cost, cost);
+    if (this.#proof.cheaper && cost && result.cost !== undefined) this.#scoutedSaving.add(result.cost, cost);
     const [gain, saving] = [this.#outlook?.hope ?? 1, this.#scoutedSaving.hope];
     if (gain > PROMISING.gain || saving > PROMISING.saving) return "promising";
     return gain < GIVE_UP.scouting && saving < WORTH_A_LOOK ? "hopeless" : undefined;
@@ -64,7 +72,8 @@ export class Futility {
   get qualityHope(): number {
     const { evidence } = this.#belowTarget;
     if (!this.#outlook || !mostlyWhole(this.#wholePairs, this.#proof.pairs.length)) return DOUBT.alone / evidence;
-    const bar = this.scouted.trials > 0 ? GIVE_UP.pairsAfterScouting : GIVE_UP.pairs;
+    const lead = this.#proof.better.wealth ** this.#wealthPower;
+    const bar = this.scouted.trials > 0 ? GIVE_UP.pairsAfterScouting / lead : GIVE_UP.pairs;
     return Math.min(this.#outlook.hope / bar, DOUBT.backstop / evidence);
   }
 

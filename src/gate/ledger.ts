@@ -13,7 +13,7 @@ interface Slot {
   faults: number;
 }
 
-/** Tracks trials in flight, and hands steps to the judge in the order in which they were opened, however they finish. */
+/** Tracks trials in flight, and hands steps to the judge in the order they were opened, however they finish. */
 export class Ledger {
   readonly events: GateEvent[] = [];
   trials = 0;

@@ -3,10 +3,10 @@ import type { Judge } from "./judge.ts";
 import { costRatioOf, differenceOf } from "./pair.ts";
 import { REACH } from "./saving.ts";
 
-const SCOUTS_IN_FLIGHT = 6;
+const SCOUTS_IN_FLIGHT = 4;
 const PAIRS_IN_FLIGHT = { least: 2, most: 32 };
 /** The share of the pairs that a test is expected to need yet that may be in flight. */
-const SHARE_IN_FLIGHT = 0.12;
+const SHARE_IN_FLIGHT = 0.07;
 
 /** How many steps may be open at once. Those that a verdict overtakes are wasted, so it shrinks as one nears. */
 export function stepsInFlight(judge: Judge): number {
@@ -24,7 +24,7 @@ export function stepsInFlight(judge: Judge): number {
 /** How many pairs a guess counts for when the rest of a test is forecast. */
 const GUESS_WEIGHT = 20;
 
-/** About how many more trials it would take to promote a candidate that goes on as it has. A useless one takes fewer. */
+/** About how many more trials would promote a candidate that goes on as it has. A useless one takes fewer. */
 export function moreTrials({ proof, futility, waits, setup: { policy } }: Judge): number {
   if (waits.length > 0) return 2 * waits.reduce((total, { pairs }) => total + pairs, 0);
   const differences = proof.pairs.map(differenceOf);

@@ -42,9 +42,11 @@ export function quoteGate({ tasks, policy, workers, budget }: QuoteRequest): Quo
   const good = rehearsals.of(targetGain);
   const isFound = (gain: number) => {
     const tests = gain === targetGain ? good : rehearsals.of(gain);
-    const found = mean(tests.map(({ won, trials }) => Number(won && trials <= budget)));
-    // The gate is set to find its target a little over 80% of the time, which so few tests cannot tell from a little under.
-    return found >= POWER - (gain === targetGain ? 2 * Math.sqrt((POWER * (1 - POWER)) / tests.length) : 0);
+    const found = (most: number) => mean(tests.map(({ won, trials }) => Number(won && trials <= most)));
+    // The gate finds its target a little over 80% of the time, which so few tests cannot tell from a little under.
+    const noise = 2 * Math.sqrt((POWER * (1 - POWER)) / tests.length);
+    const isUnhindered = gain === targetGain && found(budget) >= 0.95 * found(Infinity);
+    return found(budget) >= POWER - (isUnhindered ? noise : 0);
   };
   // The gate gives up on gains below its target by design, so the search starts there.
   const gains = [targetGain, ...GAINS.filter((gain) => gain > targetGain)].filter((gain) => gain <= rehearsals.room);

@@ -4,7 +4,7 @@ import type { Observation } from "../domain/verdict.ts";
 export const RATES = [0.02, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.98];
 export type Belief = number[];
 
-/** The guess before any history. It is noisier than public results, since a calm guess drops good candidates on noise. */
+/** The guess before any history. It is noisier than public results: a calm guess drops good candidates on noise. */
 const GUESS = normalised([8, 1, 1, 2, 2, 3, 2, 2, 1, 1, 8]);
 /** How many tasks the guess counts for against the corpus's own history. */
 const PRIOR_TASKS = 4;

@@ -1,3 +1,4 @@
+import type { Interval } from "../domain/verdict.ts";
 import type { Ending, Judge } from "./judge.ts";
 import { moreTrials } from "./pace.ts";
 import { differenceOf } from "./pair.ts";
@@ -64,13 +65,13 @@ function scores({ proof: { pairs } }: Judge, { gain, gainBeyondTasks }: Measures
   const tasks = counted(new Set(pairs.map(({ task }) => task)).size, "task");
   return [
     `In ${counted(pairs.length, "pair")} on ${tasks} it won ${share(1)}, lost ${share(-1)} and tied ${share(0)}: ` +
-      `a gain of ${points(gain.estimate)}, between ${signed(gain.low)} and ${signed(gain.high)}.`,
-    ...(gainBeyondTasks
-      ? [
-          `On other work like these tasks, the gain is between ${signed(gainBeyondTasks.low)} and ${signed(gainBeyondTasks.high)}.`,
-        ]
-      : []),
+      `a gain of ${points(gain.estimate)}, ${range(gain)}.`,
+    ...(gainBeyondTasks ? [`On other work like these tasks, the gain is ${range(gainBeyondTasks)}.`] : []),
   ];
+}
+
+function range({ low, high }: Interval): string {
+  return `between ${signed(low)} and ${signed(high)}`;
 }
 
 function cost({ proof, setup: { policy } }: Judge, { gain, costRatio }: Measures): string[] {

@@ -15,8 +15,11 @@ export interface Rehearsal {
   rounds: number;
 }
 
+/** Each arm's rate on each task. */
+type Truth = Record<GateTrial["arm"], number[]>;
+
 /** Every run waits for its quote, so the work for one gain is bounded: in tests, in trials, and in tasks set up. */
-const MOST = { tests: 200, trials: 12_000, tasks: 60_000 };
+const MOST = { tests: 200, trials: 9000, tasks: 60_000 };
 const FEWEST_TESTS = 5;
 /** A new truth is drawn for each test, until this many tasks' rates have been. Later tests use them again. */
 const MOST_RATES = 4000;
@@ -48,16 +51,15 @@ export class Rehearsals {
   of(gain: number): Rehearsal[] {
     const random = seededRandom(1);
     const { length } = this.#setup.tasks;
-    const truths: Record<GateTrial["arm"], number[]>[] = [];
+    const truths: Truth[] = [];
     const tests: Rehearsal[] = [];
     const most = Math.min(MOST.tests, MOST.tasks / length);
-    for (let trials = 0; tests.length < FEWEST_TESTS || (tests.length < most && trials < MOST.trials); ) {
+    let trials = 0;
+    while (tests.length < FEWEST_TESTS || (tests.length < most && trials < MOST.trials)) {
       if (truths.length < 2 || truths.length * length < MOST_RATES) {
         const incumbent = this.#beliefs.map((belief) => drawRate(belief, random));
-        truths.push({
-          incumbent,
-          candidate: truths.length % 2 ? evenly(incumbent, gain) : onFew(incumbent, gain, random),
-        });
+        const candidate = truths.length % 2 ? evenly(incumbent, gain) : onFew(incumbent, gain, random);
+        truths.push({ incumbent, candidate });
       }
       const truth = truths[tests.length % truths.length];
       const judge = new Judge({ ...this.#setup, seed: tests.length }, this.#baseline);
@@ -86,8 +88,9 @@ function rehearse(judge: Judge, workers: number, run: (trial: GateTrial) => Gate
   let rounds = 0;
   for (; !judge.ending; rounds++) {
     const batch: GateTrial[] = [];
-    for (let trial = ledger.issue(); trial; trial = batch.length < workers ? ledger.issue() : undefined)
-      batch.push(trial);
+    for (let trial = ledger.issue(); trial; trial = ledger.issue()) {
+      if (batch.push(trial) >= workers) break;
+    }
     for (const trial of batch) ledger.finish(trial.id, run(trial));
   }
   return { won: judge.ending.kind === "won", trials: ledger.trials, rounds };
@@ -102,7 +105,7 @@ function drawRate(belief: Belief, random: Random): number {
   return expected(belief);
 }
 
-/** 1 for passes and fails. For partial scores, their spread within a task over that of a pass or fail with their mean. */
+/** 1 for passes and fails. For partial scores, their spread within a task over that of a pass or fail. */
 function swingOf(histories: number[][]): number {
   const all = histories.flat();
   if (mostlyWhole(all.filter(Number.isInteger).length, all.length)) return 1;

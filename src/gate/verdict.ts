@@ -49,7 +49,7 @@ function gainIn({ proof, setup: { policy } }: Judge): Interval {
   return { estimate, low: Math.max(low, Math.min(proven, estimate)), high };
 }
 
-/** Each task's first pair is an independent draw from the work that the tasks are a sample of. Its later pairs are not. */
+/** Each task's first pair is an independent draw from the work that the tasks sample. Its later pairs are not. */
 function beyondTasks(pairs: readonly Pair[], gain: Interval, alpha: number): Interval | undefined {
   const firsts = new Map(pairs.toReversed().map((pair) => [pair.task, differenceOf(pair)]));
   if (firsts.size < 2) return undefined;

@@ -5,7 +5,7 @@ export interface FaultGuard extends Guard {
   attempt(spoilt: boolean): void;
 }
 
-/** Stops a test in which faults spoil more than the share `limit` of attempts, since reruns could then hide failures. */
+/** Stops a test in which faults spoil more than the share `limit` of attempts, since reruns could hide failures. */
 export function faultGuard(limit: number): FaultGuard {
   // Wald's likelihood ratio, of twice the limit or halfway to 1 against the limit itself.
   const feared = Math.min(2 * limit, (1 + limit) / 2);

@@ -14,7 +14,7 @@ interface Group {
   slack: number;
 }
 
-/** A tag on fewer tasks than this share is followed up only if it is behind, so that rare tags cannot eat the budget. */
+/** A tag on fewer tasks than this share is followed up only if it is behind, or rare tags could eat the budget. */
 const MINOR_TAG = 0.02;
 /** The loss that a guard's bet is sized for. */
 const REGRESSION = 0.3;
