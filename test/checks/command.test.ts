@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { commandArm, pinned, testPool } from "../support/trial.ts";
 import { gradeScript } from "./trial.ts";
 
 test("exit codes, output, rewards, metrics and time limits", async () => {
@@ -65,4 +66,23 @@ test("patterns read git's own diff", async () => {
     },
   );
   expect(checks.map(({ score }) => score)).toEqual([0, 1]);
+});
+
+test("a command costs one sandbox start, and other checks cost none", async () => {
+  const { run, sandbox } = await testPool();
+  const start = sandbox.run;
+  let starts = 0;
+  sandbox.run = (...args) => {
+    starts++;
+    return start(...args);
+  };
+  const startsFor = async (checks) => {
+    starts = 0;
+    const { outcome } = await run(await pinned({ checks }), commandArm("echo 1 >x; touch conftest.py"));
+    expect(outcome.score).toBe(1);
+    return starts;
+  };
+  expect(await startsFor([{ file: "x", matches: "1" }, { changed: "x" }])).toBe(1);
+  expect(await startsFor([{ run: "test -f x" }])).toBe(2);
+  expect(await startsFor([{ run: "cp x /tmp/r", reward: "/tmp/r" }])).toBe(2);
 });
