@@ -27,6 +27,8 @@ export interface Cli {
   helpers?: Record<string, string>;
   /** The file without which it passes over a plugin's folder. */
   pluginManifest?: string;
+  /** A file that it writes in the workspace for itself, which is no work of the agent's. */
+  litter?: string;
   /** Places outside the workspace from which it would take a user's own setup. `~` is the sandbox's home. */
   userSetup: string[];
 }

@@ -17,6 +17,9 @@ while [ "$1" != -- ]; do
 done
 shift; exec "$@"`;
 
+/** Runs a CLI, and then removes a file unless it was there before. */
+const TIDY_UP = 'file=$1; shift; [ -e "$file" ] && exec "$@"; "$@"; code=$?; rm -f "$file"; exit $code';
+
 /** What a sandbox needs to run one step: the program, its settings, and the arm's plugins, servers and blocks. */
 export async function stepCommand(
   agent: SingleAgent,
@@ -36,10 +39,11 @@ export async function stepCommand(
 
   const program = await findProgram(cli, host);
   const places = cli.userSetup.map((place) => place.replace(/^~/, AGENT_HOME));
+  const tidily = cli.litter ? ["/bin/sh", "-c", TIDY_UP, "sh", cli.litter] : [];
   const unused = places.filter((place) => !own.some(({ to }) => to.startsWith(`${place}/`)));
   return {
     ...command,
-    argv: ["/bin/sh", "-c", LOOK_FOR_SETUP, "sh", ...unused, "--", ...program.argv, ...argv],
+    argv: ["/bin/sh", "-c", LOOK_FOR_SETUP, "sh", ...unused, "--", ...tidily, ...program.argv, ...argv],
     mounts: [...mounts, ...program.mounts],
     environment: { ...environment, path: cli.helpers ? [...path, HELPERS] : path },
   };

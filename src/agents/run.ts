@@ -108,7 +108,7 @@ async function runStep(agent: SingleAgent, prompt: string, context: Context): Pr
   return { agent, ...printed, exitCode, complaint, spoiled: spoiled.signal.reason };
 }
 
-/** A relay takes longer to start than many a `command` takes to run, so one that nothing could answer gets none. */
+/** A `command` that no provider could answer is spared the start of a relay. */
 function mayBeServed(agent: SingleAgent, { env }: Host): boolean {
   return Boolean(knownProvider(agent) || agent.baseUrl || agent.keyEnv || env.OPENAI_BASE_URL || env.OPENAI_API_KEY);
 }

@@ -60,3 +60,10 @@ describe.each(Object.entries(CLIS))("%s", (_, { agent, version, loadSkill, read,
     for (const path of [...paths, "AGENTS.md"]) expect(run.file(path)).toBe("A rule.\n");
   });
 });
+
+test("opencode leaves no file of its own in the workspace", async () => {
+  const targets = { ".opencode/skills/greet/SKILL.md": SKILL };
+  const run = await runCli(CLIS.opencode.agent, { targets, script: steps({ shell: "ls -A .opencode" }, {}) });
+  expect(run.events("tool_result")[0].text).toContain(".gitignore");
+  expect(() => run.file(".opencode/.gitignore")).toThrow("ENOENT");
+});

@@ -23,9 +23,9 @@ test("a command gets the prompt on stdin in /workspace, needs no key, and has no
 });
 
 test("a command that nothing could serve starts without a relay", async () => {
-  const list = shell("cat /proc/[0-9]*/cmdline | grep -ac 'evolve-rela[y]'");
-  expect((await runAgent(list, { keyless })).answer).toBe("0\n");
-  expect((await runAgent(list)).answer).toBe("1\n");
+  const knock = shell("bash -c ': </dev/tcp/127.0.0.1/8787' && echo open || echo closed");
+  expect((await runAgent(knock, { keyless })).answer).toBe("closed\n");
+  expect((await runAgent(knock)).answer).toBe("open\n");
 });
 
 test("a command may call its model, with a dummy key, and is metered", async () => {

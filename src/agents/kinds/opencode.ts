@@ -13,6 +13,7 @@ export const opencode: Adapter = {
     npmPackage: "opencode-ai",
     native: `opencode-linux-${process.arch === "x64" ? "x64-baseline" : process.arch}/bin/opencode`,
     helpers: { rg: "ripgrep" },
+    litter: ".opencode/.gitignore",
     userSetup: ["~/.agents", "~/.claude", "~/.opencode", "~/.config/opencode", "/etc/opencode"],
   },
   launch,
