@@ -1,6 +1,6 @@
 import { type Arm, armDigest } from "../domain/arm.ts";
-import type { Config } from "../domain/config.ts";
 import { type FrozenTest, stampOf } from "../domain/generation.ts";
+import type { Policy } from "../domain/policy.ts";
 import { seedFrom } from "../domain/random.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import type { ScoredTrial } from "../domain/trial.ts";
@@ -17,21 +17,25 @@ export interface Terms {
   changed: string[];
   chain: Link[];
   judged: number;
+  policy: Policy;
 }
 
 /** Fixes a test's tasks, history, policy and seed before its first trial. */
-export async function freezeTest(rig: Rig, { arms, tasks, changed, chain, judged }: Terms): Promise<FrozenTest> {
+export async function freezeTest(
+  rig: Rig,
+  { arms, tasks, changed, chain, judged, policy }: Terms,
+): Promise<FrozenTest> {
   const { config } = rig.project;
-  const history = await rig.scoredTrials(arms.incumbent, tasks, config.gate.historyDays);
+  const history = await rig.scoredTrials(arms.incumbent, tasks, policy.historyDays);
   const seed = seedFrom(`${armDigest(arms.incumbent)} ${armDigest(arms.candidate)} ${judged}`);
   const sandboxes = await Promise.all(tasks.map(({ environment }) => rig.sandbox.describe(environment)));
   return {
     schemaVersion: 1,
     gateVersion: GATE_VERSION,
     setup: gateSetupSchema.parse({
-      tasks: gateTasksOf(tasks, history, config),
+      tasks: gateTasksOf(tasks, history, policy),
       seed,
-      policy: config.gate,
+      policy,
       changed,
       chain,
     }),
@@ -49,10 +53,10 @@ export async function freezeTest(rig: Rig, { arms, tasks, changed, chain, judged
 }
 
 /** The tasks as the gate sees them. Failures are history as much as passes are. */
-export function gateTasksOf(tasks: PinnedTask[], history: Map<string, ScoredTrial[]>, config: Config): GateTask[] {
+export function gateTasksOf(tasks: PinnedTask[], history: Map<string, ScoredTrial[]>, policy: Policy): GateTask[] {
   return tasks.map(({ id, critical, tags }) => ({
     id,
-    history: (history.get(id) ?? []).slice(-HISTORY_TRIALS).map((trial) => observationOf(trial, config.gate)),
+    history: (history.get(id) ?? []).slice(-HISTORY_TRIALS).map((trial) => observationOf(trial, policy)),
     critical,
     tags,
   }));

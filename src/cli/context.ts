@@ -23,20 +23,23 @@ export interface Context {
   /** Reads evolve.yaml afresh, and first settles an apply that was cut short. */
   project(): Promise<Project>;
   /** Given a project, it also redacts the keys that the project names. */
-  host(project?: Project): Promise<Host>;
+  host(project?: Project): Promise<Host & { close(): Promise<void> }>;
   /** Prints a line of progress to stderr. */
   say(line: string): void;
+  /** For a service: from now on stderr holds JSON logs alone, at the level info. */
+  logOnly(): void;
 }
 
 export async function withContext(
   options: GlobalOptions,
   work: (context: Context) => Promise<Output>,
 ): Promise<number> {
-  const closers: (() => Promise<void>)[] = [];
+  const closers = new Set<() => Promise<void>>();
   let redact: Redact = redactor([]);
   const hooks = { streamWrite: (line: string) => redact(line) };
   const log = pino({ level: options.verbose ? "debug" : "warn", base: null, hooks }, process.stderr);
-  const say = (line: string): void => void process.stderr.write(`${printable(redact(line))}\n`);
+  let write = (line: string): void => void process.stderr.write(`${printable(redact(line))}\n`);
+  const say = (line: string): void => write(line);
   const print = ({ result, text }: Output): void => {
     const shown = options.json ? JSON.stringify(result, null, 2) : text;
     if (shown) process.stdout.write(`${printable(redact(shown))}\n`);
@@ -49,6 +52,10 @@ export async function withContext(
     options,
     log,
     say,
+    logOnly() {
+      if (!options.verbose) log.level = "info";
+      write = (line) => log.warn(line);
+    },
     signal: interruption(say),
     async project() {
       const { openProject } = await import("../commands/project.ts");
@@ -57,13 +64,17 @@ export async function withContext(
     async host(project) {
       const { openHost } = await import("../commands/host.ts");
       const host = await openHost({ env: process.env, log, project });
-      closers.push(host.close);
+      const close = (): Promise<void> => {
+        closers.delete(close);
+        return host.close();
+      };
+      closers.add(close);
       redact = host.redact;
-      return host;
+      return { ...host, close };
     },
   };
   try {
-    const output = await work(context).finally(() => Promise.all(closers.map((close) => close())));
+    const output = await work(context).finally(() => Promise.all([...closers].map((close) => close())));
     print(output);
     return output.exitCode ?? EXIT.done;
   } catch (thrown) {

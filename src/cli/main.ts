@@ -5,6 +5,8 @@ import { applyCommands } from "./commands/apply.ts";
 import { benchCommands } from "./commands/bench.ts";
 import { corpusCommands } from "./commands/corpus.ts";
 import { initCommands } from "./commands/init.ts";
+import { nightlyCommands } from "./commands/nightly.ts";
+import { reviewCommands } from "./commands/review.ts";
 import { runCommands } from "./commands/run.ts";
 import { EXIT } from "./perform.ts";
 
@@ -22,6 +24,8 @@ const program = new Command("evolve")
 
 runCommands(program);
 applyCommands(program);
+reviewCommands(program);
+nightlyCommands(program);
 initCommands(program);
 corpusCommands(program);
 benchCommands(program);

@@ -1,4 +1,4 @@
-import { InvalidArgumentError, Option } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 
 export function positive(text: string): number {
   const value = Number(text);
@@ -18,3 +18,7 @@ export const budgetOption = (): Option =>
 
 export const noSandboxOption = (): Option =>
   new Option("--unsafe-no-sandbox", "run agents with no isolation; the record says so");
+
+/** The options of every command that runs paid trials. */
+export const withTrialOptions = (command: Command): Command =>
+  command.addOption(workersOption()).addOption(budgetOption()).addOption(noSandboxOption());

@@ -1,5 +1,6 @@
 import type { Project } from "../domain/project.ts";
 import { undoLast, withTargetsLocked } from "../promotion/journal.ts";
+import { markDismissed } from "../store/generations.ts";
 
 export interface RollbackResult {
   generations: string[];
@@ -9,6 +10,10 @@ export interface RollbackResult {
 /** Undoes the last apply, whole. Throws a `Refusal` if one of its files was edited since. */
 export async function rollback(project: Project): Promise<RollbackResult> {
   const { records, writes } = await withTargetsLocked(project, () => undoLast(project));
+  await markDismissed(
+    project.home,
+    records.map(({ generation }) => generation),
+  );
   return { generations: records.map(({ generation }) => generation), files: writes.map(({ path }) => path) };
 }
 

@@ -2,9 +2,11 @@ import { relative } from "node:path";
 import type { Host } from "../domain/host.ts";
 import type { Project } from "../domain/project.ts";
 import { describeGain, dollars, plural, shellWord } from "../domain/words.ts";
+import type { Recheck } from "../loop/recheck.ts";
 import { type GenerationResult, type LoopOptions, type LoopResult, runLoop } from "../loop/run.ts";
 import { findConfig } from "../store/project.ts";
 import { apply } from "./apply.ts";
+import { describeRecheck } from "./recheck.ts";
 
 export interface RunOptions extends LoopOptions {
   /** Apply the run's promotions at its end. A cost win waits for a person, unless configured not to. */
@@ -14,6 +16,10 @@ export interface RunOptions extends LoopOptions {
 export interface RunResult extends LoopResult {
   /** The generations that were applied. They are no longer among `promotions`. */
   applied: string[];
+  /** Why a scheduled run spent nothing. */
+  waiting?: string;
+  /** What a scheduled run found in place of running the loop. */
+  recheck?: Recheck;
 }
 
 export async function run(project: Project, host: Host, options: RunOptions = {}): Promise<RunResult> {
@@ -40,7 +46,9 @@ export function describeRun(result: RunResult, project: Project, cwd: string, op
   const command = pending && ["evolve", "apply", relative(cwd, pending.record), ...flags].map(shellWord).join(" ");
   return [
     ...generations.map(describeGeneration),
-    `Spent ${plural(spent.trials, "trial")}${cost}${lost}.${simulated ? " The model was simulated." : ""}`,
+    result.recheck && `The agent has changed, so this run was a recheck.\n${describeRecheck(result.recheck)}`,
+    result.waiting ??
+      `Spent ${plural(spent.trials, "trial")}${cost}${lost}.${simulated ? " The model was simulated." : ""}`,
     stopped && `The run stopped early: ${stopped}. The next run carries on.`,
     campaign,
     applied.length > 0 && `Applied generation ${applied.join(" and ")}. \`evolve rollback\` undoes it.`,

@@ -58,6 +58,8 @@ export const generationSchema = z.object({
     .optional(),
   /** An earlier generation that has already judged this candidate, and whose record stands for this one. */
   repeats: generationIdSchema.optional(),
+  /** When a person declined its promotion, or rolled it back. */
+  dismissedAt: z.iso.datetime().optional(),
   /** Set once a record is written. Unless `closed`, the next run carries on. */
   outcome: z
     .object({
@@ -76,6 +78,10 @@ export const generationSchema = z.object({
 });
 export type Generation = z.infer<typeof generationSchema>;
 export type GenerationOutcome = NonNullable<Generation["outcome"]>;
+
+/** Whether its record has not yet expired. */
+export const isLive = ({ outcome }: Generation, now = new Date()): boolean =>
+  Boolean(outcome && Date.parse(outcome.expiresAt) > now.getTime());
 
 /** test.json: all that a test freezes before its first trial. */
 export const frozenTestSchema = z.object({

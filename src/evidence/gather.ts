@@ -1,13 +1,14 @@
 import type { Arm } from "../domain/arm.ts";
 import { seededRandom, seedFrom, shuffled } from "../domain/random.ts";
 import type { PinnedTask } from "../domain/task.ts";
+import { evidenceDays } from "../store/retention.ts";
 import type { Rig } from "../trial/rig.ts";
 import type { Case } from "./select.ts";
 
 /** The arm's trials on the train tasks. It first runs those that are missing, up to `evidence.trainTasks`. */
 export async function gatherCases(rig: Rig, arm: Arm, train: PinnedTask[], uid: string): Promise<Case[]> {
   const stored = async (): Promise<Case[]> => {
-    const trials = await rig.scoredTrials(arm, train, rig.project.config.evidence.keepDays);
+    const trials = await rig.scoredTrials(arm, train, await evidenceDays(rig.project));
     return train.flatMap((task) =>
       (trials.get(task.id) ?? []).filter(({ split }) => split === "train").map((trial) => ({ trial, task })),
     );

@@ -57,6 +57,12 @@ export const providerOf = (model: Model): Provider => knownProvider(model) ?? "o
 export const knownProvider = (model: Model): Provider | undefined =>
   model.provider ?? HOSTED.find((provider) => PROVIDERS[provider].models.test(model.model));
 
+/** The variable that usually holds a model's key. A simulated model has none. */
+export function keyVariableOf(model: Model): string | undefined {
+  const provider = providerOf(model);
+  return provider === "simulated" ? undefined : (model.keyEnv ?? Object.keys(PROVIDERS[provider].keyEnvs)[0]);
+}
+
 /** Throws a `UserError` if the model cannot be reached as things stand. */
 export function endpointOf(model: Model, env: Host["env"], simulatedUrl?: string): Endpoint {
   const provider = providerOf(model);

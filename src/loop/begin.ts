@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { armDigest } from "../domain/arm.ts";
 import { digestOfJson } from "../domain/digest.ts";
-import { type Generation, stampOf } from "../domain/generation.ts";
+import { type Generation, isLive, stampOf } from "../domain/generation.ts";
 import { diffOf, gistOf, withOverlay } from "../domain/overlay.ts";
 import { clip } from "../domain/words.ts";
 import { invalidOverlay } from "../propose/overlay.ts";
@@ -12,7 +12,7 @@ import { generationFiles, nextGenerationId, saveGeneration, writeBase } from "..
 import { readOverlay } from "../store/overlays.ts";
 import { shortId } from "../store/run.ts";
 import type { Loop } from "./context.ts";
-import { isLive, type Lineage, lineageOf, pathTo } from "./lineage.ts";
+import { type Lineage, lineageOf, pathTo } from "./lineage.ts";
 import { objectionTo, testOf } from "./precedent.ts";
 import { Stages } from "./stages.ts";
 
@@ -81,7 +81,7 @@ async function openGeneration(
 async function objectionToGoingOn(loop: Loop, generation: Generation, lineage: Lineage): Promise<string | undefined> {
   if (generation.outcome && !isLive(generation)) return "Its oldest trials are too old to rest a record on.";
   const test = await testOf(loop, generation);
-  const objection = test && (await objectionTo(loop, test));
+  const objection = test && (await objectionTo(test, loop.present));
   const arm = await loop.rig.armOf("incumbent", lineage.incumbent.targets);
   return objection ?? (armDigest(arm) === generation.incumbentArm ? undefined : "The agent has changed since.");
 }

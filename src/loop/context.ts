@@ -9,11 +9,10 @@ import type { Project } from "../domain/project.ts";
 import type { PinnedTask, Task } from "../domain/task.ts";
 import { some } from "../domain/words.ts";
 import type { Present } from "../promotion/bindings.ts";
-import { listGenerations } from "../store/generations.ts";
 import { readIncumbent } from "../store/incumbent.ts";
 import { openTaskUse } from "../store/task-use.ts";
 import type { Rig } from "../trial/rig.ts";
-import type { History } from "./lineage.ts";
+import { type History, readHistory } from "./lineage.ts";
 
 /** What a run reads once, at its start. */
 export interface Ground {
@@ -38,10 +37,10 @@ export async function readGround(
   host: Host,
   { needsTrain, expensive }: { needsTrain: boolean; expensive?: boolean },
 ): Promise<Ground> {
-  const [tree, corpus, generations, taskUse] = await Promise.all([
+  const [tree, corpus, history, taskUse] = await Promise.all([
     readIncumbent(project),
     loadCorpus(project),
-    listGenerations(project.home),
+    readHistory(project.home),
     openTaskUse(project.home),
   ]);
   const { train, holdout } = splitForLoop(selectTasks(corpus, { expensive }), { needsTrain });
@@ -60,7 +59,7 @@ export async function readGround(
     corpus,
     train: pinned.slice(0, train.length),
     holdout: pinned.slice(train.length),
-    history: new Map(generations.map((generation) => [generation.id, generation])),
+    history,
     taskUse,
   };
 }

@@ -1,13 +1,16 @@
 import { type Digest, digestOfJson } from "../domain/digest.ts";
-import type { Generation } from "../domain/generation.ts";
+import { type Generation, isLive } from "../domain/generation.ts";
 import type { Incumbent } from "../domain/incumbent.ts";
 import { withOverlay } from "../domain/overlay.ts";
 import type { Verdict } from "../domain/verdict.ts";
-import { generationFiles } from "../store/generations.ts";
+import { generationFiles, listGenerations } from "../store/generations.ts";
 import { readOverlay } from "../store/overlays.ts";
 
 /** A home's generations by id, oldest first. */
 export type History = Map<string, Generation>;
+
+export const readHistory = async (home: string): Promise<History> =>
+  new Map((await listGenerations(home)).map((generation) => [generation.id, generation]));
 
 /** An incumbent: the working tree's targets, with the promotions that have not been applied yet on top. */
 export interface Lineage {
@@ -34,9 +37,6 @@ export function pathTo(
   return usable ? path : undefined;
 }
 
-export const isLive = ({ outcome }: Generation, now = new Date()): boolean =>
-  Boolean(outcome && Date.parse(outcome.expiresAt) > now.getTime());
-
 /** The unapplied promotions that stand once `generation` is over. */
 export function ancestorsAfter(generation: Generation, tree: Digest, history: History): Generation[] {
   const judged = history.get(generation.repeats ?? generation.id) ?? generation;
@@ -61,4 +61,13 @@ export function verdictsBehind(incumbent: Incumbent, history: History): Verdict[
     targets = generation.incumbent;
   }
   return verdicts;
+}
+
+/** The promotions that could be applied to the working tree now and that nobody has declined, oldest first. */
+export function pendingIn(history: History, tree: Digest): Generation[] {
+  return [...history.values()].filter((generation) => {
+    if (generation.outcome?.verdict?.decision !== "promote" || generation.candidate?.targets === tree) return false;
+    const path = pathTo(generation, tree, history);
+    return path && isLive(generation) && ![...path, generation].some(({ dismissedAt }) => dismissedAt);
+  });
 }

@@ -3,17 +3,18 @@ import {
   type FrozenTest,
   frozenTestSchema,
   type Generation,
+  isLive,
   type NotebookEntry,
   triesSchema,
 } from "../domain/generation.ts";
 import { type Policy, weakerThan } from "../domain/policy.ts";
 import { ageInDays } from "../domain/time.ts";
 import { GATE_VERSION } from "../gate/gate.ts";
-import { driftOf } from "../promotion/bindings.ts";
+import { driftOf, type Present } from "../promotion/bindings.ts";
 import { generationFiles } from "../store/generations.ts";
 import { readStored } from "../store/stored.ts";
 import type { Loop } from "./context.ts";
-import { isLive, pathTo } from "./lineage.ts";
+import { pathTo } from "./lineage.ts";
 
 /** The notebook goes back this many generations. */
 const NOTEBOOK_GENERATIONS = 60;
@@ -30,22 +31,15 @@ export async function precedentOf(loop: Loop, generation: Generation): Promise<G
     // A veto belongs to the limits that it was cast under.
     const vetoed = verdict.decision === "keep_incumbent" && verdict.stoppedBy !== "futility";
     if (!test || (vetoed && !isDeepStrictEqual(test.setup.policy, gate))) continue;
-    if (!(await objectionTo(loop, test))) return earlier;
+    if (!(await objectionTo(test, loop.present))) return earlier;
   }
   return undefined;
 }
 
 /** Why a frozen test says nothing about the project as it stands, if it does not. */
-export async function objectionTo(
-  { rig, present, train, holdout }: Loop,
-  test: FrozenTest,
-): Promise<string | undefined> {
+export async function objectionTo(test: FrozenTest, present: Present): Promise<string | undefined> {
   if (test.gateVersion !== GATE_VERSION) return "It was begun by another version of the gate.";
-  // A task that has retired to train since was still unseen when this candidate was written.
-  const inUse = new Set([...holdout, ...train].map(({ id }) => id));
-  const gone = test.tasks.find(({ id }) => !inUse.has(id));
-  if (gone) return `The task ${gone.id} is no longer in use.`;
-  return weakerThan(test.setup.policy, rig.project.config.gate)[0] ?? driftOf(test, present);
+  return weakerThan(test.setup.policy, present.config.gate)[0] ?? driftOf(test, present);
 }
 
 export const testOf = ({ rig }: Loop, { id }: Generation): Promise<FrozenTest | undefined> =>
@@ -58,6 +52,7 @@ export async function notebookFor({ rig, history }: Loop, generation: Generation
   const pages = earlier.slice(-NOTEBOOK_GENERATIONS).map(async (one) => {
     const { tries = [] } = (await readStored(generationFiles(home, one.id).tries, triesSchema)) ?? {};
     return tries.map((tried) => ({
+      ...(one.dismissedAt && { setback: "A reviewer declined it." }),
       ...tried,
       generation: one.id,
       decision: one.outcome?.closed ? one.outcome.decision : undefined,

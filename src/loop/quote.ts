@@ -64,7 +64,7 @@ export async function quoteRun(
   const usd = Math.min(budget.usd ?? Number.POSITIVE_INFINITY, budget.monthlyUsd ?? Number.POSITIVE_INFINITY);
   const byTime = ((budget.hours ?? Number.POSITIVE_INFINITY) * 3600 * workers) / trial.seconds;
   const affordable = Math.floor(Math.min(budget.trials, trial.usd ? usd / trial.usd : budget.trials, byTime));
-  const tasks = gateTasksOf(holdout, history, config);
+  const tasks = gateTasksOf(holdout, history, config.gate);
   const gate = quoteGate({ tasks, policy: config.gate, workers, budget: Math.max(0, affordable - before) });
   const costOf = (spend: Spend, how: "typical" | "high"): Cost => {
     const count = Math.round(before + spend.trials[how]);

@@ -6,6 +6,7 @@ import type { Project } from "../domain/project.ts";
 import type { Verdict } from "../domain/verdict.ts";
 import { campaignOf } from "../gate/campaign.ts";
 import { generationFiles } from "../store/generations.ts";
+import { prune } from "../store/retention.ts";
 import { type HeldRun, withRun } from "../store/run.ts";
 import { type RigOptions, withRig } from "../trial/rig.ts";
 import { beginGeneration, type Handwritten, readHandwritten } from "./begin.ts";
@@ -46,7 +47,7 @@ export interface LoopResult {
   spent: { trials: number; usd: number; interruptedUsd: number };
   /** The cap that ended the run early, if one did. */
   stopped?: string;
-  campaign: string;
+  campaign?: string;
 }
 
 /** Runs generations until there have been enough, or the budget is spent. After a crash, the same call carries on. */
@@ -69,7 +70,11 @@ export async function runLoop(project: Project, host: Host, options: LoopOptions
       const trials = [...(await rig.trials.ofArm(armDigest(incumbent))).values()];
       const terms = { workers: rig.supervisor.slots, budget: rig.budget, generations: count, proposes };
       rig.onEvent({ type: "note", text: describeQuote(await quoteRun(config, ground, trials, terms)) });
-      return runGenerations({ ...ground, rig, present: presentOf(rig) }, run, count, handwritten);
+      // An open test keeps a task that has retired to train since: it was still unseen when that candidate was written.
+      const present = { ...presentOf(rig), tasks: async () => tasks };
+      const result = await runGenerations({ ...ground, rig, present }, run, count, handwritten);
+      await prune(project, [...ground.history.values()]);
+      return result;
     });
   });
 }
@@ -102,7 +107,7 @@ async function runGenerations(loop: Loop, run: HeldRun, count: number, handwritt
   };
 }
 
-function resultOf(home: string, { id, repeats, candidate, outcome }: Generation): GenerationResult {
+export function resultOf(home: string, { id, repeats, candidate, outcome }: Generation): GenerationResult {
   return {
     id,
     decision: outcome?.decision ?? "insufficient_evidence",

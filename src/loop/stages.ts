@@ -122,7 +122,14 @@ export class Stages {
     if (!test) {
       const chain = chainOf(verdictsBehind(this.incumbent, history));
       const judged = await taskUse.judge(holdout, uid);
-      test = await freezeTest(rig, { arms, tasks: holdout, changed: Object.keys(sightings), chain, judged });
+      test = await freezeTest(rig, {
+        arms,
+        tasks: holdout,
+        changed: Object.keys(sightings),
+        chain,
+        judged,
+        policy: rig.project.config.gate,
+      });
       await writeJson(this.files.test, test);
     }
     // Both arms' earlier trials count towards what this generation has spent.

@@ -10,7 +10,7 @@ export interface Present {
   config: Config;
   redact: Redact;
   agentVersion(): Promise<string>;
-  /** Those of the named tasks that the corpus still has. */
+  /** At least those of the named tasks that the corpus still has. */
   tasks(ids: string[]): Promise<PinnedTask[]>;
   sandbox(environment: Environment): Promise<string>;
 }

@@ -3,7 +3,15 @@ import { dirname, join } from "node:path";
 import { ifMissing, Refusal, UserError } from "../domain/errors.ts";
 import type { Project } from "../domain/project.ts";
 import { some } from "../domain/words.ts";
-import { type Apply, type ApplyState, applyFile, applySchema, listApplies, type Write } from "../store/applies.ts";
+import {
+  type Apply,
+  type ApplyState,
+  applyFile,
+  applySchema,
+  lastApply,
+  listApplies,
+  type Write,
+} from "../store/applies.ts";
 import { readJson } from "../store/documents.ts";
 import { syncFolder, writeJson } from "../store/durable.ts";
 import { protectEvidence } from "../store/evidence.ts";
@@ -40,11 +48,10 @@ export async function writeAll(project: Project, plan: Omit<Apply, "schemaVersio
 /** Restores the exact bytes from before the last apply. */
 export async function undoLast(project: Project): Promise<Apply> {
   const { home, config } = project;
-  const last = (await listApplies(home)).findLast(({ state }) => state === "applied");
-  if (!last) {
+  const apply = await lastApply(home);
+  if (!apply) {
     throw new Refusal({ code: "nothing-applied", message: "There is no apply to undo.", hint: "See `evolve status`." });
   }
-  const apply = await readJson(applyFile(home, last.number, "applied"), applySchema);
   const edited = await editedIn(config.repo, apply.writes);
   if (edited.length > 0) {
     throw new Refusal({
@@ -53,7 +60,7 @@ export async function undoLast(project: Project): Promise<Apply> {
       hint: "Undo that edit first, or revert the change by hand.",
     });
   }
-  await move(home, last.number, "applied", "undoing");
+  await move(home, apply.number, "applied", "undoing");
   await settle(project);
   return apply;
 }

@@ -1,6 +1,5 @@
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
-import pLimit from "p-limit";
 import { z } from "zod";
 import { digestSchema } from "../domain/digest.ts";
 import { ifMissing } from "../domain/errors.ts";
@@ -50,7 +49,11 @@ export async function listApplies(home: string): Promise<{ number: number; state
     .sort((a, b) => a.number - b.number);
 }
 
-export async function readApplies(home: string, wanted: ApplyState): Promise<Apply[]> {
-  const found = (await listApplies(home)).filter(({ state }) => state === wanted);
-  return pLimit(32).map(found, ({ number }) => readJson(applyFile(home, number, wanted), applySchema));
+/** The newest apply that has not been undone, and that `wanted` accepts. */
+export async function lastApply(home: string, wanted = (_apply: Apply): boolean => true): Promise<Apply | undefined> {
+  for (const { number, state } of (await listApplies(home)).reverse()) {
+    const apply = state === "applied" && (await readJson(applyFile(home, number, state), applySchema));
+    if (apply && wanted(apply)) return apply;
+  }
+  return undefined;
 }

@@ -56,6 +56,15 @@ export async function saveGeneration(home: string, generation: Generation): Prom
   return generation;
 }
 
+/** Notes that a person turned these promotions down, so that no scheduled run waits for them. */
+export async function markDismissed(home: string, ids: string[]): Promise<void> {
+  for (const id of ids) {
+    const generation = await readStored(generationFiles(home, id).state, generationSchema);
+    if (generation?.outcome?.decision !== "promote") continue;
+    await saveGeneration(home, { ...generation, id, dismissedAt: new Date().toISOString() });
+  }
+}
+
 const incumbentSchema = z.object({ schemaVersion: z.literal(1), targets: z.record(z.string(), z.string()) });
 
 /** The text that a generation started from. */

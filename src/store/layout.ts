@@ -21,6 +21,8 @@ export function layoutOf(home: string) {
     run: join(evidence, "run.json"),
     progress: join(evidence, "progress.json"),
     applies: join(evidence, "applies"),
+    rechecks: join(evidence, "rechecks"),
+    pruned: join(evidence, "pruned.json"),
     benches: join(evidence, "benches"),
   };
 }

@@ -2,23 +2,20 @@ import { resolve } from "node:path";
 import type { Command } from "commander";
 import { closest } from "fastest-levenshtein";
 import type { RunOptions } from "../../commands/run.ts";
-import { budgetOption, noSandboxOption, whole, workersOption } from "../options.ts";
-import { perform } from "../perform.ts";
+import { whole, withTrialOptions } from "../options.ts";
+import { EXIT, perform } from "../perform.ts";
 
 export function runCommands(program: Command): void {
-  const loop = program
-    .command("run", { isDefault: true })
+  const loop = withTrialOptions(program.command("run", { isDefault: true }))
     .description("run the loop: evidence, proposal, benchmark, record (the default command)")
     .option("--generations <n>", "how many generations to run", whole, 1)
     .option("--apply", "apply what the run promotes")
     .option("--overlay <dir>", "test this hand-written candidate in place of the first proposal", (path) =>
       resolve(path),
     )
-    .addOption(workersOption())
-    .addOption(budgetOption())
     .option("--expensive", "use the tasks marked expensive too")
-    .addOption(noSandboxOption())
-    .action((options: RunOptions, command: Command) =>
+    .option("--scheduled", "spend nothing while a promotion awaits review, and recheck when the agent has changed")
+    .action((options: RunOptions & { scheduled?: boolean }, command: Command) =>
       perform(command, async (context) => {
         const [{ describeRun, run }, { progressFor }] = await Promise.all([
           import("../../commands/run.ts"),
@@ -26,8 +23,14 @@ export function runCommands(program: Command): void {
         ]);
         const project = await context.project();
         const host = await context.host(project);
-        const result = await run(project, host, { ...options, signal: context.signal, onEvent: progressFor(context) });
-        return { result, text: describeRun(result, project, context.cwd, options) };
+        const start = options.scheduled ? (await import("../../commands/scheduled.ts")).scheduledRun : run;
+        const result = await start(project, host, {
+          ...options,
+          signal: context.signal,
+          onEvent: progressFor(context),
+        });
+        const exitCode = result.recheck?.finding === "regressed" ? EXIT.refused : EXIT.done;
+        return { result, text: describeRun(result, project, context.cwd, options), exitCode };
       }),
     );
 

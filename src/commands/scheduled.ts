@@ -1,0 +1,52 @@
+import { digestOfJson } from "../domain/digest.ts";
+import { frozenTestSchema, type Generation } from "../domain/generation.ts";
+import type { Host } from "../domain/host.ts";
+import type { Project } from "../domain/project.ts";
+import { pendingIn, readHistory } from "../loop/lineage.ts";
+import { objectionTo } from "../loop/precedent.ts";
+import { presentOf } from "../loop/present.ts";
+import { isRecheckDue, recheck } from "../loop/recheck.ts";
+import { resultOf } from "../loop/run.ts";
+import { readJson } from "../store/documents.ts";
+import { generationFiles } from "../store/generations.ts";
+import { readIncumbent } from "../store/incumbent.ts";
+import { openSite, type Site } from "../trial/site.ts";
+import { type RunOptions, type RunResult, run } from "./run.ts";
+
+/** A night's work: nothing while a promotion awaits review, a recheck if the agent has changed, or else the loop. */
+export async function scheduledRun(project: Project, host: Host, options: RunOptions): Promise<RunResult> {
+  const site = await openSite(project, host, options);
+  const pending = await applicable(site);
+  const idle = {
+    generations: [],
+    promotions: pending.map((generation) => resultOf(project.home, generation)),
+    applied: [],
+    simulated: pending.some(({ simulated }) => simulated),
+    spent: { trials: 0, usd: 0, interruptedUsd: 0 },
+  };
+  if (pending.length > 0) {
+    const ids = pending.map(({ id }) => id).join(" and ");
+    return {
+      ...idle,
+      waiting: `Nothing was spent: the promotion of generation ${ids} awaits review. Apply it, or decline it with \`evolve dismiss\`.`,
+    };
+  }
+  // A recheck takes the night's place, so that one night never spends two budgets.
+  if (await isRecheckDue(site)) {
+    const found = await recheck(project, host, options);
+    return { ...idle, simulated: found.simulated, spent: found.spent, recheck: found };
+  }
+  return run(project, host, options);
+}
+
+/** A promotion that apply would refuse is not worth waiting for. */
+async function applicable(site: Site): Promise<Generation[]> {
+  const { home } = site.project;
+  const tree = digestOfJson((await readIncumbent(site.project)).targets);
+  const pending: Generation[] = [];
+  for (const generation of pendingIn(await readHistory(home), tree)) {
+    const test = await readJson(generationFiles(home, generation.id).test, frozenTestSchema);
+    if (!(await objectionTo(test, presentOf(site)))) pending.push(generation);
+  }
+  return pending;
+}

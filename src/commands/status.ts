@@ -1,0 +1,111 @@
+import { relative } from "node:path";
+import { digestOfJson } from "../domain/digest.ts";
+import type { Decision, Generation } from "../domain/generation.ts";
+import type { Project } from "../domain/project.ts";
+import { ageInDays } from "../domain/time.ts";
+import { dollars, plural, shellWord } from "../domain/words.ts";
+import { pathTo, pendingIn, readHistory } from "../loop/lineage.ts";
+import { lastApply } from "../store/applies.ts";
+import { generationFiles } from "../store/generations.ts";
+import { readIncumbent } from "../store/incumbent.ts";
+import { layoutOf } from "../store/layout.ts";
+import { tryLock } from "../store/lock.ts";
+import { type RunState, readRun } from "../store/run.ts";
+import { readSpend, type Spent } from "../store/spend.ts";
+
+export interface Status {
+  running: boolean;
+  /** The run under way, or else the last one. */
+  run?: RunState & { spent?: Spent };
+  spent: { month: string; monthUsd: number; monthlyCap?: number; totalUsd: number };
+  /** Promotions that await review, oldest first. */
+  pending: { id: string; idea?: string; record: string; expiresAt: string; daysLeft: number; simulated: boolean }[];
+  /** Generations that the next run will carry on. */
+  unfinished: string[];
+  applied?: { generations: string[]; appliedAt: string };
+  generations: { count: number; latest: { id: string; decision?: Decision; idea?: string; simulated: boolean }[] };
+}
+
+const EXPIRING_DAYS = 7;
+
+/** What is running, spent, pending and expiring. It changes nothing. */
+export async function status(project: Project): Promise<Status> {
+  const { home, config } = project;
+  const now = new Date();
+  const [running, run, spend, history, incumbent, apply] = await Promise.all([
+    isRunning(home),
+    readRun(home),
+    readSpend(layoutOf(home).spend, now),
+    readHistory(home),
+    readIncumbent(project),
+    lastApply(home),
+  ]);
+  const tree = digestOfJson(incumbent.targets);
+  const all = [...history.values()];
+  const brief = ({ id, candidate, simulated }: Generation) => ({ id, idea: candidate?.idea, simulated });
+  return {
+    running,
+    run: run && { ...run, spent: spend.runs.find((one) => one.run === run.id) },
+    spent: {
+      month: spend.month,
+      monthUsd: spend.monthUsd,
+      monthlyCap: config.budget.monthlyUsd,
+      totalUsd: spend.totalUsd,
+    },
+    pending: pendingIn(history, tree).map((generation) => {
+      // A record is of no use once an ancestor that it carries has expired.
+      const [expiresAt = ""] = [...(pathTo(generation, tree, history) ?? []), generation].map(expiryOf).sort();
+      const record = generationFiles(home, generation.id).record;
+      return { ...brief(generation), record, expiresAt, daysLeft: Math.floor(-ageInDays(expiresAt, now)) };
+    }),
+    unfinished: all.filter((one) => !one.outcome?.closed && pathTo(one, tree, history)).map(({ id }) => id),
+    applied: apply && { generations: apply.records.map(({ generation }) => generation), appliedAt: apply.appliedAt },
+    generations: {
+      count: all.length,
+      latest: all.slice(-5).map((one) => ({ ...brief(one), decision: one.outcome?.decision })),
+    },
+  };
+}
+
+export function describeStatus(found: Status, cwd: string): string {
+  const { running, run, spent, pending, unfinished, applied, generations } = found;
+  const cap = spent.monthlyCap === undefined ? "" : ` of ${dollars(spent.monthlyCap)}`;
+  const label = ({ idea, simulated }: { idea?: string; simulated: boolean }): string =>
+    `${idea ?? "no candidate"}${simulated ? " (simulated)" : ""}`;
+  const rows: [string, string[]][] = [
+    [running ? "Running" : "Last run", [run ? describeRunState(run, running) : "none yet"]],
+    ["Spent", [`${dollars(spent.monthUsd)}${cap} in ${spent.month}, ${dollars(spent.totalUsd)} in all`]],
+    [
+      "Pending",
+      pending.flatMap((one) => [
+        `${one.id}  ${label(one)}`,
+        `      ${one.daysLeft < EXPIRING_DAYS ? "EXPIRING:" : "expires"} in ${plural(one.daysLeft, "day")}: evolve apply ${shellWord(relative(cwd, one.record))}`,
+      ]),
+    ],
+    ["Unfinished", running ? [] : unfinished.map((id) => `${id}, which the next run carries on`)],
+    ["Applied", applied ? [`${applied.generations.join(" and ")}, at ${applied.appliedAt}`] : []],
+    [
+      plural(generations.count, "generation"),
+      generations.latest.map((one) => `${one.id}  ${one.decision ?? "under way"}  ${label(one)}`),
+    ],
+  ];
+  return rows.flatMap(([name, lines]) => lines.map((line, at) => `${(at ? "" : name).padEnd(17)}${line}`)).join("\n");
+}
+
+function describeRunState(
+  { command, startedAt, finishedAt, pid, spent }: NonNullable<Status["run"]>,
+  running: boolean,
+): string {
+  const state = running ? `process ${pid}` : finishedAt ? "finished" : "interrupted: the same command carries on";
+  const lost = spent?.interruptedUsd ? ` (${dollars(spent.interruptedUsd)} on interrupted work)` : "";
+  const used = spent ? `, ${plural(spent.trials, "trial")}, ${dollars(spent.usd)}${lost}` : "";
+  return `${command}, started ${startedAt}${used}, ${state}`;
+}
+
+const expiryOf = ({ outcome }: Generation): string => outcome?.expiresAt ?? "";
+
+async function isRunning(home: string): Promise<boolean> {
+  const release = await tryLock(home, 0.05);
+  await release?.();
+  return !release;
+}

@@ -1,0 +1,141 @@
+import { existsSync } from "node:fs";
+import { readdir } from "node:fs/promises";
+import { join } from "node:path";
+import { benchmark } from "../benchmark/benchmark.ts";
+import { freezeTest } from "../benchmark/freeze.ts";
+import { loadCorpus } from "../corpus/load.ts";
+import { pinTasks } from "../corpus/pin.ts";
+import { selectTasks } from "../corpus/select.ts";
+import { type Arm, armDigest } from "../domain/arm.ts";
+import { digestOfJson } from "../domain/digest.ts";
+import { ifMissing, UserError } from "../domain/errors.ts";
+import { type AgentStamp, frozenTestSchema, stampOf } from "../domain/generation.ts";
+import type { Host } from "../domain/host.ts";
+import { copiesOf, type Incumbent } from "../domain/incumbent.ts";
+import { withOverlay } from "../domain/overlay.ts";
+import type { Policy } from "../domain/policy.ts";
+import type { Project } from "../domain/project.ts";
+import type { PinnedTask } from "../domain/task.ts";
+import type { Verdict } from "../domain/verdict.ts";
+import { type Apply, lastApply } from "../store/applies.ts";
+import { writeJson } from "../store/durable.ts";
+import { filesIn } from "../store/generations.ts";
+import { readIncumbent } from "../store/incumbent.ts";
+import { layoutOf } from "../store/layout.ts";
+import { withRun } from "../store/run.ts";
+import { readStored } from "../store/stored.ts";
+import { type Rig, type RigOptions, withRig } from "../trial/rig.ts";
+import type { Site } from "../trial/site.ts";
+import type { LoopResult } from "./run.ts";
+
+export interface Recheck {
+  /** `unconfirmed`: neither the change nor what it replaced was shown to win. */
+  finding: "holds" | "regressed" | "unconfirmed";
+  /** False when the budget ran out first. The next recheck then carries on. */
+  closed: boolean;
+  generations: string[];
+  split: "sealed" | "holdout";
+  tasks: number;
+  simulated: boolean;
+  spent: LoopResult["spent"];
+  /** The change against what it replaced and, if that looked worse, the reverse. */
+  verdicts: Verdict[];
+}
+
+/** Tests the last applied change against what it replaced, with today's agent and on sealed tasks if there are any. */
+export function recheck(project: Project, host: Host, options: RigOptions = {}): Promise<Recheck> {
+  return withRun(project.home, { command: "recheck", request: "" }, async (run) => {
+    const incumbent = await readIncumbent(project);
+    const apply = await standingApply(project, incumbent);
+    if (!apply) {
+      const hint = "It tests what `evolve apply` wrote. See `evolve status`.";
+      throw new UserError({ code: "nothing-applied", message: "There is no applied change to recheck.", hint });
+    }
+    const corpus = selectTasks(await loadCorpus(project));
+    const split = corpus.some((task) => task.split === "sealed") ? "sealed" : "holdout";
+    const tasks = await pinTasks(selectTasks(corpus, { splits: [split] }), host);
+    const purpose = { run: run.state.id, agents: [project.config.agent], tasks };
+    return withRig(project, host, { ...options, ...purpose }, async (rig) => {
+      const applied = await rig.armOf("applied", targetsWith(incumbent, apply, "after"));
+      const replaced = await rig.armOf("replaced", targetsWith(incumbent, apply, "before"));
+      const setup = digestOfJson([armDigest(applied), armDigest(replaced), ...tasks.map(({ digest }) => digest)]);
+      const name = openName(project.home, `${prefixOf(apply, stampOf(applied, host.redact))}${setup.slice(0, 8)}`);
+      const generations = apply.records.map(({ generation }) => generation);
+      const found = await judge(rig, name, tasks, { applied, replaced });
+      const result = {
+        ...found,
+        generations,
+        split,
+        tasks: tasks.length,
+        simulated: rig.simulated,
+        spent: rig.ledger.spent(),
+      } as const;
+      if (found.closed) await writeJson(resultFile(project.home, name), { schemaVersion: 1, ...result });
+      return result;
+    });
+  });
+}
+
+/** Whether the model or the agent has changed since the last apply was measured or rechecked. */
+export async function isRecheckDue({ project, host, armOf }: Site): Promise<boolean> {
+  const apply = await standingApply(project, await readIncumbent(project));
+  if (!apply) return false;
+  const now = stampOf(await armOf("", {}), host.redact);
+  const names = (await readdir(layoutOf(project.home).rechecks).catch(ifMissing)) ?? [];
+  const done = names.some(
+    (name) => name.startsWith(prefixOf(apply, now)) && existsSync(resultFile(project.home, name)),
+  );
+  return !done && digestOfJson(now) !== digestOfJson(apply.agent);
+}
+
+async function judge(
+  rig: Rig,
+  name: string,
+  tasks: PinnedTask[],
+  { applied, replaced }: Record<"applied" | "replaced", Arm>,
+): Promise<Pick<Recheck, "finding" | "closed" | "verdicts">> {
+  const test = async (question: string, arms: { incumbent: Arm; candidate: Arm }, policy: Policy): Promise<Verdict> => {
+    const files = filesIn(join(layoutOf(rig.project.home).rechecks, name, question));
+    const frozen =
+      (await readStored(files.test, frozenTestSchema)) ??
+      (await freezeTest(rig, { arms, tasks, changed: [], chain: [], judged: 0, policy }));
+    await writeJson(files.test, frozen);
+    rig.onEvent({ type: "stage", name: `recheck: ${arms.candidate.name} against ${arms.incumbent.name}` });
+    const match = { uid: `recheck-${name}-${question}`, test: frozen, arms, tasks, file: files.trials, sightings: {} };
+    return (await benchmark(rig, match)).verdict;
+  };
+  const isClosed = (verdict: Verdict): boolean => verdict.decision !== "insufficient_evidence" || verdict.closed;
+
+  // Scouting has no pairs, and so could not tell a change that harms from one that does nothing.
+  const policy = { ...rig.project.config.gate, scouting: false };
+  const helps = await test("helps", { incumbent: replaced, candidate: applied }, policy);
+  if (helps.decision === "promote") return { finding: "holds", closed: true, verdicts: [helps] };
+  if (!isClosed(helps) || (helps.gain?.estimate ?? 0) >= 0) {
+    return { finding: "unconfirmed", closed: isClosed(helps), verdicts: [helps] };
+  }
+  const harms = await test("harms", { incumbent: applied, candidate: replaced }, { ...policy, costMetric: "none" });
+  const finding = harms.decision === "promote" ? "regressed" : "unconfirmed";
+  return { finding, closed: isClosed(harms), verdicts: [helps, harms] };
+}
+
+/** One that the working tree has gone back on, as after a pull request that was closed, is passed over. */
+const standingApply = ({ home }: Project, { targets }: Incumbent): Promise<Apply | undefined> =>
+  lastApply(home, ({ writes }) => writes.some(({ path, before }) => (targets[path] ?? null) !== before));
+
+function targetsWith(incumbent: Incumbent, { writes }: Apply, side: "before" | "after") {
+  // A write names the real file, and the links to it are targets too. A mirror has a write of its own, which comes last.
+  const linked = writes.flatMap((write) => copiesOf(incumbent, write.path).map((path) => [path, write[side]]));
+  return withOverlay(
+    incumbent.targets,
+    Object.fromEntries([...linked, ...writes.map((write) => [write.path, write[side]])]),
+  );
+}
+
+const prefixOf = ({ number }: Apply, agent: AgentStamp): string => `${number}-${digestOfJson(agent).slice(0, 8)}-`;
+
+const resultFile = (home: string, name: string): string => join(layoutOf(home).rechecks, name, "result.json");
+
+/** The first round of this recheck that has no result yet. */
+function openName(home: string, stem: string, round = 1): string {
+  return existsSync(resultFile(home, `${stem}-${round}`)) ? openName(home, stem, round + 1) : `${stem}-${round}`;
+}
