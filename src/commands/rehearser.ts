@@ -4,6 +4,7 @@ import { filePinner } from "../corpus/files.ts";
 import type { Host } from "../domain/host.ts";
 import type { Project } from "../domain/project.ts";
 import type { PinnedTask, Task } from "../domain/task.ts";
+import { readIncumbent } from "../store/incumbent.ts";
 import { concealedPaths } from "../store/layout.ts";
 import { openRehearsal, type StartFile } from "../trial/rehearse.ts";
 import { openSite } from "../trial/site.ts";
@@ -37,8 +38,10 @@ export async function withRehearser<T>(
   const { sandbox } = await openSite(project, host, options);
   // More tests at once than there are cores only makes them slow, and their time-outs fail.
   const workers = options.workers ?? Math.min(project.config.workers, availableParallelism());
+  // Checks may read or run a target, and every trial has the targets laid in.
+  const { targets } = await readIncumbent(project);
   const rehearsal = openRehearsal({ host, sandbox, slots: workers });
-  const place = { conceal: concealedPaths(project), targetGlobs: project.config.targets };
+  const place = { conceal: concealedPaths(project), targetGlobs: project.config.targets, targets };
   return work({
     project,
     host,

@@ -9,7 +9,7 @@ const SOUND = { ...WANTS_FIX, solution: { files: { "out.txt": "fixed" } } };
 async function check(tasks, ...args) {
   const lines = tasks.map((task) => JSON.stringify({ prompt: task.id, split: "holdout", ...task }));
   const { home } = await projectWith(
-    { "t.jsonl": lines.join("\n"), "old/copy.sh": "echo secret | cmp - out.txt" },
+    { "t.jsonl": lines.join("\n"), "AGENTS.md": "Be brief.", "old/copy.sh": "echo secret | cmp - out.txt" },
     "corpus: t.jsonl",
   );
   commit(home);
@@ -22,7 +22,7 @@ test("finds each kind of broken task, and exits 1", async () => {
   const report = await check(
     [
       { id: "sound", ...SOUND },
-      { id: "easy", checks: [{ run: "true" }] },
+      { id: "easy", checks: [{ run: "grep -q brief AGENTS.md" }] },
       { id: "wrong", ...WANTS_FIX, solution: { run: "echo broken >out.txt" } },
       { id: "stale", ...WANTS_FIX, solution: { patch: "--- a/x\n+++ b/x\n@@ -1 +1 @@\n-a\n+b\n" } },
       { id: "leaky", ...SOUND, workspace: WANTS_FIX.hidden },
