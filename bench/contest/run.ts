@@ -1,0 +1,62 @@
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { parseArgs } from "node:util";
+import pLimit from "p-limit";
+import { sealedScore } from "./check.ts";
+import { type CorpusName, corpusOf } from "./corpora.ts";
+import { openModel } from "./model.ts";
+import { openProxy } from "./proxy.ts";
+import { type Result, tableOf } from "./table.ts";
+import { TOOLS } from "./tools.ts";
+
+const { values: options } = parseArgs({
+  options: {
+    url: { type: "string", default: "http://127.0.0.1:8080/v1" },
+    model: { type: "string", default: "smollm2-1.7b-instruct" },
+    python: { type: "string", default: "python3" },
+    work: { type: "string", default: ".cache/contest" },
+    tools: { type: "string", default: "evolve,gepa,skillopt" },
+    corpora: { type: "string", default: "sums,languages,coin" },
+    seeds: { type: "string", default: "1,2,3" },
+    calls: { type: "string", default: "120" },
+    proposals: { type: "string", default: "4" },
+    parallel: { type: "string", default: "4" },
+  },
+});
+const { model, python } = options;
+const allowance = { calls: Number(options.calls), proposals: Number(options.proposals) };
+mkdirSync(options.work, { recursive: true });
+const complete = openModel(options.url, model, join(options.work, "completions.jsonl"));
+
+/** A run that has its result is not repeated. Any other starts over, on the completions that were kept. */
+async function resultOf(tool: string, name: CorpusName, seed: number): Promise<Result> {
+  const folder = resolve(options.work, `${allowance.calls}-${allowance.proposals}`, `${name}-${tool}-${seed}`);
+  const file = join(folder, "result.json");
+  if (existsSync(file)) return JSON.parse(readFileSync(file, "utf8"));
+  const runTool = TOOLS[tool];
+  if (!runTool) throw new Error(`There is no tool ${tool}. There are: ${Object.keys(TOOLS).join(", ")}.`);
+  rmSync(folder, { recursive: true, force: true });
+  mkdirSync(folder, { recursive: true });
+
+  const corpus = await corpusOf(name, seed, python);
+  const proxy = await openProxy({ complete, corpus, seed, allowance, log: join(folder, "calls.jsonl") });
+  const job = { folder, url: proxy.url, model, python, seed, corpus, allowance };
+  const adopted = await runTool(job).finally(proxy.close);
+  const result: Result = { tool, corpus: name, seed, spent: proxy.spent, texts: [] };
+  for (const text of [corpus.start, ...adopted]) {
+    result.texts.push({ text, sealed: await sealedScore(complete, corpus, text) });
+  }
+  writeFileSync(file, JSON.stringify(result, null, 2));
+  console.error(`${name}, ${tool}, seed ${seed}: ${result.texts.map(({ sealed }) => sealed.toFixed(2)).join(" → ")}`);
+  return result;
+}
+
+const runs = options.corpora
+  .split(",")
+  .flatMap((corpus) =>
+    options.tools.split(",").flatMap((tool) => options.seeds.split(",").map((seed) => ({ tool, corpus, seed }))),
+  );
+const results = await pLimit(Number(options.parallel)).map(runs, ({ tool, corpus, seed }) =>
+  resultOf(tool, corpus as CorpusName, Number(seed)),
+);
+console.log(tableOf(results));

@@ -1,0 +1,39 @@
+import { mean, sum } from "simple-statistics";
+import type { Spent } from "./proxy.ts";
+
+export interface Result {
+  tool: string;
+  corpus: string;
+  seed: number;
+  spent: Spent;
+  /** The start text, then each text that the tool adopted, with its mean score on the sealed tasks. */
+  texts: { text: string; sealed: number }[];
+}
+
+const COLUMNS: Record<string, (runs: Result[]) => string | number> = {
+  Start: (runs) => Math.round(100 * mean(runs.map(startOf))),
+  Gain: (runs) => points(mean(runs.map(gainOf))),
+  "By seed": (runs) => runs.map((run) => points(gainOf(run))).join(", "),
+  Adopted: (runs) => runs.flatMap(stepsOf).length,
+  Harmful: (runs) => runs.flatMap(stepsOf).filter((step) => step < 0).length,
+  Calls: (runs) => Math.round(mean(runs.map(({ spent }) => spent.calls))),
+  "Proposer calls": (runs) => mean(runs.map(({ spent }) => spent.proposals)).toFixed(1),
+  Tokens: (runs) => Math.round(sum(runs.map(({ spent }) => spent.tokens)) / runs.length).toLocaleString("en"),
+};
+
+/** One row for each corpus and tool. Adopted and harmful changes are totals, and the rest are means over seeds. */
+export function tableOf(results: Result[]): string {
+  const nameOf = ({ corpus, tool }: Result): string => `${corpus} | ${tool}`;
+  const rows = [...new Set(results.map(nameOf))].map((name) => {
+    const runs = results.filter((result) => nameOf(result) === name);
+    return [name, ...Object.values(COLUMNS).map((cell) => cell(runs))];
+  });
+  const header = ["Corpus", "Tool", ...Object.keys(COLUMNS)];
+  return [header, header.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+}
+
+const startOf = ({ texts }: Result): number => texts[0]?.sealed ?? 0;
+const gainOf = (run: Result): number => (run.texts.at(-1)?.sealed ?? 0) - startOf(run);
+const stepsOf = ({ texts }: Result): number[] =>
+  texts.slice(1).map(({ sealed }, before) => sealed - (texts[before]?.sealed ?? 0));
+const points = (share: number): string => Math.round(100 * share).toLocaleString("en", { signDisplay: "exceptZero" });

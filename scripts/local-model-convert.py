@@ -1,0 +1,74 @@
+"""Usage: local-model-convert.py REPO OUT.gguf
+
+Downloads a SmolLM2 model from Hugging Face and writes it as a 16-bit GGUF file.
+conda-forge's llama.cpp has no converter, and llama.cpp's own needs PyTorch.
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import gguf
+import ml_dtypes  # noqa: F401  Teaches NumPy the bfloat16 that the weights are stored in.
+import numpy as np
+from huggingface_hub import snapshot_download
+from safetensors import safe_open
+
+FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"]
+
+
+def main(repo, out):
+    folder = Path(snapshot_download(repo, allow_patterns=FILES))
+    config = json.loads((folder / "config.json").read_bytes())
+    writer = gguf.GGUFWriter(out, "llama")
+    add_shape(writer, config)
+    add_vocabulary(writer, folder)
+    add_weights(writer, folder, config)
+    writer.write_header_to_file()
+    writer.write_kv_data_to_file()
+    writer.write_tensors_to_file()
+    writer.close()
+
+
+def add_shape(writer, config):
+    writer.add_block_count(config["num_hidden_layers"])
+    writer.add_context_length(config["max_position_embeddings"])
+    writer.add_embedding_length(config["hidden_size"])
+    writer.add_feed_forward_length(config["intermediate_size"])
+    writer.add_head_count(config["num_attention_heads"])
+    writer.add_head_count_kv(config["num_key_value_heads"])
+    writer.add_layer_norm_rms_eps(config["rms_norm_eps"])
+    writer.add_rope_freq_base(config["rope_theta"])
+
+
+def add_vocabulary(writer, folder):
+    tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
+    special = {token["content"] for token in tokenizer["added_tokens"]}
+    ids = tokenizer["model"]["vocab"]
+    tokens = sorted(ids, key=ids.get)
+    writer.add_tokenizer_model("gpt2")
+    writer.add_tokenizer_pre("smollm")
+    writer.add_token_list(tokens)
+    writer.add_token_types([gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens])
+    gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer)
+
+
+def add_weights(writer, folder, config):
+    names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
+    with safe_open(folder / "model.safetensors", "np") as weights:
+        for name in weights.keys():
+            tensor = weights.get_tensor(name).astype(np.float32)
+            if name.endswith(("q_proj.weight", "k_proj.weight")):
+                tensor = pair_rotary_rows(tensor, config["hidden_size"] // config["num_attention_heads"])
+            stored = tensor if tensor.ndim == 1 else tensor.astype(np.float16)
+            writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), stored)
+
+
+def pair_rotary_rows(tensor, head_size):
+    """Hugging Face rotates row i of a head with row i + half; llama.cpp rotates neighbours."""
+    order = np.arange(len(tensor)).reshape(-1, 2, head_size // 2).transpose(0, 2, 1)
+    return tensor[order.ravel()]
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
