@@ -18,8 +18,8 @@ const { values: options } = parseArgs({
     tools: { type: "string", default: "evolve,gepa,skillopt" },
     corpora: { type: "string", default: "sums,languages,coin" },
     seeds: { type: "string", default: "1,2,3" },
-    calls: { type: "string", default: "120" },
-    proposals: { type: "string", default: "4" },
+    calls: { type: "string", default: "80" },
+    proposals: { type: "string", default: "2" },
     parallel: { type: "string", default: "4" },
   },
 });
@@ -57,6 +57,10 @@ const runs = options.corpora
     options.tools.split(",").flatMap((tool) => options.seeds.split(",").map((seed) => ({ tool, corpus, seed }))),
   );
 const results = await pLimit(Number(options.parallel)).map(runs, ({ tool, corpus, seed }) =>
-  resultOf(tool, corpus as CorpusName, Number(seed)),
+  resultOf(tool, corpus as CorpusName, Number(seed)).catch((error: Error) => {
+    console.error(`${corpus}, ${tool}, seed ${seed} failed: ${error.message.slice(-600)}`);
+    process.exitCode = 1;
+    return [];
+  }),
 );
-console.log(tableOf(results));
+console.log(tableOf(results.flat()));

@@ -1,0 +1,43 @@
+import { readFile, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { stringify } from "yaml";
+import { generationFiles, listGenerations } from "../../src/store/generations.ts";
+import { type Job, runIn } from "./job.ts";
+
+const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
+
+/** evolve through its command line, in a home that holds the sealed tasks too, as a user's would. */
+export async function runEvolve({ folder, url, model, corpus, allowance }: Job, candidates: number): Promise<string[]> {
+  const agentFor = (role: string) => ({
+    kind: "builtin",
+    provider: "openai",
+    baseUrl: `${url}/${role}/v1`,
+    model,
+    tools: false,
+  });
+  const config = {
+    targets: ["AGENTS.md"],
+    corpus: "tasks.jsonl",
+    agent: agentFor("agent"),
+    proposer: agentFor("proposer"),
+    budget: { trials: allowance.calls },
+    workers: 1,
+    race: { candidates },
+    // The contest scores quality alone.
+    gate: { costMetric: "none" },
+  };
+  await writeFile(join(folder, "evolve.yaml"), stringify(config));
+  await writeFile(join(folder, "AGENTS.md"), `${corpus.start}\n`);
+  await writeFile(join(folder, "tasks.jsonl"), corpus.tasks.map((task) => `${JSON.stringify(task)}\n`).join(""));
+
+  const generations = Math.floor(allowance.proposals / candidates);
+  await runIn(folder, process.execPath, [CLI, "run", "--generations", `${generations}`]).catch((error) => {
+    // A repair round can ask for one proposal too many, and the proxy's refusal then ends the run.
+    if (!/calls are spent/.test(error.stderr)) throw error;
+  });
+  const promoted = (await listGenerations(folder)).filter(({ outcome }) => outcome?.decision === "promote");
+  return Promise.all(
+    promoted.map(({ id }) => readFile(join(generationFiles(folder, id).overlay, "AGENTS.md"), "utf8")),
+  );
+}

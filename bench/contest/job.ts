@@ -1,0 +1,26 @@
+import { join } from "node:path";
+import { execa } from "execa";
+import type { Corpus } from "./corpora.ts";
+import type { Allowance } from "./proxy.ts";
+
+/** One tool's run on one corpus with one seed. */
+export interface Job {
+  folder: string;
+  url: string;
+  model: string;
+  python: string;
+  seed: number;
+  corpus: Corpus;
+  allowance: Allowance;
+}
+
+/** A clean environment keeps the user's keys and endpoints from the tools. */
+export function runIn(folder: string, program: string, args: string[]) {
+  return execa(program, args, {
+    cwd: folder,
+    extendEnv: false,
+    env: { PATH: process.env.PATH, HOME: join(folder, ".home") },
+    stdout: { file: join(folder, "stdout.log") },
+    stderr: { file: join(folder, "stderr.log") },
+  });
+}
