@@ -1,11 +1,11 @@
 import { type Logger, pino } from "pino";
 import { Interrupted } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
+import { printable } from "../domain/printable.ts";
 import type { Project } from "../domain/project.ts";
 import { type Redact, redactor } from "../domain/redact.ts";
 import { describeError } from "./errors.ts";
 import { EXIT, type Output } from "./perform.ts";
-import { printable } from "./printable.ts";
 
 export interface GlobalOptions {
   config?: string;

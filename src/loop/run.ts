@@ -15,6 +15,7 @@ import { runGeneration } from "./generation.ts";
 import { ancestorsAfter } from "./lineage.ts";
 import { presentOf } from "./present.ts";
 import { describeQuote, quoteRun } from "./quote.ts";
+import { reportGeneration } from "./report.ts";
 
 export interface LoopOptions extends RigOptions {
   /** Default: 1. */
@@ -83,6 +84,8 @@ async function runGenerations(loop: Loop, run: HeldRun, count: number, handwritt
   const { rig, history, treeDigest } = loop;
   const done = run.state.generations.flatMap((id) => history.get(id) ?? []).filter(({ outcome }) => outcome?.closed);
   const ancestors = (): Generation[] => done.slice(-1).flatMap((last) => ancestorsAfter(last, treeDigest, history));
+  // A kill may have come between a verdict and its report.
+  for (const generation of done.slice(-1)) await reportGeneration(loop, generation);
   let stopped: string | undefined;
   while (done.length < count && !stopped) {
     const { id, stages } = await beginGeneration(loop, ancestors(), done.length === 0 ? handwritten : undefined);
@@ -90,6 +93,7 @@ async function runGenerations(loop: Loop, run: HeldRun, count: number, handwritt
     await run.save();
     const generation = await runGeneration(stages);
     done.push(generation);
+    await reportGeneration(loop, generation);
     rig.onEvent({
       type: "note",
       text: `Generation ${id}: ${generation.outcome?.decision}. ${generation.outcome?.reasons[0]}`,

@@ -1,0 +1,76 @@
+import { basename, dirname, join, relative } from "node:path";
+import { type Generation, type GenerationOutcome, generationSchema } from "../domain/generation.ts";
+import { diffOf, overlayBetween, withOverlay } from "../domain/overlay.ts";
+import type { Project } from "../domain/project.ts";
+import { type PromotionRecord, recordSchema } from "../domain/record.ts";
+import type { Redact } from "../domain/redact.ts";
+import { shellWord } from "../domain/words.ts";
+import { readJson } from "../store/documents.ts";
+import { filesIn, type GenerationFiles, generationFiles, readBase } from "../store/generations.ts";
+import { CONFIG_NAME } from "../store/layout.ts";
+import { readOverlay } from "../store/overlays.ts";
+
+/** What has become of a promotion. */
+export type Fate = "pending" | "applied" | "declined" | "expired" | "outdated";
+
+export type Concluded = Generation & { outcome: GenerationOutcome };
+
+/** A generation, and where it stands among the others. */
+export interface Placed {
+  generation: Concluded;
+  /** The ids of the promotions that its record would write with it. */
+  unapplied: string[];
+  fate?: Fate;
+}
+
+/** What the summary and the first screen of the page both tell. */
+export interface Subject extends Omit<Placed, "unapplied"> {
+  /** For a generation that repeats another, this is the other's. */
+  record: PromotionRecord;
+  /** The earlier promotions that are applied with this one. */
+  carried: Generation[];
+  /** For a promotion, all that apply writes. Otherwise the candidate's change. Empty without a candidate. */
+  diff: string;
+  /** The part of `diff` that this generation's test measured. */
+  ownDiff: string;
+  flags: string[];
+  /** A record is of no use once an ancestor that it carries has expired. */
+  expiresAt: string;
+  unsandboxed: boolean;
+  /** Only for a promotion that can be applied. */
+  command?: string;
+}
+
+export async function readSubject(project: Project, placed: Placed, redact: Redact): Promise<Subject> {
+  const { generation, unapplied, fate } = placed;
+  const files = generationFiles(project.home, generation.repeats ?? generation.id);
+  const record = await readJson(files.record, recordSchema);
+  const copies = record.decision === "promote" ? unapplied.map((id) => filesIn(join(files.ancestors, id))) : [];
+  const carried = await Promise.all(copies.map(({ state }) => readJson(state, generationSchema)));
+  const ownDiff = record.overlay ? await diffUpTo(files, files) : "";
+  const [expiresAt = record.expiresAt] = [record, ...carried.flatMap(({ outcome }) => outcome ?? [])]
+    .map((one) => one.expiresAt)
+    .sort();
+  const unsandboxed = Boolean(record.test?.tasks.some(({ sandbox }) => sandbox === "none"));
+  return {
+    ...{ generation, fate, record, carried, expiresAt, unsandboxed },
+    diff: redact(copies[0] ? await diffUpTo(copies[0], files) : ownDiff),
+    ownDiff: redact(ownDiff),
+    flags: [...carried, generation].flatMap(({ candidate }) => candidate?.flags ?? []).map(redact),
+    command: fate === "pending" ? applyCommand(project, files.record, unsandboxed) : undefined,
+  };
+}
+
+/** From what one generation started with to the candidate of the same or a later one. */
+async function diffUpTo(first: GenerationFiles, last: GenerationFiles): Promise<string> {
+  const [start, base, overlay] = await Promise.all([readBase(first), readBase(last), readOverlay(last.overlay)]);
+  return diffOf(start, overlayBetween(start, withOverlay(base, overlay)));
+}
+
+/** Reports travel, so it names no path outside the project. */
+function applyCommand({ home, configFile }: Project, record: string, unsandboxed: boolean): string {
+  const root = basename(home) === ".evolve" ? dirname(home) : home;
+  const config = basename(configFile) === CONFIG_NAME ? [] : ["--config", relative(root, configFile)];
+  const unsafe = unsandboxed ? ["--unsafe-no-sandbox"] : [];
+  return ["evolve", "apply", relative(root, record), ...config, ...unsafe].map(shellWord).join(" ");
+}

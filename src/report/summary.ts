@@ -1,0 +1,64 @@
+import { printable } from "../domain/printable.ts";
+import { clip, describeGain, plural, points } from "../domain/words.ts";
+import type { Subject } from "./subject.ts";
+import {
+  dayOf,
+  describeCarried,
+  describeCostRatio,
+  describeErrorRate,
+  describeSpent,
+  FATES,
+  headline,
+  percent,
+  warningsOf,
+} from "./words.ts";
+
+/** Together they stay under the 65,536 characters of a pull request's body on GitHub. */
+const MOST_DIFF_CHARACTERS = 48_000;
+const MOST_FLAG_CHARACTERS = 8000;
+
+/** summary.md. It may be posted in public, so it names no task, and an agent's text appears only inside a fence. */
+export function summaryOf(subject: Subject): string {
+  const { generation, record, carried, diff, flags, command, fate } = subject;
+  const parts = [
+    `## evolve: generation ${generation.id}`,
+    `**${headline(record)}**`,
+    ...warningsOf(subject).map((warning) => `> ${warning}`),
+    ["| Measure | Result |", "|---|---|", ...rowsOf(subject)].join("\n"),
+    [describeErrorRate(record), record.campaign].filter(Boolean).join(" "),
+    flags.length > 0 && `### For review\n\n${fenced(flags.join("\n"), "text", MOST_FLAG_CHARACTERS)}`,
+    diff && "### The change",
+    carried.length > 0 && describeCarried(subject),
+    diff && fenced(diff, "diff", MOST_DIFF_CHARACTERS),
+    command
+      ? `To apply it from its record:\n\n${fenced(command, "sh", 2000)}`
+      : fate && `This promotion ${FATES[fate]}.`,
+    "The reasons, tasks and transcripts are in the generation's `report.html`.",
+  ];
+  return `${parts.filter(Boolean).join("\n\n")}\n`;
+}
+
+function rowsOf({ generation, record, expiresAt }: Subject): string[] {
+  const { verdict, test } = record;
+  const beyond = verdict?.gainBeyondTasks;
+  const level = test && percent(1 - test.setup.policy.alpha);
+  const rows = [
+    [`Gain on the held-out tasks (${level} interval)`, verdict?.gain && describeGain(verdict.gain)],
+    ["Gain on other work like them", beyond && `${points(beyond.low)} to ${points(beyond.high)} points`],
+    ["Rests on", verdict && test && `${plural(verdict.pairs, "pair")}, from ${plural(test.tasks.length, "task")}`],
+    ["A trial of the candidate costs", describeCostRatio(record)],
+    ["Cost of this generation", describeSpent(generation.outcome.spent)],
+    ["Record expires", dayOf(expiresAt)],
+  ];
+  return rows.filter(([, value]) => value).map(([name, value]) => `| ${name} | ${value} |`);
+}
+
+function fenced(text: string, language: string, most: number): string {
+  // GitHub's parser counts a fence only up to 255 marks, so no fence would outlast a longer run.
+  const whole = printable(text).replace(/`{100,}/g, (run) => `[${run.length} backticks]`);
+  const shown = clip(whole, most).replace(/\n$/, "");
+  const longest = (shown.match(/`+/g) ?? []).reduce((length, run) => Math.max(length, run.length), 2);
+  const fence = "`".repeat(longest + 1);
+  const cut = whole.length > most ? `\n\n**${plural(whole.length - most, "character")} are left out, at […].**` : "";
+  return `${fence}${language}\n${shown}\n${fence}${cut}`;
+}

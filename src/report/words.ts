@@ -1,0 +1,85 @@
+import type { Decision, Spent } from "../domain/generation.ts";
+import type { PromotionRecord } from "../domain/record.ts";
+import type { Verdict } from "../domain/verdict.ts";
+import { dollars, plural, points } from "../domain/words.ts";
+import type { Fate, Subject } from "./subject.ts";
+
+// These sentences go into pull requests. They are made from figures alone, since a verdict's own reasons name tasks.
+
+export const DECISIONS: Record<Decision, string> = {
+  promote: "Promote",
+  keep_incumbent: "Keep the incumbent",
+  insufficient_evidence: "Not enough evidence",
+};
+
+export const FATES: Record<Fate, string> = {
+  pending: "awaits review",
+  applied: "has been applied",
+  declined: "was declined or rolled back",
+  expired: "has expired",
+  outdated: "no longer fits the targets",
+};
+
+const STOPS: Record<Extract<Verdict, { decision: "keep_incumbent" }>["stoppedBy"], string> = {
+  scouting: "the candidate showed no sign of a gain when it ran alone",
+  futility: "the candidate showed too little promise to pay for more trials",
+  critical: "the candidate does worse on a critical task",
+  workflow: "the candidate does worse on one kind of task",
+  lone_task: "the candidate's gain rests on a single task",
+  slide: "a chain of cost wins would lose too much quality",
+  cost_rise: "the candidate costs too much more",
+  unused: "the changed text did not reach the model",
+  faults: "faults spoilt too many trials",
+};
+
+/** The verdict in a sentence. */
+export function headline(record: PromotionRecord): string {
+  return `${DECISIONS[record.decision]}: ${because(record)}.`;
+}
+
+function because({ verdict, decision }: PromotionRecord): string {
+  if (!verdict) {
+    return decision === "keep_incumbent" ? "there was no candidate to test" : "the budget ran out before a candidate";
+  }
+  if (verdict.decision === "keep_incumbent") return STOPS[verdict.stoppedBy];
+  if (verdict.decision === "insufficient_evidence") {
+    const ending = verdict.closed ? "the test reached its limit of pairs" : "the budget ran out";
+    return `${ending}, about ${plural(verdict.moreTrials, "trial")} short of a verdict`;
+  }
+  if (verdict.ground === "cost") return "the candidate costs less, at a quality within the margin";
+  return `the candidate scores ${points(verdict.gain.estimate).slice(1)} points higher on held-out tasks`;
+}
+
+/** What a reader must know before trusting the verdict. */
+export function warningsOf({ generation, record, unsandboxed }: Subject): string[] {
+  return [
+    record.simulated && "The model was simulated, so this says nothing about a real agent.",
+    unsandboxed && "The agents ran with no sandbox, so they could have seen the checks.",
+    generation.repeats && `Generation ${generation.repeats} has already judged this candidate, and its verdict stands.`,
+  ].filter((warning) => typeof warning === "string");
+}
+
+export function describeCarried({ carried }: Subject): string {
+  const gains = carried.map(({ id, outcome }) => `${id} (${points(outcome?.verdict?.gain?.estimate ?? 0)} points)`);
+  return `The diff includes the unapplied promotion of generation ${gains.join(" and ")}. The gain is on top of that.`;
+}
+
+export function describeErrorRate({ decision, test }: PromotionRecord): string | undefined {
+  if (!test || decision !== "promote") return undefined;
+  return `A candidate that is neither better nor cheaper is promoted at most ${percent(test.setup.policy.alpha)} of the time.`;
+}
+
+export function describeCostRatio({ verdict, test }: PromotionRecord): string | undefined {
+  if (verdict?.costRatio === undefined || !test) return undefined;
+  const change = Math.round(100 * (verdict.costRatio - 1));
+  const { costMetric } = test.setup.policy;
+  const amount = change === 0 ? "the same" : `${Math.abs(change)}% ${change < 0 ? "less" : "more"}`;
+  return `${amount} in ${costMetric === "usd" ? "dollars" : costMetric}`;
+}
+
+export const describeSpent = ({ trials, usd }: Spent): string =>
+  usd === undefined ? `${plural(trials, "trial")}, dollars unknown` : `${dollars(usd)} for ${plural(trials, "trial")}`;
+
+export const percent = (share: number): string => `${Number((100 * share).toFixed(2))}%`;
+
+export const dayOf = (time: string): string => new Date(time).toISOString().slice(0, 10);
