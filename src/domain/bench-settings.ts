@@ -20,6 +20,11 @@ export const benchSettingsSchema = z
     runs: z.int().positive().max(10_000).default(3).describe("Trials of each arm on each task."),
     alpha: z.number().min(0.01).max(0.2).default(0.05).describe("How often identical arms may yield any claim."),
     margin: z.number().positive().lt(1).default(0.2).describe("The loss of score that exit 0 must rule out."),
+    maxCostRise: z
+      .number()
+      .min(0)
+      .default(0.5)
+      .describe("With no gain in score, a proven rise in dollars beyond this share exits 1."),
     failOn: z.array(metricSchema).default([]).describe("Metrics, beside the score, in which a proven loss exits 1."),
     limits: byMetric(z.union([z.number(), z.string().regex(/^[+-]?\d+(\.\d+)?%$/, LIMIT_FORM)], LIMIT_FORM)).describe(
       "Bounds on a candidate's mean for one trial. They take no test, so they suit exact counts.",

@@ -51,7 +51,16 @@ export function cellsOf(table: Table, arms: BenchArm[], settings: BenchSettings)
     if (unmeasured) Object.assign(cell, { decision: "unmeasured", runsNeeded: undefined });
     if (cell.against !== baseline && cell.decision === "worse") cell.gap = gapOf(cell, slice, baseline);
   }
-  return [...tests, ...controls].map(({ cell }) => cell);
+  const cells = [...tests, ...controls].map(({ cell }) => cell);
+  const whole = cells.filter(({ scope, against }) => scope.kind === "corpus" && against === baseline);
+  for (const cell of whole) cell.decides ||= isWaste(cell, whole, settings);
+  return cells;
+}
+
+/** Any added sentence costs a provable few cents, so dollars decide only when they rise far and buy nothing. */
+function isWaste({ arm, metric, decision, difference, means }: Cell, whole: Cell[], settings: BenchSettings): boolean {
+  if (metric !== "usd" || decision !== "worse" || difference.low <= settings.maxCostRise * means.against) return false;
+  return whole.some((cell) => cell.arm === arm && cell.metric === "score" && cell.difference.estimate <= 0);
 }
 
 function testOf(slice: Slice, names: Pick<Cell, "arm" | "against" | "metric">, settings: BenchSettings): Test[] {

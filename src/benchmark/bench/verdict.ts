@@ -43,9 +43,9 @@ function settle(score: Cell, stands: string, { arm, baseline, corpus, settings }
   const { alpha, margin } = settings;
   const { estimate, low, high } = score.difference;
   const possibleLoss = -Math.min(low, estimate - unseenLoss(score.pairs, alpha));
-  const inPoints = (loss: number): string => plural(Math.max(0, Math.ceil(100 * loss - 1e-9)), "point");
+  const loss = `a loss of more than ${plural(Number((100 * margin).toFixed(1)), "point")}`;
   if (possibleLoss <= margin + 1e-9 && high >= 0) {
-    const reason = `${stands}, and a loss of more than ${inPoints(possibleLoss)} is ruled out.`;
+    const reason = `${stands}: no change is proven, and ${loss} is ruled out.`;
     return { arm, decision: "no_regression", reasons: [reason] };
   }
   const room = estimate + margin;
@@ -53,7 +53,7 @@ function settle(score: Cell, stands: string, { arm, baseline, corpus, settings }
   const toClear = Math.max(pairsNeeded(differences, room, alpha), pairsToSeeLoss(room, alpha), score.pairs + 1);
   const ways = [score.runsNeeded, room > 0 && high >= 0 ? Math.ceil(toClear / corpus.tasks) : undefined];
   const runsNeeded = Math.min(...ways.map((runs) => runs ?? Number.POSITIVE_INFINITY));
-  const doubt = high < 0 ? "a loss that is not yet proven" : `and a loss of ${inPoints(margin)} is not ruled out`;
+  const doubt = high < 0 ? "a loss that is not yet proven" : `and ${loss} is not ruled out`;
   const verdict: ArmVerdict = { arm, decision: "insufficient_evidence", reasons: [`${stands}, ${doubt}.`] };
   if (!Number.isFinite(runsNeeded)) return verdict;
   const advice = `About ${plural(runsNeeded, "run")} of each task should settle it (--runs ${runsNeeded}).`;

@@ -1,8 +1,7 @@
-import { sum } from "simple-statistics";
+import { product, sum } from "simple-statistics";
 import type { Random } from "../../domain/random.ts";
 
-/** The exact distribution is given up once it has taken this many steps. */
-const MOST_STEPS = 40_000;
+const MOST_OUTCOMES = 4096;
 const MOST_DRAWS = 20_000;
 /** Drawing stops at this many results as extreme as the real one, since the p-value is then known well enough. */
 const ENOUGH_HITS = 200;
@@ -23,20 +22,30 @@ export function permutationTest(differences: readonly number[], random: Random):
 export const leastP = (differences: readonly number[]): number =>
   Math.min(1, 2 ** (1 - differences.filter((difference) => difference !== 0).length));
 
-/** Equal sums are merged, so passes and failures stay cheap long after listing every swap would not be. */
+/** Among pairs of one size only the number of swaps matters, which keeps thousands of passes and failures exact. */
 function exactShare(sizes: number[], observed: number): number | undefined {
-  let chances = new Map([[0, 1]]);
-  let steps = 0;
-  for (const size of sizes) {
-    steps += chances.size;
-    if (steps > MOST_STEPS) return undefined;
-    const next = new Map<number, number>();
-    for (const [total, chance] of chances) {
-      for (const moved of [total + size, total - size]) next.set(moved, (next.get(moved) ?? 0) + chance / 2);
-    }
-    chances = next;
-  }
-  return Math.min(1, sum([...chances].map(([total, chance]) => (Math.abs(total) >= observed ? chance : 0))));
+  const counts = new Map<number, number>();
+  for (const size of sizes) counts.set(size, (counts.get(size) ?? 0) + 1);
+  if (product([...counts.values()].map((count) => count + 1)) > MOST_OUTCOMES) return undefined;
+  const groups = [...counts].map(([size, count]) => ({ size, count, chances: chancesOfHeads(count) }));
+
+  const shareFrom = (place: number, total: number): number => {
+    const group = groups[place];
+    if (!group) return Math.abs(total) >= observed ? 1 : 0;
+    const { size, count, chances } = group;
+    return chances.reduce(
+      (share, chance, swaps) => share + chance * shareFrom(place + 1, total + size * (count - 2 * swaps)),
+      0,
+    );
+  };
+  return Math.min(1, shareFrom(0, 0));
+}
+
+/** Pascal's triangle, halved at each row: its terms neither overflow nor lose the tails. */
+function chancesOfHeads(tosses: number): number[] {
+  let row = [1];
+  while (row.length <= tosses) row = [...row, 0].map((chance, heads) => (chance + (row[heads - 1] ?? 0)) / 2);
+  return row;
 }
 
 /** Besag and Clifford's sequential p-value, which is valid although it stops early. */
@@ -44,7 +53,10 @@ function drawnShare(sizes: number[], observed: number, random: Random): number {
   let hits = 0;
   for (let draws = 1; draws <= MOST_DRAWS; draws++) {
     let total = 0;
-    for (const size of sizes) total += random() < 0.5 ? size : -size;
+    for (let at = 0, signs = 0; at < sizes.length; at++, signs >>= 1) {
+      if (at % 16 === 0) signs = Math.floor(random() * 2 ** 16);
+      total += (sizes[at] as number) * (1 - 2 * (signs & 1));
+    }
     if (Math.abs(total) >= observed && ++hits === ENOUGH_HITS) return hits / draws;
   }
   return (hits + 1) / (MOST_DRAWS + 1);

@@ -37,7 +37,7 @@ function verdictCase({ arm, decision, reasons }: ArmVerdict): object {
 }
 
 function cellCase(cell: Cell): object {
-  const message = `${describeChange(cell)}: ${describeDecision(cell)}`;
+  const message = `${describeChange(cell)}, ${describeDecision(cell)}`;
   const isOpen = cell.decision === "unconfirmed" || cell.decision === "unmeasured";
   return {
     $classname: `${cell.arm} against ${cell.against}`,

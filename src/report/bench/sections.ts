@@ -25,8 +25,13 @@ export function notesOf(result: BenchResult): string[] {
   const reasons = new Set(shown.flatMap((verdict) => verdict.reasons).filter((reason) => !summary.endsWith(reason)));
   const cost = spent.usd ? ` for ${dollars(spent.usd)}` : "";
   const shape = `${plural(blocks.length, "block")} of ${plural(arms.length, "arm")} on ${plural(tasks.length, "task")}`;
+  const losses = wholeCells(result).filter(({ decision, decides, gap }) => decision === "worse" && !decides && !gap);
+  const passedOver = [...new Set(losses.map(({ metric }) => labelOf(metric)))];
   return [
     ...reasons,
+    ...(passedOver.length > 0 && kind !== "ablate"
+      ? [`Worse, but no part of the verdict (see --fail-on): ${passedOver.join(", ")}.`]
+      : []),
     ...(stopped ? [`Cut short: ${stopped}. Only whole blocks count. The same command carries on.`] : []),
     ...warnings,
     ...(simulated ? ["The model was simulated."] : []),

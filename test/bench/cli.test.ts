@@ -1,0 +1,70 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { project } from "../support/project.ts";
+import { commit, git } from "../support/scratch.ts";
+
+test("a pull request that changes no target is free, and one with a planted regression exits 1", async () => {
+  const { home, evolve, write, read, readJson, trials } = project({
+    train: 2,
+    holdout: 4,
+    files: { "AGENTS.md": "alpha\n" },
+  });
+  git(home, "init", "-q", "-b", "main");
+  commit(home);
+  const guard = () =>
+    evolve("bench", "--against", "main", "--runs", "1", "--markdown", "out/b.md", "--junit", "out/b.xml");
+
+  write({ "README.md": "No target." });
+  expect(await guard()).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("no trial was run") });
+  expect(read("out/b.xml")).toContain('failures="0"');
+  expect(existsSync(join(home, "evidence"))).toBe(false);
+
+  write({ "AGENTS.md": "beta\n" });
+  expect(await guard()).toMatchObject({
+    exitCode: 1,
+    stdout: expect.stringMatching(/^Regression\. incumbent is worse than main/),
+  });
+  expect(read("out/b.md")).toContain("-100 points");
+  expect(read("out/b.xml")).toContain('failures="1"');
+  expect(trials()).toHaveLength(12);
+  const { cells, arms } = readJson("evidence/benches/0001/result.json");
+  expect(cells[0]).toMatchObject({ metric: "score", decides: true, decision: "worse", pairs: 6, p: 2 / 64 });
+  expect(arms[1].diff).toContain("-alpha\n+beta");
+});
+
+test("a dry run lists trials and no scores, and keeps sealed tasks out unless they are asked for", async () => {
+  const files = { "corpora/main/kept/task.yaml": "prompt: x\nsplit: sealed\nchecks: [{ answer: x }]" };
+  const { home, json } = project({ train: 1, holdout: 1, files });
+  const quote = await json("bench", "--dry-run", "--control", "--runs", "2", "--task", "*");
+  expect(quote.trials).toHaveLength(2 * 3 * 2);
+  expect(JSON.stringify(quote)).not.toMatch(/score|kept/);
+  expect((await json("bench", "--dry-run", "--split", "sealed")).tasks).toEqual([{ id: "kept", split: "sealed" }]);
+  expect(existsSync(join(home, "evidence/trials"))).toBe(false);
+});
+
+test("a bench that the budget cuts short counts whole blocks, exits 2, and carries on", async () => {
+  const { evolve, trials } = project({ train: 1, holdout: 2, config: { budget: { trials: 5 } } });
+  const bench = async () => {
+    const { exitCode, stdout } = await evolve("bench", "--overlay", "overlays/good", "--runs", "1", "--json");
+    return { ...JSON.parse(stdout), exitCode };
+  };
+  expect(await bench()).toMatchObject({
+    exitCode: 2,
+    blocks: 2,
+    trials: 4,
+    stopped: expect.stringContaining("budget.trials"),
+  });
+  const whole = await bench();
+  expect([whole.id, whole.blocks, whole.stopped, trials().length]).toEqual(["0001", 3, undefined, 6]);
+});
+
+test.each([
+  [["bench", "--limit", "toolcalls=3"], "is no metric"],
+  [["bench", "--runs", "9000"], "at most 100,000 trials"],
+  [["ablate", "--write", "corpora"], "not an empty folder"],
+  [["compare", "1", "2"], "is no finished bench"],
+])("%s is refused", async (args, message) => {
+  const { evolve } = project({ files: { "AGENTS.md": "# Rules\nalpha\n" } });
+  expect(await evolve(...args)).toMatchObject({ exitCode: 3, stderr: expect.stringContaining(message) });
+});
