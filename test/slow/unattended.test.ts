@@ -92,7 +92,9 @@ test("the GitHub workflow passes actionlint, and its steps carry state and open 
   git(origin, "init", "-q", "--bare");
   git(home, "remote", "add", "origin", origin);
   const { stdout: workflow } = await evolve("schedule", "github", "--generations", "1");
-  await execa("actionlint", ["-"], { input: workflow });
+  const install = (script, ...what) => execa("sh", [`${import.meta.dirname}/../../scripts/${script}`, ...what]);
+  await install("system-packages.sh", "gpg:gnupg", "gpg-agent:gpg-agent", "jq:jq", "shellcheck:shellcheck");
+  await execa((await install("conda-package.sh", "actionlint")).stdout, ["-"], { input: workflow });
 
   // GitHub is the one thing that is not real here: this `gh` serves the artifact that the last night left.
   const github = scratch({
