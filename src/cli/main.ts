@@ -6,6 +6,7 @@ import { benchCommands } from "./commands/bench.ts";
 import { corpusCommands } from "./commands/corpus.ts";
 import { initCommands } from "./commands/init.ts";
 import { nightlyCommands } from "./commands/nightly.ts";
+import { reportCommands } from "./commands/report.ts";
 import { reviewCommands } from "./commands/review.ts";
 import { runCommands } from "./commands/run.ts";
 import { EXIT } from "./perform.ts";
@@ -25,6 +26,7 @@ const program = new Command("evolve")
 runCommands(program);
 applyCommands(program);
 reviewCommands(program);
+reportCommands(program);
 nightlyCommands(program);
 initCommands(program);
 corpusCommands(program);

@@ -6,6 +6,7 @@ import type { Project } from "../domain/project.ts";
 import { benchJunit } from "../report/bench/junit.ts";
 import { benchMarkdown } from "../report/bench/markdown.ts";
 import { benchScreen } from "../report/bench/screen.ts";
+import { writeBenchReport } from "../report/write.ts";
 import { benchFiles } from "../store/benches.ts";
 import { writeDurably, writeJson } from "../store/durable.ts";
 import { type BenchQuote, describeQuote } from "./bench-quote.ts";
@@ -26,6 +27,12 @@ export async function publish(
   await writeJson(files.result, result);
   await writeDurably(files.summary, host.redact(benchMarkdown(result)));
   await writeAskedFor(result, host, options);
+  await writeBenchReport(project.home, result).catch((err: unknown) =>
+    host.log.warn(
+      { err },
+      `The result is kept, but not its report. \`evolve report --bench ${result.id}\` writes it again.`,
+    ),
+  );
 }
 
 /** These may be pipes or files that CI has opened, so they are written in place. */

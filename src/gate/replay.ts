@@ -3,11 +3,16 @@ import type { GateEvent, GateSetupInput } from "../domain/verdict.ts";
 import { type Gate, openGate } from "./gate.ts";
 
 /** The gate as it stood after `log`. Throws a `ReplayError` unless a gate with this setup could have written it. */
-export function replayGate(setup: GateSetupInput, log: readonly GateEvent[]): Gate {
+export function replayGate(
+  setup: GateSetupInput,
+  log: readonly GateEvent[],
+  after?: (gate: Gate, event: GateEvent) => void,
+): Gate {
   const gate = openGate(setup);
   for (const [index, event] of log.entries()) {
     const problem = play(gate, event);
     if (problem) throw new ReplayError(`Event ${index + 1} of the test's log is not the gate's own: ${problem}.`);
+    after?.(gate, event);
   }
   return gate;
 }

@@ -1,5 +1,6 @@
 import { mean, sum } from "simple-statistics";
 import type { GenerationOutcome, Spent, TestLine } from "../domain/generation.ts";
+import { stepsIn } from "../domain/test-steps.ts";
 import type { TrialResult } from "../domain/trial.ts";
 import type { GateTrial } from "../domain/verdict.ts";
 
@@ -15,16 +16,7 @@ export function addSpent(first: Spent, second: Spent): Spent {
 
 /** Each arm's mean score over the pairs that were finished whole. */
 export function pairScores(lines: TestLine[]): GenerationOutcome["scores"] {
-  const issued = new Map<number, GateTrial>();
-  const pairs = new Map<number, Partial<Record<GateTrial["arm"], number>>>();
-  for (const { event } of lines) {
-    if (event.type === "issued") issued.set(event.trial.id, event.trial);
-    const trial = event.type === "issued" ? undefined : issued.get(event.id);
-    if (trial?.pair === undefined) continue;
-    if (event.type === "finished") pairs.set(trial.pair, { ...pairs.get(trial.pair), [trial.arm]: event.result.score });
-    else pairs.delete(trial.pair);
-  }
-  const whole = [...pairs.values()].filter((pair) => Object.keys(pair).length === 2);
-  const meanOf = (arm: GateTrial["arm"]): number => mean(whole.map((pair) => pair[arm] ?? 0));
-  return whole.length > 0 ? { incumbent: meanOf("incumbent"), candidate: meanOf("candidate") } : undefined;
+  const { pairs } = stepsIn(lines);
+  const meanOf = (arm: GateTrial["arm"]): number => mean(pairs.map((pair) => pair[arm].score));
+  return pairs.length > 0 ? { incumbent: meanOf("incumbent"), candidate: meanOf("candidate") } : undefined;
 }

@@ -45,7 +45,10 @@ function rowsOf({ generation, record, expiresAt }: Subject): string[] {
   const rows = [
     [`Gain on the held-out tasks (${level} interval)`, verdict?.gain && describeGain(verdict.gain)],
     ["Gain on other work like them", beyond && `${points(beyond.low)} to ${points(beyond.high)} points`],
-    ["Rests on", verdict && test && `${plural(verdict.pairs, "pair")}, from ${plural(test.tasks.length, "task")}`],
+    [
+      "The verdict rests on",
+      verdict && test && `${plural(verdict.pairs, "pair")}, drawn from ${plural(test.tasks.length, "task")}`,
+    ],
     ["A trial of the candidate costs", describeCostRatio(record)],
     ["Cost of this generation", describeSpent(generation.outcome.spent)],
     ["Record expires", dayOf(expiresAt)],

@@ -2,6 +2,7 @@ import type { Decision, Spent } from "../domain/generation.ts";
 import type { PromotionRecord } from "../domain/record.ts";
 import type { Verdict } from "../domain/verdict.ts";
 import { dollars, plural, points } from "../domain/words.ts";
+import type { Tone } from "./page/parts.ts";
 import type { Fate, Subject } from "./subject.ts";
 
 // These sentences go into pull requests. They are made from figures alone, since a verdict's own reasons name tasks.
@@ -10,6 +11,12 @@ export const DECISIONS: Record<Decision, string> = {
   promote: "Promote",
   keep_incumbent: "Keep the incumbent",
   insufficient_evidence: "Not enough evidence",
+};
+
+export const TONES: Record<Decision, Tone> = {
+  promote: "good",
+  keep_incumbent: "neutral",
+  insufficient_evidence: "unsure",
 };
 
 export const FATES: Record<Fate, string> = {
@@ -50,10 +57,12 @@ function because({ verdict, decision }: PromotionRecord): string {
   return `the candidate scores ${points(verdict.gain.estimate).slice(1)} points higher on held-out tasks`;
 }
 
+export const SIMULATED = "The model was simulated, so this says nothing about a real agent.";
+
 /** What a reader must know before trusting the verdict. */
 export function warningsOf({ generation, record, unsandboxed }: Subject): string[] {
   return [
-    record.simulated && "The model was simulated, so this says nothing about a real agent.",
+    record.simulated && SIMULATED,
     unsandboxed && "The agents ran with no sandbox, so they could have seen the checks.",
     generation.repeats && `Generation ${generation.repeats} has already judged this candidate, and its verdict stands.`,
   ].filter((warning) => typeof warning === "string");
@@ -74,7 +83,7 @@ export function describeCostRatio({ verdict, test }: PromotionRecord): string | 
   const change = Math.round(100 * (verdict.costRatio - 1));
   const { costMetric } = test.setup.policy;
   const amount = change === 0 ? "the same" : `${Math.abs(change)}% ${change < 0 ? "less" : "more"}`;
-  return `${amount} in ${costMetric === "usd" ? "dollars" : costMetric}`;
+  return costMetric === "usd" ? amount : `${amount} in ${costMetric}`;
 }
 
 export const describeSpent = ({ trials, usd }: Spent): string =>

@@ -49,6 +49,17 @@ export async function listApplies(home: string): Promise<{ number: number; state
     .sort((a, b) => a.number - b.number);
 }
 
+/** The generations that have been applied and not rolled back. */
+export async function appliedGenerations(home: string): Promise<string[]> {
+  const standing = (await listApplies(home)).filter(({ state }) => state === "applied");
+  const ids: string[] = [];
+  for (const { number, state } of standing) {
+    const { records } = await readJson(applyFile(home, number, state), applySchema);
+    ids.push(...records.map(({ generation }) => generation));
+  }
+  return ids;
+}
+
 /** The newest apply that has not been undone, and that `wanted` accepts. */
 export async function lastApply(home: string, wanted = (_apply: Apply): boolean => true): Promise<Apply | undefined> {
   for (const { number, state } of (await listApplies(home)).reverse()) {

@@ -12,6 +12,7 @@ export function layoutOf(home: string) {
   return {
     evidence,
     generations: join(home, "generations"),
+    lineage: join(home, "generations", "index.html"),
     learnings: join(evidence, "learnings.jsonl"),
     trials: join(evidence, "trials"),
     taskUse: join(evidence, "task-use.json"),

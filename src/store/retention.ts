@@ -29,7 +29,11 @@ export async function prune(project: Project, generations: Generation[]): Promis
   const before = daysAfter(new Date().toISOString(), -project.config.evidence.keepDays);
   const needed = generations.filter((generation) => !generation.outcome || isLive(generation));
   const spent = generations.filter((generation) => generation.startedAt < before && !needed.includes(generation));
-  await pLimit(16).map(spent, ({ id }) => remove(join(generationFiles(home, id).bundle, "trials")));
+  // A report holds transcripts too.
+  const copies = spent
+    .map(({ id }) => generationFiles(home, id))
+    .flatMap((files) => [join(files.bundle, "trials"), files.report]);
+  await pLimit(16).map(copies, remove);
 
   const old = (await filesIn(layout.blobs)).filter(({ modified }) => modified < before);
   if (old.length === 0) return;

@@ -1,0 +1,103 @@
+import { relative } from "node:path";
+import { digestOfJson } from "../domain/digest.ts";
+import { messageOf, UserError } from "../domain/errors.ts";
+import type { Generation } from "../domain/generation.ts";
+import type { Host } from "../domain/host.ts";
+import type { Project } from "../domain/project.ts";
+import { some } from "../domain/words.ts";
+import { readHistory } from "../loop/lineage.ts";
+import { fatesIn, isConcluded, placeOf } from "../loop/report.ts";
+import type { Concluded } from "../report/subject.ts";
+import { writeBenchReport, writeGenerationReport, writeLineage } from "../report/write.ts";
+import { appliedGenerations } from "../store/applies.ts";
+import { benchFiles, benchIds, readBench } from "../store/benches.ts";
+import { generationFiles } from "../store/generations.ts";
+import { readIncumbent } from "../store/incumbent.ts";
+import { layoutOf } from "../store/layout.ts";
+
+export interface ReportOptions {
+  /** Default: the newest that has a verdict. */
+  generation?: string;
+  /** Write this bench's report in place of a generation's. */
+  bench?: string;
+  /** Embed this task's transcripts before any other. */
+  task?: string;
+}
+
+/** The paths of what was written. */
+export interface Written {
+  report?: string;
+  summary?: string;
+  lineage?: string;
+  /** Why the newest generation's report could not be written. */
+  problem?: string;
+}
+
+/** Writes one report again from what is stored, and the lineage of all generations. It runs no trial. */
+export async function report(project: Project, host: Host, options: ReportOptions): Promise<Written> {
+  const { home } = project;
+  if (options.bench) return reportBench(home, options.bench, options.task);
+  const [history, { targets }, applied] = await Promise.all([
+    readHistory(home),
+    readIncumbent(project),
+    appliedGenerations(home),
+  ]);
+  const [all, tree] = [[...history.values()], digestOfJson(targets)];
+  const fates = fatesIn(history, tree, applied);
+  const write = async (generation: Concluded): Promise<Written> => {
+    await writeGenerationReport(project, placeOf(generation, history, tree, fates), host.redact, options.task);
+    const { report, summary } = generationFiles(home, generation.id);
+    return { report, summary };
+  };
+  const newest = all.findLast(isConcluded);
+  // One damaged folder must not keep the lineage from a reader who did not ask for that folder.
+  const written = options.generation
+    ? await write(named(all, options.generation))
+    : newest && (await write(newest).catch((error: unknown) => ({ problem: messageOf(error) })));
+  await writeLineage(home, all, fates);
+  return { ...written, lineage: layoutOf(home).lineage };
+}
+
+export function describeReport({ report, summary, lineage, problem }: Written, cwd: string): string {
+  const lines = Object.entries({ Report: report, Summary: summary, Lineage: lineage }).flatMap(([name, file]) =>
+    file ? `${name.padEnd(9)}${relative(cwd, file)}` : [],
+  );
+  return [...(problem ? [`The newest generation's report was not written: ${problem}`] : []), ...lines].join("\n");
+}
+
+function named(all: Generation[], number: string): Concluded {
+  const generation = all.find(({ id }) => Number(id) === Number(number));
+  if (!generation)
+    throw unknown(
+      "generation",
+      number,
+      all.map(({ id }) => id),
+    );
+  if (isConcluded(generation)) return generation;
+  throw new UserError({
+    code: "no-verdict",
+    message: `Generation ${generation.id} has no verdict yet.`,
+    hint: "`evolve status` shows whether it is running. If not, `evolve run` carries it on.",
+  });
+}
+
+async function reportBench(home: string, number: string, task?: string): Promise<Written> {
+  const ids = await benchIds(home);
+  const id = ids.find((one) => Number(one) === Number(number));
+  const result = id && (await readBench(benchFiles(home, id).result));
+  if (!id || !result)
+    throw unknown(
+      "finished bench",
+      number,
+      ids.filter((one) => one !== id),
+    );
+  await writeBenchReport(home, { ...result, id }, task);
+  return { report: benchFiles(home, id).report };
+}
+
+const unknown = (kind: string, number: string, ids: string[]): UserError =>
+  new UserError({
+    code: "no-such-report",
+    message: `There is no ${kind} ${number}.`,
+    hint: ids.length > 0 ? `Give one of ${some(ids.toReversed())}.` : "None has run in this project yet.",
+  });

@@ -1,0 +1,131 @@
+import type { AgentStamp, TestLine } from "../domain/generation.ts";
+import { isMeasured } from "../domain/record.ts";
+import { type Finished, stepsIn } from "../domain/test-steps.ts";
+import { isScored, type ScoredTrial } from "../domain/trial.ts";
+import { clip, plural, points, some } from "../domain/words.ts";
+import { courseOf } from "./course.ts";
+import { diffView } from "./page/diff.ts";
+import { documentOf } from "./page/document.ts";
+import { intervalRows } from "./page/interval.ts";
+import { type Content, html, type Markup } from "./page/markup.ts";
+import type { Pair } from "./page/pair.ts";
+import { fact, firstScreen, list, note, scroller, verbatim } from "./page/parts.ts";
+import { type Embedding, type Trials, trialSections } from "./page/trials.ts";
+import type { Subject } from "./subject.ts";
+import * as words from "./words.ts";
+
+/** What the page tells beyond the summary. It may name tasks. */
+export interface Detail extends Embedding {
+  proposal?: string;
+  lines: TestLine[];
+}
+
+const MOST_PROPOSAL_CHARACTERS = 40_000;
+const MOST_FLAGS = 200;
+
+/** A generation's report.html. */
+export async function generationPage(subject: Subject, detail: Detail): Promise<string> {
+  const { generation, record } = subject;
+  const proposal = detail.proposal?.trim();
+  const top = firstScreen({
+    tone: words.TONES[record.decision],
+    sentence: words.headline(record),
+    warnings: words.warningsOf(subject),
+    change: [changeOf(subject), html`<h2>Why</h2>`, list([...record.reasons, record.campaign ?? []].flat())],
+    facts: [gainOf(subject), costOf(subject), applyOf(subject)],
+  });
+  return documentOf({
+    title: `Generation ${generation.id}, ${words.dayOf(record.createdAt)}`,
+    top,
+    sections: [
+      { id: "evidence", title: "Evidence", body: isMeasured(record) && courseOf(record) },
+      ...(await trialSections(trialsOf(subject, detail.lines), detail)),
+      {
+        id: "proposal",
+        title: "Proposal",
+        body: proposal && [
+          record.proposer &&
+            note(`Written by ${describeAgent(record.proposer)}. Its claims are its own, and untested.`),
+          scroller("The proposal", verbatim(proposal, MOST_PROPOSAL_CHARACTERS)),
+        ],
+      },
+    ],
+  });
+}
+
+const describeAgent = ({ spec }: AgentStamp): string => `${spec.model} (${spec.kind})`;
+
+function changeOf(subject: Subject): Content {
+  const { generation, record, diff, ownDiff, carried, flags } = subject;
+  if (!diff) return false;
+  const more = flags.length > MOST_FLAGS && note(`And ${flags.length - MOST_FLAGS} more.`);
+  const own = html`<details><summary>Show only this generation's part</summary>
+    ${diffView("This generation's part", ownDiff)}</details>`;
+  const parents = record.ancestors.map((ancestor) => ancestor.generation);
+  return html`<h2>The change</h2>
+    <p class="idea">${generation.candidate?.idea}</p>
+    ${diffView("The change", diff)}
+    ${carried.length > 0 && [note(words.describeCarried(subject)), own]}
+    ${carried.length === 0 && parents.length > 0 && note(`It was tested on top of generation ${parents.join(" and ")}.`)}
+    ${flags.length > 0 && html`<div class="warning"><b>For review</b>${scroller("For review", [list(flags.slice(0, MOST_FLAGS)), more])}</div>`}`;
+}
+
+function gainOf({ record: { verdict, test } }: Subject): Content {
+  if (!verdict || !test) return false;
+  const { gain, gainBeyondTasks } = verdict;
+  if (!gain) return fact("Gain", "Not measured", note("The test ended before its first pair."));
+  const rows = [
+    { label: "These tasks", gain },
+    ...(gainBeyondTasks ? [{ label: "Work like them", gain: gainBeyondTasks }] : []),
+  ];
+  const level = words.percent(1 - test.setup.policy.alpha);
+  const basis = `${level} intervals, for ${describeAgent(test.agent)}.`;
+  return fact("Gain", `${points(gain.estimate)} points`, [intervalRows(rows), note(basis)]);
+}
+
+function costOf({ generation, record }: Subject): Markup {
+  const ratio = words.describeCostRatio(record);
+  const spent = words.describeSpent(generation.outcome.spent);
+  return fact("Cost of this generation", spent, ratio && note(`A trial of the candidate costs ${ratio}.`));
+}
+
+function applyOf({ expiresAt, command, fate, record }: Subject): Content {
+  if (!record.verdict) return false;
+  const expiry = fact("Record expires", html`<time datetime="${expiresAt}">${words.dayOf(expiresAt)}</time>`);
+  if (!command) return [expiry, fact("Nothing to apply", false, note(fate && `This promotion ${words.FATES[fate]}.`))];
+  const hint = html`Run it in the project's folder. <code>evolve rollback</code> undoes it.`;
+  return [expiry, fact("Apply", html`<code class="command">${command}</code>`, note(hint))];
+}
+
+function trialsOf({ generation, record }: Subject, lines: TestLine[]): Trials {
+  const steps = stepsIn(lines);
+  const scored = ({ result }: Finished): ScoredTrial[] => (result && isScored(result) ? [result] : []);
+  const paired = steps.pairs.flatMap(({ incumbent, candidate }, at): Pair[] =>
+    scored(candidate).map((trial) => ({
+      label: `Pair ${at + 1}`,
+      column: "candidate",
+      base: scored(incumbent)[0],
+      trial,
+    })),
+  );
+  const scouts = steps.scouts
+    .flatMap(scored)
+    .map((trial, at): Pair => ({ label: `Scouting trial ${at + 1}`, column: "candidate alone (scouting)", trial }));
+  const faults = lines.flatMap(({ result }) =>
+    result?.outcome.kind === "fault" ? clip(result.outcome.message, 300) : [],
+  );
+  const late = paired.length - (record.verdict?.pairs ?? 0);
+  const pairs = [...paired, ...scouts];
+  return {
+    baseline: "incumbent",
+    columns: [...new Set(pairs.map(({ column }) => column))],
+    pairs,
+    notes: [
+      paired.length > 0 && note("The grid also holds any pairs that guards asked for, which are no part of the gain."),
+      late > 0 && note(`The verdict leaves out ${plural(late, "pair")} that had been started ahead of it.`),
+      faults.length > 0 &&
+        note(`${plural(faults.length, "trial")} ended in a fault, and in no score: ${some([...new Set(faults)], 3)}`),
+    ],
+    command: `evolve report ${generation.id}`,
+  };
+}

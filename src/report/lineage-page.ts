@@ -1,0 +1,129 @@
+import { sum } from "simple-statistics";
+import type { Generation } from "../domain/generation.ts";
+import { clip, describeGain, dollars, plural } from "../domain/words.ts";
+import { type Axis, axisUpTo, chart, type Point, SHARE_AXIS } from "./page/chart.ts";
+import { documentOf } from "./page/document.ts";
+import { intervalBar } from "./page/interval.ts";
+import { type Content, html, type Markup } from "./page/markup.ts";
+import { fact, filter, table } from "./page/parts.ts";
+import type { Fate } from "./subject.ts";
+import { DECISIONS, dayOf, FATES, TONES } from "./words.ts";
+
+export interface Lineage {
+  /** Oldest first. */
+  generations: Generation[];
+  fates: Map<string, Fate>;
+  /** The ids of those that have a report.html to link to. */
+  reported: Set<string>;
+}
+
+/** generations/index.html. It is made from each generation.json alone. */
+export function lineagePage(lineage: Lineage): Promise<string> {
+  const { generations } = lineage;
+  const head = ["generation", "started", "decision", "change", "built on", "gain", "trials", "dollars"];
+  const any = generations.length > 0;
+  const listing = [filter("Only promotions"), table("All generations", head, rowsOf(lineage).reverse())];
+  const charts = any && html`<div class="charts">${scoreChart(generations)}${spendChart(generations)}</div>`;
+  return documentOf({
+    title: "Lineage",
+    top: overviewOf(lineage),
+    sections: [
+      { id: "time", title: "Over time", body: charts },
+      { id: "generations", title: "Generations", body: any && listing },
+    ],
+  });
+}
+
+const isPromotion = ({ outcome }: Generation): boolean => outcome?.verdict?.decision === "promote";
+
+const totalOf = (generations: Generation[], key: "usd" | "trials"): number =>
+  sum(generations.map(({ outcome, candidate }) => (outcome ?? candidate)?.spent[key] ?? 0));
+
+const isPriced = (generations: Generation[]): boolean => totalOf(generations, "usd") > 0;
+
+function overviewOf({ generations, fates, reported }: Lineage): Markup {
+  if (generations.length === 0) return html`<h1 class="neutral">No generation has run yet.</h1>`;
+  const having = (fate: Fate): Generation[] => generations.filter(({ id }) => fates.get(id) === fate);
+  const pending = having("pending").map(({ id }, at) => [at > 0 && ", ", linkTo(id, reported)]);
+  const simulated = generations.filter((generation) => generation.simulated).length;
+  return html`<h1 class="${fates.size > 0 ? "good" : "neutral"}">
+      ${plural(fates.size, "promotion")} in ${plural(generations.length, "generation")}.</h1>
+    ${simulated > 0 && html`<p class="warning">The model was simulated in ${simulated} of them.</p>`}
+    <dl class="facts totals">
+      ${fact("Awaiting review", pending.length > 0 ? pending : "None")}
+      ${fact("Applied", having("applied").length)}
+      ${fact("Trials", totalOf(generations, "trials").toLocaleString("en"))}
+      ${fact("Spent", isPriced(generations) ? dollars(totalOf(generations, "usd")) : "Unknown")}
+    </dl>`;
+}
+
+const linkTo = (id: string, reported: Set<string>): Content =>
+  reported.has(id) ? html`<a href="${id}/report.html">${id}</a>` : id;
+
+function rowsOf({ generations, fates, reported }: Lineage): Markup[] {
+  /** The promotion that last led to each set of targets. */
+  const makers = new Map<string | undefined, string>();
+  return generations.map((generation) => {
+    const { id, startedAt, incumbent, candidate, outcome, repeats, simulated } = generation;
+    const [parent, fate, gain] = [makers.get(incumbent), fates.get(id), outcome?.verdict?.gain];
+    if (isPromotion(generation)) makers.set(candidate?.targets, id);
+    const remarks = [fate && FATES[fate], repeats && `repeats ${repeats}`, simulated && "simulated"];
+    const { trials, usd } = (outcome ?? candidate)?.spent ?? {};
+    return html`<tr id="generation-${id}" class="${isPromotion(generation) ? "" : "dull"}">
+      <th scope="row">${linkTo(id, reported)}</th><td class="tight">${dayOf(startedAt)}</td>
+      <td class="tight"><b class="${outcome ? TONES[outcome.decision] : "unsure"}">${outcome ? DECISIONS[outcome.decision] : "Unfinished"}</b>
+        <small class="below">${remarks.filter(Boolean).join(", ")}</small></td>
+      <td>${candidate ? clip(candidate.idea, 300) : html`<small>no candidate</small>`}</td>
+      <td class="tight">${parent && html`<a href="#generation-${parent}">${parent}</a>`}</td>
+      <td class="tight">${gain && [intervalBar(gain), html`<small class="below">${describeGain(gain)}</small>`]}</td>
+      <td class="tight">${trials}</td><td class="tight">${usd === undefined ? "unknown" : dollars(usd)}</td></tr>`;
+  });
+}
+
+/** A step for each generation, labelled with dates unless all ran on one day. */
+function timeAxis(generations: Generation[]): Axis {
+  const days = generations.map(({ startedAt }) => dayOf(startedAt));
+  const labels = days[0] === days.at(-1) ? generations.map(({ id }) => id) : days;
+  const stride = Math.ceil(generations.length / 5);
+  const ticks = [...generations.keys()].filter((at) => at % stride === 0);
+  return { from: -0.5, to: generations.length - 0.5, ticks, label: (at) => labels[at] ?? "" };
+}
+
+function scoreChart(generations: Generation[]): Markup {
+  const scores = (arm: "incumbent" | "candidate", wanted = (_one: Generation) => true): Point[] =>
+    generations.flatMap((one, at) => (one.outcome?.scores && wanted(one) ? [[at, one.outcome.scores[arm]]] : []));
+  const radius = generations.length > 60 ? 1.5 : 3.5;
+  return chart({
+    title: "Score on held-out tasks",
+    caption:
+      "The line is the incumbent. Dots are candidates, large and green if promoted. Each is a mean over one test's pairs, the guards' included, so compare a dot only with the line at its place.",
+    x: timeAxis(generations),
+    y: SHARE_AXIS,
+    layers: [
+      { kind: "line", tone: "neutral", points: scores("incumbent") },
+      { kind: "dots", tone: "unsure", points: scores("candidate", (one) => !isPromotion(one)), radius },
+      { kind: "dots", tone: "good", points: scores("candidate", isPromotion), radius: radius + 2 },
+    ],
+  });
+}
+
+function spendChart(generations: Generation[]): Markup {
+  const key = isPriced(generations) ? "usd" : "trials";
+  let total = 0;
+  const points = generations.map((generation, at): Point => {
+    total += totalOf([generation], key);
+    return [at, total];
+  });
+  const label = (value: number): string =>
+    key === "usd" && total < 10 ? dollars(value) : `${key === "usd" ? "$" : ""}${value.toLocaleString("en")}`;
+  return chart({
+    title: key === "usd" ? "Dollars spent so far" : "Trials run so far",
+    caption: "Evidence, proposals and tests, without benches, rechecks and interrupted work.",
+    x: timeAxis(generations),
+    y: axisUpTo(total, key === "usd" ? 0.01 : 1, label),
+    layers: [
+      { kind: "line", tone: "neutral", points },
+      { kind: "dots", tone: "neutral", points: points.slice(-1), radius: 4 },
+    ],
+  });
+}

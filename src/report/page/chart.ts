@@ -1,0 +1,80 @@
+import { type Content, html, type Markup } from "./markup.ts";
+import { note, type Tone } from "./parts.ts";
+
+export type Point = readonly [x: number, y: number];
+
+export interface Axis {
+  from: number;
+  to: number;
+  ticks: number[];
+  label(value: number): string;
+}
+
+export type Layer = { tone: Tone } & (
+  | { kind: "line" | "area"; points: Point[] }
+  | { kind: "dots"; points: Point[]; radius: number }
+  | { kind: "rule"; y: number; label: string }
+  | { kind: "shade"; until: number }
+);
+
+export interface Chart {
+  title: string;
+  /** What it shows, in words. It also stands in for the picture in a screen reader. */
+  caption: string;
+  x: Axis;
+  y: Axis;
+  layers: Layer[];
+}
+
+const [WIDTH, HEIGHT] = [560, 250];
+const [LEFT, RIGHT, TOP, BOTTOM] = [58, WIDTH - 36, 20, HEIGHT - 28];
+
+export function chart({ title, caption, x, y, layers }: Chart): Markup {
+  const scale = { x: scaleOf(x, LEFT, RIGHT), y: scaleOf(y, BOTTOM, TOP) };
+  const rows = y.ticks.map(
+    (tick) => html`<line class="grid" x1="${LEFT}" x2="${RIGHT}" y1="${scale.y(tick)}" y2="${scale.y(tick)}"/>
+      <text class="end" x="${LEFT - 8}" y="${scale.y(tick) + 4}">${y.label(tick)}</text>`,
+  );
+  const columns = x.ticks.map(
+    (tick) => html`<text class="middle" x="${scale.x(tick)}" y="${BOTTOM + 20}">${x.label(tick)}</text>`,
+  );
+  return html`<figure><h3>${title}</h3>
+    <svg class="chart" viewBox="0 0 ${WIDTH} ${HEIGHT}" role="img" aria-label="${title}">
+      ${rows}${columns}${layers.map((layer) => html`<g class="${layer.tone}">${draw(layer, scale)}</g>`)}
+    </svg>
+    <figcaption>${note(caption)}</figcaption></figure>`;
+}
+
+/** About five round steps from 0 that cover `most`, none smaller than `least`. */
+export function axisUpTo(most: number, least: number, label: Axis["label"]): Axis {
+  const rough = Math.max(most / 5, least);
+  const unit = 10 ** Math.floor(Math.log10(rough));
+  const step = unit * ([1, 2, 5].find((times) => times * unit >= rough) ?? 10);
+  const steps = Math.max(1, Math.ceil(most / step));
+  return { from: 0, to: steps * step, ticks: Array.from({ length: steps + 1 }, (_, at) => at * step), label };
+}
+
+export const SHARE_AXIS: Axis = { from: 0, to: 1, ticks: [0, 0.25, 0.5, 0.75, 1], label: (share) => `${100 * share}%` };
+
+type Scale = (value: number) => number;
+
+function scaleOf({ from, to }: Axis, start: number, end: number): Scale {
+  return (value) => Number((start + ((end - start) * (value - from)) / (to - from)).toFixed(1));
+}
+
+function draw(layer: Layer, { x, y }: { x: Scale; y: Scale }): Content {
+  const path = (points: Point[]): string => points.map((point) => `${x(point[0])},${y(point[1])}`).join(" ");
+  switch (layer.kind) {
+    case "line":
+      return html`<polyline points="${path(layer.points)}"/>`;
+    case "area":
+      return html`<polygon points="${path(layer.points)}"/>`;
+    case "dots":
+      return layer.points.map((point) => html`<circle cx="${x(point[0])}" cy="${y(point[1])}" r="${layer.radius}"/>`);
+    case "rule":
+      return html`<line class="rule" x1="${LEFT}" x2="${RIGHT}" y1="${y(layer.y)}" y2="${y(layer.y)}"/>
+        <text class="tag" x="${LEFT + 6}" y="${y(layer.y) - 6}">${layer.label}</text>`;
+    case "shade":
+      return html`<rect x="${LEFT}" y="${TOP}" width="${x(layer.until) - LEFT}" height="${BOTTOM - TOP}"/>`;
+  }
+}
