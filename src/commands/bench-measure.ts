@@ -67,7 +67,7 @@ export async function measure(
   refuseTooMany(tasks.length * entrants.length * runs);
   if (options.dryRun) {
     const site = await openSite(project, host, options);
-    return quoteBench(project, { arms: await armsOf(site, entrants), tasks, runs }, options);
+    return quoteBench(project, { arms: await armsOf(site, entrants), tasks, runs }, settings, options);
   }
 
   const request = digestOfJson({ kind, entrants, runs, tasks: tasks.map(({ id, digest }) => [id, digest]) });
@@ -163,7 +163,10 @@ async function armsOf(site: Site, entrants: Entrant[]): Promise<Arm[]> {
 }
 
 async function announce(rig: Rig, design: Design, name: string, options: MeasureOptions): Promise<void> {
-  const quote = await quoteBench(rig.project, design, { ...options, workers: rig.supervisor.slots });
+  const quote = await quoteBench(rig.project, design, settingsOf(rig.project, options), {
+    ...options,
+    workers: rig.supervisor.slots,
+  });
   rig.onEvent({ type: "note", text: describeCost(quote) });
   await Promise.all(design.arms.map((arm) => rig.trials.ofArm(armDigest(arm))));
   const done = (await rig.trials.named(design.name)).filter(({ outcome }) => outcome.kind === "scored");

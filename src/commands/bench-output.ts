@@ -48,14 +48,13 @@ export async function writeAskedFor(
   }
 }
 
-/** What the command prints. The trials themselves stay in the stored result. */
+/** What the command prints. Its JSON is a whole result, so that `compare` can read a saved copy. */
 export function outputOf(outcome: BenchResult | BenchQuote, { home }: Project, cwd: string) {
   if ("dryRun" in outcome) return { result: outcome, text: describeQuote(outcome) };
-  const { blocks, trials, ...findings } = outcome;
   const files = outcome.id ? benchFiles(home, outcome.id) : undefined;
   const places = files ? `\n\nReport: ${relative(cwd, files.report)}\nEvery cell: ${relative(cwd, files.result)}` : "";
   return {
-    result: { ...findings, blocks: blocks.length, trials: trials.length, record: files?.result, report: files?.report },
+    result: { ...outcome, record: files?.result, report: files?.report },
     text: benchScreen(outcome) + places,
     exitCode: outcome.exitCode,
   };

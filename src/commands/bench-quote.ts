@@ -2,9 +2,11 @@ import { sum } from "simple-statistics";
 import type { Design } from "../benchmark/bench/blocks.ts";
 import { stepsOf } from "../domain/agent.ts";
 import { type Arm, armDigest } from "../domain/arm.ts";
+import type { BenchSettings } from "../domain/bench-settings.ts";
 import type { Project } from "../domain/project.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { dollars, duration, plural } from "../domain/words.ts";
+import { pairsToSeeLoss } from "../gate/stats/noise.ts";
 import { typicalTrial } from "../loop/quote.ts";
 import { readTrials, scoredByTask } from "../store/trials.ts";
 import type { RigOptions } from "../trial/rig.ts";
@@ -22,11 +24,14 @@ export interface BenchQuote {
   hours: number;
   /** The cap that would probably cut it short. */
   overBudget?: string;
+  /** The fewest runs that can rule out a loss beyond the margin, were every pair to tie. */
+  leastRuns: number;
 }
 
 export async function quoteBench(
   project: Project,
   { arms, tasks, runs }: Omit<Design, "name">,
+  { margin, alpha }: BenchSettings,
   options: RigOptions,
 ): Promise<BenchQuote> {
   const { budget, workers } = project.config;
@@ -46,17 +51,19 @@ export async function quoteBench(
     budget.hours !== undefined && hours > budget.hours && `${duration(budget.hours * 3600)} (budget.hours)`,
   ].find((words) => words !== false);
   const listed = tasks.map(({ id, split }) => ({ id, split }));
-  return { dryRun: true, runs, tasks: listed, arms: costs, trials, usd, hours, overBudget };
+  const leastRuns = Math.ceil(pairsToSeeLoss(margin, alpha) / tasks.length);
+  return { dryRun: true, runs, tasks: listed, arms: costs, trials, usd, hours, overBudget, leastRuns };
 }
 
-export function describeCost({ tasks, arms, runs, trials, usd, hours, overBudget }: BenchQuote): string {
+export function describeCost({ tasks, arms, runs, trials, usd, hours, overBudget, leastRuns }: BenchQuote): string {
   const shape = `${plural(tasks.length, "task")} x ${plural(arms.length, "arm")} x ${plural(runs, "run")}`;
   const cost = `${usd === undefined ? "an unknown cost" : `about ${dollars(usd)}`} and about ${duration(hours * 3600)}`;
   const basis = arms.every(({ measured }) => measured > 0)
     ? "going by earlier trials"
     : "assumed until each arm has run";
   const over = overBudget ? ` The budget of ${overBudget} would cut it short.` : "";
-  return `${shape} = ${plural(trials.length, "trial")}: ${cost} (${basis}).${over}`;
+  const few = runs < leastRuns ? ` To show that nothing was lost takes at least --runs ${leastRuns}.` : "";
+  return `${shape} = ${plural(trials.length, "trial")}: ${cost} (${basis}).${over}${few}`;
 }
 
 export function describeQuote(quote: BenchQuote): string {

@@ -47,7 +47,8 @@ test("a bench that the budget cuts short counts whole blocks, exits 2, and carri
   const { evolve, trials } = project({ train: 1, holdout: 2, config: { budget: { trials: 5 } } });
   const bench = async () => {
     const { exitCode, stdout } = await evolve("bench", "--overlay", "overlays/good", "--runs", "1", "--json");
-    return { ...JSON.parse(stdout), exitCode };
+    const result = JSON.parse(stdout);
+    return { ...result, blocks: result.blocks.length, trials: result.spent.trials, exitCode };
   };
   expect(await bench()).toMatchObject({
     exitCode: 2,

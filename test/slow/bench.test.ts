@@ -22,7 +22,7 @@ test.each(["SIGKILL", "SIGTERM"])("after %s a bench carries on, and no finished 
   await first;
   expect((await finished()).length).toBeLessThan(18);
 
-  expect(await json(...args)).toMatchObject({ id: "0001", decision: "improved", blocks: 6 });
+  expect(await json(...args)).toMatchObject({ id: "0001", decision: "improved", blocks: { length: 6 } });
   expect(await finished()).toHaveLength(18);
 });
 
@@ -74,14 +74,14 @@ test("the loop takes a bench's train trials as its evidence", async () => {
 test("compare judges stored results, and refuses those that measure different things", async () => {
   const { evolve, write, read } = project({ train: 0, holdout: 6, files: { "AGENTS.md": "alpha\n" } });
   const bench = (...args) => evolve("bench", "--runs", "1", ...args);
-  await bench();
+  write({ "saved.json": (await bench("--json")).stdout });
   write({ "AGENTS.md": "beta\n" });
   await bench();
   expect(await evolve("compare", "0001", "0002")).toMatchObject({
     exitCode: 1,
     stdout: expect.stringContaining("did not run side by side"),
   });
-  expect((await evolve("compare", "1:none", "evidence/benches/0001/result.json")).exitCode).toBe(0);
+  expect((await evolve("compare", "1:none", "saved.json")).exitCode).toBe(0);
 
   write({
     "evolve.yaml": read("evolve.yaml").replace("script-1", "script-2"),

@@ -13,9 +13,12 @@ export function joined(before: Side, after: Side): Measurement {
   const known = new Set(before.result.tasks.map(({ id }) => id));
   const tasks = after.result.tasks.filter(({ id }) => known.has(id));
   const [first, second] = [nameOf(before), nameOf(after)];
-  if (tasks.length === 0) throw nothingToCompare("These results have no task in common.");
-  if (before.result.createdAt === after.result.createdAt && first === second) {
-    throw nothingToCompare(`Both sides are ${first}.`);
+  if (tasks.length === 0) {
+    throw new UserError({
+      code: "not-comparable",
+      message: "These results have no task in common.",
+      hint: "Name two benches of the same tasks, or two arms of one.",
+    });
   }
   const names = [first, first === second ? `${second} (2)` : second] as const;
   const [earlier, later] = [trialsByTask(before), trialsByTask(after)];
@@ -73,6 +76,3 @@ function trialsByTask({ result, arm }: Side): Map<string, string[]> {
   for (const { task, trials } of result.blocks) byTask.get(task)?.push(trials[arm.name] as string);
   return byTask;
 }
-
-const nothingToCompare = (message: string): UserError =>
-  new UserError({ code: "not-comparable", message, hint: "Name two benches of the same tasks, or two arms of one." });

@@ -4,7 +4,7 @@ import type { AblateOptions } from "../../commands/ablate.ts";
 import type { BenchOptions } from "../../commands/bench.ts";
 import type { CompareOptions } from "../../commands/compare.ts";
 import type { Context } from "../context.ts";
-import { budgetOption, noSandboxOption, positive, whole, workersOption } from "../options.ts";
+import { positive, whole, withTrialOptions } from "../options.ts";
 import { perform } from "../perform.ts";
 
 const BENCH_HELP = `
@@ -24,11 +24,11 @@ export function benchCommands(program: Command): void {
     .command("bench")
     .description("measure arms against a baseline, without evolving")
     .option("--against <arm>", "the baseline (default: the incumbent, or none if the incumbent is under test)")
-    .option("--arm <arm...>", "arms to test (default: the incumbent)")
+    .option("--arm <arm...>", "arms to test (default: the incumbent)", list)
     .option("--overlay <dir...>", "test the incumbent with this overlay on it")
     .option("--reference <arm>", "a guardrail: falling behind it fails, unless the baseline already had")
     .addHelpText("after", BENCH_HELP);
-  judging(measuring(bench)).action((options: BenchOptions, command: Command) =>
+  judging(withTrialOptions(measuring(bench))).action((options: BenchOptions, command: Command) =>
     perform(command, async (context) => {
       const { project, host, shared, print } = await open(context);
       const { bench } = await import("../../commands/bench.ts");
@@ -61,7 +61,7 @@ export function benchCommands(program: Command): void {
     )
     .option("--only <name...>", "mask only the skills or sections with this in their name")
     .option("--write <dir>", "write an overlay without the dead weight, for `evolve run --overlay`", absolute);
-  reporting(measuring(ablate)).action((options: AblateOptions, command: Command) =>
+  reporting(withTrialOptions(measuring(ablate))).action((options: AblateOptions, command: Command) =>
     perform(command, async (context) => {
       const { project, host, shared, print } = await open(context);
       const { ablate } = await import("../../commands/ablate.ts");
@@ -74,20 +74,17 @@ const measuring = (command: Command): Command =>
   command
     .option("--runs <k>", "trials of each arm on each task (default: bench.runs, or 3)", whole)
     .option("--control", "run the baseline twice, to give each cell a noise floor")
-    .option("--task <id...>", "only these tasks: ids, or globs of ids")
-    .option("--tag <tag...>", "only tasks with one of these tags")
+    .option("--task <id...>", "only these tasks: ids, or globs of ids", list)
+    .option("--tag <tag...>", "only tasks with one of these tags", list)
     .addOption(new Option("--split <split...>", "only these (default: all but sealed)").choices(SPLITS))
     .option("--count <n>", "only this many tasks, the same ones every time", whole)
     .option("--expensive", "use the tasks marked expensive too")
-    .option("--dry-run", "list the trials and their cost, and run nothing")
-    .addOption(workersOption())
-    .addOption(budgetOption())
-    .addOption(noSandboxOption());
+    .option("--dry-run", "list the trials and their cost, and run nothing");
 
 const judging = (command: Command): Command =>
   reporting(
     command
-      .option("--fail-on <metric...>", "a proven loss in this metric exits 1 too, such as usd or seconds")
+      .option("--fail-on <metric...>", "a proven loss in this metric exits 1 too, such as usd or seconds", list)
       .option("--limit <metric=bound...>", "exit 1 past this mean, such as toolCalls=40 or outputBytes=+10%", limit),
   );
 
@@ -115,6 +112,12 @@ async function open(context: Context) {
 const SPLITS = ["train", "holdout", "sealed"];
 
 const absolute = (path: string): string => resolve(path);
+
+/** Words may be parted by commas too, but for those inside a glob's braces. */
+const list = (text: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...(text.includes("{") ? [text] : text.split(",")),
+];
 
 function margin(text: string): number {
   const points = positive(text);
