@@ -9,7 +9,7 @@ import { mostlyWhole } from "./rates.ts";
 import { SavingHint } from "./saving.ts";
 
 /** A test ends when the Bayes factor for the target gain is below this. Pairs cost more than scouting trials do. */
-const GIVE_UP = { scouting: 0.16, pairs: 0.25, pairsAfterScouting: 0.42 };
+const GIVE_UP = { scouting: 0.16, pairs: 0.24, pairsAfterScouting: 0.42 };
 /**
  * After scouting, that bar is divided by the wealth to this power, since a bet that is far behind is dear to finish.
  * On a noisy corpus good candidates fall behind too, so the power drops with the incumbent's noise.

@@ -31,7 +31,7 @@ export class SavingHint {
 }
 
 /** A pair's extra cost counts in full up to this many times the incumbent's mean cost. */
-export const REACH = 6;
+export const REACH = 10;
 /** These pairs only set the scale: one cheap task says little about what a dear one can lose. */
 const WARM_UP = 4;
 

@@ -44,10 +44,10 @@ describe("after any past, a fair outcome leaves the expected wealth as it is", (
     );
   });
 
-  test("of the bet on a saving, for an extra cost of up to six times the mean", () => {
+  test("of the bet on a saving, for an extra cost of up to ten times the mean", () => {
     const costs = fc.array(between(0, 2), { maxLength: 40 });
     check(
-      fc.property(costs, between(0, 0.99), between(1.01, 7), (past, low, high) => {
+      fc.property(costs, between(0, 0.99), between(1.01, 11), (past, low, high) => {
         const wealth = (...next) => {
           const bet = new SavingBet(0.004);
           for (const cost of [...past, ...next]) bet.addCosts(cost, 1);
