@@ -71,7 +71,9 @@ async function drive(
     }
     if (running.size === 0) return;
 
-    const [trial, result] = await Promise.race([...running.values()].map(({ ended }) => ended));
+    const first = await Promise.race([supervisor.resized(), ...[...running.values()].map(({ ended }) => ended)]);
+    if (!first) continue;
+    const [trial, result] = first;
     running.delete(trial.id);
     await report(trial, result);
     const wanted = new Set(gate.inFlight().map(({ id }) => id));

@@ -9,6 +9,7 @@ import { nightlyCommands } from "./commands/nightly.ts";
 import { reportCommands } from "./commands/report.ts";
 import { reviewCommands } from "./commands/review.ts";
 import { runCommands } from "./commands/run.ts";
+import { workerCommands } from "./commands/worker.ts";
 import { EXIT } from "./perform.ts";
 
 const manifest: { description: string; version: string } = createRequire(import.meta.url)("skill-evolve/package.json");
@@ -31,6 +32,7 @@ nightlyCommands(program);
 initCommands(program);
 corpusCommands(program);
 benchCommands(program);
+workerCommands(program);
 
 await program.parseAsync().catch((error: unknown) => {
   if (!(error instanceof CommanderError)) throw error;

@@ -19,6 +19,17 @@ export const budgetOption = (): Option =>
 export const noSandboxOption = (): Option =>
   new Option("--unsafe-no-sandbox", "run agents with no isolation; the record says so");
 
+export const queueOption = (): Option =>
+  new Option("--queue <url>", "the Redis server through which workers get trials").env("EVOLVE_QUEUE");
+
+const storeOption = (): Option =>
+  new Option("--store <address>", "with --queue: s3://bucket/prefix, or a folder that the workers share");
+
 /** The options of every command that runs paid trials. */
 export const withTrialOptions = (command: Command): Command =>
-  command.addOption(workersOption()).addOption(budgetOption()).addOption(noSandboxOption());
+  command
+    .addOption(workersOption())
+    .addOption(budgetOption())
+    .addOption(queueOption())
+    .addOption(storeOption())
+    .addOption(noSandboxOption());

@@ -58,8 +58,8 @@ const outcomeSchema = z.discriminatedUnion("kind", [
     exitCode: z.int().optional(),
   }),
   faultSchema.extend({ kind: z.literal("fault") }),
-  /** Ended by the run, so it says nothing about the arm. */
-  z.object({ kind: z.literal("stopped"), cause: z.enum(["budget", "cancelled"]) }),
+  /** Ended by the run, so it says nothing about the arm. `lost`: its worker died after the rest of its pair had run. */
+  z.object({ kind: z.literal("stopped"), cause: z.enum(["budget", "cancelled", "lost"]) }),
 ]);
 export type Outcome = z.infer<typeof outcomeSchema>;
 

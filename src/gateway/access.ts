@@ -6,7 +6,8 @@ import { type Prices, priceOf } from "./prices.ts";
 import { endpointOf, knownProvider } from "./providers.ts";
 
 interface Means {
-  env: Host["env"];
+  /** Left out where workers hold the keys. */
+  env?: Host["env"];
   prices: Prices;
   budget: Pick<Budget, "usd" | "monthlyUsd">;
   /** As the user wrote them, without defaults. */
@@ -17,12 +18,10 @@ interface Means {
 export async function checkAccess(models: readonly (Model & { kind?: string })[], means: Means): Promise<void> {
   const { env, prices, budget, caps } = means;
   for (const model of models) {
-    // Such a program may call no model at all. If it does, the gateway asks the same of it then.
-    const mayCallNone = model.kind === "command" && !knownProvider(model) && !model.baseUrl && !model.keyEnv;
-    if (!mayCallNone && model.provider !== "simulated") endpointOf(model, env);
-
+    if (env) checkKey(model, env);
     const price = await priceOf(model, prices);
-    if (!price && !mayCallNone && (budget.usd ?? budget.monthlyUsd ?? caps?.usd) !== undefined) throw noPrice(model);
+    if (!price && !mayCallNone(model) && (budget.usd ?? budget.monthlyUsd ?? caps?.usd) !== undefined)
+      throw noPrice(model);
     if (price && Object.values(price).some(Boolean) && budget.usd === undefined) {
       throw new UserError({
         code: "no-budget",
@@ -32,6 +31,14 @@ export async function checkAccess(models: readonly (Model & { kind?: string })[]
     }
   }
 }
+
+export function checkKey(model: Model & { kind?: string }, env: Host["env"]): void {
+  if (!mayCallNone(model) && model.provider !== "simulated") endpointOf(model, env);
+}
+
+/** Such a program may call no model at all. If it does, the gateway asks the same of it then. */
+const mayCallNone = (model: Model & { kind?: string }): boolean =>
+  model.kind === "command" && !knownProvider(model) && !model.baseUrl && !model.keyEnv;
 
 export const noPrice = ({ model }: Model): UserError =>
   new UserError({

@@ -24,6 +24,7 @@ export function layoutOf(home: string) {
     applies: join(evidence, "applies"),
     rechecks: join(evidence, "rechecks"),
     pruned: join(evidence, "pruned.json"),
+    queue: join(evidence, "queue"),
     benches: join(evidence, "benches"),
   };
 }

@@ -19,7 +19,7 @@ export interface LedgerTerms {
 /** So that a killed run forgets at most this much of its running time. */
 const HEARTBEAT_MS = 30_000;
 /** Sums of prices are not exact. */
-const DUST = 1e-9;
+export const DUST = 1e-9;
 
 /** Opens a run's budget. Holds that an earlier process left unsettled are charged as interrupted work. */
 export async function openLedger(
@@ -93,6 +93,17 @@ class Ledger implements Purse {
         if (usd + cost > 0) await this.#record({ kind: "settle", id, month, usd: cost, seconds: this.#seconds() });
       },
     };
+  }
+
+  /** Charges the part of a worker's running total that no run of this home has been charged yet. */
+  async chargeTab(tab: string, total: number, { interrupted = false } = {}): Promise<void> {
+    const usd = total - this.chargedTo(tab);
+    if (usd <= DUST) return;
+    await this.#record({ kind: "tab", tab, month: monthOf(this.now()), usd, interrupted, seconds: this.#seconds() });
+  }
+
+  chargedTo(tab: string): number {
+    return sum([this.book.totals, ...this.book.others].map(({ tabs }) => tabs?.[tab] ?? 0));
   }
 
   /** Counts trials that are about to start: all of them or, if any cap forbids it, none. */

@@ -38,6 +38,8 @@ const totalsSchema = z.object({
   interruptedUsd: amount,
   trials: amount,
   seconds: amount,
+  /** What has been charged of each worker's tab. */
+  tabs: z.record(z.string(), amount).optional(),
 });
 export type Totals = z.infer<typeof totalsSchema>;
 
@@ -51,6 +53,14 @@ const changeSchema = z.discriminatedUnion("kind", [
     seconds: amount,
   }),
   z.object({ kind: z.literal("settle"), id: z.int(), month: z.string(), usd: amount, seconds: amount }),
+  z.object({
+    kind: z.literal("tab"),
+    tab: z.string(),
+    month: z.string(),
+    usd: amount,
+    interrupted: z.boolean(),
+    seconds: amount,
+  }),
   z.object({ kind: z.literal("trials"), count: amount, seconds: amount }),
 ]);
 export type Change = z.infer<typeof changeSchema>;
@@ -102,7 +112,11 @@ async function readBook(file: string): Promise<{ totals: Totals; heldUsd: number
 export function applyChange(totals: Totals, change: Change): void {
   totals.seconds = Math.max(totals.seconds, change.seconds);
   if (change.kind === "trials") totals.trials += change.count;
-  if (change.kind === "settle") totals.months[change.month] = (totals.months[change.month] ?? 0) + change.usd;
+  if (change.kind !== "settle" && change.kind !== "tab") return;
+  totals.months[change.month] = (totals.months[change.month] ?? 0) + change.usd;
+  if (change.kind !== "tab") return;
+  totals.tabs = { ...totals.tabs, [change.tab]: (totals.tabs?.[change.tab] ?? 0) + change.usd };
+  if (change.interrupted) totals.interruptedUsd += change.usd;
 }
 
 export const spentOf = ({ months, interruptedUsd, trials, seconds }: Totals): Spent => ({

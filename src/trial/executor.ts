@@ -4,6 +4,8 @@ import type { TrialJob, TrialResult } from "../domain/trial.ts";
 export interface Executor {
   /** How many trials can run at once. */
   readonly slots: number;
+  /** Set by its user, and called when `slots` has changed, as it does when workers come and go. */
+  onResize?: () => void;
   /**
    * The trials of one call run on one machine and start in the order given. Faults and cancellations are results,
    * and a result's artifacts are in the home's blobs by the time it resolves.

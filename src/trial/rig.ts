@@ -28,6 +28,10 @@ export interface RigOptions {
   workers?: number;
   /** Dollars for this run, in place of `budget.usd`. */
   budget?: number;
+  /** The URL of a Redis server. Trials then run on its workers. */
+  queue?: string;
+  /** With `queue`: s3://bucket/prefix, or a shared folder. */
+  store?: string;
   unsafeNoSandbox?: boolean;
   signal?: AbortSignal;
   onEvent?: OnEvent;
@@ -85,6 +89,9 @@ type Own = <Part extends { close(): unknown }>(part: Part) => Part;
 async function openRig(project: Project, host: Host, options: RigOptions & Purpose, own: Own): Promise<Rig> {
   const { home, config } = project;
   const { run, signal = new AbortController().signal, onEvent = () => {} } = options;
+  if (options.store && !options.queue) {
+    throw new UserError({ code: "no-queue", message: "--store serves workers alone.", hint: "Pass --queue too." });
+  }
   const budget = { ...config.budget, usd: options.budget ?? config.budget.usd };
   const site = await openSite(project, host, options);
   const models = [
@@ -92,8 +99,10 @@ async function openRig(project: Project, host: Host, options: RigOptions & Purpo
     ...judgeFor(project, options.tasks),
     ...(options.models ?? []),
   ];
-  await checkAccess(models, { env: host.env, prices: config.prices, budget, caps: config.caps });
-  for (const agent of options.agents) await site.armOf("", {}, agent);
+  const { prices, caps } = config;
+  await checkAccess(models, { env: options.queue ? undefined : host.env, prices, budget, caps });
+  const arms: Arm[] = [];
+  for (const agent of options.agents) arms.push(await site.armOf("", {}, agent));
   for (const { environment } of options.tasks) await site.sandbox.describe(environment);
 
   const simulated = models.some(({ provider }) => provider === "simulated");
@@ -102,7 +111,7 @@ async function openRig(project: Project, host: Host, options: RigOptions & Purpo
   const gateway = own(
     await openGateway({
       host,
-      prices: config.prices,
+      prices,
       purse: ledger,
       simulatedUrl: simulated ? own(await serveSimulatedModel()).url : undefined,
       onThrottle: ({ model, reason, seconds }) =>
@@ -111,8 +120,17 @@ async function openRig(project: Project, host: Host, options: RigOptions & Purpo
   );
   const blobs = openBlobs(layout.blobs);
   const trials = own(openTrialStore(home));
-  const slots = options.workers ?? config.workers;
-  const executor = own(await openLocalPool({ host, sandbox: site.sandbox, gateway, blobs, slots }));
+  const parts = { host, sandbox: site.sandbox, blobs };
+  const executor = own(
+    options.queue
+      ? await (await import("./queue/executor.ts")).openQueue({
+          ...{ ...parts, ledger, trials, signal, url: options.queue, store: options.store, slots: options.workers },
+          folder: layout.queue,
+          needs: { arms, tasks: options.tasks, models, prices, capped: ledger.capped, sandbox: site.sandboxKind },
+          say: (text) => onEvent({ type: "note", text }),
+        })
+      : openLocalPool({ ...parts, gateway, slots: options.workers ?? config.workers }),
+  );
   const supervisor = own(supervise({ executor, store: trials, ledger, budget, onEvent, signal }));
   const conceal = concealedPaths(project);
   return {

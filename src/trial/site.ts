@@ -4,7 +4,7 @@ import type { Arm } from "../domain/arm.ts";
 import type { Host } from "../domain/host.ts";
 import type { Project } from "../domain/project.ts";
 import type { Targets } from "../domain/targets.ts";
-import { openSandbox } from "../sandbox/open.ts";
+import { openSandbox, type SandboxKind } from "../sandbox/open.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 
 /** A project on this machine, with a sandbox that works. Nothing here can spend. */
@@ -12,6 +12,7 @@ export interface Site {
   project: Project;
   host: Host;
   sandbox: Sandbox;
+  sandboxKind: SandboxKind;
   /** The agent defaults to the project's. */
   armOf(name: string, targets: Targets, agent?: AgentSpec): Promise<Arm>;
 }
@@ -29,6 +30,7 @@ export async function openSite(
     project,
     host,
     sandbox,
+    sandboxKind: kind,
     async armOf(name, targets, agent = config.agent) {
       return { name, targets, agent, agentVersion: await agentVersion(agent, place) };
     },

@@ -13,6 +13,8 @@ import type { Executor } from "./executor.ts";
 /** Stands between a run and its executor: a trial is paid for before it starts, and stored before it counts. */
 export interface Supervisor {
   readonly slots: number;
+  /** Resolves when `slots` next changes. */
+  resized(): Promise<void>;
   /** The cap that forbids this many more trials, in words, if there is one. */
   shortfall(trials: number): string | undefined;
   /** Starts the jobs back to back. A result rejects when the whole run must stop. */
@@ -51,6 +53,15 @@ export function supervise({ executor, store, ledger, budget, onEvent, signal }: 
   const limit = pLimit(executor.slots);
   const running = new Set<Promise<unknown>>();
   let streak = 0;
+  const nextResize = (): Promise<void> =>
+    new Promise((resolve) => {
+      executor.onResize = () => {
+        limit.concurrency = executor.slots;
+        resized = nextResize();
+        resolve();
+      };
+    });
+  let resized = nextResize();
 
   async function keep(result: TrialResult): Promise<TrialResult> {
     await store.add(result);
@@ -102,7 +113,10 @@ export function supervise({ executor, store, ledger, budget, onEvent, signal }: 
   }
 
   return {
-    slots: executor.slots,
+    get slots() {
+      return executor.slots;
+    },
+    resized: () => resized,
     shortfall,
     start,
     recover,

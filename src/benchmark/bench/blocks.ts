@@ -64,6 +64,7 @@ class BlockRunner {
     while (this.#busy > this.rig.supervisor.slots && !this.#failure) {
       await new Promise<void>((resolve) => {
         this.#wake = resolve;
+        void this.rig.supervisor.resized().then(resolve);
       });
     }
     this.throwIfFailed();
@@ -109,7 +110,7 @@ class BlockRunner {
     this.#release(jobs.length - going.length);
     const fresh = await Promise.all(running.map((result) => result.finally(() => this.#release(1))));
     for (const result of fresh) this.#keep(result);
-    if (fresh.some(({ outcome }) => outcome.kind === "stopped")) {
+    if (fresh.some(isStopped)) {
       this.stopped ??= supervisor.shortfall(1) ?? "the run's budget is spent";
     }
     return { earlier, fresh };
@@ -121,7 +122,7 @@ class BlockRunner {
       const tried = { ...job, id: `${job.id}-${turn}` };
       const result = await this.rig.supervisor.recover(tried);
       if (result) this.#keep(result);
-      if (result?.outcome.kind !== "stopped") return { job: tried, result };
+      if (!result || !isStopped(result)) return { job: tried, result };
     }
   }
 
@@ -136,4 +137,8 @@ class BlockRunner {
   }
 }
 
-const isFault = ({ outcome }: TrialResult): boolean => outcome.kind === "fault";
+/** The loss of a worker spoils a block as a fault does: its trials are never matched across machines. */
+const isFault = ({ outcome }: TrialResult): boolean =>
+  outcome.kind === "fault" || (outcome.kind === "stopped" && outcome.cause === "lost");
+
+const isStopped = (result: TrialResult): boolean => result.outcome.kind === "stopped" && !isFault(result);

@@ -65,7 +65,7 @@ export async function withRepository(
 }
 
 /** In the format of git fast-import. Nothing in it varies, so equal files give an equal commit. */
-async function* commitStream(leaves: [string, Leaf][]): AsyncGenerator<Buffer> {
+export async function* commitStream(leaves: [string, Leaf][]): AsyncGenerator<Buffer> {
   let parts: Buffer[] = [];
   const add = (part: string | Buffer) => parts.push(typeof part === "string" ? Buffer.from(part) : part);
   add("commit refs/heads/main\ncommitter Developer <developer@example.invalid> 1609459200 +0000\n");

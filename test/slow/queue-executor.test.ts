@@ -1,0 +1,121 @@
+import { expect, test } from "vitest";
+import { agentVersion } from "../../src/agents/version.ts";
+import { openRemoteStore } from "../../src/store/remote.ts";
+import { BUILTIN, REPLY_USD, startWorker, stoppedAfterTest, testQueue, testRedis } from "../queue/fleet.ts";
+import { deferred } from "../support/gateway.ts";
+import { jobOf, pinned, withArtifacts } from "../support/jobs.ts";
+import { mockProvider } from "../support/provider.ts";
+import { scratch } from "../support/scratch.ts";
+import { startS3, until } from "../support/servers.ts";
+
+const ARM = { name: "incumbent", targets: {}, agent: BUILTIN, agentVersion: await agentVersion(BUILTIN, {}) };
+const job = (prompt) => jobOf(pinned({ prompt }), ARM);
+
+/** Two workers and a model that answers with the name of the worker that asks. The prompt "wait" waits at first. */
+async function fleet({ script = undefined, slots = 2, ...options } = {}) {
+  const [redis, gate, asked] = [await testRedis(), deferred(), []];
+  const provider = await mockProvider(async ({ key, body }) => {
+    const [name, prompt] = [key.replace("key-of-", ""), body.messages[1].content];
+    asked.push({ name, prompt });
+    if (prompt === "wait" && name === waiter()) await gate.promise;
+    return script?.() ?? { text: name };
+  });
+  const waiter = () => asked.find(({ prompt }) => prompt === "wait")?.name;
+  const { OPENAI_BASE_URL } = provider.env;
+  const start = (name) =>
+    startWorker(redis, name, { slots, env: { OPENAI_BASE_URL, OPENAI_API_KEY: `key-of-${name}` } });
+  const workers = { one: start("one"), two: start("two") };
+  const driver = await testQueue(redis, options);
+  await until(() => driver.queue.slots === 2 * slots);
+  const answerOf = async (result) => (await withArtifacts(await result, driver.blobs)).answer.trim();
+  return { ...driver, redis, workers, gate, asked, waiter, answerOf };
+}
+
+test("a frozen worker's pair runs again on another, and counts once when it thaws", async () => {
+  const { run, workers, gate, asked, waiter, answerOf, queue, ledger, notes } = await fleet();
+  const results = run([job("wait"), job("wait")]);
+  await until(() => asked.length === 2);
+  expect(asked[1].name).toBe(waiter());
+  workers[waiter()].signal("SIGSTOP");
+  gate.resolve();
+  const other = waiter() === "one" ? "two" : "one";
+  expect(await Promise.all(results.map(answerOf))).toEqual([other, other]);
+  expect(notes).toContain(`Worker ${waiter()} went silent.`);
+  expect(queue.slots).toBe(2);
+  expect(ledger.spent().interruptedUsd).toBeGreaterThan(0);
+
+  workers[waiter()].signal("SIGCONT");
+  await until(() => queue.slots === 4);
+  expect(asked).toHaveLength(4);
+});
+
+test("half of a pair is not matched across workers", async () => {
+  const { run, workers, asked, waiter, gate } = await fleet();
+  const [first, second] = run([job("go"), job("wait")]);
+  expect((await first).outcome.kind).toBe("scored");
+  await workers[await until(waiter)].stop();
+  expect((await second).outcome).toEqual({ kind: "stopped", cause: "lost" });
+  expect(asked).toHaveLength(2);
+  gate.resolve();
+});
+
+test("a Redis that forgets everything neither loses nor repeats a trial, and a cancellation outlasts it", async () => {
+  const { run, redis, asked, gate, ledger, queue } = await fleet({ slots: 1 });
+  const cancel = new AbortController();
+  const [kept, cancelled] = [run([job("wait")]), run([job("wait"), job("never")], cancel.signal)];
+  await until(() => asked.length >= 2);
+  const late = run([job("late")]);
+  await redis.stop();
+  cancel.abort();
+  gate.resolve();
+  await redis.start();
+  for (const result of [...kept, ...late]) expect((await result).outcome.kind).toBe("scored");
+  await Promise.all(cancelled);
+  expect(asked.filter(({ prompt }) => prompt === "wait")).toHaveLength(2);
+  expect(asked.filter(({ prompt }) => prompt === "late")).toHaveLength(1);
+  await until(() => ledger.spent().usd > asked.length * REPLY_USD - 1e-6);
+  expect(await queue.adopt("unknown", cancel.signal)).toBeUndefined();
+});
+
+test("a cancelled trial stops on its worker", async () => {
+  const { run, waiter, gate } = await fleet();
+  const cancel = new AbortController();
+  const [result] = run([job("wait")], cancel.signal);
+  await until(waiter);
+  cancel.abort();
+  const { outcome, artifacts } = await result;
+  expect(outcome).toEqual({ kind: "stopped", cause: "cancelled" });
+  expect(artifacts.transcript).toBeDefined();
+  gate.resolve();
+});
+
+test("the budget is one cap over all workers", async () => {
+  const { run, ledger, asked } = await fleet({ usd: 1, script: () => ({ shell: "true" }) });
+  const results = await Promise.all([1, 2, 3, 4].flatMap(() => run([job("go")])));
+  for (const { outcome } of results) expect(outcome).toEqual({ kind: "stopped", cause: "budget" });
+  expect(new Set(asked.map(({ name }) => name)).size).toBe(2);
+  expect(asked).toHaveLength(10);
+  expect(ledger.spent().usd).toBeCloseTo(1);
+});
+
+test("a run that no worker fits stops with the causes", async () => {
+  const redis = await testRedis();
+  startWorker(redis, "old");
+  await expect(testQueue(redis, { needs: { arms: [{ ...ARM, agentVersion: "builtin 0" }] } })).rejects.toThrow(
+    /No worker can run these trials.\nold: Its agent is builtin \d+, and the run's is builtin 0/,
+  );
+});
+
+test("an S3 store carries files, and refuses damage and wrong credentials", async () => {
+  const s3 = stoppedAfterTest(await startS3(scratch()));
+  const store = await openRemoteStore(s3.address, s3.env);
+  const large = "0123456789".repeat(1e6);
+  const digest = await store.putFile(`${scratch({ large })}/large`);
+  expect(String(await store.get(digest)) === large).toBe(true);
+  expect(await store.get(await store.put(""))).toHaveLength(0);
+  await expect(store.get("0".repeat(64))).rejects.toThrow("lacks");
+  await s3.put(`/evolve/${digest}`, "other");
+  await expect(store.get(digest)).rejects.toThrow("does not match its digest");
+  const stranger = await openRemoteStore(s3.address, { ...s3.env, AWS_SECRET_ACCESS_KEY: "wrong" });
+  await expect(stranger.put("text")).rejects.toThrow("403 SignatureDoesNotMatch");
+});
