@@ -18,7 +18,7 @@ export interface Output {
 export function plainOutput(recorder: Recorder): Output {
   const printed = new Excerpt(MOST_ANSWER_BYTES);
   return {
-    write: (chunk) => printed.add(chunk),
+    write: printed.add,
     end() {
       const answer = printed.text();
       if (answer) recorder.add({ type: "message", role: "assistant", text: answer });

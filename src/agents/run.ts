@@ -93,7 +93,7 @@ async function runStep(agent: SingleAgent, prompt: string, context: Context): Pr
       workspace,
       gatewaySocket: needsGateway ? context.socket : undefined,
       onStdout: output.write,
-      onStderr: (chunk) => stderr.add(chunk),
+      onStderr: stderr.add,
     },
     AbortSignal.any([context.signal, spoiled.signal]),
   );

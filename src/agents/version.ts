@@ -92,8 +92,8 @@ async function askVersion(cli: Cli, program: Program, { host, sandbox, environme
         mounts: program.mounts,
         workspace: workspace.path,
         environment: { image: environment.image, dockerfile: environment.dockerfile },
-        onStdout: (chunk) => stdout.add(chunk),
-        onStderr: (chunk) => stderr.add(chunk),
+        onStdout: stdout.add,
+        onStderr: stderr.add,
       },
       AbortSignal.timeout(PATIENCE_MS),
     )

@@ -1,3 +1,4 @@
+import { splitFrontMatter } from "../domain/front-matter.ts";
 import { copiesOf, type Incumbent } from "../domain/incumbent.ts";
 import type { Overlay } from "../domain/overlay.ts";
 import type { Policy } from "../domain/policy.ts";
@@ -41,4 +42,4 @@ export function sightingsOf(incumbent: Incumbent, overlay: Overlay): Sightings {
   return sightings;
 }
 
-const bodyOf = (skill: string): string => skill.replace(/^\uFEFF?---[\s\S]*?\n---/, "");
+const bodyOf = (skill: string): string => splitFrontMatter(skill).body;

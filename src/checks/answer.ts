@@ -1,6 +1,7 @@
 import { listOf } from "../domain/check-kinds.ts";
+import { clip } from "../domain/words.ts";
 import { withPlainLineEnds } from "./expectations.ts";
-import { clip, type Grader, passUnless } from "./grader.ts";
+import { type Grader, passUnless } from "./grader.ts";
 
 export const checkAnswer: Grader<"answer"> = async (check, { answer }) => {
   const plain = (text: string): string => {

@@ -1,9 +1,10 @@
 import { z } from "zod";
 import type { CheckOf } from "../domain/check.ts";
 import { listOf } from "../domain/check-kinds.ts";
+import { jsonOf } from "../domain/json.ts";
 import { type Executed, execute } from "./execute.ts";
 import { expectedOf, unmet } from "./expectations.ts";
-import { type Grader, jsonOf } from "./grader.ts";
+import type { Grader } from "./grader.ts";
 
 const MOST_METRICS = 50;
 const rewardSchema = z.number().min(0).max(1);

@@ -1,6 +1,7 @@
 import { basename } from "node:path";
+import { jsonOf } from "../domain/json.ts";
 import { some } from "../domain/words.ts";
-import { type Grader, jsonOf, passUnless } from "./grader.ts";
+import { type Grader, passUnless } from "./grader.ts";
 import { tableAt, tomlOf } from "./manifest.ts";
 
 type Reader = (text: string) => string[];

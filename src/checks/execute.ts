@@ -1,10 +1,10 @@
 import type { Execution } from "../domain/check-kinds.ts";
+import { Excerpt } from "../domain/excerpt.ts";
 import type { Attempt } from "./attempt.ts";
 
 const DEFAULT_SECONDS = 600;
 const MOST_OUTPUT_BYTES = 8 * 2 ** 20;
 const MOST_REPORT_BYTES = 64 * 2 ** 20;
-const TAIL_BYTES = 4096;
 
 // The command's output goes to stderr. Stdout then carries the reports, each ended by a NUL, so that this machine
 // never opens a path that the agent's code could have made a link. Old reports go first: they prove nothing.
@@ -47,7 +47,7 @@ export interface Executed {
 export async function execute(request: Request, attempt: Attempt, signal: AbortSignal): Promise<Executed> {
   const { run, timeout = DEFAULT_SECONDS, reports, env = {}, discard = false } = request;
   const argv = reports.length > 0 ? ["sh", "-c", WITH_REPORTS, run, ...reports] : ["sh", "-c", `exec >&2; ${run}`];
-  const [output, written] = [new Capture(MOST_OUTPUT_BYTES), new Capture(MOST_REPORT_BYTES)];
+  const [output, written] = [new Excerpt(MOST_OUTPUT_BYTES), new Excerpt(MOST_REPORT_BYTES)];
   const clock = new AbortController();
   const timer = setTimeout(() => clock.abort(), timeout * 1000);
   const { exitCode } = await attempt
@@ -55,34 +55,11 @@ export async function execute(request: Request, attempt: Attempt, signal: AbortS
     .finally(() => clearTimeout(timer));
   signal.throwIfAborted();
   return {
-    ...(written.cut && { stopped: "Its reports are larger than 64 MiB." }),
+    ...(written.bytes > MOST_REPORT_BYTES && { stopped: "Its reports are larger than 64 MiB." }),
     ...(exitCode === undefined && { stopped: `Stopped after ${timeout} s.` }),
     exitCode,
     output: output.text(),
-    cut: output.cut,
+    cut: output.bytes > MOST_OUTPUT_BYTES,
     reports: written.text().split("\0", reports.length),
   };
-}
-
-/** The start of a stream up to a limit and, past that, its last bytes. */
-class Capture {
-  private readonly head: Buffer[] = [];
-  private tail = Buffer.alloc(0);
-  private bytes = 0;
-
-  constructor(private readonly most: number) {}
-
-  get cut(): boolean {
-    return this.bytes > this.most;
-  }
-
-  readonly add = (chunk: Buffer): void => {
-    this.bytes += chunk.length;
-    if (this.cut) this.tail = Buffer.concat([this.tail, chunk.subarray(-TAIL_BYTES)]).subarray(-TAIL_BYTES);
-    else this.head.push(chunk);
-  };
-
-  text(): string {
-    return Buffer.concat(this.head).toString() + (this.cut ? `\n[…]\n${this.tail}` : "");
-  }
 }

@@ -1,11 +1,12 @@
 import { type CheckKind, type CheckOf, type CheckResult, type CheckSpec, kindOf } from "../domain/check.ts";
+import { clip } from "../domain/words.ts";
 import { checkAnswer } from "./answer.ts";
 import type { Attempt, Grade } from "./attempt.ts";
 import { checkCommand } from "./command.ts";
 import { checkDependencies } from "./dependencies.ts";
 import { checkFiles } from "./files.ts";
 import { checkFindings } from "./findings.ts";
-import { clip, type Grader } from "./grader.ts";
+import type { Grader } from "./grader.ts";
 import { checkKeptTests } from "./keep-tests.ts";
 import { checkOrder } from "./order.ts";
 import { checkPattern } from "./pattern.ts";

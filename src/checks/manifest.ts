@@ -1,6 +1,5 @@
 import { parse } from "smol-toml";
-
-export type Table = Record<string, unknown>;
+import { isObject, type Json } from "../domain/json.ts";
 
 /** The value of TOML that an agent wrote, if it is TOML. Integers stay apart from floats, for writing back. */
 export function tomlOf(text: string): unknown {
@@ -11,10 +10,7 @@ export function tomlOf(text: string): unknown {
   }
 }
 
-export const isTable = (value: unknown): value is Table =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
-
 /** The table at a path of keys, or an empty one. */
-export function tableAt(value: unknown, ...keys: string[]): Table {
-  return keys.reduce<Table>((table, key) => (isTable(table[key]) ? table[key] : {}), isTable(value) ? value : {});
+export function tableAt(value: unknown, ...keys: string[]): Json {
+  return keys.reduce<Json>((table, key) => (isObject(table[key]) ? table[key] : {}), isObject(value) ? value : {});
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { jsonOf } from "./grader.ts";
+import { jsonOf } from "../domain/json.ts";
 
 export interface Finding {
   file?: string | undefined;

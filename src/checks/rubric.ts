@@ -1,10 +1,12 @@
 import { z } from "zod";
 import type { CheckOf } from "../domain/check.ts";
 import { listOf } from "../domain/check-kinds.ts";
+import { jsonOf } from "../domain/json.ts";
 import { skillOf } from "../domain/targets.ts";
 import { FaultError } from "../domain/trial.ts";
+import { clip } from "../domain/words.ts";
 import type { Attempt } from "./attempt.ts";
-import { clip, type Grader, jsonOf } from "./grader.ts";
+import type { Grader } from "./grader.ts";
 
 const TRIES = 2;
 const MOST_CHARACTERS = 40_000;

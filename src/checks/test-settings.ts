@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { stringify } from "smol-toml";
-import { jsonOf } from "./grader.ts";
-import { isTable, type Table, tableAt, tomlOf } from "./manifest.ts";
+import { isObject, type Json, jsonOf } from "../domain/json.ts";
+import { tableAt, tomlOf } from "./manifest.ts";
 
 /** Gives the agent's text with the start state's test settings, or nothing if those are the same already. */
 type Merge = (start: string, result: string) => string | undefined;
@@ -32,19 +32,19 @@ function cargoKeys(): string[][] {
   return ["test", "package.autotests", "lib.test", "lib.harness", "lib.doctest"].map((key) => key.split("."));
 }
 
-function toToml(value: Table): string {
+function toToml(value: Json): string {
   return stringify(value, { numbersAsFloat: true });
 }
 
 function mergeKeys(
   parse: (text: string) => unknown,
-  print: (value: Table) => string,
+  print: (value: Json) => string,
   keysOf: (start: unknown, result: unknown) => string[][],
 ): Merge {
   return (startText, resultText) => {
     const [start, result] = [parse(startText), parse(resultText)];
     // The runner cannot read it either, and a file that the agent broke is not ours to mend.
-    if (!isTable(result)) return undefined;
+    if (!isObject(result)) return undefined;
     const changed = keysOf(start, result).filter(
       (keys) => !isDeepStrictEqual(valueAt(start, keys), valueAt(result, keys)),
     );
@@ -55,7 +55,7 @@ function mergeKeys(
 
 const valueAt = (value: unknown, keys: string[]): unknown => tableAt(value, ...keys.slice(0, -1))[keys.at(-1) ?? ""];
 
-function withValue(table: Table, [key = "", ...rest]: string[], value: unknown): Table {
+function withValue(table: Json, [key = "", ...rest]: string[], value: unknown): Json {
   const inner = rest.length > 0 ? withValue(tableAt(table, key), rest, value) : value;
   return Object.fromEntries(Object.entries({ ...table, [key]: inner }).filter(([, kept]) => kept !== undefined));
 }

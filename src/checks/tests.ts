@@ -1,7 +1,7 @@
 import { listOf } from "../domain/check-kinds.ts";
-import { plural, some } from "../domain/words.ts";
+import { clip, plural, some } from "../domain/words.ts";
 import { execute } from "./execute.ts";
-import { clip, type Grader } from "./grader.ts";
+import type { Grader } from "./grader.ts";
 import { plainName, readJunit, type TestCase } from "./junit.ts";
 
 const DEFAULT_REPORT = "/tmp/evolve-junit.xml";

@@ -6,16 +6,11 @@ import { git, gitSaid } from "./git.ts";
 type Commit = NonNullable<PinnedTask["commit"]>;
 
 /** The commit of each task that starts from one, with one call of git for each repository. */
-export async function resolveCommits(
-  tasks: readonly Task[],
-  host: Host,
-  pinned: Readonly<Record<string, string>>,
-): Promise<Map<Task, Commit>> {
+export async function resolveCommits(tasks: readonly Task[], host: Host): Promise<Map<Task, Commit>> {
   const wanted = new Map<string, { task: Task; ref: string }[]>();
   for (const task of tasks) {
     if (!task.commit) continue;
-    const { repo } = task.commit;
-    const ref = (Object.hasOwn(pinned, task.id) && pinned[task.id]) || task.commit.ref;
+    const { repo, ref } = task.commit;
     if (!wanted.has(repo)) wanted.set(repo, []);
     wanted.get(repo)?.push({ task, ref });
   }

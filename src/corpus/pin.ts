@@ -5,13 +5,9 @@ import { resolveCommits } from "./commits.ts";
 import { dependencyBinder } from "./dependencies.ts";
 import { filePinner } from "./files.ts";
 
-/** Resolves and digests all that the tasks refer to. `commits` holds, by task id, what an open test has pinned. */
-export async function pinTasks(
-  tasks: readonly Task[],
-  host: Host,
-  { commits = {} }: { commits?: Readonly<Record<string, string>> } = {},
-): Promise<PinnedTask[]> {
-  const resolved = await resolveCommits(tasks, host, commits);
+/** Resolves and digests all that the tasks refer to. */
+export async function pinTasks(tasks: readonly Task[], host: Host): Promise<PinnedTask[]> {
+  const resolved = await resolveCommits(tasks, host);
   const pinFiles = filePinner();
   const bindDependencies = dependencyBinder();
   return tasks.map((task) => {

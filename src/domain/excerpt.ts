@@ -13,7 +13,7 @@ export class Excerpt {
     this.half = Math.floor(mostBytes / 2);
   }
 
-  add(chunk: Buffer): void {
+  readonly add = (chunk: Buffer): void => {
     const room = Math.max(0, this.half - this.bytes);
     this.bytes += chunk.length;
     if (room > 0) this.head.push(chunk.subarray(0, room));
@@ -24,7 +24,7 @@ export class Excerpt {
     if (this.tailBytes < 4 * this.half && this.tail.length <= MOST_CHUNKS) return;
     this.tail = [this.end()];
     this.tailBytes = Math.min(this.tailBytes, this.half);
-  }
+  };
 
   text(): string {
     const left = this.bytes - 2 * this.half;

@@ -10,6 +10,12 @@ export function pathMatcher(globs: readonly string[]): (path: string) => boolean
   return picomatch(wanted, { dot: true, ignore });
 }
 
+/** The same, but a folder's name stands for all that is in it. */
+export function folderMatcher(globs: readonly string[]): (path: string) => boolean {
+  const matches = pathMatcher(globs.map((glob) => glob.replace(/\/$/, "")).flatMap((glob) => [glob, `${glob}/**`]));
+  return (path) => matches(path);
+}
+
 /** The skill that a path belongs to: its folder under `skills/`, or the folder of a SKILL.md. */
 export function skillOf(path: string): string | undefined {
   return (/([^/]+)\/SKILL\.md$/.exec(path) ?? /(?:^|\/)skills\/([^/]+)\//.exec(path))?.[1];

@@ -1,12 +1,13 @@
 import { once } from "node:events";
 import { type IncomingMessage, request } from "node:http";
 import { text } from "node:stream/consumers";
+import { type Json, jsonOf } from "../domain/json.ts";
 import type { Model } from "../domain/model.ts";
 import { BudgetSpent, FaultError } from "../domain/trial.ts";
 import { failureOf } from "./failures.ts";
 import type { Format } from "./formats/format.ts";
 import { FORMATS } from "./formats/table.ts";
-import { type Json, object, parsed } from "./json.ts";
+import { object } from "./json.ts";
 import { providerOf } from "./providers.ts";
 import type { Ending, Session } from "./session.ts";
 import { shortAlias } from "./socket.ts";
@@ -16,7 +17,7 @@ export async function askModel(session: Session, model: Model, prompt: string, s
   const format = formatFor(model);
   const { path, body } = format.question(model.model, prompt);
   const { status, reply } = await post(session.socket, path, body, signal);
-  if (status === 200) return format.answer(object(parsed(reply)));
+  if (status === 200) return format.answer(object(jsonOf(reply)));
 
   const ending: Ending | undefined = session.ended.reason;
   if (ending?.kind === "budget") throw new BudgetSpent("The run's budget is spent.");

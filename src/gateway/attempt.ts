@@ -3,10 +3,11 @@ import type { IncomingHttpHeaders, ServerResponse } from "node:http";
 import { createParser } from "eventsource-parser";
 import type { Dispatcher } from "undici";
 import { messageOf, UserError } from "../domain/errors.ts";
+import { isObject, type Json, jsonOf } from "../domain/json.ts";
 import { exactRedactor } from "../domain/redact.ts";
 import type { Call } from "./call.ts";
 import { type Failure, failureOf } from "./failures.ts";
-import { isObject, type Json, object, objects, objectsWithin, parsed } from "./json.ts";
+import { object, objects, objectsWithin } from "./json.ts";
 import type { Network } from "./network.ts";
 import type { Endpoint } from "./providers.ts";
 
@@ -92,7 +93,7 @@ export class Attempt {
     let whole = "";
     for await (const piece of decoded(body)) whole += piece;
     this.#held = this.#hide(whole);
-    const payloads = this.billable ? objects(parsed(whole)) : [];
+    const payloads = this.billable ? objects(jsonOf(whole)) : [];
     for (const payload of payloads) this.#read(payload);
     if (!this.billable) this.failure = failureOf(this.#status, this.#held, this.#headers);
     this.finished = payloads.length > 0 && !this.failure;
@@ -101,7 +102,7 @@ export class Attempt {
   async #readStream(body: AsyncIterable<Buffer>, signal: AbortSignal): Promise<void> {
     const parser = createParser({
       onEvent: ({ event, data }) => {
-        const payload = parsed(data);
+        const payload = jsonOf(data);
         if (isObject(payload)) this.#read(payload);
         else if (data === "[DONE]" && !this.failure) this.finished = true;
         if (isObject(payload) && this.call.unasked?.(payload)) return;

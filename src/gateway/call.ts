@@ -1,8 +1,9 @@
 import type { IncomingMessage } from "node:http";
+import { isObject, type Json, jsonOf } from "../domain/json.ts";
 import type { Model } from "../domain/model.ts";
 import type { Format } from "./formats/format.ts";
 import { FORMATS } from "./formats/table.ts";
-import { isObject, type Json, parsed, stringsWithin, text } from "./json.ts";
+import { stringsWithin, text } from "./json.ts";
 import { knownProvider } from "./providers.ts";
 
 /** A request from the sandbox that may go on to the provider. */
@@ -87,7 +88,7 @@ async function readBody(request: IncomingMessage): Promise<Json> {
     if (bytes <= MOST_REQUEST_BYTES) chunks.push(chunk);
   }
   if (bytes > MOST_REQUEST_BYTES) throw new Denial(413, "request_too_large", "A request may hold 32 MiB at most.");
-  const body = parsed(Buffer.concat(chunks).toString());
+  const body = jsonOf(Buffer.concat(chunks).toString());
   if (!isObject(body)) throw new Denial(400, "invalid_request", "The body must be a JSON object, not compressed.");
   return body;
 }

@@ -1,3 +1,4 @@
+import { splitFrontMatter } from "../domain/front-matter.ts";
 import type { Targets } from "../domain/targets.ts";
 import type { TrialResult } from "../domain/trial.ts";
 
@@ -6,7 +7,6 @@ type Seen = NonNullable<TrialResult["exposure"]>;
 const PROBES = 12;
 /** Agents cut long descriptions and long lines short. */
 const PROBE_LENGTH = 60;
-const FRONT_MATTER = /^\uFEFF?\s*---[ \t]*\r?\n([\s\S]*?)\r?\n---[ \t]*(?:\r?\n|$)/;
 // Agents take front matter that is not valid YAML, such as a description with a colon in it.
 const DESCRIPTION = /^description:(.*(?:\r?\n(?!\S).*)*)/m;
 
@@ -50,11 +50,11 @@ function probesOf(targets: Targets) {
 }
 
 function partsOf(content: string): { description: string; lines: string[] } {
-  const [frontMatter = "", fields = ""] = FRONT_MATTER.exec(content) ?? [];
+  const { header = "", body } = splitFrontMatter(content.trimStart());
   // Claude Code leaves comments out of instruction files.
-  const body = content.slice(frontMatter.length).replace(/<!--[\s\S]*?(?:-->|$)/g, "\n");
-  const lines = body.split("\n").map((line) => essence(line).slice(0, PROBE_LENGTH));
-  const description = essence(DESCRIPTION.exec(fields)?.[1] ?? "");
+  const shown = body.replace(/<!--[\s\S]*?(?:-->|$)/g, "\n");
+  const lines = shown.split("\n").map((line) => essence(line).slice(0, PROBE_LENGTH));
+  const description = essence(DESCRIPTION.exec(header)?.[1] ?? "");
   return { description, lines: [...new Set(lines.filter(Boolean))] };
 }
 

@@ -1,8 +1,9 @@
 import type { IncomingHttpHeaders } from "node:http";
+import { jsonOf } from "../domain/json.ts";
 import type { Model } from "../domain/model.ts";
 import type { Fault } from "../domain/trial.ts";
 import { duration } from "../domain/words.ts";
-import { amount, object, objects, parsed, text } from "./json.ts";
+import { amount, object, objects, text } from "./json.ts";
 import type { Endpoint } from "./providers.ts";
 
 /** Why a request to the provider came to nothing. */
@@ -30,7 +31,7 @@ const OVERLOADED = /overloaded|rate.limit|slow_down|RESOURCE_EXHAUSTED|UNAVAILAB
 
 /** Sorts an error by whose it is. One that came inside a stream has the status 200. */
 export function failureOf(status: number, body: string, headers: IncomingHttpHeaders = {}): Failure {
-  const [reply = {}] = objects(parsed(body));
+  const [reply = {}] = objects(jsonOf(body));
   const error = object(reply.error ?? reply);
   const said = (text(error.message) || text(reply.error) || body).replace(/\s+/g, " ").trim();
   return {

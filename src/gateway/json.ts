@@ -1,9 +1,6 @@
-/** Readers for JSON of a shape that no one vouches for. What is missing or of another type reads as empty. */
+import { isObject, type Json } from "../domain/json.ts";
 
-export type Json = Record<string, unknown>;
-
-export const isObject = (value: unknown): value is Json =>
-  typeof value === "object" && value !== null && !Array.isArray(value);
+// Readers for JSON of a shape that no one vouches for. What is missing or of another type reads as empty.
 
 export const object = (value: unknown): Json => (isObject(value) ? value : {});
 
@@ -14,14 +11,6 @@ export const text = (value: unknown): string => (typeof value === "string" ? val
 
 export const amount = (value: unknown): number =>
   typeof value === "number" && value > 0 ? Math.min(value, 2 ** 32) : 0;
-
-export function parsed(source: string): unknown {
-  try {
-    return JSON.parse(source);
-  } catch {
-    return undefined;
-  }
-}
 
 /** The first of these fields that is set. */
 export const firstSet = (value: Json, fields: readonly string[]): string | undefined =>

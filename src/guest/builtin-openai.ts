@@ -1,4 +1,5 @@
 import OpenAI from "openai";
+import { jsonOf } from "../domain/json.ts";
 import { clientOptions } from "./builtin/client.ts";
 import { runBuiltin } from "./builtin/loop.ts";
 import { schemaOf } from "./builtin/tools.ts";
@@ -31,17 +32,13 @@ await runBuiltin((job, system, tools) => {
     const calls = (choice.message.tool_calls ?? []).filter((call) => "function" in call);
     return {
       text: choice.message.content ?? choice.message.refusal ?? "",
-      calls: calls.map(({ id, function: call }) => ({ id, name: call.name, input: parsed(call.arguments) })),
+      // Arguments that are no JSON go on as text, and the tool tells the model so.
+      calls: calls.map(({ id, function: call }) => ({
+        id,
+        name: call.name,
+        input: jsonOf(call.arguments) ?? call.arguments,
+      })),
       cutShort: choice.finish_reason === "length",
     };
   };
 });
-
-/** Arguments that are no JSON go on as text, and the tool tells the model so. */
-function parsed(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
-}

@@ -1,6 +1,7 @@
 import { parse } from "yaml";
 import type { OverlayLimits } from "../domain/config.ts";
 import { messageOf, UserError } from "../domain/errors.ts";
+import { splitFrontMatter } from "../domain/front-matter.ts";
 import { copiesOf, type Incumbent, isUnder, targetMatcher } from "../domain/incumbent.ts";
 import { type Overlay, overlayBetween, withOverlay } from "../domain/overlay.ts";
 import { innerPathSchema } from "../domain/paths.ts";
@@ -73,7 +74,7 @@ function problemsOf(path: string, text: string, original: string | undefined, li
 }
 
 function frontMatterProblem(text: string): string | undefined {
-  const [, block] = /^\uFEFF?---[ \t]*\r?\n([\s\S]*?)\r?\n---[ \t]*(?:\r?\n|$)/.exec(text) ?? [];
+  const block = splitFrontMatter(text).header;
   if (block === undefined) return "it must open with YAML front matter between two lines of ---.";
   try {
     const { name, description } = parse(block, { schema: "failsafe", logLevel: "error" }) ?? {};

@@ -5,11 +5,12 @@ import { join, posix } from "node:path";
 import type { Environment } from "../domain/environment.ts";
 import { messageOf, UserError } from "../domain/errors.ts";
 import { isInside } from "../domain/paths.ts";
+import { shellWord } from "../domain/words.ts";
 import { type Engine, type EngineName, openEngine } from "./engine.ts";
 import { HOSTNAME, hostsFile } from "./etc.ts";
 import { guestBinds, selfContainedGuestBinds } from "./guest.ts";
 import { type Image, obtainImage } from "./images.ts";
-import { DEFAULT_PROCESSES, LAUNCHER, launcherScript, quote, RELAY_PRELUDE } from "./launcher.ts";
+import { DEFAULT_PROCESSES, LAUNCHER, launcherScript, RELAY_PRELUDE } from "./launcher.ts";
 import { withMountPoints } from "./mount-points.ts";
 import { type Bind, bindsOf, masksOf } from "./mounts.ts";
 import { networkSettings } from "./network.ts";
@@ -122,7 +123,7 @@ function keeperOf({ engine, site, image, guest }: Setup, command: SandboxCommand
   const user = engine.rootless ? "0:0" : `${process.getuid?.()}:${process.getgid?.()}`;
   const base = { PATH: `${image.path}:${GUEST}`, ...(user === "0:0" ? AS_ROOT : {}), ...settings.variables };
   // The engine would make a missing folder through any link that the agent left on the way.
-  const prelude = [`cd ${quote(image.cwd)} 2>/dev/null`, ...(gatewaySocket ? [RELAY_PRELUDE] : [])];
+  const prelude = [`cd ${shellWord(image.cwd)} 2>/dev/null`, ...(gatewaySocket ? [RELAY_PRELUDE] : [])];
   writeFileSync(stage.launcher, launcherScript({ argv: command.argv, variables: variablesOf(command, base), prelude }));
   const hosts = join(stage.folder, "hosts");
   writeFileSync(hosts, hostsFile(network));

@@ -1,4 +1,5 @@
 import type { Environment } from "../domain/environment.ts";
+import { shellWord } from "../domain/words.ts";
 import { GATEWAY_URL, GUEST } from "./sandbox.ts";
 
 /** Written to stderr once the sandbox is whole and before any untrusted code runs, which so cannot forge or withhold it. */
@@ -15,18 +16,16 @@ export interface Launch {
 
 /** The script that is a sandbox's first process. When it ends, the kernel ends all the others. */
 export function launcherScript({ argv, variables, prelude }: Launch): string {
-  const assignments = Object.entries(variables).map(([name, value]) => quote(`${name}=${value}`));
+  const assignments = Object.entries(variables).map(([name, value]) => shellWord(`${name}=${value}`));
   return [
     "ulimit -c 0",
     ...prelude,
     // A kill that comes while a sandbox starts can miss it. So the program waits for a line from a driver that still wants it.
-    `printf %s ${quote(STARTED)} >&2 && read -r _ || exit`,
-    `(export ${assignments.join(" ")}; exec ${argv.map(quote).join(" ")})`,
+    `printf %s ${shellWord(STARTED)} >&2 && read -r _ || exit`,
+    `(export ${assignments.join(" ")}; exec ${argv.map(shellWord).join(" ")})`,
     "exit $?",
   ].join("\n");
 }
-
-export const quote = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
 
 const PORT = new URL(GATEWAY_URL).port;
 
@@ -50,7 +49,7 @@ exec @ARGV`;
  * Opens the port at once, and starts the relay at the first connection. Node takes longer to start than all the rest
  * of a sandbox, and 40 MB, which an agent that calls no model then never pays. A shell cannot listen, and Perl can.
  */
-export const LAZY_RELAY_PRELUDE = `${PERL} -e ${quote(LISTEN_THEN_EXEC)} ${RELAY} stdin >/dev/null || exit`;
+export const LAZY_RELAY_PRELUDE = `${PERL} -e ${shellWord(LISTEN_THEN_EXEC)} ${RELAY} stdin >/dev/null || exit`;
 
 export const DEFAULT_PROCESSES = 8192;
 

@@ -6,8 +6,9 @@ import { basename, dirname, join, relative } from "node:path";
 import { pipeline } from "node:stream";
 import { UserError } from "../domain/errors.ts";
 import { isInside } from "../domain/paths.ts";
+import { shellWord } from "../domain/words.ts";
 import { packagedFile } from "../store/layout.ts";
-import { launcherScript, quote } from "./launcher.ts";
+import { launcherScript } from "./launcher.ts";
 import { withMountPoints } from "./mount-points.ts";
 import { type Bind, bindsOf } from "./mounts.ts";
 import { networkSettings } from "./network.ts";
@@ -62,7 +63,7 @@ function keeperOf(site: Site, command: SandboxCommand, binds: Bind[], stage: Sta
   const launch = {
     argv: command.argv.map(translate),
     variables: translated(variablesOf(command, base)),
-    prelude: [`cd ${quote(workspace)} || exit`, WATCHER],
+    prelude: [`cd ${shellWord(workspace)} || exit`, WATCHER],
   };
   writeFileSync(stage.launcher, launcherScript(launch));
   writeHome(stage, translated(command.homeFiles));

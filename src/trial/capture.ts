@@ -1,6 +1,6 @@
 import { isUtf8 } from "node:buffer";
 import { readFile } from "node:fs/promises";
-import { pathMatcher } from "../domain/targets.ts";
+import { folderMatcher } from "../domain/targets.ts";
 import type { Change } from "../domain/trial.ts";
 import { type FileChange, type Side, unifiedDiff } from "./patch.ts";
 import { digestOfFile } from "./start/contents.ts";
@@ -27,7 +27,7 @@ export interface Capture {
 /** Reads the workspace without trusting it: no git, no link followed, no special file opened. Throws `TooMuch`. */
 export async function capture(workspace: Workspace, outputs: string[]): Promise<Capture> {
   const { slot, files, tracked } = workspace;
-  const keep = outputs.length > 0 ? outputMatcher(outputs) : undefined;
+  const keep = outputs.length > 0 ? folderMatcher(outputs) : undefined;
   const result = await withoutIgnored(files, await slot.look(), { rules: files, tracked, keep });
   const read = sideReader(workspace);
   const changed: FileChange[] = [];
@@ -39,10 +39,6 @@ export async function capture(workspace: Workspace, outputs: string[]): Promise<
   }
   return { result, changes: changed.map(changeOf), ...(await unifiedDiff(changed)) };
 }
-
-/** A glob that names a folder takes in all below it. */
-export const outputMatcher = (globs: string[]): ((path: string) => boolean) =>
-  pathMatcher(globs.map((glob) => glob.replace(/\/$/, "")).flatMap((glob) => [glob, `${glob}/**`]));
 
 type Difference = [path: string, before: Leaf | undefined, after: Leaf | undefined];
 

@@ -2,10 +2,11 @@ import type { AgentRun } from "../agents/runner.ts";
 import { armDigest } from "../domain/arm.ts";
 import { shortened } from "../domain/excerpt.ts";
 import type { Redact } from "../domain/redact.ts";
+import { folderMatcher } from "../domain/targets.ts";
 import type { TranscriptEvent } from "../domain/transcript.ts";
 import type { Change, Outcome, TrialJob, TrialResult } from "../domain/trial.ts";
 import type { Blobs } from "../store/blobs.ts";
-import { type Capture, outputMatcher } from "./capture.ts";
+import type { Capture } from "./capture.ts";
 
 const MOST_PATCH_CHARACTERS = 4 * 2 ** 20;
 const MOST_CHANGES_CHARACTERS = 8 * 2 ** 20;
@@ -61,7 +62,7 @@ export async function storeArtifacts(
   { run, captured }: Findings,
   { blobs, redact }: { blobs: Blobs; redact: Redact },
 ): Promise<TrialResult["artifacts"]> {
-  const isKept = evidence ? () => true : task.outputs.length > 0 && outputMatcher(task.outputs);
+  const isKept = evidence ? () => true : task.outputs.length > 0 && folderMatcher(task.outputs);
   const kept = isKept ? captured?.changes.filter(({ path }) => isKept(path)) : undefined;
   const texts = {
     transcript: run?.transcript.map((event) => `${JSON.stringify(redacted(event, redact))}\n`).join(""),

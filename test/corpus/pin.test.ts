@@ -8,7 +8,7 @@ import { commit, scratch, testHost, writeFiles } from "../support/scratch.ts";
 import { CHECKS, projectWith } from "./project.ts";
 
 const TASK = `prompt: Fix it.\nref: main\n${CHECKS}`;
-const pin = async (project, options) => (await pinTasks(await loadCorpus(project), testHost(), options))[0];
+const pin = async (project) => (await pinTasks(await loadCorpus(project), testHost()))[0];
 
 async function example() {
   const project = await projectWith(
@@ -49,11 +49,10 @@ test.each([
   expect(Object.keys(after).filter((part) => after[part] !== before[part])).toEqual(parts);
 });
 
-test("an open test keeps its commit when the branch moves", async () => {
-  const { project, first } = await example();
+test("a branch is pinned at its newest commit", async () => {
+  const { project } = await example();
   const second = commit(project.home, { "new.txt": "x" });
   expect((await pin(project)).commit.id).toBe(second);
-  expect((await pin(project, { commits: { a: first } })).commit.id).toBe(first);
 });
 
 test("a pinned task keeps links as links, and holds no solution", async () => {

@@ -1,3 +1,4 @@
+import { splitFrontMatter } from "../../domain/front-matter.ts";
 import type { Locate } from "../../domain/parse.ts";
 import { parseYaml, readText } from "../../store/documents.ts";
 
@@ -6,8 +7,7 @@ export const readProse = async (file: string): Promise<string> => (await readTex
 
 /** A Markdown file. `fields` is missing if it has no front matter. */
 export async function readMarkdown(file: string): Promise<{ fields: unknown; locate: Locate; body: string }> {
-  const text = await readProse(file);
-  const [head, yaml] = /^---[ \t]*(\n[\s\S]*?)?\n---[ \t]*(?:\n|$)/.exec(text) ?? [""];
-  const { value, locate } = parseYaml(yaml ?? "", file);
-  return { fields: head ? (value ?? {}) : undefined, locate, body: text.slice(head.length).trim() };
+  const { header, body } = splitFrontMatter(await readProse(file));
+  const { value, locate } = parseYaml(header ?? "", file);
+  return { fields: header === undefined ? undefined : (value ?? {}), locate, body: body.trim() };
 }

@@ -1,4 +1,5 @@
-import { amount, firstSet, type Json, object, objects, objectsWithin, text } from "../json.ts";
+import type { Json } from "../../domain/json.ts";
+import { amount, firstSet, object, objects, objectsWithin, text } from "../json.ts";
 import type { Format } from "./format.ts";
 
 const FORBIDDEN_FIELDS = ["mcp_servers", "container", "fallbacks", "inference_geo", "workspace_id"];

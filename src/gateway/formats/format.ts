@@ -1,6 +1,6 @@
+import type { Json } from "../../domain/json.ts";
 import type { Provider } from "../../domain/model.ts";
 import type { Tokens } from "../../domain/usage.ts";
-import type { Json } from "../json.ts";
 
 /** All that the gateway knows of one API. */
 export interface Format {

@@ -1,4 +1,5 @@
-import { amount, type Json, object, objectsWithin, text } from "../json.ts";
+import type { Json } from "../../domain/json.ts";
+import { amount, object, objectsWithin, text } from "../json.ts";
 import { type Counted, type Format, fromTotals } from "./format.ts";
 
 /** What OpenAI's two APIs share. */

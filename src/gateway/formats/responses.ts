@@ -1,4 +1,5 @@
-import { amount, firstSet, type Json, object, objects, text } from "../json.ts";
+import type { Json } from "../../domain/json.ts";
+import { amount, firstSet, object, objects, text } from "../json.ts";
 import type { Format } from "./format.ts";
 import { openaiCount, openaiError, openaiForbidden } from "./openai.ts";
 

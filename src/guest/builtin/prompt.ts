@@ -1,6 +1,7 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { parseDocument } from "yaml";
+import { splitFrontMatter } from "../../domain/front-matter.ts";
 import type { Job } from "./job.ts";
 
 export interface Skill {
@@ -40,7 +41,7 @@ export function findSkills(places: string[]): Skill[] {
 }
 
 function descriptionOf({ text }: Skill): string {
-  const header = /^---[ \t]*\n(.*?)\n---/s.exec(text)?.[1] ?? "";
+  const { header = "" } = splitFrontMatter(text);
   const document = parseDocument(header);
   // People write a colon in a description without quotes, which is no YAML but is plain to read.
   const description = document.errors.length > 0 ? /^description:(.*)/m.exec(header)?.[1] : document.get("description");

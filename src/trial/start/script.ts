@@ -13,13 +13,12 @@ export async function runScript(
   signal: AbortSignal,
 ): Promise<string | undefined> {
   const output = new Excerpt(MOST_OUTPUT_BYTES);
-  const take = (chunk: Buffer): void => output.add(chunk);
   // The signal of `AbortSignal.timeout` can be collected unfired while only `AbortSignal.any` refers to it.
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(), MOST_MINUTES * 60_000);
   const run = (workspace: string) =>
     sandbox.run(
-      { ...command, argv: ["sh", "-c", script], workspace, onStdout: take, onStderr: take },
+      { ...command, argv: ["sh", "-c", script], workspace, onStdout: output.add, onStderr: output.add },
       AbortSignal.any([signal, late.signal]),
     );
   const { exitCode } = await slot.lend(run).finally(() => clearTimeout(timer));

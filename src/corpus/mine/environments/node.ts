@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
 import { z } from "zod";
 import type { Environment } from "../../../domain/environment.ts";
+import { jsonOf } from "../../../domain/json.ts";
 import { shellWord } from "../../../domain/words.ts";
 import { sharedFolders } from "../runners.ts";
 import { makeIgnored, type Site, toolchainAt } from "./toolchain.ts";
@@ -79,10 +80,4 @@ function lockedInstall(lockfile: string, lock: string, packageManager: string): 
   return `YARN_NODE_LINKER=node-modules npx --yes -p @yarnpkg/cli-dist@${pinned("yarn") ?? "4"} yarn install --mode=skip-build`;
 }
 
-function parseManifest(text: string): z.infer<typeof manifestSchema> {
-  try {
-    return manifestSchema.parse(JSON.parse(text));
-  } catch {
-    return manifestSchema.parse({});
-  }
-}
+const parseManifest = (text: string) => manifestSchema.safeParse(jsonOf(text)).data ?? manifestSchema.parse({});
