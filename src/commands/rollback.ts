@@ -1,6 +1,8 @@
 import type { Project } from "../domain/project.ts";
+import { recordSchema } from "../domain/record.ts";
 import { undoLast, withTargetsLocked } from "../promotion/journal.ts";
-import { markDismissed } from "../store/generations.ts";
+import { generationFiles, markDismissed } from "../store/generations.ts";
+import { readStored } from "../store/stored.ts";
 
 export interface RollbackResult {
   generations: string[];
@@ -10,10 +12,14 @@ export interface RollbackResult {
 /** Undoes the last apply, whole. Throws a `Refusal` if one of its files was edited since. */
 export async function rollback(project: Project): Promise<RollbackResult> {
   const { records, writes } = await withTargetsLocked(project, () => undoLast(project));
-  await markDismissed(
-    project.home,
-    records.map(({ generation }) => generation),
-  );
+  for (const { generation, digest } of records) {
+    // A record from another clone may share its number with a generation of this home.
+    const own = await readStored(
+      generationFiles(project.home, generation).record,
+      recordSchema.pick({ digest: true }).loose(),
+    );
+    if (own?.digest === digest) await markDismissed(project.home, [generation]);
+  }
   return { generations: records.map(({ generation }) => generation), files: writes.map(({ path }) => path) };
 }
 

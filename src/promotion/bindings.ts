@@ -35,7 +35,8 @@ export async function driftOf(test: FrozenTest, present: Present): Promise<strin
     const [part] = Object.entries(task.bindings).find(([name, digest]) => bindings[name] !== digest) ?? [];
     if (part) return `The ${PARTS[part] ?? part} of the task ${id} changed after it was measured.`;
     const now = await present.sandbox(task.environment);
-    if (now !== sandbox) return `The sandbox was ${sandbox}, and is now ${now}.`;
+    const flag = sandbox === "none" ? " (--unsafe-no-sandbox)" : "";
+    if (now !== sandbox) return `The sandbox was ${sandbox}${flag}, and is now ${now}.`;
   }
   const version = await present.agentVersion();
   return version === test.agent.version

@@ -79,7 +79,7 @@ export async function settle({ home, config }: Project): Promise<string[]> {
     const edited = await editedIn(config.repo, writes);
     for (const { path, before, after, mode } of writes) {
       const destination = join(config.repo, path);
-      await rm(temporaryOf(destination), { force: true });
+      await rm(temporaryOf(destination)).catch(ifMissing);
       if (await holds(destination, after)) await replace(destination, before, mode);
     }
     // A folder that has gained other files since is no longer the apply's own.

@@ -37,19 +37,13 @@ export async function planApply(file: string, project: Project, present: Present
   const head = { record: await readRecord(file), folder: dirname(file) };
   const last = await validateRecord(head.record, head.folder, config, now);
   const incumbent = await readIncumbent(project).catch(asRefusal);
+  checkNotApplied(last.record, last.overlay, incumbent.targets);
   const unapplied = await unappliedAncestors(head, incumbent.targets);
   const steps = [
     ...(await Promise.all(unapplied.map((step) => validateRecord(step.record, step.folder, config, now)))),
     last,
   ];
 
-  if (Object.keys(overlayBetween(incumbent.targets, withOverlay(incumbent.targets, last.overlay))).length === 0) {
-    throw refusal(
-      "already-applied",
-      `${nameOf(last.record)} is already applied: its base has changed to its overlay.`,
-      "`evolve rollback` undoes it.",
-    );
-  }
   let targets = incumbent.targets;
   for (const { record, overlay } of steps) {
     checkBase(record, targets);
@@ -65,6 +59,23 @@ export async function planApply(file: string, project: Project, present: Present
     folders: missingFolders(config.repo, writes),
     diff: diffOf(incumbent.targets, Object.fromEntries(writes.map(({ path, after }) => [path, after]))),
   };
+}
+
+export async function wouldApply(file: string, project: Project, present: Present): Promise<boolean> {
+  try {
+    return existsSync(file) && Boolean(await planApply(file, project, present, new Date()));
+  } catch (error) {
+    if (error instanceof Refusal) return false;
+    throw error;
+  }
+}
+
+/** The overlay alone does not tell: it may only take back a part of what an unapplied ancestor changed. */
+function checkNotApplied(record: MeasuredRecord, overlay: Overlay, targets: Targets): void {
+  const holdsOverlay = Object.entries(overlay).every(([path, text]) => (targets[path] ?? null) === text);
+  if (!holdsOverlay || changedSince(record, targets).some((path) => !(path in overlay))) return;
+  const cause = `${nameOf(record)} is already applied: its base has changed to its overlay.`;
+  throw refusal("already-applied", cause, "`evolve rollback` undoes it.");
 }
 
 /** The ancestors from the one whose base the working tree holds. If it holds none's, all of them. */
@@ -102,7 +113,8 @@ async function checkPresent(record: MeasuredRecord, present: Present): Promise<v
   const { model, effort } = present.config.proposer ?? present.config.agent;
   const then = record.proposer?.spec;
   const proposer = then && differenceOf({ model: then.model, effort: then.effort }, { model, effort });
-  const drift = (await driftOf(record.test, present)) ?? (proposer && `The proposer's ${proposer}`);
+  const tasks = (ids: string[]) => present.tasks(ids).catch(asRefusal);
+  const drift = (await driftOf(record.test, { ...present, tasks })) ?? (proposer && `The proposer's ${proposer}`);
   if (drift) throw refusal("binding-changed", `${nameOf(record)} no longer matches this project. ${drift}`);
 }
 
@@ -132,7 +144,7 @@ function missingFolders(repo: string, writes: Write[]): string[] {
   return [...new Set(writes.flatMap(({ path }) => above(dirname(path))))].sort((a, b) => b.length - a.length);
 }
 
-/** A target that has become a link out of the repository, or is no longer text, is not what was measured. */
+/** A target or a task that can no longer be read, such as one whose commit is gone, is not what was measured. */
 function asRefusal(error: unknown): never {
   throw error instanceof UserError && !(error instanceof Refusal)
     ? refusal(error.code, error.message, error.hint)
