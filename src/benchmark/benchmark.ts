@@ -2,7 +2,7 @@ import type { Arm } from "../domain/arm.ts";
 import type { FrozenTest, TestLine } from "../domain/generation.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { isScored, type TrialJob, type TrialResult } from "../domain/trial.ts";
-import type { GateTrial, Verdict } from "../domain/verdict.ts";
+import type { GateTrial, Verdict, VoidCause } from "../domain/verdict.ts";
 import type { Rig } from "../trial/rig.ts";
 import { openTestLog, type TestLog } from "./log.ts";
 import { gateResultOf, type Sightings } from "./observe.ts";
@@ -27,7 +27,7 @@ export async function benchmark(rig: Rig, match: Match): Promise<{ verdict: Verd
   const report = (trial: GateTrial, result: TrialResult | undefined): Promise<void> => {
     const { gate } = log;
     if (result && isScored(result)) gate.record(trial, gateResultOf(result, gate.setup.policy, match.sightings));
-    else gate.void(trial, result?.outcome.kind === "fault" ? "fault" : "interrupted");
+    else gate.void(trial, voidCauseOf(result));
     rig.onEvent({ type: "leaning", leaning: gate.leaning() });
     return log.save(result && { id: trial.id, result });
   };
@@ -41,6 +41,11 @@ export async function benchmark(rig: Rig, match: Match): Promise<{ verdict: Verd
   } finally {
     await log.close();
   }
+}
+
+/** A bad key says nothing about the test, and must not close it through the gate's limit on faults. */
+function voidCauseOf(result: TrialResult | undefined): VoidCause {
+  return result?.outcome.kind === "fault" && result.outcome.cause !== "key" ? "fault" : "interrupted";
 }
 
 async function drive(

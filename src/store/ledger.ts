@@ -132,9 +132,9 @@ class Ledger implements Purse {
     return { ...spentOf(totals), seconds: this.#seconds(), monthUsd };
   }
 
-  /** The cap that lets no further trial start, in words. */
-  exhausted(): string | undefined {
-    const noTrials = this.#trialsRefused || this.trialsLeft() === 0;
+  /** The cap that forbids this many more trials, in words. */
+  exhausted(wanted = 1): string | undefined {
+    const noTrials = this.#trialsRefused || this.trialsLeft() < wanted;
     const trials = `the run's budget of ${plural(this.budget.trials, "trial")} is used up (budget.trials)`;
     return this.#hardCap() ?? (noTrials ? trials : undefined);
   }

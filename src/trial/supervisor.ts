@@ -5,7 +5,6 @@ import type { Budget } from "../domain/budget.ts";
 import { UserError } from "../domain/errors.ts";
 import type { OnEvent } from "../domain/events.ts";
 import { BudgetSpent, isScored, type ScoredTrial, type TrialJob, type TrialResult } from "../domain/trial.ts";
-import { plural } from "../domain/words.ts";
 import type { Ledger } from "../store/ledger.ts";
 import type { TrialStore } from "../store/trials.ts";
 import type { Executor } from "./executor.ts";
@@ -49,7 +48,8 @@ export function supervise({ executor, store, ledger, budget, onEvent, signal }: 
   const stopped = AbortSignal.any([signal, halt.signal]);
   setMaxListeners(0, stopped);
   const secondsLeft = (budget.hours ?? Number.POSITIVE_INFINITY) * 3600 - ledger.spent().seconds;
-  const overtime = AbortSignal.timeout(Math.ceil(Math.min(Math.max(0, secondsLeft) * 1000 + 10, LONGEST_TIMER)));
+  const timeLeft = Math.ceil(Math.max(0, secondsLeft) * 1000 + 10);
+  const overtime = timeLeft <= LONGEST_TIMER ? [AbortSignal.timeout(timeLeft)] : [];
   const limit = pLimit(executor.slots);
   const running = new Set<Promise<unknown>>();
   let streak = 0;
@@ -69,7 +69,7 @@ export function supervise({ executor, store, ledger, budget, onEvent, signal }: 
     const problem = problemOf(result);
     if (result.outcome.kind !== "stopped") streak = problem ? streak + 1 : 0;
     if (result.outcome.kind === "fault" && result.outcome.cause === "key") throw badKey(result.outcome.message);
-    if (problem && streak >= STREAK) throw unusable(problem);
+    if (problem && streak >= STREAK) throw unusable(result.task, problem);
     return result;
   }
 
@@ -83,7 +83,7 @@ export function supervise({ executor, store, ledger, budget, onEvent, signal }: 
     stopped.throwIfAborted();
     const started = ledger.admitTrials(jobs.length).then((admitted) => {
       for (const job of jobs) onEvent({ type: "trial-started", job });
-      const signals = [stopped, overtime, ...(cancel ? [cancel] : [])];
+      const signals = [stopped, ...overtime, ...(cancel ? [cancel] : [])];
       return executor.run(jobs, admitted ? AbortSignal.any(signals) : AbortSignal.abort());
     });
     return jobs.map((_job, index) =>
@@ -96,16 +96,11 @@ export function supervise({ executor, store, ledger, budget, onEvent, signal }: 
     return stored ?? watch(executor.adopt(job.id, stopped).then((result) => result && keep(result)));
   }
 
-  function shortfall(trials: number): string | undefined {
-    const few = `the run's budget of ${plural(budget.trials, "trial")} is used up (budget.trials)`;
-    return ledger.exhausted() ?? (ledger.trialsLeft() < trials ? few : undefined);
-  }
-
   async function complete(job: TrialJob): Promise<ScoredTrial> {
     for (let attempt = 1; ; attempt++) {
       const tried = { ...job, id: `${job.id}-${attempt}` };
       const earlier = await recover(tried);
-      if (!earlier && shortfall(1)) throw new BudgetSpent();
+      if (!earlier && ledger.exhausted()) throw new BudgetSpent();
       const result = earlier ?? (await start([tried])[0]);
       if (result && isScored(result)) return result;
       if (!earlier && result?.outcome.kind === "stopped") throw new BudgetSpent();
@@ -117,7 +112,7 @@ export function supervise({ executor, store, ledger, budget, onEvent, signal }: 
       return executor.slots;
     },
     resized: () => resized,
-    shortfall,
+    shortfall: (trials) => ledger.exhausted(trials),
     start,
     recover,
     complete,
@@ -145,9 +140,9 @@ function problemOf({ outcome }: TrialResult): string | undefined {
 const badKey = (message: string): UserError =>
   new UserError({ code: "bad-key", message, hint: "Put a working key in that variable, and run the same command." });
 
-const unusable = (cause: string): UserError =>
+const unusable = (task: string, cause: string): UserError =>
   new UserError({
     code: "unusable-trials",
-    message: `${STREAK} trials in a row were unusable, so the run stopped. The last cause: ${cause}`,
+    message: `${STREAK} trials in a row were unusable, so the run stopped. The last cause, on the task ${task}: ${cause}`,
     hint: "Run `evolve doctor --live`. Then run the same command: finished trials are kept.",
   });
