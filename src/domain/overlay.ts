@@ -8,6 +8,9 @@ import type { Targets } from "./targets.ts";
 export const overlaySchema = z.record(innerPathSchema, z.string().nullable());
 export type Overlay = Readonly<z.infer<typeof overlaySchema>>;
 
+/** In an overlay's folder, a file with this ending stands for the removal of the target that it is named after. */
+export const REMOVED = ".removed";
+
 export function withOverlay(targets: Targets, overlay: Overlay): Targets {
   const entries = Object.entries({ ...targets, ...overlay });
   return Object.fromEntries(entries.filter((entry): entry is [string, string] => entry[1] !== null));

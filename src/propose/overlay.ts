@@ -3,7 +3,7 @@ import type { OverlayLimits } from "../domain/config.ts";
 import { messageOf, UserError } from "../domain/errors.ts";
 import { splitFrontMatter } from "../domain/front-matter.ts";
 import { copiesOf, type Incumbent, isUnder, targetMatcher } from "../domain/incumbent.ts";
-import { type Overlay, overlayBetween, withOverlay } from "../domain/overlay.ts";
+import { type Overlay, overlayBetween, REMOVED, withOverlay } from "../domain/overlay.ts";
 import { innerPathSchema } from "../domain/paths.ts";
 
 /** An overlay, and why it cannot be a candidate. It can if there is no problem and it is not empty. */
@@ -64,6 +64,7 @@ function inStyleOf(original: string | undefined, text: string): string {
 }
 
 function problemsOf(path: string, text: string, original: string | undefined, limits: OverlayLimits): string[] {
+  if (path.endsWith(REMOVED)) return [`${path} has the ending ${REMOVED}, which in an overlay stands for a removal.`];
   const bytes = Buffer.byteLength(text);
   if (bytes > limits.fileBytes)
     return [`${path} has ${bytes} bytes, and overlay.fileBytes allows ${limits.fileBytes}.`];

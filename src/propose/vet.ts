@@ -1,7 +1,8 @@
 import type { Config } from "../domain/config.ts";
 import type { Incumbent } from "../domain/incumbent.ts";
 import type { Overlay } from "../domain/overlay.ts";
-import type { Redact } from "../domain/redact.ts";
+import { REDACTED, type Redact } from "../domain/redact.ts";
+import type { Targets } from "../domain/targets.ts";
 import type { Task } from "../domain/task.ts";
 import { copiedAnswers } from "./copied.ts";
 import { guardOverlay } from "./guards.ts";
@@ -17,8 +18,21 @@ export interface Rules {
 
 /** Checks edits against every rule that a candidate must meet before it has a held-out trial. */
 export async function vetEdits(edits: Overlay, { incumbent, limits, tasks, redact }: Rules): Promise<Draft> {
-  const { overlay, problems } = draftOverlay(edits, incumbent, limits);
+  const { overlay, problems } = draftOverlay(unredacted(edits, incumbent.targets, redact), incumbent, limits);
   if (problems.length === 0) problems.push(...guardOverlay(incumbent.targets, overlay, limits, redact));
   if (problems.length === 0) problems.push(...(await copiedAnswers(incumbent.targets, overlay, tasks)));
   return { overlay, problems };
+}
+
+/** A proposer's edits are stored redacted. A line that it left alone gets back what it held, such as an example key. */
+function unredacted(edits: Overlay, targets: Targets, redact: Redact): Overlay {
+  const restored = Object.entries(edits).map(([path, text]) => {
+    const originals = new Map<string, string[]>();
+    for (const line of targets[path]?.split(/\r?\n/) ?? []) {
+      const stored = redact(line);
+      if (stored.includes(REDACTED)) originals.set(stored, [...(originals.get(stored) ?? []), line]);
+    }
+    return [path, text?.replace(/[^\r\n]+/g, (line) => originals.get(line)?.shift() ?? line) ?? null];
+  });
+  return Object.fromEntries(restored);
 }

@@ -1,8 +1,5 @@
-import type { Overlay } from "../domain/overlay.ts";
+import { type Overlay, REMOVED } from "../domain/overlay.ts";
 import { readTextFolder, writeTextFolder } from "./exact.ts";
-
-/** A file with this ending stands for the removal of the target that it is named after. */
-const REMOVED = ".removed";
 
 /** Reads a folder that mirrors the targets' paths. */
 export async function readOverlay(folder: string): Promise<Overlay> {
