@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 
 export function positive(text: string): number {
@@ -10,6 +12,10 @@ export function whole(text: string): number {
   if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Give a whole number above 0.");
   return Number(text);
 }
+
+/** A path as it was typed: from the current folder or, if it is only there, from the project's home. */
+export const pathNear = (home: string, path: string): string =>
+  [resolve(path), resolve(home, path)].find((place) => existsSync(place)) ?? resolve(path);
 
 export const workersOption = (): Option => new Option("--workers <n>", "trials at once").argParser(whole);
 

@@ -11,8 +11,8 @@ import { withOverlay } from "../domain/overlay.ts";
 import { parseInput, suggestion } from "../domain/parse.ts";
 import type { Project } from "../domain/project.ts";
 import type { Targets } from "../domain/targets.ts";
+import { readOffered } from "../loop/handwritten.ts";
 import { draftOverlay, invalidOverlay } from "../propose/overlay.ts";
-import { readOverlay } from "../store/overlays.ts";
 
 /** Each word names an arm of evolve.yaml, a built-in arm, a git ref or an overlay's folder, tried in that order. */
 export interface ArmChoice {
@@ -114,9 +114,8 @@ async function targetsOfRef(ref: string, { project, host, incumbent }: Ground): 
 }
 
 async function overlaid(targets: Targets, folder: string, { project, incumbent }: Ground): Promise<Targets> {
-  const { overlay, problems } = existsSync(`${folder}/`)
-    ? draftOverlay(await readOverlay(folder), { ...incumbent, targets }, project.config.overlay)
-    : { overlay: {}, problems: ["There is no such folder."] };
+  const { edits } = await readOffered(folder);
+  const { overlay, problems } = draftOverlay(edits, { ...incumbent, targets }, project.config.overlay);
   if (problems.length > 0) throw invalidOverlay(folder, problems);
   return withOverlay(targets, overlay);
 }

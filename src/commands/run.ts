@@ -1,4 +1,5 @@
 import { relative } from "node:path";
+import { Refusal } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
 import type { Project } from "../domain/project.ts";
 import { describeGain, dollars, plural, shellWord } from "../domain/words.ts";
@@ -16,6 +17,8 @@ export interface RunOptions extends LoopOptions {
 export interface RunResult extends LoopResult {
   /** The generations that were applied. They are no longer among `promotions`. */
   applied: string[];
+  /** Why `--apply` wrote nothing. */
+  refused?: Pick<Refusal, "code" | "message" | "hint">;
   /** Why a scheduled run spent nothing. */
   waiting?: string;
   /** What a scheduled run found in place of running the loop. */
@@ -23,19 +26,40 @@ export interface RunResult extends LoopResult {
 }
 
 export async function run(project: Project, host: Host, options: RunOptions = {}): Promise<RunResult> {
-  const result = await runLoop(project, host, options);
-  const waits = (promotion: GenerationResult): boolean =>
-    !options.apply || (isCostWin(promotion) && !project.config.promotion.applyCostWins);
-  const first = result.promotions.findIndex(waits);
-  const ready = result.promotions.slice(0, first < 0 ? undefined : first);
+  let applying: Applying = { applied: [] };
+  const result = await runLoop(project, host, {
+    ...options,
+    async beforeEnd({ promotions }) {
+      if (options.apply) applying = await applyReady(project, host, promotions, options);
+    },
+  });
+  return { ...result, ...applying, promotions: result.promotions.slice(applying.applied.length) };
+}
+
+type Applying = Pick<RunResult, "applied" | "refused">;
+
+/** A refusal is part of the result, since the verdicts that were paid for stand all the same. */
+async function applyReady(
+  project: Project,
+  host: Host,
+  promotions: GenerationResult[],
+  { unsafeNoSandbox }: RunOptions,
+): Promise<Applying> {
+  const waiting = project.config.promotion.applyCostWins ? -1 : promotions.findIndex(isCostWin);
+  const ready = waiting < 0 ? promotions : promotions.slice(0, waiting);
   const last = ready.at(-1);
-  if (last) await apply(project, host, { record: last.record, unsafeNoSandbox: options.unsafeNoSandbox });
-  return { ...result, promotions: result.promotions.slice(ready.length), applied: ready.map(({ id }) => id) };
+  try {
+    if (last) await apply(project, host, { record: last.record, unsafeNoSandbox });
+    return { applied: ready.map(({ id }) => id) };
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    return { applied: [], refused: { code: error.code, message: error.message, hint: error.hint } };
+  }
 }
 
 /** `cwd` is where the reader will type the next command. */
 export function describeRun(result: RunResult, project: Project, cwd: string, options: RunOptions): string {
-  const { generations, promotions, applied, spent, stopped, simulated, campaign } = result;
+  const { generations, promotions, applied, refused, spent, stopped, simulated, campaign } = result;
   const cost = spent.usd ? `, ${dollars(spent.usd)}` : "";
   const lost = spent.interruptedUsd > 0 ? `, of which ${dollars(spent.interruptedUsd)} on interrupted work` : "";
   const pending = promotions.at(-1);
@@ -52,7 +76,11 @@ export function describeRun(result: RunResult, project: Project, cwd: string, op
     stopped && `The run stopped early: ${stopped}. The next run carries on.`,
     campaign,
     applied.length > 0 && `Applied generation ${applied.join(" and ")}. \`evolve rollback\` undoes it.`,
-    options.apply && promotions.some(isCostWin) && "A cost win waits for a person (see promotion.applyCostWins).",
+    refused && `${refused.message} ${refused.hint}`,
+    options.apply &&
+      !refused &&
+      promotions.some(isCostWin) &&
+      "A cost win waits for a person (see promotion.applyCostWins).",
     command && `Review the change (--dry-run shows it), then apply it:\n\n  ${command}`,
   ]
     .filter(Boolean)

@@ -1,22 +1,25 @@
 import { digestOfJson } from "../domain/digest.ts";
-import { frozenTestSchema, type Generation } from "../domain/generation.ts";
+import type { Generation } from "../domain/generation.ts";
 import type { Host } from "../domain/host.ts";
 import type { Project } from "../domain/project.ts";
 import { pendingIn, readHistory } from "../loop/lineage.ts";
-import { objectionTo } from "../loop/precedent.ts";
 import { presentOf } from "../loop/present.ts";
 import { isRecheckDue, recheck } from "../loop/recheck.ts";
 import { resultOf } from "../loop/run.ts";
-import { readJson } from "../store/documents.ts";
+import { wouldApply } from "../promotion/plan.ts";
 import { generationFiles } from "../store/generations.ts";
 import { readIncumbent } from "../store/incumbent.ts";
+import { readRun } from "../store/run.ts";
 import { openSite, type Site } from "../trial/site.ts";
 import { type RunOptions, type RunResult, run } from "./run.ts";
 
 /** A night's work: nothing while a promotion awaits review, a recheck if the agent has changed, or else the loop. */
 export async function scheduledRun(project: Project, host: Host, options: RunOptions): Promise<RunResult> {
   const site = await openSite(project, host, options);
-  const pending = await applicable(site);
+  // What an interrupted run promoted awaits no review if that run is to apply it.
+  const last = options.apply ? await readRun(project.home) : undefined;
+  const toApply = last && !last.finishedAt ? last.generations : [];
+  const pending = (await applicable(site)).filter(({ id }) => !toApply.includes(id));
   const idle = {
     generations: [],
     promotions: pending.map((generation) => resultOf(project.home, generation)),
@@ -43,10 +46,10 @@ export async function scheduledRun(project: Project, host: Host, options: RunOpt
 async function applicable(site: Site): Promise<Generation[]> {
   const { home } = site.project;
   const tree = digestOfJson((await readIncumbent(site.project)).targets);
+  const present = presentOf(site);
   const pending: Generation[] = [];
   for (const generation of pendingIn(await readHistory(home), tree)) {
-    const test = await readJson(generationFiles(home, generation.id).test, frozenTestSchema);
-    if (!(await objectionTo(test, presentOf(site)))) pending.push(generation);
+    if (await wouldApply(generationFiles(home, generation.id).record, site.project, present)) pending.push(generation);
   }
   return pending;
 }

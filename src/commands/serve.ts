@@ -35,6 +35,7 @@ export async function serve(service: Service, options: ServeOptions): Promise<{ 
   const webhook = webhookOf(options.webhook ?? host.env.EVOLVE_WEBHOOK);
   const schedule = cronOf(options.cron, options.timezone);
   const count = { ticks: 0, failures: 0 };
+  let failed = false;
   const due = new EventTarget();
   // A tick that falls during a run has no listener, and is skipped.
   schedule.schedule(() => void due.dispatchEvent(new Event("tick")));
@@ -43,8 +44,9 @@ export async function serve(service: Service, options: ServeOptions): Promise<{ 
       log.info({ next: schedule.nextRun() }, "waiting");
       await once(due, "tick", { signal }).catch(() => {});
       if (signal.aborted) break;
-      const notices = await tick(service, options, ++count.ticks);
-      if (notices.some(({ event }) => event === "failure")) count.failures++;
+      const notices = await tick(service, options, ++count.ticks, failed);
+      failed = notices.some(({ event }) => event === "failure");
+      if (failed) count.failures++;
       if (webhook) for (const notice of notices) await notify(webhook, notice, host);
     }
   } finally {
@@ -68,7 +70,7 @@ export function cronOf(pattern: string, timezone?: string): Cron {
   }
 }
 
-async function tick(service: Service, options: ServeOptions, number: number): Promise<Notice[]> {
+async function tick(service: Service, options: ServeOptions, number: number, afterFailure: boolean): Promise<Notice[]> {
   const log = service.log.child({ tick: number });
   try {
     const project = await service.project();
@@ -87,7 +89,8 @@ async function tick(service: Service, options: ServeOptions, number: number): Pr
       { generations, spent, stopped, applied, recheck: recheck?.finding, memory: process.memoryUsage() },
       waiting ?? "run finished",
     );
-    return noticesOf(result);
+    // A run that failed after a promotion told only of its failure.
+    return noticesOf(afterFailure && waiting ? { ...result, generations: result.promotions } : result);
   } catch (error) {
     if (options.signal.aborted) return [];
     const { code = "unexpected", hint = "" } = error instanceof UserError ? error : {};

@@ -4,7 +4,7 @@ import type { Decision, Generation } from "../domain/generation.ts";
 import type { Project } from "../domain/project.ts";
 import { ageInDays } from "../domain/time.ts";
 import { dollars, plural, shellWord } from "../domain/words.ts";
-import { pathTo, pendingIn, readHistory } from "../loop/lineage.ts";
+import { isFresh, pathTo, pendingIn, readHistory } from "../loop/lineage.ts";
 import { lastApply } from "../store/applies.ts";
 import { generationFiles } from "../store/generations.ts";
 import { readIncumbent } from "../store/incumbent.ts";
@@ -58,7 +58,9 @@ export async function status(project: Project): Promise<Status> {
       const record = generationFiles(home, generation.id).record;
       return { ...brief(generation), record, expiresAt, daysLeft: Math.floor(-ageInDays(expiresAt, now)) };
     }),
-    unfinished: all.filter((one) => !one.outcome?.closed && pathTo(one, tree, history)).map(({ id }) => id),
+    unfinished: all
+      .filter((one) => !one.outcome?.closed && isFresh(one, config.promotion.lifeDays) && pathTo(one, tree, history))
+      .map(({ id }) => id),
     applied: apply && { generations: apply.records.map(({ generation }) => generation), appliedAt: apply.appliedAt },
     generations: {
       count: all.length,

@@ -1,22 +1,16 @@
-import { existsSync } from "node:fs";
-import { basename } from "node:path";
 import { armDigest } from "../domain/arm.ts";
 import { digestOfJson } from "../domain/digest.ts";
-import { type Generation, isLive, stampOf } from "../domain/generation.ts";
-import { diffOf, gistOf, withOverlay } from "../domain/overlay.ts";
-import { clip } from "../domain/words.ts";
-import { invalidOverlay } from "../propose/overlay.ts";
-import type { Proposal } from "../propose/propose.ts";
-import { type Rules, vetEdits } from "../propose/vet.ts";
+import { type Generation, stampOf } from "../domain/generation.ts";
+import { withOverlay } from "../domain/overlay.ts";
 import { generationFiles, nextGenerationId, saveGeneration, writeBase } from "../store/generations.ts";
-import { readOverlay } from "../store/overlays.ts";
 import { shortId } from "../store/run.ts";
 import type { Loop } from "./context.ts";
-import { type Lineage, lineageOf, pathTo } from "./lineage.ts";
+import type { Handwritten } from "./handwritten.ts";
+import { isFresh, type Lineage, lineageOf, pathTo } from "./lineage.ts";
 import { objectionTo, testOf } from "./precedent.ts";
 import { Stages } from "./stages.ts";
 
-export type Handwritten = Extract<Proposal, { kind: "candidate" }>;
+const NO_PATH = "The targets have changed since, or a promotion that it builds on has expired or been declined.";
 
 /** The generation to run next: one that was left open, which comes before any new proposal, or else a new one. */
 export async function beginGeneration(
@@ -25,7 +19,7 @@ export async function beginGeneration(
   handwritten?: Handwritten,
 ): Promise<{ id: string; stages: Stages }> {
   const { rig, tree } = loop;
-  const open = await openGeneration(loop, handwritten);
+  const open = await openGeneration(loop, ancestors.at(-1), handwritten);
   const lineage = open?.lineage ?? (await lineageOf(rig.project.home, tree, ancestors));
   const generation = open?.generation ?? (await newGeneration(loop, lineage, !handwritten));
   rig.onEvent({ type: "stage", generation: generation.id, name: open ? "carrying on" : "evidence" });
@@ -40,22 +34,10 @@ export async function beginGeneration(
   return { id: generation.id, stages };
 }
 
-/** Reads `--overlay DIR`, and holds it to the rules for any overlay. */
-export async function readHandwritten(folder: string, rules: Rules): Promise<Handwritten> {
-  const invalid = (problems: string[]) => invalidOverlay(folder, problems);
-  if (!existsSync(`${folder}/`)) throw invalid(["There is no such folder."]);
-  const { overlay, problems } = await vetEdits(await readOverlay(folder), rules);
-  if (problems.length > 0) throw invalid(problems);
-  if (Object.keys(overlay).length === 0) throw invalid(["It changes nothing: it is identical to the incumbent."]);
-
-  const { targets } = rules.incumbent;
-  const idea = `the hand-written overlay ${basename(folder)}`;
-  const tries = [{ idea, gist: gistOf(targets, overlay), diff: rules.redact(clip(diffOf(targets, overlay), 8000)) }];
-  return { kind: "candidate", overlay, idea, text: `This is ${idea}.`, tries };
-}
-
+/** Once the run has a promotion, only what builds on it can go on: anything else would drop that promotion. */
 async function openGeneration(
   loop: Loop,
+  promoted?: Generation,
   handwritten?: Handwritten,
 ): Promise<{ generation: Generation; lineage: Lineage } | undefined> {
   const { rig, tree, treeDigest, history } = loop;
@@ -63,14 +45,15 @@ async function openGeneration(
   const fits = ({ candidate, proposer, incumbent }: Generation): boolean =>
     wanted
       ? incumbent === treeDigest && (candidate ? candidate.targets === wanted : !proposer)
-      : Boolean(candidate ?? proposer);
+      : Boolean(candidate ?? proposer) && (!promoted || incumbent === promoted.candidate?.targets);
   const newest = [...history.keys()].at(-1);
 
   for (const generation of [...history.values()].filter((one) => !one.outcome?.closed && fits(one)).reverse()) {
     const path = pathTo(generation, treeDigest, history);
     const lineage = path && (await lineageOf(rig.project.home, tree, path));
-    const objection = lineage ? await objectionToGoingOn(loop, generation, lineage) : "The targets have changed since.";
-    if (lineage && !objection) return { generation, lineage };
+    const objection = lineage ? await objectionToGoingOn(loop, generation, lineage) : NO_PATH;
+    // Its record need not carry the ancestors that have been applied meanwhile.
+    if (lineage && !objection) return { generation: { ...generation, ancestors: path.map(({ id }) => id) }, lineage };
     if (generation.id === newest) {
       rig.onEvent({ type: "note", text: `Generation ${generation.id} is unfinished, and cannot go on. ${objection}` });
     }
@@ -79,7 +62,8 @@ async function openGeneration(
 }
 
 async function objectionToGoingOn(loop: Loop, generation: Generation, lineage: Lineage): Promise<string | undefined> {
-  if (generation.outcome && !isLive(generation)) return "Its oldest trials are too old to rest a record on.";
+  const { lifeDays } = loop.rig.project.config.promotion;
+  if (!isFresh(generation, lifeDays)) return "Its oldest trials are too old to rest a record on.";
   const test = await testOf(loop, generation);
   const objection = test && (await objectionTo(test, loop.present));
   const arm = await loop.rig.armOf("incumbent", lineage.incumbent.targets);

@@ -11,6 +11,7 @@ import { type Policy, weakerThan } from "../domain/policy.ts";
 import { ageInDays } from "../domain/time.ts";
 import { GATE_VERSION } from "../gate/gate.ts";
 import { driftOf, type Present } from "../promotion/bindings.ts";
+import { wouldApply } from "../promotion/plan.ts";
 import { generationFiles } from "../store/generations.ts";
 import { readStored } from "../store/stored.ts";
 import type { Loop } from "./context.ts";
@@ -21,7 +22,8 @@ const NOTEBOOK_GENERATIONS = 60;
 
 /** The closed test of the same candidate against the same incumbent, if its verdict still holds. */
 export async function precedentOf(loop: Loop, generation: Generation): Promise<Generation | undefined> {
-  const { gate } = loop.rig.project.config;
+  const { project } = loop.rig;
+  const { gate } = project.config;
   for (const earlier of [...loop.history.values()].reverse()) {
     const same =
       earlier.incumbentArm === generation.incumbentArm && earlier.candidate?.targets === generation.candidate?.targets;
@@ -31,7 +33,12 @@ export async function precedentOf(loop: Loop, generation: Generation): Promise<G
     // A veto belongs to the limits that it was cast under.
     const vetoed = verdict.decision === "keep_incumbent" && verdict.stoppedBy !== "futility";
     if (!test || (vetoed && !isDeepStrictEqual(test.setup.policy, gate))) continue;
-    if (!(await objectionTo(test, loop.present))) return earlier;
+    // A promotion that apply would refuse has to be measured again, or it could never be applied.
+    const holds =
+      verdict.decision === "promote"
+        ? await wouldApply(generationFiles(project.home, earlier.id).record, project, loop.present)
+        : !(await objectionTo(test, loop.present));
+    if (holds) return earlier;
   }
   return undefined;
 }

@@ -17,6 +17,7 @@ import type { Policy } from "../domain/policy.ts";
 import type { Project } from "../domain/project.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import type { Verdict } from "../domain/verdict.ts";
+import { GATE_VERSION } from "../gate/gate.ts";
 import { type Apply, lastApply } from "../store/applies.ts";
 import { writeJson } from "../store/durable.ts";
 import { filesIn } from "../store/generations.ts";
@@ -58,7 +59,7 @@ export function recheck(project: Project, host: Host, options: RigOptions = {}):
     return withRig(project, host, { ...options, ...purpose }, async (rig) => {
       const applied = await rig.armOf("applied", targetsWith(incumbent, apply, "after"));
       const replaced = await rig.armOf("replaced", targetsWith(incumbent, apply, "before"));
-      const setup = digestOfJson([armDigest(applied), armDigest(replaced), ...tasks.map(({ digest }) => digest)]);
+      const setup = digestOfJson([GATE_VERSION, [applied, replaced].map(armDigest), tasks.map(({ digest }) => digest)]);
       const name = openName(project.home, `${prefixOf(apply, stampOf(applied, host.redact))}${setup.slice(0, 8)}`);
       const generations = apply.records.map(({ generation }) => generation);
       const found = await judge(rig, name, tasks, { applied, replaced });

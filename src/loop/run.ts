@@ -9,9 +9,10 @@ import { generationFiles } from "../store/generations.ts";
 import { prune } from "../store/retention.ts";
 import { type HeldRun, withRun } from "../store/run.ts";
 import { type RigOptions, withRig } from "../trial/rig.ts";
-import { beginGeneration, type Handwritten, readHandwritten } from "./begin.ts";
+import { beginGeneration } from "./begin.ts";
 import { type Loop, readGround } from "./context.ts";
 import { runGeneration } from "./generation.ts";
+import { type Handwritten, readOffered, vetOffered } from "./handwritten.ts";
 import { ancestorsAfter } from "./lineage.ts";
 import { presentOf } from "./present.ts";
 import { describeQuote, quoteRun } from "./quote.ts";
@@ -24,6 +25,8 @@ export interface LoopOptions extends RigOptions {
   overlay?: string;
   /** Use the tasks marked `expensive` too. */
   expensive?: boolean;
+  /** Runs while the run is still open, so that after a kill the same call comes back to it and spends nothing. */
+  beforeEnd?(result: LoopResult): Promise<void>;
 }
 
 export interface GenerationResult {
@@ -56,11 +59,14 @@ export async function runLoop(project: Project, host: Host, options: LoopOptions
   const { config } = project;
   const count = options.generations ?? 1;
   const proposes = count > 1 || !options.overlay;
-  const request = digestOfJson({ count, overlay: options.overlay });
+  const offered = options.overlay ? await readOffered(options.overlay) : undefined;
+  const request = digestOfJson({ count, edits: offered?.edits });
   return withRun(project.home, { command: "run", request }, async (run) => {
     const ground = await readGround(project, host, { needsTrain: proposes, expensive: options.expensive });
     const rules = { incumbent: ground.tree, limits: config.overlay, tasks: ground.corpus, redact: host.redact };
-    const handwritten = options.overlay ? await readHandwritten(options.overlay, rules) : undefined;
+    // Once it has been judged, it may well have been applied too.
+    const judged = ground.history.get(run.state.generations[0] ?? "")?.outcome?.closed;
+    const handwritten = offered && !judged ? await vetOffered(offered, rules) : undefined;
     const agents = [config.agent, ...(proposes && config.proposer ? [config.proposer] : [])];
     const tasks = [...ground.train, ...ground.holdout];
 
@@ -74,6 +80,7 @@ export async function runLoop(project: Project, host: Host, options: LoopOptions
       // An open test keeps a task that has retired to train since: it was still unseen when that candidate was written.
       const present = { ...presentOf(rig), tasks: async () => tasks };
       const result = await runGenerations({ ...ground, rig, present }, run, count, handwritten);
+      await options.beforeEnd?.(result);
       await prune(project, [...ground.history.values()]);
       return result;
     });

@@ -157,7 +157,10 @@ export class Stages {
     return this.generation;
   }
 
-  async repeat({ id, outcome }: Generation): Promise<Generation> {
+  async repeat(precedent: Generation): Promise<Generation> {
+    const { id, outcome, dismissedAt } = precedent;
+    // Whoever offers a declined promotion by hand wants it after all.
+    if (dismissedAt && !this.generation.proposer) await this.store({ ...precedent, dismissedAt: undefined });
     const reasons = [
       `Generation ${id} has already judged this candidate, and its verdict stands.`,
       ...(outcome?.reasons ?? []),
@@ -175,7 +178,11 @@ export class Stages {
   }
 
   private async save(facts: Partial<Generation>): Promise<void> {
-    this.generation = await saveGeneration(this.loop.rig.project.home, { ...this.generation, ...facts });
-    this.loop.history.set(this.generation.id, this.generation);
+    this.generation = { ...this.generation, ...facts };
+    await this.store(this.generation);
+  }
+
+  private async store(generation: Generation): Promise<void> {
+    this.loop.history.set(generation.id, await saveGeneration(this.loop.rig.project.home, generation));
   }
 }

@@ -31,7 +31,7 @@ export function layoutOf(home: string) {
 
 /** The repository's paths that hold tasks, answers or results, and so never enter a start state. */
 export function concealedPaths({ home, configFile, config }: Project): string[] {
-  const own = [configFile, config.corpus, ...DATA_FOLDERS.map((folder) => join(home, folder))];
+  const own = [configFile, config.corpus, ...[CONFIG_NAME, ...DATA_FOLDERS].map((name) => join(home, name))];
   const inRepo = own.filter((path) => isInside(config.repo, path)).map((path) => relative(config.repo, path));
   return [...new Set([".evolve", ...inRepo.filter(Boolean)])];
 }

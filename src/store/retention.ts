@@ -8,7 +8,7 @@ import type { Project } from "../domain/project.ts";
 import { ageInDays, daysAfter } from "../domain/time.ts";
 import type { TrialResult } from "../domain/trial.ts";
 import { writeJson } from "./durable.ts";
-import { generationFiles } from "./generations.ts";
+import { filesIn, generationFiles } from "./generations.ts";
 import { readJournal } from "./journal.ts";
 import { layoutOf } from "./layout.ts";
 import { readStored } from "./stored.ts";
@@ -29,13 +29,12 @@ export async function prune(project: Project, generations: Generation[]): Promis
   const before = daysAfter(new Date().toISOString(), -project.config.evidence.keepDays);
   const needed = generations.filter((generation) => !generation.outcome || isLive(generation));
   const spent = generations.filter((generation) => generation.startedAt < before && !needed.includes(generation));
-  // A report holds transcripts too.
-  const copies = spent
-    .map(({ id }) => generationFiles(home, id))
-    .flatMap((files) => [join(files.bundle, "trials"), files.report]);
-  await pLimit(16).map(copies, remove);
+  await pLimit(16).map(
+    spent.flatMap((generation) => transcriptCopies(home, generation)),
+    remove,
+  );
 
-  const old = (await filesIn(layout.blobs)).filter(({ modified }) => modified < before);
+  const old = (await listFiles(layout.blobs)).filter(({ modified }) => modified < before);
   if (old.length === 0) return;
   const kept = new Set((await trialsToKeep(home, before, needed)).flatMap(({ artifacts }) => Object.values(artifacts)));
   const last = await readStored(layout.pruned, prunedSchema);
@@ -46,12 +45,19 @@ export async function prune(project: Project, generations: Generation[]): Promis
   );
 }
 
+/** Its report holds transcripts too, and so do its copies of its ancestors. */
+function transcriptCopies(home: string, { id, ancestors }: Generation): string[] {
+  const own = generationFiles(home, id);
+  const carried = ancestors.map((ancestor) => filesIn(join(own.ancestors, ancestor)));
+  return [own.report, ...[own, ...carried].map(({ bundle }) => join(bundle, "trials"))];
+}
+
 /** Blobs are shared by content, so an old one may belong to a recent trial. */
 async function trialsToKeep(home: string, before: string, needed: Generation[]): Promise<TrialResult[]> {
   const open = needed.filter(({ outcome }) => !outcome?.closed);
   const [since = before] = [before, ...open.map(({ startedAt }) => startedAt)].sort();
   const trials: TrialResult[][] = [];
-  for (const { name, modified } of await filesIn(layoutOf(home).trials)) {
+  for (const { name, modified } of await listFiles(layoutOf(home).trials)) {
     if (modified < since) continue;
     const recent = await readTrials(home, basename(name, ".jsonl"), since);
     trials.push(
@@ -65,7 +71,7 @@ async function trialsToKeep(home: string, before: string, needed: Generation[]):
   return trials.flat();
 }
 
-async function filesIn(folder: string): Promise<{ name: string; modified: string }[]> {
+async function listFiles(folder: string): Promise<{ name: string; modified: string }[]> {
   const names = (await readdir(folder).catch(ifMissing)) ?? [];
   return pLimit(32).map(names, async (name) => ({
     name,

@@ -1,6 +1,5 @@
-import { resolve } from "node:path";
 import type { Command } from "commander";
-import { noSandboxOption } from "../options.ts";
+import { noSandboxOption, pathNear } from "../options.ts";
 import { perform } from "../perform.ts";
 
 export function applyCommands(program: Command): void {
@@ -14,7 +13,8 @@ export function applyCommands(program: Command): void {
       perform(command, async (context) => {
         const { apply, describeApply } = await import("../../commands/apply.ts");
         const project = await context.project();
-        const result = await apply(project, await context.host(project), { ...options, record: resolve(record) });
+        const host = await context.host(project);
+        const result = await apply(project, host, { ...options, record: pathNear(project.home, record) });
         return { result, text: describeApply(result) };
       }),
     );

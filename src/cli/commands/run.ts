@@ -1,8 +1,7 @@
-import { resolve } from "node:path";
 import type { Command } from "commander";
 import { closest } from "fastest-levenshtein";
 import type { RunOptions } from "../../commands/run.ts";
-import { whole, withTrialOptions } from "../options.ts";
+import { pathNear, whole, withTrialOptions } from "../options.ts";
 import { EXIT, perform } from "../perform.ts";
 
 export function runCommands(program: Command): void {
@@ -10,9 +9,7 @@ export function runCommands(program: Command): void {
     .description("run the loop: evidence, proposal, benchmark, record (the default command)")
     .option("--generations <n>", "how many generations to run", whole, 1)
     .option("--apply", "apply what the run promotes")
-    .option("--overlay <dir>", "test this hand-written candidate in place of the first proposal", (path) =>
-      resolve(path),
-    )
+    .option("--overlay <dir>", "test this hand-written candidate in place of the first proposal")
     .option("--expensive", "use the tasks marked expensive too")
     .option("--scheduled", "spend nothing while a promotion awaits review, and recheck when the agent has changed")
     .action((options: RunOptions & { scheduled?: boolean }, command: Command) =>
@@ -26,10 +23,11 @@ export function runCommands(program: Command): void {
         const start = options.scheduled ? (await import("../../commands/scheduled.ts")).scheduledRun : run;
         const result = await start(project, host, {
           ...options,
+          overlay: options.overlay && pathNear(project.home, options.overlay),
           signal: context.signal,
           onEvent: progressFor(context),
         });
-        const exitCode = result.recheck?.finding === "regressed" ? EXIT.refused : EXIT.done;
+        const exitCode = result.refused || result.recheck?.finding === "regressed" ? EXIT.refused : EXIT.done;
         return { result, text: describeRun(result, project, context.cwd, options), exitCode };
       }),
     );
