@@ -1,6 +1,5 @@
 import { sum } from "simple-statistics";
 import type { Design } from "../benchmark/bench/blocks.ts";
-import { stepsOf } from "../domain/agent.ts";
 import { type Arm, armDigest } from "../domain/arm.ts";
 import type { BenchSettings } from "../domain/bench-settings.ts";
 import type { Project } from "../domain/project.ts";
@@ -82,7 +81,5 @@ export function describeQuote(quote: BenchQuote): string {
 
 async function costOf({ home, config }: Project, arm: Arm, tasks: PinnedTask[]): Promise<BenchQuote["arms"][number]> {
   const history = scoredByTask(await readTrials(home, armDigest(arm)), tasks, config.gate.historyDays);
-  const { usd, seconds, measured } = await typicalTrial({ ...config, agent: arm.agent }, [...history.values()].flat());
-  const steps = measured > 0 ? 1 : stepsOf(arm.agent).length;
-  return { name: arm.name, usd: usd && usd * steps, seconds: seconds * steps, measured };
+  return { name: arm.name, ...(await typicalTrial({ ...config, agent: arm.agent }, [...history.values()].flat())) };
 }

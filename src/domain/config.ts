@@ -25,17 +25,19 @@ const evidenceLimitsSchema = z.strictObject({
   fileBytes: z
     .int()
     .min(KIB)
-    .default(256 * KIB),
+    .default(256 * KIB)
+    .describe("The size of one file in a bundle."),
   totalBytes: z
     .int()
     .min(8 * KIB)
-    .default(2048 * KIB),
+    .default(2048 * KIB)
+    .describe("The size of a bundle."),
 });
 export type EvidenceLimits = z.infer<typeof evidenceLimitsSchema>;
 
 const overlayLimitsSchema = z.strictObject({
   files: whole.default(20).describe("Targets that one overlay may change, not counting mirrors."),
-  fileBytes: whole.default(128 * KIB),
+  fileBytes: whole.default(128 * KIB).describe("The size of a changed target."),
   growth: z.number().min(0).default(0.5).describe("The share by which one overlay may grow a file: 0.5 is 50%."),
   growthBytes: z
     .int()
@@ -59,15 +61,18 @@ export const configSchema = z.strictObject({
   agent: agentSchema.describe("The agent under test."),
   proposer: agentSchema.optional().describe("The agent that writes candidates. Default: the agent."),
   judge: modelSchema.optional().describe("The model that judges rubrics."),
-  budget: budgetSchema.prefault({}),
+  budget: budgetSchema.prefault({}).describe("What one run may spend."),
   caps: capsSchema.prefault({}).describe("Limits on one trial."),
   prices: z.record(z.string(), priceSchema).default({}).describe("Prices by model, over the built-in ones."),
   workers: whole.max(4096).default(4).describe("Trials at once."),
-  sandbox: z.enum(["bubblewrap", "podman", "docker"]).default("bubblewrap"),
-  environment: environmentSchema.prefault({}),
-  gate: policySchema.prefault({}),
-  evidence: evidenceLimitsSchema.prefault({}),
-  overlay: overlayLimitsSchema.prefault({}),
+  sandbox: z
+    .enum(["bubblewrap", "podman", "docker"])
+    .default("bubblewrap")
+    .describe("The engine for tasks that name an image. Other tasks run in bubblewrap."),
+  environment: environmentSchema.prefault({}).describe("What a sandbox holds besides the workspace."),
+  gate: policySchema.prefault({}).describe("What it takes to promote a candidate."),
+  evidence: evidenceLimitsSchema.prefault({}).describe("What the proposer is shown."),
+  overlay: overlayLimitsSchema.prefault({}).describe("How much one candidate may change."),
   race: z
     .strictObject({
       candidates: whole.max(16).default(1).describe("Proposals in a generation. Several are raced on train tasks."),

@@ -3,7 +3,10 @@ import { UserError } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
 import type { Model } from "../domain/model.ts";
 import { type Prices, priceOf } from "./prices.ts";
-import { endpointOf, knownProvider } from "./providers.ts";
+import { type Endpoint, endpointOf, knownProvider } from "./providers.ts";
+
+/** A model, and the kind of agent that calls it. */
+export type Called = Model & { kind?: string };
 
 interface Means {
   /** Left out where workers hold the keys. */
@@ -15,29 +18,35 @@ interface Means {
 }
 
 /** Throws a `UserError` if a model has no key, or if spending on it could not be capped as the config says. */
-export async function checkAccess(models: readonly (Model & { kind?: string })[], means: Means): Promise<void> {
-  const { env, prices, budget, caps } = means;
+export async function checkAccess(models: readonly Called[], means: Means): Promise<void> {
   for (const model of models) {
-    if (env) checkKey(model, env);
-    const price = await priceOf(model, prices);
-    if (!price && !mayCallNone(model) && (budget.usd ?? budget.monthlyUsd ?? caps?.usd) !== undefined)
-      throw noPrice(model);
-    if (price && Object.values(price).some(Boolean) && budget.usd === undefined) {
-      throw new UserError({
-        code: "no-budget",
-        message: `${model.model} costs money, and the run has no dollar cap.`,
-        hint: "Set `budget: { usd: 100 }` in evolve.yaml, or pass --budget 100.",
-      });
-    }
+    if (means.env) checkKey(model, means.env);
+    await checkPrice(model, means);
+    await checkDollarCap(model, means);
   }
 }
 
-export function checkKey(model: Model & { kind?: string }, env: Host["env"]): void {
-  if (!mayCallNone(model) && model.provider !== "simulated") endpointOf(model, env);
+/** Gives where the model is reached, unless it needs no key. */
+export const checkKey = (model: Called, env: Host["env"]): Endpoint | undefined =>
+  mayCallNone(model) || model.provider === "simulated" ? undefined : endpointOf(model, env);
+
+export async function checkPrice(model: Called, { prices, budget, caps }: Means): Promise<void> {
+  const capped = (budget.usd ?? budget.monthlyUsd ?? caps?.usd) !== undefined;
+  if (capped && !mayCallNone(model) && !(await priceOf(model, prices))) throw noPrice(model);
+}
+
+export async function checkDollarCap(model: Model, { prices, budget }: Means): Promise<void> {
+  const price = await priceOf(model, prices);
+  if (!price || !Object.values(price).some(Boolean) || budget.usd !== undefined) return;
+  throw new UserError({
+    code: "no-budget",
+    message: `${model.model} costs money, and the run has no dollar cap.`,
+    hint: "Set `budget: { usd: 100 }` in evolve.yaml, or pass --budget 100.",
+  });
 }
 
 /** Such a program may call no model at all. If it does, the gateway asks the same of it then. */
-const mayCallNone = (model: Model & { kind?: string }): boolean =>
+const mayCallNone = (model: Called): boolean =>
   model.kind === "command" && !knownProvider(model) && !model.baseUrl && !model.keyEnv;
 
 export const noPrice = ({ model }: Model): UserError =>

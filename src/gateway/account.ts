@@ -22,6 +22,7 @@ export class Account {
   /** When the provider began to fail this session, if it has not answered since. */
   failingSince?: number;
   ending?: Ending;
+  #hasAsked = false;
   readonly #exposure: ReturnType<typeof watchExposure>;
   readonly #pending = new Set<Promise<void>>();
   readonly #end = new AbortController();
@@ -65,8 +66,9 @@ export class Account {
     for (const mark of this.#debts.keys()) if (carries(strings, mark)) this.#debts.delete(mark);
   }
 
-  /** These reached the model. They are read once the agent has its answer. */
+  /** These reached the model, or would have but for the budget. They are read once the agent has its answer. */
   sent(strings: string[]): void {
+    this.#hasAsked = true;
     this.awaits(setImmediate().then(() => this.#exposure.read(strings)));
   }
 
@@ -84,7 +86,7 @@ export class Account {
     const excused = !this.ending || (this.ending.kind === "cap" && this.ending.cap === "seconds");
     const ending: Ending | undefined = debt && excused ? { kind: "fault", ...debt.fault } : this.ending;
     const { usage } = this.meter;
-    const exposure = usage.turns ? this.#exposure.seen() : undefined;
+    const exposure = this.#hasAsked ? this.#exposure.seen() : undefined;
     return { usage, seconds: this.clock.seconds, ...(ending && { ending }), exposure };
   }
 }

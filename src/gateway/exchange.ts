@@ -6,7 +6,7 @@ import type { Fault } from "../domain/trial.ts";
 import type { Account } from "./account.ts";
 import { Attempt } from "./attempt.ts";
 import { billOf, quoteOf } from "./bill.ts";
-import type { Call } from "./call.ts";
+import { type Call, Denial } from "./call.ts";
 import { type Failure, faultOf } from "./failures.ts";
 import type { Lane } from "./lane.ts";
 import type { Network } from "./network.ts";
@@ -116,6 +116,9 @@ export class Exchange {
     const held = services.purse.hold(account.terms.trial, most, this.#unwanted.signal, likely);
     const hold = await account.clock.stoppedDuring(held);
     if (!hold) {
+      // Agents get by without counting tokens. It is the request after this that says what they would show a model.
+      if (call.free) throw new Denial(402, "budget_spent", "The run's budget is spent.");
+      account.sent(call.strings);
       account.end({ kind: "budget" });
       return false;
     }

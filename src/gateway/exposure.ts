@@ -7,6 +7,7 @@ type Seen = NonNullable<TrialResult["exposure"]>;
 const PROBES = 12;
 /** Agents cut long descriptions and long lines short. */
 const PROBE_LENGTH = 60;
+const TELLING_LENGTH = 16;
 // Agents take front matter that is not valid YAML, such as a description with a colon in it.
 const DESCRIPTION = /^description:(.*(?:\r?\n(?!\S).*)*)/m;
 
@@ -33,6 +34,12 @@ export function watchExposure(targets: Targets): { read(strings: string[]): void
     },
     seen: () => seen,
   };
+}
+
+/** Whether to see this much of a target is more than chance: any prompt may hold "Rules" or "Be brief". */
+export function isTelling(content: string, part: Seen[string]): boolean {
+  const { description, lines } = partsOf(content);
+  return (part === "text" ? weightOf(lines.slice(0, PROBES)) : description.length) >= TELLING_LENGTH;
 }
 
 function probesOf(targets: Targets) {

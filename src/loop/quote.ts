@@ -1,11 +1,10 @@
 import { mean } from "simple-statistics";
 import { gateTasksOf } from "../benchmark/freeze.ts";
-import type { AgentSpec } from "../domain/agent.ts";
+import { type AgentSpec, stepsOf } from "../domain/agent.ts";
 import type { Budget } from "../domain/budget.ts";
 import type { Config } from "../domain/config.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import type { TrialResult } from "../domain/trial.ts";
-import { dollars, duration, plural } from "../domain/words.ts";
 import { quoteGate, type Spend } from "../gate/quote.ts";
 import { priceOf } from "../gateway/prices.ts";
 import { scoredByTask } from "../store/trials.ts";
@@ -13,6 +12,8 @@ import { scoredByTask } from "../store/trials.ts";
 export interface QuoteTerms {
   workers: number;
   budget: Budget;
+  /** What this calendar month has cost so far. */
+  monthUsd: number;
   generations: number;
   /** False when the candidate is hand-written. */
   proposes: boolean;
@@ -25,20 +26,33 @@ export interface Cost {
   hours: number;
 }
 
+/** The median, and what nine in ten stay within. */
+export interface CostRange {
+  typical: Cost;
+  high: Cost;
+}
+
 export interface RunQuote {
   tasks: { train: number; holdout: number };
+  workers: number;
   /** One trial. Without `measured` trials behind it, it is an assumption. */
   trial: { usd?: number; seconds: number; measured: number };
-  /** A whole generation: the median, and what nine in ten stay within. */
-  useless: { typical: Cost; high: Cost };
-  good: { gain: number; typical: Cost; high: Cost };
+  /** The next generation, whole. */
+  useless: CostRange;
+  good: CostRange & { gain: number };
+  generations: number;
+  /** All the generations, if every candidate is useless and if every one is good. */
+  run: { useless: Cost; good: Cost };
+  /** The cap that runs out first, and how much of it is left. */
+  limit: { key: keyof Budget; left: number };
   /** The trials that the budget pays for, and the fewest in which a generation can promote. */
   affordable: number;
   fewestTrials: number;
-  generations: number;
   /** The smallest gain that one generation finds 80% of the time within the budget. */
   detectableGain?: number;
 }
+
+type Typical = RunQuote["trial"];
 
 /** Until there is history: one answer, a short loop of tools, or a coding agent's session. */
 const ASSUMED = {
@@ -47,66 +61,80 @@ const ASSUMED = {
   session: { input: 150_000, cacheRead: 2_500_000, output: 40_000, seconds: 600 },
 };
 
-/** What a generation will take, from the incumbent's trials and a simulation of the real gate. It spends nothing. */
+/** What a run will take, from the incumbent's trials and a simulation of the real gate. It spends nothing. */
 export async function quoteRun(
   config: Config,
   { train, holdout }: { train: PinnedTask[]; holdout: PinnedTask[] },
   trials: TrialResult[],
-  { workers, budget, generations, proposes }: QuoteTerms,
+  terms: QuoteTerms,
 ): Promise<RunQuote> {
+  const { workers, generations, proposes } = terms;
   const evidence = scoredByTask(trials, train, config.evidence.keepDays);
   const history = scoredByTask(trials, holdout, config.gate.historyDays);
   const trial = await typicalTrial(config, [...evidence.values(), ...history.values()].flat());
-  const { candidates, tasks: raceTasks } = config.race;
-  const unseen = Math.max(0, Math.min(train.length, config.evidence.trainTasks) - evidence.size);
-  const before = proposes ? unseen + candidates + (candidates > 1 ? candidates * raceTasks : 0) : 0;
+  const proposal = config.proposer ? await typicalTrial({ ...config, agent: config.proposer }, []) : trial;
 
-  const usd = Math.min(budget.usd ?? Number.POSITIVE_INFINITY, budget.monthlyUsd ?? Number.POSITIVE_INFINITY);
-  const byTime = ((budget.hours ?? Number.POSITIVE_INFINITY) * 3600 * workers) / trial.seconds;
-  const affordable = Math.floor(Math.min(budget.trials, trial.usd ? usd / trial.usd : budget.trials, byTime));
+  const proposals = proposes ? config.race.candidates : 0;
+  const raced = proposals > 1 ? proposals * config.race.tasks : 0;
+  const allTrain = proposes ? Math.min(train.length, config.evidence.trainTasks) : 0;
+  const unseen = Math.max(0, allTrain - evidence.size);
+  const proposalsUsd = proposals * (proposal.usd ?? 0);
+  const costOf = (trainTrials: number, spend: Spend, how: keyof CostRange): Cost => {
+    const agents = Math.round(trainTrials + raced + spend.trials[how]);
+    const rounds = Math.ceil(trainTrials / workers) + Math.ceil(raced / workers) + spend.rounds[how];
+    return {
+      trials: agents + proposals,
+      usd: trial.usd === undefined ? undefined : agents * trial.usd + proposalsUsd,
+      hours: (rounds * trial.seconds + Math.ceil(proposals / workers) * proposal.seconds) / 3600,
+    };
+  };
+
+  const { affordable, limit } = tightestCap(terms, trial, proposalsUsd - proposals * (trial.usd ?? 0));
+  const before = unseen + proposals + raced;
   const tasks = gateTasksOf(holdout, history, config.gate);
   const gate = quoteGate({ tasks, policy: config.gate, workers, budget: Math.max(0, affordable - before) });
-  const costOf = (spend: Spend, how: "typical" | "high"): Cost => {
-    const count = Math.round(before + spend.trials[how]);
-    const rounds = spend.rounds[how] + (proposes ? Math.ceil(before / workers) + 1 : 0);
-    return { trials: count, usd: trial.usd && count * trial.usd, hours: (rounds * trial.seconds) / 3600 };
-  };
-  const range = (spend: Spend) => ({ typical: costOf(spend, "typical"), high: costOf(spend, "high") });
+  const range = (spend: Spend) => ({ typical: costOf(unseen, spend, "typical"), high: costOf(unseen, spend, "high") });
+  // A rejection leaves the incumbent's train trials in use. After a promotion, the new incumbent runs them all.
+  const whole = (spend: Spend, laterTrain: number): Cost =>
+    plus(costOf(unseen, spend, "typical"), generations - 1, costOf(laterTrain, spend, "typical"));
   return {
     tasks: { train: train.length, holdout: holdout.length },
-    trial,
+    ...{ workers, trial, generations, limit, affordable },
     useless: range(gate.useless),
     good: { gain: config.gate.targetGain, ...range(gate.good) },
-    affordable,
+    run: { useless: whole(gate.useless, 0), good: whole(gate.good, allTrain) },
     fewestTrials: before + gate.fewestTrials,
-    generations,
     detectableGain: gate.detectableGain,
   };
 }
 
-export function describeQuote(quote: RunQuote): string {
-  const { tasks, trial, useless, good, affordable, fewestTrials, detectableGain } = quote;
-  const price = trial.usd === undefined ? "an unknown cost" : dollars(trial.usd);
-  const basis = trial.measured > 0 ? `the mean of ${plural(trial.measured, "trial")}` : "assumed: none has run yet";
-  const inWords = ({ trials, usd, hours }: Cost): string =>
-    [plural(trials, "trial"), ...(usd === undefined ? [] : [dollars(usd)]), duration(hours * 3600)].join(", ");
-  const line = (name: string, { typical, high }: RunQuote["useless"]): string =>
-    `  ${name}: about ${inWords(typical)} (9 in 10 within ${inWords(high)})`;
-  const reach =
-    affordable < fewestTrials
-      ? `That budget is too small for a verdict: a promotion takes at least ${plural(fewestTrials, "trial")}. An unfinished test carries on in the next run.`
-      : detectableGain
-        ? `The smallest gain that it is likely to find is ${Math.round(100 * detectableGain)} points.`
-        : "That budget is too small for a verdict on all but the largest gains. An unfinished test carries on in the next run.";
-  return [
-    `Quote for one generation, on ${tasks.holdout} held-out and ${tasks.train} train tasks, at ${price} and ${duration(trial.seconds)} a trial (${basis}):`,
-    line("a useless candidate", useless),
-    line(`a gain of ${Math.round(100 * good.gain)} points`, good),
-    `The budget pays for ${plural(affordable, "trial")}. ${reach}`,
-  ].join("\n");
+/** `extraUsd` is what the proposals cost beyond as many trials. */
+function tightestCap({ budget, monthUsd, workers }: QuoteTerms, trial: Typical, extraUsd: number) {
+  const byDollars = (usd: number): number => (trial.usd ? (usd - extraUsd) / trial.usd : Infinity);
+  const caps = [
+    ["usd", budget.usd, byDollars],
+    ["monthlyUsd", budget.monthlyUsd && Math.max(0, budget.monthlyUsd - monthUsd), byDollars],
+    ["hours", budget.hours, (hours: number) => (hours * 3600 * workers) / trial.seconds],
+  ] as const;
+  let tightest: Pick<RunQuote, "affordable" | "limit"> = {
+    affordable: budget.trials,
+    limit: { key: "trials", left: budget.trials },
+  };
+  for (const [key, left, trialsFor] of caps) {
+    if (left === undefined) continue;
+    const affordable = left > 0 ? Math.max(0, Math.floor(trialsFor(left))) : 0;
+    if (affordable < tightest.affordable) tightest = { affordable, limit: { key, left } };
+  }
+  return tightest;
 }
 
-export async function typicalTrial(config: Config, trials: TrialResult[]): Promise<RunQuote["trial"]> {
+const plus = (first: Cost, count: number, later: Cost): Cost => ({
+  trials: first.trials + count * later.trials,
+  usd: first.usd === undefined ? undefined : first.usd + count * (later.usd ?? 0),
+  hours: first.hours + count * later.hours,
+});
+
+export async function typicalTrial(config: Config, trials: TrialResult[]): Promise<Typical> {
   if (trials.length > 0) {
     const costs = trials.flatMap(({ usage, judgeUsd = 0 }) => (usage.usd === undefined ? [] : [usage.usd + judgeUsd]));
     const seconds = mean(trials.map((trial) => (Date.parse(trial.finishedAt) - Date.parse(trial.startedAt)) / 1000));
@@ -118,10 +146,11 @@ export async function typicalTrial(config: Config, trials: TrialResult[]): Promi
   }
   const { input, cacheRead, output, seconds } = ASSUMED[sizeOf(config.agent)];
   const price = await priceOf(config.agent, config.prices);
-  const usd = price && (input * price.input + cacheRead * price.cacheRead + output * price.output) / 1e6;
+  const steps = stepsOf(config.agent).length;
+  const usd = price && (steps * (input * price.input + cacheRead * price.cacheRead + output * price.output)) / 1e6;
   return {
     usd: usd && Math.min(usd, config.caps.usd ?? usd),
-    seconds: Math.min(seconds, config.caps.seconds ?? seconds),
+    seconds: Math.min(steps * seconds, config.caps.seconds ?? Infinity),
     measured: 0,
   };
 }

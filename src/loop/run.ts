@@ -14,8 +14,10 @@ import { type Loop, readGround } from "./context.ts";
 import { runGeneration } from "./generation.ts";
 import { type Handwritten, readOffered, vetOffered } from "./handwritten.ts";
 import { ancestorsAfter } from "./lineage.ts";
+import { preflight } from "./preflight.ts";
 import { presentOf } from "./present.ts";
-import { describeQuote, quoteRun } from "./quote.ts";
+import { quoteRun } from "./quote.ts";
+import { describeQuote } from "./quote-words.ts";
 import { reportGeneration } from "./report.ts";
 
 export interface LoopOptions extends RigOptions {
@@ -73,9 +75,11 @@ export async function runLoop(project: Project, host: Host, options: LoopOptions
     return withRig(project, host, { ...options, run: run.state.id, agents, tasks }, async (rig) => {
       if (run.state.generations.length > 0)
         rig.onEvent({ type: "note", text: "Carrying on with the run that was interrupted." });
+      await preflight(rig, ground, { proposes, handwritten: Boolean(offered), signal: options.signal });
       const incumbent = await rig.armOf("incumbent", ground.tree.targets);
       const trials = [...(await rig.trials.ofArm(armDigest(incumbent))).values()];
-      const terms = { workers: rig.supervisor.slots, budget: rig.budget, generations: count, proposes };
+      const { monthUsd } = rig.ledger.spent();
+      const terms = { workers: rig.supervisor.slots, budget: rig.budget, monthUsd, generations: count, proposes };
       rig.onEvent({ type: "note", text: describeQuote(await quoteRun(config, ground, trials, terms)) });
       // An open test keeps a task that has retired to train since: it was still unseen when that candidate was written.
       const present = { ...presentOf(rig), tasks: async () => tasks };

@@ -67,7 +67,10 @@ export async function askProposer(rig: Rig, question: Question, assignment: Assi
 }
 
 /** The workspace holds the targets alone, so nothing is set up or mounted in it. */
-async function proposerTask({ project, host }: Rig, prompt: string): Promise<PinnedTask> {
+export async function proposerTask(
+  { project, host }: Pick<Rig, "project" | "host">,
+  prompt: string,
+): Promise<PinnedTask> {
   const { setup: _setup, mounts, ...environment } = project.config.environment;
   const [task] = await pinTasks(
     [

@@ -34,10 +34,7 @@ export async function withRun<Result>(
   asked: Pick<RunState, "command" | "request">,
   work: (run: HeldRun) => Promise<Result>,
 ): Promise<Result> {
-  const release = await tryLock(home, 1);
-  if (!release) throw await busy(home);
-  try {
-    await protectEvidence(home);
+  return withHome(home, async () => {
     const last = await readRun(home);
     const state: RunState =
       last && !last.finishedAt && last.command === asked.command && last.request === asked.request
@@ -56,9 +53,14 @@ export async function withRun<Result>(
     state.finishedAt = new Date().toISOString();
     await save();
     return result;
-  } finally {
-    await release();
-  }
+  });
+}
+
+/** Holds the home, and with it the budget, for paid work that leaves an unfinished run as it is. */
+export async function withHome<Result>(home: string, work: () => Promise<Result>): Promise<Result> {
+  const release = await tryLock(home, 1);
+  if (!release) throw await busy(home);
+  return protectEvidence(home).then(work).finally(release);
 }
 
 export const readRun = (home: string): Promise<RunState | undefined> => readStored(layoutOf(home).run, runStateSchema);

@@ -40,7 +40,7 @@ export interface SupervisorParts {
 /** This many unusable trials in a row stop a run. */
 const STREAK = 8;
 /** A shell's codes for a program that cannot be run or found. */
-const NEVER_RAN = [126, 127];
+export const NEVER_RAN = [126, 127];
 const LONGEST_TIMER = 2 ** 31 - 1;
 
 export function supervise({ executor, store, ledger, budget, onEvent, signal }: SupervisorParts): Supervisor {

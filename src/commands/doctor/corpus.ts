@@ -1,0 +1,36 @@
+import { inspectCorpus } from "../../corpus/inspect.ts";
+import { plural } from "../../domain/words.ts";
+import { type Checkup, ok, warn } from "../../loop/checkups/checkup.ts";
+import { corpusProblem } from "../../loop/checkups/corpus.ts";
+import { readGround } from "../../loop/context.ts";
+import { judgeFor } from "../../trial/rig.ts";
+import { checkCorpus } from "../check.ts";
+import type { Patient } from "./patient.ts";
+
+/** A real task's tests can take minutes. */
+const MOST_TRIED = 20;
+const ENOUGH_HELD_OUT = 20;
+
+export async function checkTasks({ project, host, options, site, tree }: Patient): Promise<Checkup> {
+  const readable = await tree().then(Boolean, () => false);
+  // Targets that cannot be read have their own check, and must not hide what is wrong here.
+  const own = readable ? project : { ...project, config: { ...project.config, targets: [], mirrors: {} } };
+  const { train, holdout } = await readGround(own, host, { needsTrain: true });
+  const tasks = [...train, ...holdout];
+  judgeFor(project, tasks);
+
+  const { signal, say, unsafeNoSandbox } = options;
+  const canRun = await site().then(Boolean, () => false);
+  if (canRun) say(`Trying the checks of ${plural(Math.min(tasks.length, MOST_TRIED), "task")}.`);
+  const asked = { filter: { count: MOST_TRIED }, runs: 1, signal, say: () => {}, unsafeNoSandbox };
+  const { findings, tried } = canRun
+    ? await checkCorpus(project, host, asked)
+    : { findings: inspectCorpus(tasks), tried: 0 };
+  const problem = corpusProblem(findings);
+  if (problem) return problem;
+
+  const rest = tried < tasks.length ? "; `evolve corpus check` tries all" : "";
+  const message = `${holdout.length} held-out and ${train.length} train tasks. The checks of ${tried} were tried${rest}.`;
+  if (holdout.length >= ENOUGH_HELD_OUT) return ok(message);
+  return warn(message, `Bring more: ${ENOUGH_HELD_OUT} held-out tasks make a verdict that carries over to other work.`);
+}

@@ -1,0 +1,105 @@
+import { existsSync } from "node:fs";
+import { appendFile, mkdir, readFile, writeFile } from "node:fs/promises";
+import { dirname, join, relative } from "node:path";
+import { installedAgents } from "../agents/version.ts";
+import type { AgentKind } from "../domain/agent.ts";
+import { ifMissing } from "../domain/errors.ts";
+import type { Host } from "../domain/host.ts";
+import { isInside } from "../domain/paths.ts";
+import { some } from "../domain/words.ts";
+import { keyVariableOf } from "../gateway/providers.ts";
+import { CONFIG_NAME } from "../store/layout.ts";
+import { findConfig } from "../store/project.ts";
+import { type ChosenAgent, chooseAgent } from "./init/agent.ts";
+import { configText, IGNORED, schemaFiles } from "./init/files.ts";
+import { type FoundTargets, findTargets, firstTargets } from "./init/targets.ts";
+import { findTestCommand } from "./init/tests.ts";
+
+export interface InitResult {
+  configFile: string;
+  /** The files that were made or added to. */
+  written: string[];
+  /** Missing when the repository already had a config. */
+  found?: FoundTargets & { installed: AgentKind[]; agent: ChosenAgent; testCommand?: string };
+  /** The variable that should hold a key, and does not. */
+  missingKey?: string;
+  next: string;
+}
+
+/** Sets evolve up in the repository around `cwd`. It asks nothing and overwrites nothing. */
+export async function init(cwd: string, host: Host, options: { agent?: AgentKind } = {}): Promise<InitResult> {
+  const root = gitRootOf(cwd);
+  const nearest = findConfig(cwd);
+  if (nearest && (!root || isInside(root, nearest))) return { configFile: nearest, written: [], next: "evolve doctor" };
+
+  const repo = root ?? cwd;
+  const [targets, installed, testCommand] = await Promise.all([
+    findTargets(repo, host),
+    installedAgents(host),
+    findTestCommand(repo),
+  ]);
+  const agent = chooseAgent(options.agent ? [options.agent] : installed, targets, host.env);
+  const globs = targets.globs.length > 0 ? targets.globs : firstTargets(agent.kind);
+  const home = join(repo, ".evolve");
+  await mkdir(home, { recursive: true });
+  // The config comes last, so that an init that is cut short can be run again.
+  const written = await addIgnoreRules(join(home, ".gitignore"));
+  const files = { ...schemaFiles(), [CONFIG_NAME]: configText({ globs, agent, testCommand }) };
+  for (const [name, text] of Object.entries(files)) written.push(...(await create(join(home, name), text)));
+
+  const key = keyVariableOf(agent);
+  return {
+    configFile: join(home, CONFIG_NAME),
+    written,
+    found: { ...targets, globs, installed, agent, testCommand },
+    missingKey: key && !host.env[key]?.trim() ? key : undefined,
+    next: root && testCommand ? "evolve corpus mine" : "evolve doctor",
+  };
+}
+
+const NEEDS =
+  "evolve needs Linux (WSL2 will do), and a provider's API key or a local model. Subscription logins are not routed.";
+
+export function describeInit({ configFile, written, found, missingKey, next }: InitResult, cwd: string): string {
+  if (!found) return `${NEEDS}\n\n${relative(cwd, configFile)} already exists, and nothing was written.\nNext: ${next}`;
+  const { skills, instructions, leftOut, installed, agent, testCommand } = found;
+  const listed = (items: string[]): string => some(items, 8) || "none found";
+  const notes = [
+    ...leftOut.map(({ why }) => `Left out of \`targets\`: ${why}`),
+    skills.length + instructions.length === 0 && "With no skill or instruction file yet, a run proposes the first.",
+    agent.kind === "builtin" && "The agent under test is evolve's own tool loop. Set `agent` to test another.",
+    missingKey && `Before a run, set ${missingKey}, or give \`agent\` a local model's \`baseUrl\`.`,
+    next === "evolve doctor" && "Mining tasks needs commits with tests. Write some, or run `evolve corpus import`.",
+  ];
+  return [
+    NEEDS,
+    "",
+    `Skills        ${listed(skills)}`,
+    `Instructions  ${listed(instructions)}`,
+    `Agents        ${listed(installed)}; using ${agent.kind} with ${agent.model}`,
+    `Tests         ${testCommand ?? "none found"}`,
+    "",
+    `Wrote ${written.map((file) => relative(cwd, file)).join(", ")}.`,
+    ...notes.filter(Boolean),
+    `Next: ${next}${next === "evolve doctor" ? "" : ", and then evolve doctor"}`,
+  ].join("\n");
+}
+
+function gitRootOf(folder: string): string | undefined {
+  if (existsSync(join(folder, ".git"))) return folder;
+  return dirname(folder) === folder ? undefined : gitRootOf(dirname(folder));
+}
+
+async function create(file: string, text: string): Promise<string[]> {
+  if (existsSync(file)) return [];
+  await writeFile(file, text, { flag: "wx" });
+  return [file];
+}
+
+async function addIgnoreRules(file: string): Promise<string[]> {
+  const text = (await readFile(file, "utf8").catch(ifMissing)) ?? "";
+  const lacking = IGNORED.filter((rule) => !text.split(/\r?\n/).includes(rule));
+  if (lacking.length === 0) return [];
+  await appendFile(file, `${text === "" || text.endsWith("\n") ? "" : "\n"}${lacking.join("\n")}\n`);
+  return [file];
+}

@@ -1,0 +1,66 @@
+import { stringify } from "yaml";
+import { z } from "zod";
+import { taskFileSchema } from "../../corpus/task-file.ts";
+import { checkSchema } from "../../domain/check.ts";
+import { CHECK_KINDS } from "../../domain/check-kinds.ts";
+import { configSchema } from "../../domain/config.ts";
+import type { ChosenAgent } from "./agent.ts";
+
+/** The rules of .evolve/.gitignore. */
+export const IGNORED = ["/evidence/", "/generations/"];
+
+export function configText({
+  globs,
+  agent,
+  testCommand,
+}: {
+  globs: string[];
+  agent: ChosenAgent;
+  testCommand?: string;
+}) {
+  const tests = testCommand ? ` The tests here run with ${testCommand}.` : "";
+  return `# yaml-language-server: $schema=./evolve.schema.json
+# Paths are relative to this file. evolve's docs/config.md lists every key.
+repo: ..
+
+# The files that evolve may change, as globs inside repo.
+${stringify({ targets: globs }, { defaultStringType: "QUOTE_DOUBLE", defaultKeyType: "PLAIN", lineWidth: 0 })}
+# The tasks. \`evolve corpus mine\` makes them from commits.${tests}
+corpus: corpora/main
+
+# The agent under test. It writes the candidates too, unless you name a \`proposer\`.
+agent: { kind: ${agent.kind}, model: ${agent.model} }
+
+# The most that one run may spend. \`evolve plan\` says what that buys.
+budget: { usd: 50, trials: 600 }
+`;
+}
+
+/** For editors, by file name. */
+export function schemaFiles(): Record<string, string> {
+  const text = (schema: z.ZodType): string => `${JSON.stringify(jsonSchemaOf(schema), null, 2)}\n`;
+  return { "evolve.schema.json": text(configSchema), "task.schema.json": text(taskFileSchema) };
+}
+
+function jsonSchemaOf(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
+  return z.toJSONSchema(schema, {
+    io: "input",
+    target: "draft-7",
+    unrepresentable: "any",
+    override({ zodSchema, jsonSchema }) {
+      // A check picks its kind in code, which leaves its schema blank.
+      if (zodSchema === checkSchema) jsonSchema.anyOf = Object.values(CHECK_KINDS).map((kind) => partOf(kind.schema));
+      // One item may stand for a list of it.
+      const isPreprocessed = zodSchema instanceof z.ZodPipe && zodSchema.in instanceof z.ZodTransform;
+      if (isPreprocessed && typeof jsonSchema.items === "object" && !Array.isArray(jsonSchema.items)) {
+        jsonSchema.anyOf = [jsonSchema.items, { type: "array", items: jsonSchema.items, minItems: 1 }];
+        for (const key of ["type", "items", "minItems"]) delete jsonSchema[key];
+      }
+    },
+  });
+}
+
+function partOf(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
+  const { $schema: _dialect, ...part } = jsonSchemaOf(schema);
+  return part;
+}

@@ -1,0 +1,61 @@
+import { mkdtemp } from "node:fs/promises";
+import { join } from "node:path";
+import { agentRunner } from "../agents/run.ts";
+import type { AgentRun } from "../agents/runner.ts";
+import { modelsOf } from "../agents/version.ts";
+import type { Arm } from "../domain/arm.ts";
+import type { Purse } from "../domain/budget.ts";
+import type { Targets } from "../domain/targets.ts";
+import type { PinnedTask } from "../domain/task.ts";
+import { openGateway } from "../gateway/gateway.ts";
+import type { Gateway } from "../gateway/session.ts";
+import { concealedPaths } from "../store/layout.ts";
+import type { Site } from "./site.ts";
+import { Workspaces } from "./workspaces.ts";
+
+export interface DryRun {
+  task: PinnedTask;
+  arm: Arm;
+  /** Text to look for in the request, whether or not the arm has it. */
+  watched?: Targets;
+  /** Shows it an empty /evidence. */
+  asProposer?: boolean;
+}
+
+export const DRY_RUN_SECONDS = 120;
+/** The gateway is told of no provider and no key, so it could not reach one even if it tried. */
+const NOWHERE = "http://nowhere.invalid";
+const EMPTY_PURSE: Purse = { hold: async () => undefined };
+
+/**
+ * Runs an arm as a trial would, up to its first request. The gateway reads that request and, with nothing to pay for it,
+ * sends it nowhere. So this needs no key, and `exposure` is missing only if the agent asked no model.
+ */
+export async function dryRun(site: Site, request: DryRun, signal: AbortSignal): Promise<AgentRun> {
+  const { task, arm, watched = {}, asProposer } = request;
+  const { project, host, sandbox } = site;
+  const { prices, targets: targetGlobs } = project.config;
+  const real = await openGateway({ host: { ...host, env: {} }, prices, purse: EMPTY_PURSE, simulatedUrl: NOWHERE });
+  const models = modelsOf(arm.agent).map(({ model, provider }) => ({ model, provider, baseUrl: NOWHERE }));
+  const gateway: Gateway = {
+    ...real,
+    open: (terms) => real.open({ ...terms, models, targets: watched, allowHosts: [] }),
+  };
+  const workspaces = new Workspaces(host, sandbox, 1);
+  try {
+    const evidence = asProposer ? await mkdtemp(join(host.scratchDir, "evidence-")) : undefined;
+    const { prompt, environment } = task;
+    const asked = { trial: "dry-run", arm, prompt, environment, caps: { seconds: DRY_RUN_SECONDS }, evidence };
+    const runAgent = agentRunner({ host, sandbox, gateway });
+    const run = await workspaces.withStart(
+      { task, targetGlobs, conceal: concealedPaths(project) },
+      arm,
+      signal,
+      ({ slot }) => slot.lend((workspace) => runAgent({ ...asked, workspace }, signal)),
+    );
+    signal.throwIfAborted();
+    return run;
+  } finally {
+    await Promise.all([workspaces.close(), gateway.close()]);
+  }
+}

@@ -1,0 +1,107 @@
+import { chmodSync, readFileSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { z } from "zod";
+import { init } from "../../src/commands/init.ts";
+import { checkAccess } from "../../src/gateway/access.ts";
+import { readIncumbent } from "../../src/store/incumbent.ts";
+import { loadProject } from "../../src/store/project.ts";
+import { SKILL } from "../agents/harness.ts";
+import { cliIn } from "../support/cli.ts";
+import { treeOf } from "../support/project.ts";
+import { commit, git, scratch, testHost } from "../support/scratch.ts";
+
+/** A machine with git and these programs alone. Init only looks for them. */
+function hostWith(programs = [], env = {}) {
+  const bin = scratch(Object.fromEntries(programs.map((name) => [name, ""])));
+  for (const name of programs) chmodSync(join(bin, name), 0o755);
+  symlinkSync("/usr/bin/git", join(bin, "git"));
+  return testHost({ PATH: bin, ...env });
+}
+
+function repository(files) {
+  const repo = scratch();
+  commit(repo, files);
+  return repo;
+}
+
+test("from a subfolder it finds the repository's parts, and a second time it changes nothing", async () => {
+  const repo = repository({
+    ".claude/skills/greet/SKILL.md": SKILL,
+    ".gitignore": "build/\n",
+    "AGENTS.md": "Be brief.\n",
+    "api/AGENTS.md": "Use REST.\n",
+    "build/AGENTS.md": "Made.\n",
+    "node_modules/kit/skills/x/SKILL.md": SKILL,
+    "test/fixtures/skills/x/SKILL.md": SKILL,
+    "package.json": '{ "scripts": { "test": "node --test" } }',
+    "test/a.test.js": 'import "node:test";',
+  });
+  const evolve = cliIn(join(repo, "api"));
+  const { exitCode, stdout } = await evolve("init");
+  expect(exitCode).toBe(0);
+  expect(stdout.split("\n")[0]).toMatch(/Linux.*API key or a local model.*Subscription logins are not routed/);
+  expect(stdout).toMatch(/npm test \(node --test\).*Next: evolve corpus mine/s);
+  expect((await loadProject(repo)).config.targets).toEqual([".claude/skills/**/*.md", "AGENTS.md", "api/AGENTS.md"]);
+  const paths = ["evidence/run.json", "generations/0001/proposal.md", "evolve.yaml", "corpora/main/a/task.yaml"];
+  expect(git(join(repo, ".evolve"), "check-ignore", ...paths).split("\n")).toEqual(paths.slice(0, 2));
+
+  const before = treeOf(repo);
+  expect(await evolve("init")).toMatchObject({ exitCode: 0, stdout: expect.stringContaining("already exists") });
+  expect(treeOf(repo)).toEqual(before);
+});
+
+test("it keeps the files that .evolve already holds", async () => {
+  const repo = repository({ ".evolve/.gitignore": "notes\r\n/evidence/\r\nlast", ".evolve/task.schema.json": "mine" });
+  await init(repo, hostWith());
+  expect(treeOf(join(repo, ".evolve"))).toMatchObject({
+    ".gitignore": "notes\r\n/evidence/\r\nlast\n/generations/\n",
+    "task.schema.json": "mine",
+  });
+});
+
+test.each([
+  [[], {}, {}, "builtin", "claude-sonnet-4-6"],
+  [[], {}, { OPENAI_API_KEY: "key" }, "builtin", "gpt-5.5"],
+  [["claude", "codex"], {}, { OPENAI_API_KEY: "key" }, "codex", "gpt-5.5"],
+  [["claude", "gemini"], { "GEMINI.md": "Hi.\n" }, {}, "gemini", "gemini-3.1-pro-preview"],
+  [["codex", "claude"], { ".claude/skills/a/SKILL.md": SKILL }, {}, "claude-code", "claude-sonnet-4-6"],
+])("in a plain folder with %j, %j and %j, it picks a priced %s", async (programs, files, env, kind, model) => {
+  const folder = scratch(files);
+  await init(folder, hostWith(programs, env));
+  const { config } = await loadProject(folder);
+  expect(config).toMatchObject({ agent: { kind, model }, budget: { usd: 50 } });
+  const keys = { ANTHROPIC_API_KEY: "key", OPENAI_API_KEY: "key", GEMINI_API_KEY: "key" };
+  await expect(checkAccess([config.agent], { ...config, env: keys })).resolves.toBeUndefined();
+});
+
+test("odd names and links become targets, and what no run could read is left out", async () => {
+  const odd = ["!a{1,2}", "b (c)", 'd"é #:', "e|f", "g*", "h\\i"].map((folder) => `${folder}/AGENTS.md`);
+  const skill = "tools/[x] y/SKILL.md";
+  const repo = repository({
+    ...Object.fromEntries([...odd, "docs/rules.md"].map((path) => [path, "A rule.\n"])),
+    [skill]: SKILL,
+    "tools/[x] y/latin.md": Buffer.from([0xe9]),
+  });
+  symlinkSync("docs/rules.md", join(repo, "CLAUDE.md"));
+  symlinkSync(join(scratch({ "own.md": "Mine.\n" }), "own.md"), join(repo, "GEMINI.md"));
+  symlinkSync("nowhere", join(repo, "AGENTS.md"));
+
+  const { found } = await init(repo, hostWith());
+  expect(found.leftOut.map(({ path }) => path).sort()).toEqual(["GEMINI.md", "tools/[x] y/latin.md"]);
+  expect(found.globs).toContain("docs/rules.md");
+  const { targets } = await readIncumbent(await loadProject(repo));
+  expect(Object.keys(targets).sort()).toEqual([...odd, skill, "CLAUDE.md", "docs/rules.md"].sort());
+});
+
+test("the JSON Schemas take what evolve takes, and refuse a misspelt key", async () => {
+  const folder = scratch();
+  await init(folder, hostWith());
+  const takes = (name, value) =>
+    z.fromJSONSchema(JSON.parse(readFileSync(join(folder, ".evolve", name), "utf8"))).safeParse(value).success;
+  const config = { targets: ["AGENTS.md"], agent: { kind: "codex", model: "gpt-5.5" } };
+  expect(takes("evolve.schema.json", config)).toBe(true);
+  expect(takes("evolve.schema.json", { ...config, budget: { dollars: 5 } })).toBe(false);
+  expect(takes("task.schema.json", { prompt: "Do.", checks: [{ run: "true" }, { answer: "42" }, { contains: ["a", "b"] }] })).toBe(true);
+  expect(takes("task.schema.json", { prompt: "Do.", checks: [{ rnu: "true" }] })).toBe(false);
+});

@@ -1,0 +1,46 @@
+import { existsSync, symlinkSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { openLedger } from "../../src/store/ledger.ts";
+import { scratch } from "../support/scratch.ts";
+import { modelProject } from "./support.ts";
+
+test("it quotes with no key, agent or sandbox, and prices the proposer as its own model", async () => {
+  const bin = scratch();
+  symlinkSync(process.execPath, join(bin, "node"));
+  symlinkSync("/usr/bin/flock", join(bin, "flock"));
+  const { json, provider, home } = await modelProject({
+    config: {
+      agent: { kind: "claude-code", model: "cheap" },
+      proposer: { kind: "claude-code", model: "dear" },
+      prices: { cheap: { input: 0, output: 25 }, dear: { input: 0, output: 250 } },
+    },
+    env: { PATH: bin, ANTHROPIC_API_KEY: "" },
+  });
+  const plan = await json("plan", "--generations", "3", "--budget", "409", "--workers", "8");
+  expect(plan).toMatchObject({ workers: 8, trial: { usd: 1, measured: 0 }, affordable: 400, campaign: { judged: 0 } });
+  const { typical } = plan.useless;
+  expect(typical.usd).toBe(typical.trials - 1 + 10);
+  // After a rejection, the one train task is not run again.
+  expect(plan.run.useless.trials).toBe(3 * typical.trials - 2);
+  expect(plan.run.good.usd).toBe(3 * plan.good.typical.usd);
+  expect(plan.detectableGain).toBeGreaterThanOrEqual(0.15);
+  expect(plan.notes).toEqual([expect.stringContaining("no earlier trial")]);
+  expect(provider.requests).toEqual([]);
+  expect(existsSync(join(home, "evidence/spend"))).toBe(false);
+});
+
+test("it goes by earlier trials, and by what is left of the month", async () => {
+  const budget = { usd: 100, monthlyUsd: 50, trials: 1 };
+  const { json, evolve, home, trials } = await modelProject({ config: { budget } });
+  await json("run");
+  const [{ usage }] = trials();
+  const ledger = await openLedger(join(home, "evidence/spend"), { run: "other", budget });
+  await (await ledger.hold("trial", 1, new AbortController().signal)).settle(50);
+  await ledger.close();
+
+  const plan = await json("plan");
+  expect(plan).toMatchObject({ trial: { usd: usage.usd, measured: 1 }, affordable: 0, limit: { key: "monthlyUsd" } });
+  expect(plan.detectableGain).toBeUndefined();
+  expect((await evolve("plan")).stdout).toMatch(/\$0.00 left of budget.monthlyUsd.*too small for a verdict/);
+});
