@@ -8,7 +8,7 @@ const PAGE = readFileSync(join(import.meta.dirname, "../../docs/config.md"), "ut
 /** The text of each row's default, by its key. */
 const ROWS = new Map([...PAGE.matchAll(/^\| `([^`]+)` \|([^|]*)\|/gm)].map(([, key, text]) => [key, text.trim()]));
 /** These take the keys of `agent`, which the page lists once. */
-const LIKE_AGENT = /^(proposer|judge|agent\.steps\[\]\.agent)\./;
+const LIKE_AGENT = /^(agent|proposer|judge)(\.steps\[\]\.agent)?\./;
 
 function keysOf(schema, path = "") {
   const inner = [

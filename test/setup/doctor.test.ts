@@ -1,11 +1,11 @@
-import { existsSync, symlinkSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { tryLock } from "../../src/store/lock.ts";
 import { project, shell } from "../support/project.ts";
 import { steps } from "../support/provider.ts";
-import { commit, scratch } from "../support/scratch.ts";
-import { BUILTIN, examine, modelProject, RULES } from "./support.ts";
+import { commit } from "../support/scratch.ts";
+import { BUILTIN, examine, modelProject, pathWith, RULES } from "./support.ts";
 
 test("a sound project passes with nothing sent, and --live adds one trial under the budget", async () => {
   const sound = await modelProject({ script: steps({ shell: "echo ready > evolve-doctor.txt" }, {}) });
@@ -74,10 +74,7 @@ test("an agent and a proposer that cannot start are both named", async () => {
 });
 
 test("without bubblewrap it gives the fix, and makes the checks that need no sandbox", async () => {
-  const bin = scratch();
-  symlinkSync(process.execPath, join(bin, "node"));
-  symlinkSync("/usr/bin/flock", join(bin, "flock"));
-  const found = await examine(await modelProject({ env: { PATH: bin } }));
+  const found = await examine(await modelProject({ env: { PATH: pathWith() } }));
   expect(found).toMatchObject({ failed: ["sandbox"], skipped: ["agent", "proposer", "reach", "no-skill"] });
   expect(found.sandbox.fix).toContain("install bubblewrap");
 });

@@ -1,4 +1,4 @@
-import { chmodSync, readFileSync, symlinkSync } from "node:fs";
+import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { z } from "zod";
@@ -10,14 +10,9 @@ import { SKILL } from "../agents/harness.ts";
 import { cliIn } from "../support/cli.ts";
 import { treeOf } from "../support/project.ts";
 import { commit, git, scratch, testHost } from "../support/scratch.ts";
+import { pathWith } from "./support.ts";
 
-/** A machine with git and these programs alone. Init only looks for them. */
-function hostWith(programs = [], env = {}) {
-  const bin = scratch(Object.fromEntries(programs.map((name) => [name, ""])));
-  for (const name of programs) chmodSync(join(bin, name), 0o755);
-  symlinkSync("/usr/bin/git", join(bin, "git"));
-  return testHost({ PATH: bin, ...env });
-}
+const hostWith = (programs = [], env = {}) => testHost({ PATH: pathWith(programs), ...env });
 
 function repository(files) {
   const repo = scratch();
@@ -66,7 +61,7 @@ test.each([
   [["claude", "codex"], {}, { OPENAI_API_KEY: "key" }, "codex", "gpt-5.5"],
   [["claude", "gemini"], { "GEMINI.md": "Hi.\n" }, {}, "gemini", "gemini-3.1-pro-preview"],
   [["codex", "claude"], { ".claude/skills/a/SKILL.md": SKILL }, {}, "claude-code", "claude-sonnet-4-6"],
-])("in a plain folder with %j, %j and %j, it picks a priced %s", async (programs, files, env, kind, model) => {
+])("in a plain folder with %j installed it picks a priced agent (%#)", async (programs, files, env, kind, model) => {
   const folder = scratch(files);
   await init(folder, hostWith(programs, env));
   const { config } = await loadProject(folder);
@@ -102,6 +97,8 @@ test("the JSON Schemas take what evolve takes, and refuse a misspelt key", async
   const config = { targets: ["AGENTS.md"], agent: { kind: "codex", model: "gpt-5.5" } };
   expect(takes("evolve.schema.json", config)).toBe(true);
   expect(takes("evolve.schema.json", { ...config, budget: { dollars: 5 } })).toBe(false);
-  expect(takes("task.schema.json", { prompt: "Do.", checks: [{ run: "true" }, { answer: "42" }, { contains: ["a", "b"] }] })).toBe(true);
+  expect(
+    takes("task.schema.json", { prompt: "Do.", checks: [{ run: "true" }, { answer: "42" }, { contains: ["a", "b"] }] }),
+  ).toBe(true);
   expect(takes("task.schema.json", { prompt: "Do.", checks: [{ rnu: "true" }] })).toBe(false);
 });

@@ -1,21 +1,17 @@
-import { existsSync, symlinkSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openLedger } from "../../src/store/ledger.ts";
-import { scratch } from "../support/scratch.ts";
-import { modelProject } from "./support.ts";
+import { modelProject, pathWith } from "./support.ts";
 
 test("it quotes with no key, agent or sandbox, and prices the proposer as its own model", async () => {
-  const bin = scratch();
-  symlinkSync(process.execPath, join(bin, "node"));
-  symlinkSync("/usr/bin/flock", join(bin, "flock"));
   const { json, provider, home } = await modelProject({
     config: {
       agent: { kind: "claude-code", model: "cheap" },
       proposer: { kind: "claude-code", model: "dear" },
       prices: { cheap: { input: 0, output: 25 }, dear: { input: 0, output: 250 } },
     },
-    env: { PATH: bin, ANTHROPIC_API_KEY: "" },
+    env: { PATH: pathWith(), ANTHROPIC_API_KEY: "" },
   });
   const plan = await json("plan", "--generations", "3", "--budget", "409", "--workers", "8");
   expect(plan).toMatchObject({ workers: 8, trial: { usd: 1, measured: 0 }, affordable: 400, campaign: { judged: 0 } });

@@ -1,6 +1,9 @@
+import { symlinkSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { SKILL } from "../agents/harness.ts";
 import { project } from "../support/project.ts";
 import { mockProvider } from "../support/provider.ts";
+import { scratch } from "../support/scratch.ts";
 
 export const RULES = "Never use a semicolon in prose.\n";
 export const BUILTIN = { kind: "builtin", model: "claude-sonnet-4-6" };
@@ -27,4 +30,13 @@ export async function examine({ evolve }, ...flags) {
   const named = (status) => checks.filter((check) => check.status === status).map(({ name }) => name);
   const byName = Object.fromEntries(checks.map((check) => [check.name, check]));
   return { exitCode, failed: named("fail"), skipped: named("skip"), ...byName };
+}
+
+/** A PATH with no bubblewrap and no agent, but for empty files named after `programs`. */
+export function pathWith(programs = []) {
+  const bin = scratch();
+  symlinkSync(process.execPath, join(bin, "node"));
+  for (const name of ["flock", "git", "rm"]) symlinkSync(`/usr/bin/${name}`, join(bin, name));
+  for (const name of programs) writeFileSync(join(bin, name), "", { mode: 0o755 });
+  return bin;
 }
