@@ -2,7 +2,6 @@ import { existsSync } from "node:fs";
 import { readdir, readFile, readlink, stat } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { dir } from "tmp-promise";
-import writeFileAtomic from "write-file-atomic";
 import {
   AGENT_KINDS,
   type AgentKind,
@@ -18,7 +17,7 @@ import { Excerpt } from "../domain/excerpt.ts";
 import type { Host } from "../domain/host.ts";
 import type { Model } from "../domain/model.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { makePrivateFolder } from "../store/durable.ts";
+import { makePrivateFolder, replaceFile } from "../store/durable.ts";
 import type { Cli } from "./adapter.ts";
 import { ADAPTERS } from "./adapters.ts";
 import { pluginMounts, serverMounts } from "./extras.ts";
@@ -78,7 +77,7 @@ async function cliVersion(cli: Cli, place: Place): Promise<string> {
   if (known) return known;
   const version = await askVersion(cli, program, place);
   await makePrivateFolder(folder);
-  await writeFileAtomic(file, version);
+  await replaceFile(file, version);
   return version;
 }
 

@@ -76,11 +76,16 @@ export async function withRig<Result>(
     opened.unshift(part);
     return part;
   };
+  // After a failure, such as a full disk, closing only fails for the same cause.
+  let level: "debug" | "warn" = "debug";
   try {
-    return await work(await openRig(project, host, options, own));
+    const result = await work(await openRig(project, host, options, own));
+    level = "warn";
+    return result;
   } finally {
-    for (const part of opened)
-      await Promise.resolve(part.close()).catch((err) => host.log.warn({ err }, "close failed"));
+    for (const part of opened) {
+      await Promise.resolve(part.close()).catch((err) => host.log[level]({ err }, "close failed"));
+    }
   }
 }
 

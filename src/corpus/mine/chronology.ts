@@ -1,7 +1,7 @@
-import writeFileAtomic from "write-file-atomic";
 import { parseDocument } from "yaml";
 import type { Split, Task } from "../../domain/task.ts";
 import { readText } from "../../store/documents.ts";
+import { replaceFile } from "../../store/durable.ts";
 import { LEAST_HELD_OUT } from "../select.ts";
 import type { Commit } from "./history.ts";
 
@@ -44,7 +44,7 @@ export async function retireOldest(mined: readonly Dated[]): Promise<Task[]> {
     // People edit mined tasks, and their edits and comments stay.
     const document = parseDocument(await readText(file));
     document.set("split", "train");
-    await writeFileAtomic(file, document.toString({ lineWidth: 0 }));
+    await replaceFile(file, document.toString({ lineWidth: 0 }));
   }
   return retiring;
 }

@@ -1,6 +1,6 @@
 import { join } from "node:path";
-import writeFileAtomic from "write-file-atomic";
 import { z } from "zod";
+import { replaceFile } from "../../store/durable.ts";
 import { readStored } from "../../store/stored.ts";
 import type { Reason } from "./dropped.ts";
 
@@ -30,7 +30,7 @@ export async function openSeen(corpus: string, options: string, retry: boolean) 
       if (outcome === "kept" || !PASSING.includes(outcome)) commits.set(commit, outcome);
     },
     save: (): Promise<void> =>
-      writeFileAtomic(
+      replaceFile(
         file,
         `${JSON.stringify({ schemaVersion: 1, options, commits: Object.fromEntries(commits) }, null, 1)}\n`,
       ),
