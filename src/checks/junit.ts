@@ -4,6 +4,8 @@ export interface TestCase {
   /** Every way in which a check may name it, the fullest first. */
   names: string[];
   status: "passed" | "failed" | "skipped";
+  /** pytest reports a test that failed as it was marked to as skipped. */
+  xfail: boolean;
   message: string;
 }
 
@@ -47,6 +49,7 @@ function testCase(element: Element, suites: string[]): TestCase {
   return {
     names: [...owners.map((owner) => `${owner}::${name}`), name],
     status: failure ? "failed" : parts.some((part) => "skipped" in part) ? "skipped" : "passed",
+    xfail: !failure && parts.some((part) => "skipped" in part && attribute(part, "type") === "pytest.xfail"),
     message: failure ? attribute(failure, "message") : "",
   };
 }

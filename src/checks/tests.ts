@@ -10,7 +10,9 @@ const MOST_LISTED = 10;
 export const checkTests: Grader<"tests"> = async (check, attempt, signal) => {
   const report = check.junit ?? DEFAULT_REPORT;
   const executed = await execute({ ...check, reports: [report], env: { EVOLVE_JUNIT: report } }, attempt, signal);
-  const cases = readJunit(executed.reports[0] ?? "");
+  const cases = readJunit(executed.reports[0] ?? "").map(
+    (one): TestCase => (check.allowXfail && one.xfail ? { ...one, status: "passed" } : one),
+  );
   const ran = cases.filter(({ status }) => status !== "skipped");
   const fail = (why: string) => ({ name: check.run, score: 0, feedback: `${why}\n${executed.output}`.trimEnd() });
   if (executed.stopped) return fail(executed.stopped);

@@ -89,11 +89,22 @@ async function lockCorpus(corpus: string): Promise<Release> {
   });
 }
 
-/** These runners look for tests in every folder. */
+/** These runners look for tests in every folder. pytest and go pass over those that start with a dot. */
 function ownTestsNote({ config: { repo, corpus } }: Project, runners: Set<string>): string[] {
-  const runner = ["vitest", "jest", "node:test"].find((name) => runners.has(name));
-  if (!runner || !isInside(repo, corpus)) return [];
-  return [
-    `Keep ${runner} from running the hidden tests as your own: exclude ${relative(repo, corpus)} (see docs/mine.md).`,
-  ];
+  if (!isInside(repo, corpus)) return [];
+  const folder = relative(repo, corpus);
+  const settings = {
+    vitest: `add \`test: { exclude: ["**/node_modules/**", "${folder}/**"] }\` to its config`,
+    jest: `add \`modulePathIgnorePatterns: ["<rootDir>/${folder}/"]\` to its config`,
+    "node:test": "name your test folder or files after `node --test`",
+    ...(!/(^|\/)\./.test(folder) && {
+      pytest: `add \`--ignore=${folder}\` to its \`addopts\``,
+      "go test": `put an empty go.mod in ${folder}`,
+    }),
+  };
+  return Object.entries(settings)
+    .filter(([runner]) => runners.has(runner))
+    .map(
+      ([runner, setting]) => `Your own ${runner} runs may now find the hidden tests. To exclude ${folder}, ${setting}.`,
+    );
 }

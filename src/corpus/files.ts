@@ -18,8 +18,9 @@ export function filePinner(): (sources: readonly Source[], taskFile: string) => 
   const pinSource = (source: Source, taskFile: string): PinnedFile[] => {
     if ("text" in source)
       return [{ path: source.to, digest: digestOf(source.text), executable: false, text: source.text }];
-    const key = `${source.to}\0${source.from}`;
-    const files = known.get(key) ?? pinPath(source.from, source.to, taskFile);
+    const without = source.without?.filter((path) => path.startsWith(`${source.from}/`)) ?? [];
+    const key = [source.to, source.from, ...without].join("\0");
+    const files = known.get(key) ?? pinPath(source.from, source.to, taskFile, without);
     known.set(key, files);
     return files;
   };
@@ -29,14 +30,14 @@ export function filePinner(): (sources: readonly Source[], taskFile: string) => 
   };
 }
 
-function pinPath(from: string, path: string, taskFile: string): PinnedFile[] {
+function pinPath(from: string, path: string, taskFile: string, without: string[]): PinnedFile[] {
   const found = statSync(from, { throwIfNoEntry: false });
   if (!found?.isDirectory()) return [pinFile(from, path, found, taskFile)];
   return readdirSync(from, { withFileTypes: true })
-    .filter(({ name }) => !LITTER.has(name))
+    .filter(({ name }) => !LITTER.has(name) && !without.includes(join(from, name)))
     .flatMap((entry) => {
       const [inner, innerPath] = [join(from, entry.name), posix.join(path, entry.name)];
-      if (!entry.isSymbolicLink()) return pinPath(inner, innerPath, taskFile);
+      if (!entry.isSymbolicLink()) return pinPath(inner, innerPath, taskFile, without);
       const link = readlinkSync(inner);
       return [{ path: innerPath, digest: digestOf(link), executable: false, link }];
     });

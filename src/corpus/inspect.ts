@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
-import { digestOf } from "../domain/digest.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { some } from "../domain/words.ts";
+import { isSecret } from "./secret.ts";
 import { mostAlike, nearestEarlier } from "./similar.ts";
 
 const SEVERITIES = {
@@ -38,17 +38,15 @@ export function finding(kind: Finding["kind"], tasks: string[], message: string)
   return { kind, severity: SEVERITIES[kind], tasks, message };
 }
 
-const BLANK = new Set(["", "\n", "\r\n", "{}", "{}\n", "[]", "[]\n"].map((text) => digestOf(text)));
-
 /** Hidden files whose content is among `start`, under any name. */
 export function visibleHidden(task: PinnedTask, start: readonly { path: string; digest: string }[]): Finding[] {
   if (task.hidden.length === 0) return [];
   const paths = new Map(start.map(({ digest, path }) => [digest, path]));
   const visible = task.hidden
-    .filter((file) => paths.has(file.digest) && !BLANK.has(file.digest) && !("link" in file))
+    .filter((file) => paths.has(file.digest) && isSecret(file))
     .map(({ path, digest }) => (paths.get(digest) === path ? path : `${path} (as ${paths.get(digest)})`));
   if (visible.length === 0) return [];
-  const message = `Hidden files are visible in the start state: ${some(visible)}. Keep each in one place only.`;
+  const message = `Hidden files are visible in the start state: ${some(visible)}. Take each out of the start state or, if the agent may read it, out of hidden/: its edits to tests are taken back anyway.`;
   return [finding("hidden-visible", [task.id], message)];
 }
 

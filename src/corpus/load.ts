@@ -25,13 +25,14 @@ export async function loadCorpus(project: Project): Promise<Task[]> {
 }
 
 /** As `loadCorpus`, but a corpus may be missing or empty, and ids may repeat. */
-export async function readTasks({ home, config }: Project): Promise<Task[]> {
+export async function readTasks(project: Project): Promise<Task[]> {
+  const { home, config } = project;
   const found = statSync(config.corpus, { throwIfNoEntry: false });
   if (!found) return [];
   const stated = await withParseCache(home, (parse) =>
     found.isDirectory() ? readFolder(config.corpus, [], parse) : readCorpusFile(config.corpus, parse),
   );
-  return stated.map((each) => toTask(each, config)).sort((a, b) => Number(a.id > b.id) - Number(a.id < b.id));
+  return stated.map((each) => toTask(each, project)).sort((a, b) => Number(a.id > b.id) - Number(a.id < b.id));
 }
 
 export function noCorpus({ config: { corpus } }: Project): UserError {
@@ -40,10 +41,10 @@ export function noCorpus({ config: { corpus } }: Project): UserError {
 }
 
 /** The task of one folder, which need not lie in the corpus. */
-export function readTaskFolder(folder: string, { config }: Project): Task {
+export function readTaskFolder(folder: string, project: Project): Task {
   const [stated] = readFolder(folder, [basename(folder)], parseYaml);
   if (!stated) throw new Error(`${folder} holds no task.`);
-  return toTask(stated, config);
+  return toTask(stated, project);
 }
 
 /** Pairs of tasks that share an id, from tasks in the order of their ids. */

@@ -1,9 +1,10 @@
 import { join, resolve } from "node:path";
 import type { CheckSpec } from "../domain/check.ts";
-import type { Config } from "../domain/config.ts";
 import { digestOf } from "../domain/digest.ts";
 import { type Environment, withHostPaths } from "../domain/environment.ts";
+import type { Project } from "../domain/project.ts";
 import type { Source, Task } from "../domain/task.ts";
+import { ownPaths } from "../store/layout.ts";
 import { defaultSplit } from "./split.ts";
 import type { Files, TaskFile } from "./task-file.ts";
 
@@ -23,7 +24,8 @@ export interface StatedTask {
 }
 
 /** Fills in the defaults and the project's settings. */
-export function toTask({ stated, file, folder, folders = [], id: placeId }: StatedTask, config: Config): Task {
+export function toTask({ stated, file, folder, folders = [], id: placeId }: StatedTask, project: Project): Task {
+  const { config } = project;
   // An id from the prompt, unlike a row number, stays the same when rows are added or sorted.
   const id = (stated.id ?? (placeId || digestOf(stated.prompt).slice(0, 12))).normalize("NFC");
   const sources = (name: string, files: Files | undefined): Source[] => [
@@ -33,6 +35,8 @@ export function toTask({ stated, file, folder, folders = [], id: placeId }: Stat
   const { repo, ref, skill, provenance, expected } = stated;
   const solution = { answer: expected, ...stated.solution, files: sources("solution", stated.solution?.files) };
   const solved = solution.files.length > 0 || solution.patch || solution.run || solution.answer;
+  // A start state may be a folder further up, such as the whole project.
+  const without = [...ownPaths(project), file, join(folder, "hidden"), join(folder, "solution")];
   return {
     id,
     file,
@@ -46,7 +50,9 @@ export function toTask({ stated, file, folder, folders = [], id: placeId }: Stat
     checks: [...(stated.checks ?? []), ...(expected === undefined ? [] : [answerCheck(expected)])],
     caps: { ...config.caps, ...stated.caps },
     environment: mergeEnvironments(config.environment, withHostPaths(stated.environment ?? {}, folder)),
-    workspace: sources("workspace", stated.workspace),
+    workspace: sources("workspace", stated.workspace).map((source) =>
+      "from" in source ? { ...source, without } : source,
+    ),
     hidden: sources("hidden", stated.hidden),
     ...((ref || repo) && { commit: { repo: repo ? resolve(folder, repo) : config.repo, ref: ref ?? "HEAD" } }),
     ...(solved && { solution }),
@@ -70,6 +76,8 @@ function answerCheck(expected: string): CheckSpec {
 function mergeEnvironments(project: Environment, task: Environment): Environment {
   const { image, dockerfile, ...base } = project;
   const merged = { ...(task.image || task.dockerfile ? base : project), ...task };
+  // The project's inputs are those of its own setup.
+  if (task.setup && !task.setupInputs) delete merged.setupInputs;
   if (project.env && task.env) merged.env = { ...project.env, ...task.env };
   if (project.limits && task.limits) merged.limits = { ...project.limits, ...task.limits };
   if (project.path && task.path) merged.path = [...new Set([...task.path, ...project.path])];

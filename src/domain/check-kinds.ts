@@ -66,6 +66,7 @@ const tests = z.strictObject({
   ...execution,
   junit: report.optional(),
   tests: oneOrMore(text).optional(),
+  allowXfail: z.boolean().optional(),
 });
 
 const pattern = z

@@ -16,8 +16,8 @@ export const provenanceSchema = z.strictObject({
 });
 export type Provenance = z.infer<typeof provenanceSchema>;
 
-/** A file or folder (`from` is absolute), or inline text, to lay at `to`; "" is the workspace itself. */
-export type Source = { to: string; from: string } | { to: string; text: string };
+/** A file or folder (`from` is absolute), or inline text, to lay at `to`; "" is the workspace itself. `without` is absolute too. */
+export type Source = { to: string; from: string; without?: string[] } | { to: string; text: string };
 
 /** One file of a pinned task. */
 export type PinnedFile = { path: string; digest: Digest; executable: boolean } & (

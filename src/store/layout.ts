@@ -29,10 +29,19 @@ export function layoutOf(home: string) {
   };
 }
 
+/** The files and folders of this machine that hold a project's tasks, answers and results. */
+export const ownPaths = ({ home, configFile, config }: Project): string[] => [
+  configFile,
+  config.corpus,
+  ...[CONFIG_NAME, ...DATA_FOLDERS].map((name) => join(home, name)),
+];
+
 /** The repository's paths that hold tasks, answers or results, and so never enter a start state. */
-export function concealedPaths({ home, configFile, config }: Project): string[] {
-  const own = [configFile, config.corpus, ...[CONFIG_NAME, ...DATA_FOLDERS].map((name) => join(home, name))];
-  const inRepo = own.filter((path) => isInside(config.repo, path)).map((path) => relative(config.repo, path));
+export function concealedPaths(project: Project): string[] {
+  const { config } = project;
+  const inRepo = ownPaths(project)
+    .filter((path) => isInside(config.repo, path))
+    .map((path) => relative(config.repo, path));
   return [...new Set([".evolve", ...inRepo.filter(Boolean)])];
 }
 

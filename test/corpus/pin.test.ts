@@ -72,3 +72,19 @@ test.each([
   writeFiles(project.home, { "corpora/main/a/task.yaml": text });
   await expect(pin(project)).rejects.toThrow(message);
 });
+
+test("a start state that is the whole project holds no task, answer or result", async () => {
+  const project = await projectWith({
+    "corpora/main/a/task.yaml": `prompt: Fix it.\nworkspace: ../../..\n${CHECKS}`,
+    "corpora/main/a/hidden/check.sh": "true",
+    "evidence/learnings.jsonl": "",
+    "src/a.js": "",
+  });
+  expect((await pin(project)).workspace.map(({ path }) => path)).toEqual(["src/a.js"]);
+});
+
+test("a task's own setup is not held to the inputs of the project's", async () => {
+  const files = { "corpora/main/a/task.yaml": `prompt: Fix it.\nenvironment: { setup: make }\n${CHECKS}` };
+  const project = await projectWith(files, "environment: { setup: npm ci, setupInputs: [package.json] }");
+  expect((await pin(project)).environment).toEqual({ setup: "make" });
+});

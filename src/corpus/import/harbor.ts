@@ -104,7 +104,7 @@ async function map(folder: string, { images }: ImportContext): Promise<Mapped> {
       ...start.lost,
       ...(INSTALLS.test(script)
         ? [
-            "test.sh installs packages, and checks have no network: install them in the Dockerfile, or set `allowHosts`.",
+            "test.sh installs packages, and checks reach only allowed hosts: install them in the Dockerfile, or set `allowHosts`.",
           ]
         : []),
       ...(skills.length > 0

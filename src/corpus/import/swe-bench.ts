@@ -91,7 +91,7 @@ function checkOf(
   const tests = all
     .filter((name) => !name.startsWith("["))
     .map((name) => (/::.*\[[^\]]*$/.test(name) ? `${name}*` : name));
-  if (command?.includes("EVOLVE_JUNIT")) return { check: { run: command, tests } };
+  if (command?.includes("EVOLVE_JUNIT")) return { check: { run: command, tests, allowXfail: true } };
   if (command)
     return {
       check: { run: command },
@@ -122,5 +122,5 @@ function checkOf(
   const runner = /\.[cm]?js\b/.test(paths)
     ? 'node --test --test-reporter=junit --test-reporter-destination="$EVOLVE_JUNIT"'
     : 'python3 -m pytest -q --continue-on-collection-errors --junitxml="$EVOLVE_JUNIT"';
-  return { check: { run: `${runner} ${paths}`, tests } };
+  return { check: { run: `${runner} ${paths}`, tests, allowXfail: true } };
 }

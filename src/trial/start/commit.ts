@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
 import { git } from "../../corpus/git.ts";
+import { isSecret } from "../../corpus/secret.ts";
 import type { Host } from "../../domain/host.ts";
 import { innerPathSchema, isInside } from "../../domain/paths.ts";
 import type { PinnedTask } from "../../domain/task.ts";
@@ -54,14 +55,11 @@ export async function treeOfCommit(
 }
 
 /** The commit's paths that would give a hidden file away: the file's own source, and copies of it under its path. */
-export async function hiddenInCommit(
-  host: Host,
-  contents: Contents,
-  { commit, hidden }: PinnedTask,
-): Promise<string[]> {
+export async function hiddenInCommit(host: Host, contents: Contents, task: PinnedTask): Promise<string[]> {
+  const [commit, hidden] = [task.commit, task.hidden.filter(isSecret)];
   if (!commit || hidden.length === 0) return [];
   const files = (await contents.pinned(hidden)).flatMap(([path, entry]) =>
-    entry?.kind === "file" && entry.size > 0 ? [{ path, source: entry.source }] : [],
+    entry?.kind === "file" ? [{ path, source: entry.source }] : [],
   );
   const sources = files.map(({ source }) => `${source}\n`).join("");
   const [ids, listing] = await Promise.all([
