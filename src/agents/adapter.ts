@@ -10,10 +10,14 @@ export interface Adapter {
   instructionFiles: string[];
   /** Globs of further instructions that it reads by itself. */
   alsoReads?: string[];
+  /** The files and folders of a workspace that can keep it from starting. */
+  settings?: string[];
   /** A program that the user installs or, for one of ours, its version. */
   program: Cli | string;
   /** `readable` names the folders beside the workspace that it must be let read. */
   launch(agent: SingleAgent, prompt: string, readable: string[]): Launch;
+  /** What a CLI would go on without, though it would then not be the arm. */
+  conditions?(agent: SingleAgent): Condition[];
   /** Reads stdout as JSON lines. Without it, stdout is the answer. */
   events?(agent: SingleAgent): ReadEvent;
 }
@@ -31,6 +35,12 @@ export interface Cli {
   litter?: string;
   /** Places outside the workspace from which it would take a user's own setup. `~` is the sandbox's home. */
   userSetup: string[];
+}
+
+/** `holds` is a shell command, run in the sandbox before the CLI. In it, `cli` runs the CLI. */
+export interface Condition {
+  holds: string;
+  otherwise: string;
 }
 
 /** For a CLI, `argv` holds what follows the program. */

@@ -4,6 +4,7 @@ import type { SingleAgent } from "../domain/agent.ts";
 import type { Mount } from "../domain/environment.ts";
 import type { Host } from "../domain/host.ts";
 import { shellWord } from "../domain/words.ts";
+import type { Condition } from "./adapter.ts";
 
 /** Comes first on PATH, and holds a stand-in for each program that is blocked. */
 export const BLOCKED = "/opt/blocked";
@@ -23,6 +24,13 @@ export function mcpServers({ mcp = {} }: SingleAgent, more: object = {}): Record
     ]),
   );
 }
+
+/** For a CLI that goes on without a server, but whose `mcp list` says of each whether it is connected. */
+export const serversConnect = ({ mcp = {} }: SingleAgent): Condition[] =>
+  Object.keys(mcp).map((name) => ({
+    holds: `printf %s "\${servers=$(NO_COLOR=1 cli mcp list)}" | grep -Eq '✓ +${name}[: ]'`,
+    otherwise: `The MCP server ${name} does not start.`,
+  }));
 
 /** Writes the stand-ins for `block`. They steer an agent; containing it is the sandbox's job. */
 export async function writeBlockers(block: string[], host: Host): Promise<Mount> {

@@ -1,21 +1,14 @@
 import type { SingleAgent } from "../domain/agent.ts";
 import type { Host } from "../domain/host.ts";
+import { shellWord } from "../domain/words.ts";
 import { AGENT_HOME, type SandboxCommand } from "../sandbox/sandbox.ts";
-import type { Launch } from "./adapter.ts";
+import type { Condition, Launch } from "./adapter.ts";
 import { ADAPTERS } from "./adapters.ts";
 import { BLOCKED, pluginMounts, serverMounts, writeBlockers } from "./extras.ts";
 import { findProgram, HELPERS } from "./program.ts";
 import type { AgentRequest } from "./runner.ts";
 
 type StepCommand = Launch & Pick<SandboxCommand, "environment">;
-
-/** Runs before a CLI, and exits in its place if the sandbox holds setup that is not the arm's. */
-const LOOK_FOR_SETUP = `
-while [ "$1" != -- ]; do
-  if [ -e "$1" ]; then echo "$1 holds setup of your own. Take it out of the mounts or the image." >&2; exit 78; fi
-  shift
-done
-shift; exec "$@"`;
 
 /** Runs a CLI, and then removes a file unless it was there before. */
 const TIDY_UP = 'file=$1; shift; [ -e "$file" ] && exec "$@"; "$@"; code=$?; rm -f "$file"; exit $code';
@@ -27,7 +20,7 @@ export async function stepCommand(
   { environment, evidence }: AgentRequest,
   host: Host,
 ): Promise<StepCommand> {
-  const { launch, program: cli } = ADAPTERS[agent.kind];
+  const { launch, conditions, program: cli } = ADAPTERS[agent.kind];
   const shown = evidence ? [{ from: evidence, to: "/evidence" }] : [];
   const readable = shown.map(({ to }) => to);
   const { argv, mounts: own = [], ...launched } = launch(agent, prompt, readable);
@@ -41,10 +34,25 @@ export async function stepCommand(
   const places = cli.userSetup.map((place) => place.replace(/^~/, AGENT_HOME));
   const tidily = cli.litter ? ["/bin/sh", "-c", TIDY_UP, "sh", cli.litter] : [];
   const unused = places.filter((place) => !own.some(({ to }) => to.startsWith(`${place}/`)));
+  const guard = guardScript([...unused.map(holdsNothing), ...(conditions?.(agent) ?? [])], program.argv);
   return {
     ...command,
-    argv: ["/bin/sh", "-c", LOOK_FOR_SETUP, "sh", ...unused, "--", ...tidily, ...program.argv, ...argv],
+    argv: [...tidily, "/bin/sh", "-c", guard, "sh", ...program.argv, ...argv],
     mounts: [...mounts, ...program.mounts],
     environment: { ...environment, path: cli.helpers ? [...path, HELPERS] : path },
   };
 }
+
+/** Runs its arguments, or exits in their place if a condition does not hold. */
+function guardScript(conditions: Condition[], program: string[]): string {
+  return [
+    `cli() { ${program.map(shellWord).join(" ")} "$@" </dev/null 2>&1; }`,
+    ...conditions.map(({ holds, otherwise }) => `${holds} || { echo ${shellWord(otherwise)} >&2; exit 78; }`),
+    'exec "$@"',
+  ].join("\n");
+}
+
+const holdsNothing = (place: string): Condition => ({
+  holds: `[ ! -e ${shellWord(place)} ]`,
+  otherwise: `${place} holds setup of your own. Take it out of the mounts or the image.`,
+});

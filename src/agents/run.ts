@@ -1,7 +1,6 @@
 import { type SingleAgent, stepsOf } from "../domain/agent.ts";
 import { Excerpt } from "../domain/excerpt.ts";
 import type { Host } from "../domain/host.ts";
-import { knownProvider } from "../gateway/providers.ts";
 import type { Gateway, SessionReport } from "../gateway/session.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { ADAPTERS } from "./adapters.ts";
@@ -54,6 +53,7 @@ export function agentRunner({ host, sandbox, gateway }: { host: Host; sandbox: S
     return {
       ...report,
       ...(fault && { ending: { kind: "fault", cause: "harness", message: host.redact(fault) } }),
+      ...(fault && runs.length > 1 && { settings: ADAPTERS[last.agent.kind].settings }),
       transcript: recorder.events(),
       answer: last?.answer ?? "",
       exitCode: last?.exitCode,
@@ -78,20 +78,19 @@ async function runSteps(context: Context): Promise<StepRun[]> {
 
 async function runStep(agent: SingleAgent, prompt: string, context: Context): Promise<StepRun> {
   const { host, sandbox, request, recorder } = context;
-  const { workspace, environment } = request;
+  const { workspace } = request;
   const command = await stepCommand(agent, prompt, request, host);
   const read = ADAPTERS[agent.kind].events?.(agent);
   const spoiled = new AbortController();
   const output = read ? eventOutput(recorder, read, (why) => spoiled.abort(why)) : plainOutput(recorder);
   const stderr = new Excerpt(MOST_STDERR_BYTES);
-  const needsGateway = agent.kind !== "command" || mayBeServed(agent, host) || environment.allowHosts?.length;
 
   recorder.add({ type: "message", role: "user", text: prompt });
   const { exitCode } = await sandbox.run(
     {
       ...command,
       workspace,
-      gatewaySocket: needsGateway ? context.socket : undefined,
+      gatewaySocket: context.socket,
       onStdout: output.write,
       onStderr: stderr.add,
     },
@@ -106,11 +105,6 @@ async function runStep(agent: SingleAgent, prompt: string, context: Context): Pr
 
   const complaint = [last?.type === "note" && last.text, said].filter(Boolean).join("\n");
   return { agent, ...printed, exitCode, complaint, spoiled: spoiled.signal.reason };
-}
-
-/** A `command` that no provider could answer is spared the start of a relay. */
-function mayBeServed(agent: SingleAgent, { env }: Host): boolean {
-  return Boolean(knownProvider(agent) || agent.baseUrl || agent.keyEnv || env.OPENAI_BASE_URL || env.OPENAI_API_KEY);
 }
 
 function harnessFault(run: StepRun, isFirst: boolean, { usage }: SessionReport): string | undefined {

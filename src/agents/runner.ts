@@ -24,6 +24,8 @@ export interface AgentRun extends SessionReport {
   transcript: TranscriptEvent[];
   answer: string;
   exitCode?: number;
+  /** With the fault of a later step that could not start: if the agent changed one of these, it has failed instead. */
+  settings?: string[];
   /** Bytes that tools gave back or, for a `command`, that it printed. */
   outputBytes: number;
 }

@@ -11,6 +11,8 @@ export interface Attempt {
   transcript: TranscriptEvent[];
   changes: Change[];
   patch: string;
+  /** Files and folders that the agent wrote and git ignores. They are as they were at the start. */
+  ignored: string[];
   /** A regular file of the agent's result or of the start state, within the size limit. Links are not followed out. */
   read(path: string, state: "result" | "start"): Promise<string | undefined>;
   /** The paths of the agent's result that match. */

@@ -1,5 +1,6 @@
 import { type CheckKind, type CheckOf, type CheckResult, type CheckSpec, kindOf } from "../domain/check.ts";
-import { clip } from "../domain/words.ts";
+import { folderMatcher } from "../domain/targets.ts";
+import { clip, some } from "../domain/words.ts";
 import { checkAnswer } from "./answer.ts";
 import type { Attempt, Grade } from "./attempt.ts";
 import { checkCommand } from "./command.ts";
@@ -12,8 +13,9 @@ import { checkOrder } from "./order.ts";
 import { checkPattern } from "./pattern.ts";
 import { SlowPattern } from "./regex.ts";
 import { checkRubric } from "./rubric.ts";
+import { inspectedBy } from "./scripts.ts";
 import { checkSkill } from "./skill.ts";
-import { onlyInspects, resetTestConfig } from "./test-config.ts";
+import { bearsOnTests, resetTestConfig } from "./test-config.ts";
 import { checkTests } from "./tests.ts";
 
 const GRADERS: { [Kind in CheckKind]: Grader<Kind> } = {
@@ -50,8 +52,8 @@ export async function grade(attempt: Attempt, signal: AbortSignal): Promise<Grad
 
   if (hidden.length > 0) await attempt.layHidden();
   let reset: string | undefined;
-  for (const check of hidden) {
-    if (!onlyInspects(check.run)) reset ??= await resetTestConfig(attempt, hidden, signal);
+  for (const { check, inspects } of await inRunningOrder(hidden, attempt)) {
+    if (!inspects) reset ??= await resetTestConfig(attempt, hidden, signal);
     const result = await runCheck(check, attempt, signal);
     if (reset) result.feedback += `\n${reset}`;
     graded.push({ check, result });
@@ -63,6 +65,18 @@ export async function grade(attempt: Attempt, signal: AbortSignal): Promise<Grad
 
 export const needsJudge = (checks: readonly CheckSpec[]): boolean => checks.some((check) => "rubric" in check);
 
+/** As written, but a command that looks at the agent's tests or their config goes before these are taken back. */
+async function inRunningOrder(checks: CheckOf<"command" | "tests">[], attempt: Attempt) {
+  const atRisk = attempt.changes.map(({ path }) => path).filter(bearsOnTests);
+  const planned = await Promise.all(
+    checks.map(async (check) => {
+      const paths = await inspectedBy(check.run, attempt);
+      return { check, inspects: paths !== undefined, early: atRisk.some(folderMatcher(paths ?? [])) };
+    }),
+  );
+  return planned.sort((a, b) => Number(b.early) - Number(a.early));
+}
+
 async function runCheck<Kind extends CheckKind>(check: CheckOf<Kind>, attempt: Attempt, signal: AbortSignal) {
   signal.throwIfAborted();
   const kind = kindOf(check) as Kind;
@@ -71,7 +85,15 @@ async function runCheck<Kind extends CheckKind>(check: CheckOf<Kind>, attempt: A
     throw error;
   });
   const name = check.name ?? clip(result.name.replace(/\s+/g, " "), MOST_NAME_CHARACTERS);
-  return { ...result, name, feedback: clip(result.feedback, MOST_FEEDBACK_CHARACTERS) };
+  const feedback = clip(result.feedback, MOST_FEEDBACK_CHARACTERS) + missedFiles(result, attempt);
+  return { ...result, name, feedback };
+}
+
+/** Without this, a check that wants a build output would seem to fail for no reason. */
+function missedFiles({ name, score, feedback }: CheckResult, { ignored }: Attempt): string {
+  const missed = score < 1 ? ignored.filter((path) => `${name} ${feedback}`.includes(path)) : [];
+  if (missed.length === 0) return "";
+  return `\nNot counted, as git ignores them and the task's \`outputs\` do not name them: changes to ${some(missed)}.`;
 }
 
 function scoreOf(graded: Graded[]): number {

@@ -55,7 +55,8 @@ async function workOf(check: CheckOf<"rubric">, attempt: Attempt): Promise<objec
   const texts = { answer: () => attempt.answer, diff: () => blindDiff(attempt), steps: () => blindSteps(attempt) };
   const globs = listOf(check.files ?? attempt.task.outputs);
   const listed = globs.length > 0 ? await attempt.list(globs) : [];
-  const paths = listed.filter((path) => !tellsArm(path)).slice(0, MOST_FILES);
+  const isNew = (path: string) => attempt.changes.some((change) => change.path === path && change.status === "added");
+  const paths = listed.filter((path) => !tellsArm(path) || isNew(path)).slice(0, MOST_FILES);
   const files: Record<string, string> = {};
   for (const path of paths) {
     const text = await attempt.read(path, "result");
@@ -64,13 +65,13 @@ async function workOf(check: CheckOf<"rubric">, attempt: Attempt): Promise<objec
   return { ...Object.fromEntries(shown.map((part) => [part, clip(texts[part](), MOST_CHARACTERS)])), files };
 }
 
-/** Instruction files differ between arms, so their text and their use would tell the judge which arm this is. */
+/** Instruction files differ between arms, so their text and their use would tell the judge which arm this is. A new one is work. */
 const tellsArm = (path: string): boolean => skillOf(path) !== undefined || /\b(AGENTS|CLAUDE|GEMINI)\.md\b/.test(path);
 
 const blindDiff = ({ patch }: Attempt): string =>
   patch
     .split(/^(?=diff --git )/m)
-    .filter((file) => !tellsArm(file.split("\n", 1)[0] ?? ""))
+    .filter((file) => /^.*\nnew file mode/.test(file) || !tellsArm(file.split("\n", 1)[0] ?? ""))
     .join("");
 
 function blindSteps({ transcript }: Attempt): string {

@@ -5,6 +5,7 @@ import { TEST_FILES } from "../domain/test-files.ts";
 import type { Change } from "../domain/trial.ts";
 import { some } from "../domain/words.ts";
 import type { Attempt } from "./attempt.ts";
+import { withScripts } from "./scripts.ts";
 import { MIXED_FILES } from "./test-settings.ts";
 
 const isConfig = pathMatcher([
@@ -26,6 +27,9 @@ const isRunnerScript = pathMatcher([
   "**/{runtests.py,gradlew,mvnw}",
 ]);
 const isMakefile = pathMatcher(["**/{GNUmakefile,Makefile,makefile}"]);
+/** These find tests by themselves, and would take the agent's new ones for the task's. */
+const RUNNER =
+  /\b(pytest|unittest|tox|nox|vitest|jest|mocha|ava|rspec|phpunit|mvnw?|gradlew?|ctest|npm|yarn|pnpm)\b|--test\b|\b(go|cargo|bun|deno|dotnet|make|mix|swift)\b.*(test|check)\b/;
 const isTestFile = pathMatcher(TEST_FILES);
 
 /**
@@ -35,11 +39,12 @@ const isTestFile = pathMatcher(TEST_FILES);
 export async function resetTestConfig(attempt: Attempt, checks: Execution[], signal: AbortSignal): Promise<string> {
   const isTrusted = pathMatcher(checks.flatMap((check) => listOf(check.trust)));
   const hidden = new Set(attempt.task.hidden.map(({ path }) => path));
-  const commands = checks.map(({ run }) => run).join("\n");
+  const commands = await withScripts(checks.map(({ run }) => run).join("\n"), attempt);
+  const findsTests = RUNNER.test(commands) || [...hidden].some((path) => isTestFile(path));
   const whole: string[] = [];
   const merged: string[] = [];
   for (const change of attempt.changes.filter(({ path }) => !isTrusted(path) && !hidden.has(path))) {
-    if (steersTests(change, commands)) whole.push(change.path);
+    if (steersTests(change, commands, findsTests)) whole.push(change.path);
     else {
       const outcome = await resetSettings(change, attempt, signal);
       if (outcome !== "same") (outcome === "merged" ? merged : whole).push(change.path);
@@ -50,24 +55,15 @@ export async function resetTestConfig(attempt: Attempt, checks: Execution[], sig
   return undone.length > 0 ? `Not counted, as the task does not \`trust\` them: changes to ${some(undone)}.` : "";
 }
 
-/** Whether a command only looks at files. It runs no test, so it sees the agent's work as it is. */
-export function onlyInspects(command: string): boolean {
-  const unquoted = command.replace(/'[^']*'|"[^"$`\\]*"/g, "x");
-  const inspects = /^\s*(?:! )?(?:test|\[|grep|cat|cmp|diff|jq|ls|wc|head|tail|echo|true|false|exit)(?:\s|$)/;
-  return (
-    !/[`(]/.test(unquoted) &&
-    unquoted
-      .trim()
-      .split(/&&|\|\||[;|&\n]/)
-      .every((part) => inspects.test(part))
-  );
-}
+/** Whether `resetTestConfig` might take back a change to this file. */
+export const bearsOnTests = (path: string): boolean =>
+  isTestFile(path) || isConfig(path) || isRunnerScript(path) || isMakefile(path) || MIXED_FILES.has(basename(path));
 
-function steersTests({ path, status }: Change, commands: string): boolean {
+function steersTests({ path, status }: Change, commands: string, findsTests: boolean): boolean {
   if (isConfig(path) || (isMakefile(path) && /\bmake\b.*\b(test|check)/.test(commands))) return true;
   if (status !== "added") return isTestFile(path) || isRunnerScript(path);
   // A new file that a check names is one that the task asked for.
-  return shadowsRunner(path) || (isTestFile(path) && !commands.includes(path));
+  return shadowsRunner(path) || (findsTests && isTestFile(path) && !commands.includes(path));
 }
 
 async function resetSettings({ path, kind, status }: Change, attempt: Attempt, signal: AbortSignal) {

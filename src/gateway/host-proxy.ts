@@ -1,8 +1,11 @@
-import type { IncomingHttpHeaders, IncomingMessage, ServerResponse } from "node:http";
+import { setMaxListeners } from "node:events";
+import { createServer, type IncomingHttpHeaders, type IncomingMessage, type ServerResponse } from "node:http";
 import { addAbortSignal, type Duplex } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import type { Dispatcher } from "undici";
-import { type Network, portOf } from "./network.ts";
+import type { Host } from "../domain/host.ts";
+import { type Network, openNetwork, portOf } from "./network.ts";
+import { listenAlone } from "./socket.ts";
 
 const HOP_HEADER = /^(connection|keep-alive|proxy-.*|te|trailer|transfer-encoding|upgrade|expect|host)$/;
 
@@ -37,6 +40,26 @@ export function hostProxy(allowHosts: readonly string[], network: Network, signa
       await Promise.allSettled([pipeline(client, server), pipeline(server, client)]);
     },
   };
+}
+
+/** The same proxy on a socket of its own, for a sandbox that has no model. */
+export async function withHostProxy<T>(
+  host: Host,
+  allowHosts: string[],
+  use: (socket: string) => Promise<T>,
+): Promise<T> {
+  const network = openNetwork(host.env);
+  const closing = new AbortController();
+  setMaxListeners(0, closing.signal);
+  const proxy = hostProxy(allowHosts, network, closing.signal);
+  const server = createServer({ requestTimeout: 0 }, proxy.forward).on("connect", proxy.connect);
+  const socket = await listenAlone(server, host.scratchDir);
+  try {
+    return await use(socket.path);
+  } finally {
+    closing.abort();
+    await Promise.all([socket.close(), network.close()]);
+  }
 }
 
 /** An entry is `host` (ports 80 and 443), `host:port`, or either with `*.` in front for its subdomains. */

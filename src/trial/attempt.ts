@@ -1,7 +1,9 @@
 import { readFile } from "node:fs/promises";
 import type { Attempt } from "../checks/attempt.ts";
+import type { Host } from "../domain/host.ts";
 import { pathMatcher } from "../domain/targets.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { runWithAllowedHosts } from "./allowed-hosts.ts";
 import { type Capture, MOST_FILE_BYTES } from "./capture.ts";
 import { type Edit, edited, entryAt, followLinks, justWritten, leavesOf, mapLeaves } from "./workspace/tree.ts";
 import type { Workspace } from "./workspaces.ts";
@@ -10,13 +12,13 @@ type Facts = Pick<Attempt, "task" | "answer" | "transcript" | "askJudge">;
 
 /** Shows the checks what was captured. Their commands run on the captured result, without what git ignores. */
 export async function openAttempt(
-  sandbox: Sandbox,
+  place: { host: Host; sandbox: Sandbox },
   workspace: Workspace,
   captured: Capture,
   facts: Facts,
 ): Promise<Attempt> {
   const { slot, contents, files } = workspace;
-  const { result, changes, patch } = captured;
+  const { result, changes, patch, ignored } = captured;
   const { environment } = facts.task;
   const changed = new Map(changes.map((change) => [change.path, change]));
   const edit = async (edits: Edit[]) => slot.become(await edited(await slot.look(), edits));
@@ -27,6 +29,7 @@ export async function openAttempt(
     ...facts,
     changes,
     patch,
+    ignored,
     async read(written, state) {
       const path = followLinks(state === "start" ? files : result, written);
       if (path === undefined) return undefined;
@@ -48,7 +51,8 @@ export async function openAttempt(
       await edit(hidden);
     },
     run({ discard, ...command }, signal) {
-      const run = () => slot.lend((workspace) => sandbox.run({ ...command, workspace, environment }, signal));
+      const run = () =>
+        slot.lend((workspace) => runWithAllowedHosts(place, { ...command, workspace, environment }, signal));
       return discard ? slot.undoing(run) : run();
     },
   };

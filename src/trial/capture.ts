@@ -14,12 +14,15 @@ import type { Workspace } from "./workspaces.ts";
 export const MOST_FILE_BYTES = 2 ** 20;
 const MOST_TEXT_BYTES = 64 * 2 ** 20;
 const MOST_CHANGES = 50_000;
+const CACHES = /(^|\/)(node_modules|\.?venv|__pycache__|\.\w*cache)(\/|$)/;
 
 /** What the agent did to its workspace. */
 export interface Capture {
   /** Its work, with all that git ignores as it was at the start. */
   result: Folder;
   changes: Change[];
+  /** What it wrote among those, less the caches that any test run writes. */
+  ignored: string[];
   patch: string;
   linesChanged: number;
 }
@@ -28,7 +31,9 @@ export interface Capture {
 export async function capture(workspace: Workspace, outputs: string[]): Promise<Capture> {
   const { slot, files, tracked } = workspace;
   const keep = outputs.length > 0 ? folderMatcher(outputs) : undefined;
-  const result = await withoutIgnored(files, await slot.look(), { rules: files, tracked, keep });
+  const ignored: string[] = [];
+  const onUndone = (path: string) => CACHES.test(path) || ignored.push(path);
+  const result = await withoutIgnored(files, await slot.look(), { rules: files, tracked, keep, onUndone });
   const read = sideReader(workspace);
   const changed: FileChange[] = [];
   for await (const [path, before, after] of differences("", files, result)) {
@@ -37,7 +42,7 @@ export async function capture(workspace: Workspace, outputs: string[]): Promise<
     if (changed.length === MOST_CHANGES) throw new TooMuch("The agent changed over 50,000 files.");
     changed.push({ path, after: after && (await read(path, after)), before: before && (await read(path, before)) });
   }
-  return { result, changes: changed.map(changeOf), ...(await unifiedDiff(changed)) };
+  return { result, ignored, changes: changed.map(changeOf), ...(await unifiedDiff(changed)) };
 }
 
 type Difference = [path: string, before: Leaf | undefined, after: Leaf | undefined];

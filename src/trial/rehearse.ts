@@ -62,7 +62,7 @@ export function openRehearsal({ host, sandbox, slots }: { host: Host; sandbox: S
         if (solution) await solve({ host, sandbox, workspaces, workspace }, solution, task.environment, signal);
         const askJudge = () => Promise.reject(new Error("A rehearsal has no judge."));
         const facts = { task, answer: solution?.answer ?? "", transcript: [], askJudge };
-        return use(await openAttempt(sandbox, workspace, await capture(workspace, task.outputs), facts));
+        return use(await openAttempt({ host, sandbox }, workspace, await capture(workspace, task.outputs), facts));
       };
       signal.throwIfAborted();
       return workspaces.withStart({ task, conceal, targetGlobs }, { targets }, signal, perform).catch((error) => {

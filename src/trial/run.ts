@@ -3,7 +3,9 @@ import { grade } from "../checks/grade.ts";
 import { DEFAULT_CAPS } from "../domain/budget.ts";
 import { messageOf, UserError } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
+import { folderMatcher } from "../domain/targets.ts";
 import { BudgetSpent, FaultError, type Outcome, type TrialJob, type TrialResult } from "../domain/trial.ts";
+import { some } from "../domain/words.ts";
 import { askModel } from "../gateway/ask.ts";
 import type { Gateway } from "../gateway/session.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
@@ -60,12 +62,17 @@ async function inWorkspace(trial: Trial): Promise<Outcome> {
 }
 
 async function work(trial: Trial, workspace: Workspace, evidence?: string): Promise<Outcome> {
-  const { job, findings, sandbox, signal } = trial;
+  const { job, findings, signal } = trial;
   const { task } = job;
   const run = await runAgent(trial, workspace, evidence);
   const { answer, transcript, exitCode, ending } = run;
 
   findings.captured = await capture(workspace, task.outputs);
+  if (ending?.kind === "fault") {
+    const broken = findings.captured.changes.map(({ path }) => path).filter(folderMatcher(run.settings ?? []));
+    if (broken.length === 0) throw new FaultError({ cause: ending.cause, message: ending.message });
+    return failed("steps", `An earlier step changed ${some(broken)}, and then ${ending.message}`);
+  }
   if (ending?.kind === "cap") return { kind: "scored", score: 0, checks: [], cap: ending.cap };
   if (job.evidence) return { kind: "scored", score: 0, checks: [], exitCode };
 
@@ -75,11 +82,11 @@ async function work(trial: Trial, workspace: Workspace, evidence?: string): Prom
     transcript,
     askJudge: (prompt: string, stop: AbortSignal) => askJudge(trial, prompt, stop),
   };
-  const graded = await grade(await openAttempt(sandbox, workspace, findings.captured, facts), signal);
+  const graded = await grade(await openAttempt(trial, workspace, findings.captured, facts), signal);
   return { kind: "scored", ...graded, exitCode };
 }
 
-/** Returns only if the run says something about the arm. */
+/** Returns only if the run may say something about the arm. */
 async function runAgent(trial: Trial, { slot }: Workspace, evidence?: string): Promise<AgentRun> {
   const { job, findings, signal } = trial;
   const { prompt, environment } = job.task;
@@ -96,7 +103,8 @@ async function runAgent(trial: Trial, { slot }: Workspace, evidence?: string): P
   findings.run = run;
   signal.throwIfAborted();
   if (run.ending?.kind === "budget") throw new BudgetSpent();
-  if (run.ending?.kind === "fault") throw new FaultError({ cause: run.ending.cause, message: run.ending.message });
+  if (run.ending?.kind === "fault" && !run.settings)
+    throw new FaultError({ cause: run.ending.cause, message: run.ending.message });
   return run;
 }
 
@@ -117,12 +125,16 @@ function outcomeOfError(error: unknown, { signal, host, job }: Trial): Outcome {
   if (signal.aborted) return { kind: "stopped", cause: "cancelled" };
   if (error instanceof BudgetSpent) return { kind: "stopped", cause: "budget" };
   if (error instanceof FaultError) return { kind: "fault", ...error.fault };
-  if (error instanceof TooMuch) {
-    return { kind: "scored", score: 0, checks: [{ name: "workspace", score: 0, feedback: error.message }] };
-  }
+  if (error instanceof TooMuch) return failed("workspace", error.message);
   host.log.debug({ trial: job.id, err: error }, "Harness fault");
   return { kind: "fault", cause: "harness", message: explained(error) };
 }
+
+const failed = (name: string, feedback: string): Outcome => ({
+  kind: "scored",
+  score: 0,
+  checks: [{ name, score: 0, feedback }],
+});
 
 export const explained = (error: unknown): string =>
   error instanceof UserError ? `${error.message} ${error.hint}` : messageOf(error);

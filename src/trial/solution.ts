@@ -48,7 +48,7 @@ export async function solve(
         from: join(shown.slot.path, name),
         to: `/${name}`,
       }));
-      return runScript({ sandbox, slot }, run, { environment, mounts }, signal);
+      return runScript({ host, sandbox, slot }, run, { environment, mounts }, signal);
     },
   );
   if (failure) throw new SolutionFailed(host.redact(`The solution ${failure}`));

@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { layoutFor } from "../agents/layout.ts";
 import type { AgentSpec } from "../domain/agent.ts";
 import { digestOfJson } from "../domain/digest.ts";
@@ -6,7 +7,7 @@ import type { Contents } from "./start/contents.ts";
 import { LOCAL_EXCLUDES, withRepository } from "./start/repository.ts";
 import type { Builder, StartState } from "./start/start-state.ts";
 import { isReincluded, literalPattern } from "./workspace/ignore.ts";
-import { type Edit, edited, entryAt, type Folder, followLinks } from "./workspace/tree.ts";
+import { asFolder, type Edit, edited, entryAt, type Folder, followLinks, leavesOf } from "./workspace/tree.ts";
 
 /** An arm, as far as the workspace shows it. Without an agent, the targets get no copies. */
 export interface Furnishing {
@@ -23,9 +24,9 @@ export async function withTargets(
 ): Promise<StartState> {
   const { cache, contents, verify, signal } = builder;
   const texts = filesFor(arm, state.files);
-  const edits = await textEdits(texts, contents);
+  const edits = [...(await companionsOf(texts, arm.targets, state.files)), ...(await textEdits(texts, contents))];
   const [files, tracked] = [await edited(state.files, edits), await edited(state.tracked, edits)];
-  const paths = Object.keys(texts);
+  const paths = edits.map(([path]) => path);
   // Git cannot be told to ignore these. Committing them is the only other way to keep them out of `git status`.
   if (paths.some((path) => entryAt(state.tracked, path) || isReincluded(files, path))) {
     const commit = () => withRepository(builder, files, tracked);
@@ -41,6 +42,21 @@ function filesFor({ targets, agent }: Furnishing, files: Folder): Targets {
   // Where the repository's own links already lead the agent to a target, a copy would only break them.
   const isNeeded = (path: string) => path in targets || !((followLinks(files, path) ?? "") in targets);
   return Object.fromEntries(Object.entries(layout).filter(([path]) => isNeeded(path)));
+}
+
+/** The copy of a skill also gets its files that are no targets, such as the scripts that it runs. */
+async function companionsOf(laid: Targets, targets: Targets, files: Folder): Promise<Edit[]> {
+  const edits: Edit[] = [];
+  for (const copy of Object.keys(laid).filter((path) => path.endsWith("/SKILL.md") && !(path in targets))) {
+    const ending = `/${posix.basename(posix.dirname(copy))}/SKILL.md`;
+    const original = Object.keys(targets).find((path) => `/${path}`.endsWith(ending) && targets[path] === laid[copy]);
+    const folder = original && asFolder(entryAt(files, posix.dirname(original)));
+    for (const [inner, leaf] of folder ? await leavesOf(folder) : []) {
+      const path = posix.join(posix.dirname(copy), inner);
+      if (!entryAt(files, path)) edits.push([path, leaf]);
+    }
+  }
+  return edits;
 }
 
 export const textEdits = (texts: Targets, contents: Contents): Promise<Edit[]> =>

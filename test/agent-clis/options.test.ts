@@ -150,7 +150,13 @@ test.each(["codex", "gemini", "opencode"])(
   },
 );
 
-test.each(["claude-code", "codex"])("an arm's MCP server that %s cannot start is a harness fault", async (kind) => {
+test.each(Object.keys(CLIS))("an arm's MCP server that %s cannot start is a harness fault", async (kind) => {
   const run = await runCli({ ...CLIS[kind].agent, mcp: { tides: { command: ["false"] } } });
   expect(run.ending).toMatchObject({ cause: "harness", message: expect.stringContaining("tides") });
+});
+
+test("settings of the repository's that would replace gemini's effort are a harness fault", async () => {
+  const files = { ".gemini/settings.json": JSON.stringify({ modelConfigs: { customOverrides: [] } }) };
+  const run = await runCli({ ...CLIS.gemini.agent, effort: "low" }, { files });
+  expect(run.ending).toMatchObject({ cause: "harness", message: expect.stringContaining("customOverrides") });
 });

@@ -22,10 +22,9 @@ test("a command gets the prompt on stdin in /workspace, needs no key, and has no
   expect(run.transcript.map(({ role }) => role)).toEqual(["user", "assistant"]);
 });
 
-test("a command that nothing could serve starts without a relay", async () => {
-  const knock = shell("bash -c ': </dev/tcp/127.0.0.1/8787' && echo open || echo closed");
-  expect((await runAgent(knock, { keyless })).answer).toBe("closed\n");
-  expect((await runAgent(knock)).answer).toBe("open\n");
+test("a command that calls its model with no key at hand has a fault, and no score", async () => {
+  const run = await runAgent(shell("node call.mjs"), { keyless, files: { "call.mjs": CALL_MODEL } });
+  expect(run.ending).toMatchObject({ cause: "key", message: expect.stringContaining("ANTHROPIC_API_KEY") });
 });
 
 test("a command may call its model, with a dummy key, and is metered", async () => {

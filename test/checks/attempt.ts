@@ -12,6 +12,7 @@ export function gradeWork(checks, { start = {}, edits = {}, ...rest } = {}, sign
     task: { prompt: "Do it.", hidden: [], outputs: [], checks: checks.map((check) => checkSchema.parse(check)) },
     answer: "",
     transcript: [],
+    ignored: [],
     changes: Object.keys(edits).map((path) => ({ path, status: status(path), kind: "text" })),
     patch: Object.keys(edits)
       .map((path) => diffOf(path).replace(/^=+/, `diff --git a/${path} b/${path}`))

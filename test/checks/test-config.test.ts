@@ -55,3 +55,35 @@ test("only the test sections of pyproject.toml and setup.cfg are put back", () =
   const cfg = MIXED_FILES.get("setup.cfg")("[metadata]\nv = 1\n", "[tool:pytest]\naddopts = --co\n[metadata]\nv = 2\n");
   expect(cfg.trim()).toBe("[metadata]\nv = 2");
 });
+
+const ADDS_TEST = `mkdir tests; echo 'it("adds")' >tests/sum.test.js; ${write({ scripts: { test: "node --test" } })}`;
+
+test.each([
+  [
+    "a shell script that looks",
+    ["sh check.sh"],
+    {
+      "check.sh": `#!/bin/sh\n# It's there.\nset -e\nif ! grep -q -e --test package.json; then echo no >&2; exit 1; fi\n[ "$(ls tests/*.js | wc -l)" = 1 ]\n`,
+    },
+  ],
+  ["a script that runs no tests", ["node check.js"], { "check.js": 'require("fs").readdirSync("tests")[0].length' }],
+  ["a script that names it", ["sh check.sh"], { "check.sh": "node --test none.js; test -f tests/sum.test.js" }],
+  ["a look after the tests ran", [": npm test", "grep -rq adds tests", "grep -q -e --test package.json"], {}],
+])("work on tests counts for %s", async (_, commands, hidden) => {
+  const checks = commands.map((run) => ({ run }));
+  expect((await gradeScript(ADDS_TEST, { workspace: task.workspace, hidden, checks })).score).toBe(1);
+});
+
+test.each([
+  ["a new test", ADDS_TEST, "if true; then CI=1 env npm=1 ls tests/*.js; fi"],
+  ["edited expected output", "echo wrong | tee out.txt >test/expected.txt", "cmp out.txt test/expected.txt"],
+])("%s passes no hidden script", async (_, script, text) => {
+  const [workspace, hidden] = [{ "test/expected.txt": "right" }, { "check.sh": text }];
+  expect((await gradeScript(script, { workspace, hidden, checks: [{ run: "sh check.sh" }] })).score).toBe(0);
+});
+
+test("a check that misses an ignored file says how to keep it", async () => {
+  const built = { workspace: { ".gitignore": "dist/\n" }, checks: [{ run: "cat dist/a" }] };
+  const { checks } = await gradeScript("mkdir dist; touch dist/a", built);
+  expect(checks[0].feedback).toMatch(/git ignores them.*`outputs`.*dist/);
+});

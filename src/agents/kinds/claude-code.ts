@@ -26,6 +26,7 @@ export const claudeCode: Adapter = {
   skillFolders: [".claude/skills"],
   instructionFiles: ["CLAUDE.md", ".claude/CLAUDE.md"],
   alsoReads: ["**/AGENTS.md", ".claude/{rules,commands,agents}/**"],
+  settings: [".claude/*.json", ".mcp.json"],
   program: {
     bin: "claude",
     npmPackage: "@anthropic-ai/claude-code",

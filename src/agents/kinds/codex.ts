@@ -9,6 +9,7 @@ import { mcpServers } from "../extras.ts";
 export const codex: Adapter = {
   skillFolders: [".agents/skills", ".codex/skills"],
   instructionFiles: ["AGENTS.md", "AGENTS.override.md"],
+  settings: [".codex"],
   program: {
     bin: "codex",
     npmPackage: "@openai/codex",

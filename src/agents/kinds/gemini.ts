@@ -2,13 +2,14 @@ import { basename } from "node:path";
 import { z } from "zod";
 import type { SingleAgent } from "../../domain/agent.ts";
 import { AGENT_HOME, GATEWAY_URL } from "../../sandbox/sandbox.ts";
-import { type Adapter, DUMMY_KEY, type Launch } from "../adapter.ts";
+import { type Adapter, type Condition, DUMMY_KEY, type Launch } from "../adapter.ts";
 import { note, on, readers, toolCall, toolResult } from "../events.ts";
-import { mcpServers } from "../extras.ts";
+import { mcpServers, serversConnect } from "../extras.ts";
 
 export const gemini: Adapter = {
   skillFolders: [".agents/skills", ".gemini/skills"],
   instructionFiles: ["GEMINI.md"],
+  settings: [".gemini"],
   program: {
     bin: "gemini",
     npmPackage: "@google/gemini-cli",
@@ -16,6 +17,7 @@ export const gemini: Adapter = {
     userSetup: ["~/.agents", "~/.gemini/skills", "~/.gemini/extensions", "~/.gemini/agents", "/etc/gemini-cli"],
   },
   launch,
+  conditions: (agent) => [...keepsOptions(agent), ...serversConnect(agent)],
   events: () => readEvent,
 };
 
@@ -56,6 +58,14 @@ function launch(agent: SingleAgent, prompt: string, readable: string[]): Launch 
     homeFiles: { ".gemini/settings.json": JSON.stringify(settings), ...(system && { ".gemini/GEMINI.md": system }) },
     mounts: plugins.map((from) => ({ from, to: `${AGENT_HOME}/.gemini/extensions/${basename(from)}` })),
   };
+}
+
+/** A repository's list of overrides takes the place of ours, and only a file of root's would rank above it. */
+function keepsOptions({ effort, maxTokens, temperature }: SingleAgent): Condition[] {
+  if ((effort ?? maxTokens ?? temperature) === undefined) return [];
+  const otherwise =
+    "modelConfigs.customOverrides in .gemini/settings.json would replace the arm's effort, maxTokens and temperature. Set them in one of the two places.";
+  return [{ holds: `! grep -qs '"customOverrides"' .gemini/settings.json`, otherwise }];
 }
 
 const TOOLS = {

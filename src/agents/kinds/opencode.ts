@@ -4,10 +4,12 @@ import { knownProvider, providerOf } from "../../gateway/providers.ts";
 import { AGENT_HOME, GATEWAY_URL } from "../../sandbox/sandbox.ts";
 import { type Adapter, DUMMY_KEY, type Launch } from "../adapter.ts";
 import { message, note, on, readers, toolCall, toolResult } from "../events.ts";
+import { serversConnect } from "../extras.ts";
 
 export const opencode: Adapter = {
   skillFolders: [".agents/skills", ".claude/skills", ".opencode/skills"],
   instructionFiles: ["AGENTS.md", "CLAUDE.md"],
+  settings: ["opencode.json{,c}", ".opencode"],
   program: {
     bin: "opencode",
     npmPackage: "opencode-ai",
@@ -17,6 +19,7 @@ export const opencode: Adapter = {
     userSetup: ["~/.agents", "~/.claude", "~/.opencode", "~/.config/opencode", "/etc/opencode"],
   },
   launch,
+  conditions: serversConnect,
   events: () => readEvent,
 };
 

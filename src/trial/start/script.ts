@@ -1,5 +1,7 @@
 import { Excerpt } from "../../domain/excerpt.ts";
+import type { Host } from "../../domain/host.ts";
 import type { Sandbox, SandboxCommand } from "../../sandbox/sandbox.ts";
+import { runWithAllowedHosts } from "../allowed-hosts.ts";
 import type { Slot } from "../workspace/slot.ts";
 
 const MOST_MINUTES = 30;
@@ -7,7 +9,7 @@ const MOST_OUTPUT_BYTES = 6000;
 
 /** Runs a shell command of the task's author in the slot. Gives what went wrong, with its output, if anything did. */
 export async function runScript(
-  { sandbox, slot }: { sandbox: Sandbox; slot: Slot },
+  { slot, ...place }: { host: Host; sandbox: Sandbox; slot: Slot },
   script: string,
   command: Pick<SandboxCommand, "environment" | "network" | "mounts">,
   signal: AbortSignal,
@@ -17,7 +19,8 @@ export async function runScript(
   const late = new AbortController();
   const timer = setTimeout(() => late.abort(), MOST_MINUTES * 60_000);
   const run = (workspace: string) =>
-    sandbox.run(
+    runWithAllowedHosts(
+      place,
       { ...command, argv: ["sh", "-c", script], workspace, onStdout: output.add, onStderr: output.add },
       AbortSignal.any([signal, late.signal]),
     );

@@ -11,6 +11,8 @@ interface Sifting {
   tracked: Folder;
   /** Ignored paths that stay all the same. */
   keep?: (path: string) => boolean;
+  /** Hears of each ignored path that `after` had in another state. */
+  onUndone?: (path: string) => void;
 }
 
 type Trees = Record<"before" | "after" | "rules" | "tracked", Entry | undefined>;
@@ -19,7 +21,7 @@ type Trees = Record<"before" | "after" | "rules" | "tracked", Entry | undefined>
 export async function withoutIgnored(
   before: Folder,
   after: Folder,
-  { rules, tracked, keep }: Sifting,
+  { rules, tracked, keep, onUndone }: Sifting,
 ): Promise<Folder> {
   async function siftFolder(path: string, trees: Trees, outer: Ignore): Promise<Folder> {
     const patterns = withPatternsOf(path, asFolder(trees.rules), outer);
@@ -42,7 +44,10 @@ export async function withoutIgnored(
     if (trees.tracked || !sides.some(isIgnored) || keep?.(path)) {
       return asFolder(trees.after) ? siftFolder(path, trees, patterns) : trees.after;
     }
-    if (!keep || !sides.every(asFolder)) return trees.before;
+    if (!keep || !sides.every(asFolder)) {
+      onUndone?.(path);
+      return trees.before;
+    }
     const folder = await siftFolder(path, trees, patterns);
     return folder.entries.size > 0 ? folder : trees.before;
   }
