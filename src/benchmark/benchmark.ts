@@ -28,7 +28,7 @@ export async function benchmark(rig: Rig, match: Match): Promise<{ verdict: Verd
     const { gate } = log;
     if (result && isScored(result)) gate.record(trial, gateResultOf(result, gate.setup.policy, match.sightings));
     else gate.void(trial, voidCauseOf(result));
-    rig.onEvent({ type: "leaning", leaning: gate.leaning() });
+    rig.onEvent({ type: "leaning", leaning: gate.leaning(), moreTrials: gate.moreTrials() });
     return log.save(result && { id: trial.id, result });
   };
   try {

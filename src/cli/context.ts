@@ -6,6 +6,7 @@ import type { Project } from "../domain/project.ts";
 import { type Redact, redactor } from "../domain/redact.ts";
 import { describeError } from "./errors.ts";
 import { EXIT, type Output } from "./perform.ts";
+import { openScreen } from "./progress-screen.ts";
 
 export interface GlobalOptions {
   config?: string;
@@ -26,6 +27,9 @@ export interface Context {
   host(project?: Project): Promise<Host & { close(): Promise<void> }>;
   /** Prints a line of progress to stderr. */
   say(line: string): void;
+  /** Whether stderr is a terminal, on which `pin` keeps lines below all that is said until the command ends. */
+  terminal: boolean;
+  pin(lines: string[]): void;
   /** For a service: from now on stderr holds JSON logs alone, at the level info. */
   logOnly(): void;
 }
@@ -36,9 +40,10 @@ export async function withContext(
 ): Promise<number> {
   const closers = new Set<() => Promise<void>>();
   let redact: Redact = redactor([]);
+  const screen = openScreen(process.stderr, process.env);
   const hooks = { streamWrite: (line: string) => redact(line) };
-  const log = pino({ level: options.verbose ? "debug" : "warn", base: null, hooks }, process.stderr);
-  let write = (line: string): void => void process.stderr.write(`${printable(redact(line))}\n`);
+  const log = pino({ level: options.verbose ? "debug" : "warn", base: null, hooks }, screen);
+  let write = (line: string): void => screen.write(`${printable(redact(line))}\n`);
   const say = (line: string): void => write(line);
   const print = ({ result, text }: Output): void => {
     const shown = options.json ? JSON.stringify(result, null, 2) : text;
@@ -52,6 +57,8 @@ export async function withContext(
     options,
     log,
     say,
+    terminal: screen.terminal,
+    pin: (lines) => screen.pin(lines.map((line) => printable(redact(line)).replaceAll("\n", " "))),
     logOnly() {
       if (!options.verbose) log.level = "info";
       write = (line) => log.warn(line);
@@ -74,7 +81,10 @@ export async function withContext(
     },
   };
   try {
-    const output = await work(context).finally(() => Promise.all([...closers].map((close) => close())));
+    const output = await work(context).finally(() => {
+      screen.pin([]);
+      return Promise.all([...closers].map((close) => close()));
+    });
     print(output);
     return output.exitCode ?? EXIT.done;
   } catch (thrown) {

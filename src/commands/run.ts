@@ -63,6 +63,7 @@ export function describeRun(result: RunResult, project: Project, cwd: string, op
   const cost = spent.usd ? `, ${dollars(spent.usd)}` : "";
   const lost = spent.interruptedUsd > 0 ? `, of which ${dollars(spent.interruptedUsd)} on interrupted work` : "";
   const pending = promotions.at(-1);
+  const shown = pending ?? generations.at(-1);
   const flags = [
     ...(findConfig(cwd) === project.configFile ? [] : ["--config", project.configFile]),
     ...(options.unsafeNoSandbox ? ["--unsafe-no-sandbox"] : []),
@@ -75,6 +76,7 @@ export function describeRun(result: RunResult, project: Project, cwd: string, op
       `Spent ${plural(spent.trials, "trial")}${cost}${lost}.${simulated ? " The model was simulated." : ""}`,
     stopped && `The run stopped early: ${stopped}. The next run carries on.`,
     campaign,
+    shown && `Report: ${relative(cwd, shown.report)}`,
     applied.length > 0 && `Applied generation ${applied.join(" and ")}. \`evolve rollback\` undoes it.`,
     refused && `${refused.message} ${refused.hint}`,
     options.apply &&

@@ -1,6 +1,8 @@
 import { relative } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { digestOfJson } from "../domain/digest.ts";
 import type { Decision, Generation } from "../domain/generation.ts";
+import { describeProgress, type Progress } from "../domain/progress.ts";
 import type { Project } from "../domain/project.ts";
 import { ageInDays } from "../domain/time.ts";
 import { dollars, plural, shellWord } from "../domain/words.ts";
@@ -10,6 +12,7 @@ import { generationFiles } from "../store/generations.ts";
 import { readIncumbent } from "../store/incumbent.ts";
 import { layoutOf } from "../store/layout.ts";
 import { tryLock } from "../store/lock.ts";
+import { readProgress } from "../store/progress.ts";
 import { type RunState, readRun } from "../store/run.ts";
 import { readSpend, type Spent } from "../store/spend.ts";
 
@@ -17,6 +20,8 @@ export interface Status {
   running: boolean;
   /** The run under way, or else the last one. */
   run?: RunState & { spent?: Spent };
+  /** Of the run under way. */
+  progress?: Progress;
   spent: { month: string; monthUsd: number; monthlyCap?: number; totalUsd: number };
   /** Promotions that await review, oldest first. */
   pending: { id: string; idea?: string; record: string; expiresAt: string; daysLeft: number; simulated: boolean }[];
@@ -27,6 +32,7 @@ export interface Status {
 }
 
 const EXPIRING_DAYS = 7;
+const POLL_MS = 1000;
 
 /** What is running, spent, pending and expiring. It changes nothing. */
 export async function status(project: Project): Promise<Status> {
@@ -46,6 +52,7 @@ export async function status(project: Project): Promise<Status> {
   return {
     running,
     run: run && { ...run, spent: spend.runs.find((one) => one.run === run.id) },
+    progress: running && run ? await readProgress(home, run.pid) : undefined,
     spent: {
       month: spend.month,
       monthUsd: spend.monthUsd,
@@ -69,13 +76,23 @@ export async function status(project: Project): Promise<Status> {
   };
 }
 
+/** Shows the progress of the run under way, until it ends or `signal` aborts. */
+export async function follow(home: string, show: (progress?: Progress) => void, signal: AbortSignal): Promise<void> {
+  while (!signal.aborted && (await isRunning(home))) {
+    const run = await readRun(home);
+    show(run && (await readProgress(home, run.pid)));
+    await sleep(POLL_MS, undefined, { signal }).catch(() => {});
+  }
+}
+
 export function describeStatus(found: Status, cwd: string): string {
-  const { running, run, spent, pending, unfinished, applied, generations } = found;
+  const { running, run, progress, spent, pending, unfinished, applied, generations } = found;
   const cap = spent.monthlyCap === undefined ? "" : ` of ${dollars(spent.monthlyCap)}`;
   const label = ({ idea, simulated }: { idea?: string; simulated: boolean }): string =>
     `${idea ?? "no candidate"}${simulated ? " (simulated)" : ""}`;
   const rows: [string, string[]][] = [
     [running ? "Running" : "Last run", [run ? describeRunState(run, running) : "none yet"]],
+    ["Progress", progress ? describeProgress(progress) : []],
     ["Spent", [`${dollars(spent.monthUsd)}${cap} in ${spent.month}, ${dollars(spent.totalUsd)} in all`]],
     [
       "Pending",

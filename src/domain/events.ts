@@ -1,13 +1,5 @@
+import type { Leaning, Progress } from "./progress.ts";
 import type { TrialJob, TrialResult } from "./trial.ts";
-
-/** Where a test stands. */
-export interface Leaning {
-  phase: "scouting" | "pairs" | "done";
-  pairs: number;
-  /** From 0, where the test starts, to 1, where it promotes. */
-  evidence: number;
-  gain?: number;
-}
 
 /** What a run tells whoever watches it. */
 export type RunEvent =
@@ -16,6 +8,8 @@ export type RunEvent =
   | { type: "note"; text: string }
   | { type: "trial-started"; job: TrialJob }
   | { type: "trial-finished"; result: TrialResult; spent: { usd: number; trials: number } }
-  | { type: "leaning"; leaning: Leaning; moreTrials?: number };
+  | { type: "leaning"; leaning: Leaning; moreTrials: number }
+  /** All of the above summed up, after each and twice a second. It is `undefined` once the run is over. */
+  | { type: "progress"; progress: Progress | undefined };
 
 export type OnEvent = (event: RunEvent) => void;

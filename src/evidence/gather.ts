@@ -17,7 +17,7 @@ export async function gatherCases(rig: Rig, arm: Arm, train: PinnedTask[], uid: 
   const missing = shuffled(train, seededRandom(seedFrom(train.map(({ id }) => id).join())))
     .filter(({ id }) => !covered.has(id))
     .slice(0, Math.max(0, rig.project.config.evidence.trainTasks - covered.size));
-  if (missing.length > 0) rig.onEvent({ type: "stage", name: "train trials", trials: missing.length });
+  if (missing.length > 0) rig.onEvent({ type: "stage", name: "evidence", trials: missing.length });
   await rig.supervisor.completeAll(missing.map((task) => rig.jobOf(`${uid}-train`, task, arm)));
   return stored();
 }

@@ -1,3 +1,4 @@
+import type { Leaning } from "../domain/progress.ts";
 import {
   type GateEvent,
   type GateResult,
@@ -13,6 +14,7 @@ import {
 import { baselineOf } from "./baseline.ts";
 import { Judge } from "./judge.ts";
 import { Ledger } from "./ledger.ts";
+import { moreTrials } from "./pace.ts";
 import { gainOf } from "./pair.ts";
 import { undecided, verdictOf } from "./verdict.ts";
 
@@ -37,17 +39,10 @@ export interface Gate {
   /** What to report if the budget runs out now. It does not close the test. */
   standing(): Undecided;
   leaning(): Leaning;
+  /** About how many more trials would promote a candidate that goes on as it has. */
+  moreTrials(): number;
   /** Every event so far. It only grows, and leaves out the calls that were ignored. */
   log(): readonly GateEvent[];
-}
-
-export interface Leaning {
-  phase: "scouting" | "pairs" | "done";
-  pairs: number;
-  /** From 0, where the test starts, to 1, where it promotes. */
-  evidence: number;
-  /** The gain in the pairs so far. Missing before the first. */
-  gain?: number;
 }
 
 /** Starts the test of one candidate. */
@@ -75,6 +70,7 @@ export function openGate(input: GateSetupInput): Gate {
       evidence: proof.progress,
       ...(proof.pairs.length > 0 && { gain: gainOf(proof.pairs).gain }),
     }),
+    moreTrials: () => moreTrials(judge),
     log: () => ledger.events,
   };
 }

@@ -22,7 +22,7 @@ export async function beginGeneration(
   const open = await openGeneration(loop, ancestors.at(-1), handwritten);
   const lineage = open?.lineage ?? (await lineageOf(rig.project.home, tree, ancestors));
   const generation = open?.generation ?? (await newGeneration(loop, lineage, !handwritten));
-  rig.onEvent({ type: "stage", generation: generation.id, name: open ? "carrying on" : "evidence" });
+  rig.onEvent({ type: "stage", generation: generation.id, name: open ? "carrying on" : "starting" });
 
   const stages = new Stages(
     loop,

@@ -36,6 +36,8 @@ export interface GenerationResult {
   decision: Decision;
   /** The path of the promotion record. */
   record: string;
+  /** The path of report.html. */
+  report: string;
   /** The trials that the gate issued for this generation's test. */
   trials: number;
   idea?: string;
@@ -127,6 +129,7 @@ export function resultOf(home: string, { id, repeats, candidate, outcome }: Gene
     id,
     decision: outcome?.decision ?? "insufficient_evidence",
     record: generationFiles(home, repeats ?? id).record,
+    report: generationFiles(home, id).report,
     trials: outcome?.verdict?.trials ?? 0,
     idea: candidate?.idea,
     reasons: outcome?.reasons ?? [],

@@ -1,4 +1,4 @@
-import type { Leaning } from "../domain/events.ts";
+import type { Leaning } from "../domain/progress.ts";
 import type { MeasuredRecord } from "../domain/record.ts";
 import type { Interval } from "../domain/verdict.ts";
 import { plural, points } from "../domain/words.ts";

@@ -23,6 +23,7 @@ import { openTrialStore, scoredByTask, type TrialStore } from "../store/trials.t
 import { openLocalPool } from "./pool.ts";
 import { openSite, type Site } from "./site.ts";
 import { type Supervisor, supervise } from "./supervisor.ts";
+import { Tracker } from "./tracker.ts";
 
 export interface RigOptions {
   workers?: number;
@@ -93,7 +94,7 @@ type Own = <Part extends { close(): unknown }>(part: Part) => Part;
 
 async function openRig(project: Project, host: Host, options: RigOptions & Purpose, own: Own): Promise<Rig> {
   const { home, config } = project;
-  const { run, signal = new AbortController().signal, onEvent = () => {} } = options;
+  const { run, signal = new AbortController().signal, onEvent: listener = () => {} } = options;
   if (options.store && !options.queue) {
     throw new UserError({ code: "no-queue", message: "--store serves workers alone.", hint: "Pass --queue too." });
   }
@@ -113,6 +114,7 @@ async function openRig(project: Project, host: Host, options: RigOptions & Purpo
   const simulated = models.some(({ provider }) => provider === "simulated");
   const layout = layoutOf(home);
   const ledger = own(await openLedger(layout.spend, { run, budget }));
+  const { onEvent } = own(new Tracker({ home, budget, spent: () => ledger.spent(), onEvent: listener, log: host.log }));
   const gateway = own(
     await openGateway({
       host,

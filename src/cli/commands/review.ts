@@ -9,10 +9,14 @@ export function reviewCommands(program: Command): void {
   program
     .command("status")
     .description("what is running, spent, pending and expiring")
-    .action((_options: object, command: Command) =>
+    .option("--watch", "first follow the run under way, until it ends")
+    .action((options: { watch?: boolean }, command: Command) =>
       perform(command, async (context) => {
-        const { describeStatus, status } = await import("../../commands/status.ts");
-        const result = await status(await context.project());
+        const { describeStatus, follow, status } = await import("../../commands/status.ts");
+        const { followerFor } = await import("../progress.ts");
+        const project = await context.project();
+        if (options.watch) await follow(project.home, followerFor(context), context.signal);
+        const result = await status(project);
         return { result, text: describeStatus(result, context.cwd) };
       }),
     );

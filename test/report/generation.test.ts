@@ -1,0 +1,83 @@
+import { mkdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { LEARNER, project, shell } from "../support/project.ts";
+import { git } from "../support/scratch.ts";
+
+test("a chain of promotions is reported whole, and its summary holds nothing private", async () => {
+  const proposer = shell(`echo "as train-0 shows"; ${LEARNER}`);
+  const shape = { words: ["alpha", "beta"], train: 4, task: { tags: ["payroll"] }, config: { proposer } };
+  const { home, json, read, readJson, evolve } = project(shape);
+  const { generations } = await json("--generations", "2");
+  expect(generations.map(({ decision }) => decision)).toEqual(["promote", "promote"]);
+  expect(generations[1].report).toBe(join(home, "generations/0002/report.html"));
+
+  const summary = read("generations/0002/summary.md");
+  expect(summary).toMatch(/\*\*Promote: the candidate scores \d+ points higher/);
+  expect(summary).toMatch(/```diff\n[^`]* # Rules\n(\+(alpha|beta)\n){2}```/);
+  expect(summary).toMatch(/unapplied promotion of generation 0001[\s\S]*apply generations\/0002\/promotion.json/);
+  expect(summary).toMatch(/held-out tasks \(95% interval\) \| \+\d+ points \(.*\n.*other work like them \|/);
+  expect(summary).toContain("have judged 2 candidates");
+  expect(summary).toContain(readJson("generations/0001/promotion.json").expiresAt.slice(0, 10));
+  expect(summary).not.toMatch(/train-|holdout-|payroll|asked for/);
+
+  const page = read("generations/0002/report.html");
+  expect(page).toMatch(/holdout-\d[\s\S]*asked for (alpha|beta)[\s\S]*as train-0 shows/);
+  expect(page + summary).not.toContain(home);
+
+  // Once its ancestor is in the tree, the record writes its own part alone.
+  await json("apply", "generations/0001");
+  rmSync(join(home, "evidence/artifacts"), { recursive: true });
+  expect(await json("report")).toMatchObject({ report: generations[1].report });
+  expect(read("generations/0002/summary.md").match(/^\+\w+$/gm)).toHaveLength(1);
+  expect(read("generations/0002/report.html")).toContain("No longer kept");
+  expect(read("generations/index.html")).toMatch(
+    /2 promotions in 2 generations[\s\S]*awaits review[\s\S]*been applied/,
+  );
+
+  await json("report", "1");
+  expect(read("generations/0001/report.html")).not.toContain("evolve apply");
+  const unknown = await evolve("report", "9");
+  expect([unknown.exitCode, unknown.stderr]).toEqual([3, expect.stringMatching(/no generation 9.\nGive one of 0002/)]);
+  git(home, "init", "-q");
+  expect(git(home, "check-ignore", "generations/0002/report.html", "generations/0002/summary.md")).toMatch(/^\S+html$/);
+});
+
+test.each([
+  ["had no candidate", { proposer: shell("echo Nothing to add.") }, /there was no candidate to test/],
+  ["ran out before a candidate", { budget: { trials: 2 } }, /the budget ran out before a candidate/],
+  ["ran out in its test", { budget: { trials: 10 } }, /the budget ran out, about \d+ trials short/],
+])("a generation that %s has both files", async (_, config, verdict) => {
+  const { json, read } = project({ config });
+  await json();
+  for (const file of ["summary.md", "report.html"]) {
+    expect(read(`generations/0001/${file}`)).toMatch(verdict);
+    expect(read(`generations/0001/${file}`)).not.toMatch(/evolve apply|undefined|NaN/);
+  }
+});
+
+test("a report that cannot be written loses no verdict, and can be written later", async () => {
+  const { home, json, read, readJson, evolve } = project({ config: { budget: { trials: 4 } } });
+  const args = ["--overlay", "overlays/good", "--unsafe-no-sandbox"];
+  await json(...args);
+  const page = join(home, "generations/0001/report.html");
+  rmSync(page);
+  mkdirSync(page);
+  const { exitCode, stderr } = await evolve(...args);
+  expect([exitCode, stderr]).toEqual([0, expect.stringMatching(/verdict is kept.*`evolve report 0001`/)]);
+  expect(readJson("generations/0001/promotion.json").verdict.trials).toBe(8);
+
+  rmSync(page, { recursive: true });
+  await json("report", "0001");
+  for (const file of ["summary.md", "report.html"]) expect(read(`generations/0001/${file}`)).toContain("no sandbox");
+});
+
+test("a generation that repeats another shows the verdict that stands", async () => {
+  const { json, read } = project();
+  await json("--overlay", "overlays/good");
+  await json("--overlay", "overlays/good");
+  expect(read("generations/0002/summary.md")).toMatch(
+    /Promote:[\s\S]*0001 has already judged[\s\S]*evolve apply generations\/0001\/promotion.json/,
+  );
+  expect(read("generations/0002/report.html")).toContain("0001 has already judged");
+});
