@@ -57,8 +57,13 @@ async function applyReady(
   }
 }
 
-/** `cwd` is where the reader will type the next command. */
-export function describeRun(result: RunResult, project: Project, cwd: string, options: RunOptions): string {
+/** Where the reader will type the next command, and how they start evolve there. */
+interface Shell {
+  cwd: string;
+  program: string[];
+}
+
+export function describeRun(result: RunResult, project: Project, { cwd, program }: Shell, options: RunOptions): string {
   const { generations, promotions, applied, refused, spent, stopped, simulated, campaign } = result;
   const cost = spent.usd ? `, ${dollars(spent.usd)}` : "";
   const lost = spent.interruptedUsd > 0 ? `, of which ${dollars(spent.interruptedUsd)} on interrupted work` : "";
@@ -68,7 +73,7 @@ export function describeRun(result: RunResult, project: Project, cwd: string, op
     ...(findConfig(cwd) === project.configFile ? [] : ["--config", project.configFile]),
     ...(options.unsafeNoSandbox ? ["--unsafe-no-sandbox"] : []),
   ];
-  const command = pending && ["evolve", "apply", relative(cwd, pending.record), ...flags].map(shellWord).join(" ");
+  const command = pending && [...program, "apply", relative(cwd, pending.record), ...flags].map(shellWord).join(" ");
   return [
     ...generations.map(describeGeneration),
     result.recheck && `The agent has changed, so this run was a recheck.\n${describeRecheck(result.recheck)}`,

@@ -4,6 +4,10 @@ import type { RunOptions } from "../../commands/run.ts";
 import { pathNear, whole, withTrialOptions } from "../options.ts";
 import { EXIT, perform } from "../perform.ts";
 
+// After `npm start` in a checkout, evolve is not on PATH.
+const { npm_package_name: owner, npm_lifecycle_event: script } = process.env;
+const PROGRAM = owner === "skill-evolve" && script === "start" ? ["npx", "evolve"] : ["evolve"];
+
 export function runCommands(program: Command): void {
   const loop = withTrialOptions(program.command("run", { isDefault: true }))
     .description("run the loop: evidence, proposal, benchmark, record (the default command)")
@@ -28,7 +32,11 @@ export function runCommands(program: Command): void {
           onEvent: progressFor(context),
         });
         const exitCode = result.refused || result.recheck?.finding === "regressed" ? EXIT.refused : EXIT.done;
-        return { result, text: describeRun(result, project, context.cwd, options), exitCode };
+        return {
+          result,
+          text: describeRun(result, project, { cwd: context.cwd, program: PROGRAM }, options),
+          exitCode,
+        };
       }),
     );
 
