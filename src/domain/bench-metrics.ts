@@ -60,7 +60,7 @@ export function describeValue(metric: string, value: number): string {
 }
 
 /** With its sign. A difference in score is in points. */
-export function describeDifference(metric: string, difference: number): string {
+function describeDifference(metric: string, difference: number): string {
   if (metric === "score") return points(difference);
   return (difference < 0 ? "-" : "+") + describeValue(metric, Math.abs(difference));
 }

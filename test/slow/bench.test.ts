@@ -115,3 +115,12 @@ test("ablate finds the dead weight, and writes an overlay that the gate can judg
   expect(read("overlays/lean/.claude/skills/idle/SKILL.md.removed")).toBe("");
   expect((await evolve("run", "--overlay", "overlays/lean")).exitCode).toBe(0);
 });
+
+test("a task that always faults is given up, and keeps the bench from passing", async () => {
+  const broken = "prompt: alpha\nenvironment: { setup: exit 9 }\nchecks: [{ answer: x }]";
+  const { evolve } = project({ train: 0, holdout: 6, files: { "corpora/main/broken/task.yaml": broken } });
+  const { exitCode, stdout } = await evolve("bench", "--overlay", "overlays/good", "--runs", "1", "--json");
+  const { summary, diagnoses } = JSON.parse(stdout);
+  expect([exitCode, summary]).toEqual([2, expect.stringContaining("Only 6 of 7 tasks")]);
+  expect(diagnoses.map(({ faults }) => faults)).toEqual([3, 3]);
+});

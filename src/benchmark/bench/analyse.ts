@@ -52,7 +52,7 @@ export function analyse(origin: Origin, measurement: Measurement, settings: Benc
   };
 }
 
-export function overall(verdicts: ArmVerdict[]): Pick<BenchResult, "decision" | "summary" | "exitCode"> {
+function overall(verdicts: ArmVerdict[]): Pick<BenchResult, "decision" | "summary" | "exitCode"> {
   const order = Object.keys(DECISIONS);
   const { decision, reasons } = verdicts.reduce((gravest, verdict) =>
     order.indexOf(verdict.decision) < order.indexOf(gravest.decision) ? verdict : gravest,
