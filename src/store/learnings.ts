@@ -7,17 +7,20 @@ import { layoutOf } from "./layout.ts";
 
 /** The notes from real use, oldest first, each as one line of JSON. People write this file too, in any shape. */
 export async function readLearnings(home: string): Promise<string[]> {
-  const lines = (await textOf(layoutOf(home).learnings)).split(/[\r\n]/);
-  return lines.filter((line) => line.trim()).map(asJson);
+  const text = await textOf(layoutOf(home).learnings);
+  const whole = noteOf(text);
+  const lines = text.split(/[\r\n]/).filter((line) => line.trim());
+  return (Array.isArray(whole) ? whole : lines.map(noteOf)).map((note) => JSON.stringify(note));
 }
 
 export async function addLearning(home: string, note: string): Promise<void> {
   const file = layoutOf(home).learnings;
   await protectEvidence(home);
   const text = await textOf(file);
-  const ended = Math.max(text.lastIndexOf("\n"), text.lastIndexOf("\r")) + 1;
-  const last = text.slice(ended);
-  if (last.trim()) await writeDurably(file, `${text.slice(0, ended)}${asJson(last)}\n`);
+  // The last line is not ended, or the notes are one JSON array.
+  if (/[^\r\n]$/.test(text) || Array.isArray(noteOf(text))) {
+    await writeDurably(file, (await readLearnings(home)).map((line) => `${line}\n`).join(""));
+  }
   const line = JSON.stringify({ schemaVersion: 1, at: new Date().toISOString(), note });
   await appendFile(file, `${line}\n`, { mode: 0o600 });
 }
@@ -25,10 +28,10 @@ export async function addLearning(home: string, note: string): Promise<void> {
 const textOf = async (file: string): Promise<string> => (existsSync(file) ? readText(file) : "");
 
 /** A line that is no JSON, typed by hand or torn by a crash, is a note in plain text and no reason to stop a run. */
-function asJson(line: string): string {
+function noteOf(line: string): unknown {
   try {
-    return JSON.stringify(JSON.parse(line));
+    return JSON.parse(line);
   } catch {
-    return JSON.stringify(line.trim());
+    return line.trim();
   }
 }

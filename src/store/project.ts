@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { realpath, stat } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
+import { z } from "zod";
 import { withAgentPaths } from "../domain/agent.ts";
 import { configSchema } from "../domain/config.ts";
 import { withHostPaths } from "../domain/environment.ts";
@@ -13,7 +14,7 @@ import { CONFIG_NAME } from "./layout.ts";
 export async function loadProject(path: string): Promise<Project> {
   const isFolder = (await stat(path).catch(ifMissing))?.isDirectory();
   const named = (isFolder && configIn(path)) || resolve(path, isFolder ? CONFIG_NAME : "");
-  const written = await readYaml(named, configSchema);
+  const written = await readYaml(named, z.preprocess(withoutEmptyKeys, configSchema));
   const home = await realpath(dirname(named));
   const configFile = join(home, basename(named));
 
@@ -34,6 +35,12 @@ export async function loadProject(path: string): Promise<Project> {
     environment: withHostPaths(written.environment, home),
   };
   return { home, configFile, config };
+}
+
+/** A section whose lines are all commented out is as good as none. */
+function withoutEmptyKeys(written: unknown): unknown {
+  if (typeof written !== "object" || Array.isArray(written)) return written;
+  return Object.fromEntries(Object.entries(written ?? {}).filter(([, value]) => value !== null));
 }
 
 /** The nearest evolve.yaml: in `folder` or its .evolve/, and so on upwards. */
