@@ -117,7 +117,8 @@ function describeRunState(
 ): string {
   const state = running ? `process ${pid}` : finishedAt ? "finished" : "interrupted: the same command carries on";
   const lost = spent?.interruptedUsd ? ` (${dollars(spent.interruptedUsd)} on interrupted work)` : "";
-  const used = spent ? `, ${plural(spent.trials, "trial")}, ${dollars(spent.usd)}${lost}` : "";
+  const cost = spent?.usd ? `, ${dollars(spent.usd)}` : "";
+  const used = spent ? `, ${plural(spent.trials, "trial")}${cost}${lost}` : "";
   return `${command}, started ${startedAt}${used}, ${state}`;
 }
 

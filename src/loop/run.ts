@@ -51,8 +51,8 @@ export interface LoopResult {
   /** The promotions that have not been applied, oldest first. The last one's record carries the others. */
   promotions: GenerationResult[];
   simulated: boolean;
-  /** Over the whole run, restarts included. `interruptedUsd` is the part that gave no result. */
-  spent: { trials: number; usd: number; interruptedUsd: number };
+  /** Over the whole run, restarts included. `usd` is missing when unknown, and `interruptedUsd` gave no result. */
+  spent: { trials: number; usd?: number; interruptedUsd: number };
   /** The cap that ended the run early, if one did. */
   stopped?: string;
   campaign?: string;
@@ -114,11 +114,12 @@ async function runGenerations(loop: Loop, run: HeldRun, count: number, handwritt
     if (done.length < count || !generation.outcome?.closed) stopped = rig.supervisor.shortfall(2);
   }
   const { trials, usd, interruptedUsd } = rig.ledger.spent();
+  const known = usd > 0 || trials === 0 || done.some(({ outcome }) => outcome?.spent.usd !== undefined);
   return {
     generations: done.map((generation) => resultOf(rig.project.home, generation)),
     promotions: ancestors().map((generation) => resultOf(rig.project.home, generation)),
     simulated: rig.simulated,
-    spent: { trials, usd, interruptedUsd },
+    spent: { trials, ...(known && { usd }), interruptedUsd },
     stopped,
     campaign: campaignOf(loop.taskUse.judged(loop.holdout), rig.project.config.gate).summary,
   };

@@ -8,8 +8,7 @@ import { layoutOf } from "./layout.ts";
 import { tryLock } from "./lock.ts";
 import { readStored } from "./stored.ts";
 
-/** run.json: the latest run of a home. */
-export const runStateSchema = z.object({
+const runStateSchema = z.object({
   schemaVersion: z.literal(1),
   /** The budget is counted under this id. */
   id: z.string(),
@@ -23,6 +22,9 @@ export const runStateSchema = z.object({
 });
 export type RunState = z.infer<typeof runStateSchema>;
 
+/** run.json: the latest run of a home, and the unfinished runs of other commands that it came between. */
+const runFileSchema = runStateSchema.extend({ setAside: z.array(runStateSchema).default([]) });
+
 export interface HeldRun {
   state: RunState;
   save(): Promise<void>;
@@ -35,19 +37,13 @@ export async function withRun<Result>(
   work: (run: HeldRun) => Promise<Result>,
 ): Promise<Result> {
   return withHome(home, async () => {
-    const last = await readRun(home);
-    const state: RunState =
-      last && !last.finishedAt && last.command === asked.command && last.request === asked.request
-        ? { ...last, pid: process.pid }
-        : {
-            schemaVersion: 1,
-            id: shortId(),
-            ...asked,
-            pid: process.pid,
-            startedAt: new Date().toISOString(),
-            generations: [],
-          };
-    const save = (): Promise<void> => writeJson(layoutOf(home).run, state);
+    const file = layoutOf(home).run;
+    const unfinished = await unfinishedIn(file);
+    const same = unfinished.find(({ command, request }) => command === asked.command && request === asked.request);
+    const fresh = { schemaVersion: 1 as const, id: shortId(), startedAt: new Date().toISOString(), generations: [] };
+    const state: RunState = { ...fresh, ...asked, ...same, pid: process.pid };
+    const setAside = unfinished.filter(({ command }) => command !== asked.command);
+    const save = (): Promise<void> => writeJson(file, { ...state, setAside });
     await save();
     const result = await work({ state, save });
     state.finishedAt = new Date().toISOString();
@@ -66,6 +62,13 @@ export async function withHome<Result>(home: string, work: () => Promise<Result>
 export const readRun = (home: string): Promise<RunState | undefined> => readStored(layoutOf(home).run, runStateSchema);
 
 export const shortId = (): string => randomUUID().replaceAll("-", "").slice(0, 12);
+
+async function unfinishedIn(file: string): Promise<RunState[]> {
+  const stored = await readStored(file, runFileSchema);
+  if (!stored) return [];
+  const { setAside, ...last } = stored;
+  return [...setAside, last].filter(({ finishedAt }) => !finishedAt);
+}
 
 async function busy(home: string): Promise<UserError> {
   const run = await readRun(home);
