@@ -4,6 +4,7 @@ import pLimit from "p-limit";
 import type { Purse } from "../domain/budget.ts";
 import type { Host } from "../domain/host.ts";
 import type { Model } from "../domain/model.ts";
+import { duration } from "../domain/words.ts";
 import { noPrice } from "./access.ts";
 import { Account } from "./account.ts";
 import type { Throttle, Upstream } from "./exchange.ts";
@@ -58,6 +59,9 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     },
   };
 }
+
+export const describeThrottle = ({ model, reason, seconds }: Throttle): string =>
+  `${model}: ${reason}. Waiting ${duration(seconds)}.`;
 
 async function findUpstream(model: Model, { host, prices, purse, simulatedUrl }: GatewayOptions): Promise<Upstream> {
   const endpoint = endpointOf(model, host.env, simulatedUrl);

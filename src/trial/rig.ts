@@ -12,15 +12,15 @@ import type { Model } from "../domain/model.ts";
 import type { Project } from "../domain/project.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import type { ScoredTrial, TrialJob } from "../domain/trial.ts";
-import { duration } from "../domain/words.ts";
 import { checkAccess } from "../gateway/access.ts";
-import { openGateway } from "../gateway/gateway.ts";
+import { describeThrottle, openGateway } from "../gateway/gateway.ts";
 import type { Gateway } from "../gateway/session.ts";
 import { type Blobs, openBlobs } from "../store/blobs.ts";
 import { concealedPaths, layoutOf } from "../store/layout.ts";
 import { type Ledger, openLedger } from "../store/ledger.ts";
 import { openTrialStore, scoredByTask, type TrialStore } from "../store/trials.ts";
 import { openLocalPool } from "./pool.ts";
+import { openQueue } from "./queue/executor.ts";
 import { openSite, type Site } from "./site.ts";
 import { type Supervisor, supervise } from "./supervisor.ts";
 import { Tracker } from "./tracker.ts";
@@ -111,6 +111,7 @@ async function openRig(project: Project, host: Host, options: RigOptions & Purpo
   for (const agent of options.agents) arms.push(await site.armOf("", {}, agent));
   for (const { environment } of options.tasks) await site.sandbox.describe(environment);
 
+  const say = (text: string): void => onEvent({ type: "note", text });
   const simulated = models.some(({ provider }) => provider === "simulated");
   const layout = layoutOf(home);
   const ledger = own(await openLedger(layout.spend, { run, budget }));
@@ -121,22 +122,18 @@ async function openRig(project: Project, host: Host, options: RigOptions & Purpo
       prices,
       purse: ledger,
       simulatedUrl: simulated ? own(await serveSimulatedModel()).url : undefined,
-      onThrottle: ({ model, reason, seconds }) =>
-        onEvent({ type: "note", text: `${model}: ${reason}. Waiting ${duration(seconds)}.` }),
+      onThrottle: (throttle) => say(describeThrottle(throttle)),
     }),
   );
   const blobs = openBlobs(layout.blobs);
   const trials = own(openTrialStore(home));
+  const { queue: url, store, workers: slots, tasks } = options;
   const parts = { host, sandbox: site.sandbox, blobs };
+  const needs = { arms, tasks, models, prices, capped: ledger.capped, sandbox: site.sandboxOptions };
   const executor = own(
-    options.queue
-      ? await (await import("./queue/executor.ts")).openQueue({
-          ...{ ...parts, ledger, trials, signal, url: options.queue, store: options.store, slots: options.workers },
-          folder: layout.queue,
-          needs: { arms, tasks: options.tasks, models, prices, capped: ledger.capped, sandbox: site.sandboxKind },
-          say: (text) => onEvent({ type: "note", text }),
-        })
-      : openLocalPool({ ...parts, gateway, slots: options.workers ?? config.workers }),
+    url
+      ? await openQueue({ ...parts, url, store, slots, folder: layout.queue, needs, ledger, trials, signal, say })
+      : openLocalPool({ ...parts, gateway, slots: slots ?? config.workers }),
   );
   const supervisor = own(supervise({ executor, store: trials, ledger, budget, onEvent, signal }));
   const conceal = concealedPaths(project);

@@ -4,7 +4,7 @@ import type { Arm } from "../domain/arm.ts";
 import type { Host } from "../domain/host.ts";
 import type { Project } from "../domain/project.ts";
 import type { Targets } from "../domain/targets.ts";
-import { openSandbox, type SandboxKind } from "../sandbox/open.ts";
+import { openSandbox, type SandboxOptions } from "../sandbox/open.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 
 /** A project on this machine, with a sandbox that works. Nothing here can spend. */
@@ -12,7 +12,7 @@ export interface Site {
   project: Project;
   host: Host;
   sandbox: Sandbox;
-  sandboxKind: SandboxKind;
+  sandboxOptions: Required<SandboxOptions>;
   /** The agent defaults to the project's. */
   armOf(name: string, targets: Targets, agent?: AgentSpec): Promise<Arm>;
 }
@@ -24,13 +24,14 @@ export async function openSite(
 ): Promise<Site> {
   const { home, config } = project;
   const kind = unsafeNoSandbox ? "none" : config.sandbox;
-  const sandbox = await openSandbox(host, { kind, conceal: [config.repo, home, config.corpus] });
+  const sandboxOptions: Site["sandboxOptions"] = { kind, conceal: [config.repo, home, config.corpus] };
+  const sandbox = await openSandbox(host, sandboxOptions);
   const place = { host, sandbox, environment: config.environment };
   return {
     project,
     host,
     sandbox,
-    sandboxKind: kind,
+    sandboxOptions,
     async armOf(name, targets, agent = config.agent) {
       return { name, targets, agent, agentVersion: await agentVersion(agent, place) };
     },

@@ -36,10 +36,11 @@ export async function testQueue({ url }, { needs = {}, usd = 100, ...options } =
   const [host, home, notes] = [testHost(), scratch(), []];
   const ledger = await openLedger(join(home, "spend"), { run: "run", budget: { usd, trials: 100 } });
   const [blobs, trials] = [openBlobs(join(home, "blobs")), openTrialStore(home)];
+  const sandbox = { kind: "bubblewrap", conceal: [] };
   const queue = await openQueue({
     ...{ url, host, ledger, blobs, trials, folder: join(home, "queue"), leaseMs: 9000 },
-    sandbox: await openSandbox(host, { kind: "bubblewrap" }),
-    needs: { arms: [], tasks: [], models: [], prices: PRICES, capped: true, sandbox: "bubblewrap", ...needs },
+    sandbox: await openSandbox(host, sandbox),
+    needs: { arms: [], tasks: [], models: [], prices: PRICES, capped: true, sandbox, ...needs },
     signal: new AbortController().signal,
     say: (line) => notes.push(line),
     ...options,

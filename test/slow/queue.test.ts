@@ -27,7 +27,7 @@ async function obedientModel() {
     }
     model.answered++;
     const knows = body.messages[0].content.includes("alpha");
-    return knows && toolResults.length === 0 ? { shell: "touch done" } : { text: "Finished." };
+    return toolResults.length === 0 ? { shell: knows ? "touch done" : "true" } : { text: "Finished." };
   });
   return Object.assign(model, {
     provider,
@@ -88,7 +88,7 @@ test("a run over three workers survives a killed worker, a killed driver and a r
   const { exitCode, stdout } = await second.exited;
   expect(exitCode, second.output).toBe(0);
   const { generations, spent } = JSON.parse(stdout);
-  expect(generations[0].decision).toBe("promote");
+  expect(generations[0].decision, second.output).toBe("promote");
   const ids = home.trials().map(({ id }) => id);
   expect(new Set(ids).size).toBe(ids.length);
   expect(scoredIn(home).filter(({ finishedAt }) => finishedAt < restartedAt).length).toBeGreaterThan(before);
@@ -122,8 +122,8 @@ test("the example runs on a worker, through TLS and a password that is never sho
   await redis.stop();
   await redis.start();
   const worker = startWorker(redis, "secure", { env, flags: ["--verbose"] });
-  expect((await driver.exited).exitCode, driver.output).toBe(0);
-  expect(scoredIn(home).length).toBeGreaterThanOrEqual(2);
+  await driver.exited;
+  expect(scoredIn(home), driver.output).toHaveLength(4);
   expect(scoredIn(home).every(({ usage }) => usage.usd > 0)).toBe(true);
   expect((await worker.stop("SIGTERM")).exitCode).toBe(0);
   const shown = [wrong.stderr, driver.output, worker.output, ...Object.values(treeOf(home.home))].join();

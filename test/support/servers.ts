@@ -2,16 +2,17 @@
 import { once } from "node:events";
 import { writeFileSync } from "node:fs";
 import { createServer } from "node:net";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { AwsClient } from "aws4fetch";
 import { execa } from "execa";
 
-const WEED = resolve(import.meta.dirname, "../..", process.env.EVOLVE_SERVERS ?? ".cache/servers", "bin/weed");
+const script = async (name, ...args) =>
+  (await execa("sh", [join(import.meta.dirname, "../../scripts", name), ...args])).stdout;
 
 /** Waits until `look` gives something. */
-export async function until(look, seconds = 100) {
-  for (const end = Date.now() + seconds * 1000; Date.now() < end; await setTimeout(50)) {
+export async function until(look, seconds = 100, everyMs = 50) {
+  for (const end = Date.now() + seconds * 1000; Date.now() < end; await setTimeout(everyMs)) {
     const found = await look();
     if (found) return found;
   }
@@ -58,6 +59,7 @@ export function background(file, args, { env = {}, cwd } = {}) {
 
 /** With `tls`, clients must trust the certificate at `authority`. */
 export async function startRedis(folder, { password = "", tls = false, persistent = false } = {}) {
+  await script("system-packages.sh", "redis-server:redis-server", "openssl:openssl");
   const [port] = await freePorts(1);
   const [authority, key] = [join(folder, "redis.crt"), join(folder, "redis.key")];
   if (tls) {
@@ -103,6 +105,7 @@ export async function startRedis(folder, { password = "", tls = false, persisten
 
 /** SeaweedFS with one bucket. It checks signatures. */
 export async function startS3(folder) {
+  const weed = await script("conda-package.sh", "weed", "seaweedfs");
   const ports = await freePorts(8);
   const [accessKeyId, secretAccessKey] = ["test-access-id", "test-secret-for-the-bucket"];
   const credentials = [{ accessKey: accessKeyId, secretKey: secretAccessKey }];
@@ -114,7 +117,7 @@ export async function startS3(folder) {
   ]);
   const local = ["-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false", "-s3.port.iceberg=0"];
   const args = ["server", `-dir=${folder}`, "-s3", "-s3.config=s3.json", "-master.volumeSizeLimitMB=64"];
-  const server = background(WEED, [...args, ...local, ...listeners], { cwd: folder, env: { HOME: folder } });
+  const server = background(weed, [...args, ...local, ...listeners], { cwd: folder, env: { HOME: folder } });
   const endpoint = `http://127.0.0.1:${ports[0]}`;
   const client = new AwsClient({ accessKeyId, secretAccessKey, service: "s3", region: "us-east-1", retries: 0 });
   const put = (path, body) => client.fetch(`${endpoint}/trials${path}`, { method: "PUT", body });

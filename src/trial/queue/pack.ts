@@ -72,7 +72,7 @@ export class Packer {
     return this.#uploading.map(files, async (file) => {
       if (!("from" in file)) return file;
       const { from, ...packed } = file;
-      await this.#stored(file.digest, async () => {
+      await this.#stored(`file ${file.digest}`, async () => {
         if ((await this.store.putFile(from)) === file.digest) return file.digest;
         const hint = "Restore it, or start a new run.";
         throw new UserError({ code: "task-file", message: `${from} has changed since its task was pinned.`, hint });
@@ -119,7 +119,10 @@ export class Packer {
 export async function withFolders(agent: AgentSpec, move: (path: string) => Promise<string>): Promise<AgentSpec> {
   const mapped = (change: (path: string) => string) => mapAgents(agent, (single) => mapPaths(single, change));
   const moved = new Map<string, string>();
-  mapped((path) => String(moved.set(path, path).get(path)));
+  mapped((path) => {
+    moved.set(path, path);
+    return path;
+  });
   for (const path of moved.keys()) moved.set(path, await move(path));
   return mapped((path) => String(moved.get(path)));
 }

@@ -1,6 +1,7 @@
 import { setMaxListeners } from "node:events";
 import type { Worker } from "bullmq";
 import type { Digest } from "../../domain/digest.ts";
+import { DAY } from "../../domain/time.ts";
 import type { TrialResult } from "../../domain/trial.ts";
 import { shortId } from "../../store/run.ts";
 import { explained } from "../run.ts";
@@ -30,6 +31,7 @@ export class Shift {
   #line?: Worker;
   #refusal?: string;
   #beat = 0;
+  #gone = false;
 
   constructor(
     private readonly house: House,
@@ -45,9 +47,9 @@ export class Shift {
     this.#opened = this.#open();
   }
 
-  /** Whether it takes no more, and has nothing left to hand in. */
+  /** Whether its run has ended, or it takes no more and has nothing left to hand in. */
   get isOver(): boolean {
-    return this.#retiring.signal.aborted && this.#takes.size === 0;
+    return !isOpen(this.#notice) || (this.#retiring.signal.aborted && this.#takes.size === 0);
   }
 
   obey(notice: Notice): void {
@@ -60,11 +62,11 @@ export class Shift {
     if (notice.terms !== this.terms) this.#retire();
   }
 
-  beat(gone = false): Promise<void> {
+  beat(): Promise<void> {
     const takes = Object.fromEntries([...this.#takes].map(([id, { report }]) => [id, report]));
     const slots = this.#line && !this.#retiring.signal.aborted ? this.house.slots : 0;
     const seat = { name: this.house.name, beat: ++this.#beat, terms: this.terms, refusal: this.#refusal };
-    return this.board.writeSeat(this.home, this.#id, { ...seat, slots, gone, takes }, this.#purse.tab);
+    return this.board.writeSeat(this.home, this.#id, { ...seat, slots, gone: this.#gone, takes }, this.#purse.tab);
   }
 
   /** Trials that this cuts short get no result, so the driver gives them to another worker. */
@@ -72,7 +74,8 @@ export class Shift {
     this.#retire();
     this.#leaving.abort();
     await (await this.#opened)?.close();
-    await within(GOODBYE_MS, this.beat(true));
+    this.#gone = true;
+    await within(GOODBYE_MS, this.beat());
   }
 
   #retire(): void {
@@ -138,3 +141,6 @@ export class Shift {
     }
   }
 }
+
+/** A driver that has been silent for a day is not coming back for its trials. */
+export const isOpen = ({ closed, at }: Notice): boolean => !closed && at > Date.now() - DAY;

@@ -106,7 +106,8 @@ export const packedRestSchema = z.object({
 
 /** What a worker must be able to do before it may take any of a run's trials. */
 export const termsSchema = z.object({
-  sandbox: z.enum(["bubblewrap", "podman", "docker", "none"]),
+  /** It conceals the driver's project, since a worker may be on a machine that has it. */
+  sandbox: z.object({ kind: z.enum(["bubblewrap", "podman", "docker", "none"]), conceal: z.array(z.string()) }),
   agents: z.array(packedAgentSchema),
   models: z.array(modelSchema.extend({ kind: z.string().optional() })),
   settings: z.array(settingSchema),

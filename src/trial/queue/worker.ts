@@ -1,10 +1,8 @@
 import { messageOf } from "../../domain/errors.ts";
-import { DAY } from "../../domain/time.ts";
 import type { Board } from "./board.ts";
 import { Room } from "./room.ts";
-import { Shift } from "./shift.ts";
+import { isOpen, Shift } from "./shift.ts";
 import { pause, unlessAborted } from "./waiting.ts";
-import type { Notice } from "./wire.ts";
 import type { House } from "./workshop.ts";
 
 const BEAT_MS = 250;
@@ -34,7 +32,7 @@ export async function work(house: House, board: Board, signal: AbortSignal): Pro
       // A Redis that has forgotten the notice has not ended the run.
       const notice = notices.get(shift.home);
       if (notice) shift.obey(notice);
-      if (shift.isOver || (notice && !isOpen(notice))) end(shift);
+      if (shift.isOver) end(shift);
     }
     for (const [home, notice] of notices) {
       const served = [...shifts].some((shift) => shift.home === home && shift.terms === notice.terms);
@@ -51,6 +49,3 @@ export async function work(house: House, board: Board, signal: AbortSignal): Pro
   await Promise.all(closing);
   return trials;
 }
-
-/** A driver that has been silent for a day is not coming back for its trials. */
-const isOpen = ({ closed, at }: Notice): boolean => !closed && at > Date.now() - DAY;

@@ -6,7 +6,7 @@ import type { Digest } from "../../domain/digest.ts";
 import type { Host } from "../../domain/host.ts";
 import { parseInput } from "../../domain/parse.ts";
 import type { TrialJob, TrialResult } from "../../domain/trial.ts";
-import { openGateway } from "../../gateway/gateway.ts";
+import { describeThrottle, openGateway } from "../../gateway/gateway.ts";
 import { openSandbox } from "../../sandbox/open.ts";
 import { openBlobs } from "../../store/blobs.ts";
 import { openRemoteStore } from "../../store/remote.ts";
@@ -57,6 +57,7 @@ export async function openWorkshop(house: House, notice: Notice, purse: Purse): 
     prices: terms.prices,
     purse: { capped: terms.capped, hold: (...request) => purse.hold(...request) },
     simulatedUrl: model?.url,
+    onThrottle: (throttle) => house.say(describeThrottle(throttle)),
   });
   const blobs = openBlobs(join(host.scratchDir, "artifacts"));
   const pool = openLocalPool({ host, sandbox, gateway, blobs, slots: house.slots });
@@ -87,8 +88,9 @@ async function fitted(house: House, host: Host, notice: Notice) {
   // A store that takes no results must show before a trial is paid for.
   await store.put(`${house.name} can write here.\n`);
   // Only the operator can take the sandbox away.
-  const asked = terms.sandbox === "none" ? "bubblewrap" : terms.sandbox;
-  const sandbox = await openSandbox(host, { kind: house.unsafeNoSandbox ? "none" : asked, conceal: [store.address] });
+  const asked = terms.sandbox.kind === "none" ? "bubblewrap" : terms.sandbox.kind;
+  const conceal = [...terms.sandbox.conceal, store.address];
+  const sandbox = await openSandbox(host, { kind: house.unsafeNoSandbox ? "none" : asked, conceal });
   const unpacker = new Unpacker(host, store, house.cache);
   const vet = new Vet(host, sandbox, house.grants);
   const agents = terms.agents.map(async (packed) => ({ ...packed, agent: await unpacker.agent(packed.agent) }));

@@ -1,0 +1,54 @@
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { agentVersion } from "../../src/agents/version.ts";
+import { dependencyBinder } from "../../src/corpus/dependencies.ts";
+import { openSandbox } from "../../src/sandbox/open.ts";
+import { Vet } from "../../src/trial/queue/vet.ts";
+import { commandArm, jobOf, pinned } from "../support/jobs.ts";
+import { scratch, testHost } from "../support/scratch.ts";
+
+const [OWN, OTHER] = ["http://127.0.0.1:1/v1", "http://127.0.0.1:2/v1"];
+const ENV = { OPENAI_BASE_URL: OWN, OPENAI_API_KEY: "own-key", DEPLOY_TOKEN: "another-secret" };
+
+const settingOf = (environment = {}) => ({
+  environment,
+  dependencies: dependencyBinder()(environment),
+  sandbox: "bubblewrap",
+});
+
+async function vetted({ agent = {}, judge = undefined, setting = settingOf(), grants = [], env = ENV }) {
+  const host = testHost(env);
+  const vet = new Vet(host, await openSandbox(host, { kind: "bubblewrap" }), grants);
+  const arm = commandArm("true", {}, agent);
+  return vet.job(jobOf(pinned(), { ...arm, agentVersion: await agentVersion(arm.agent, {}) }, { judge }), setting);
+}
+
+test("a key goes only where the worker's operator sends it", async () => {
+  await vetted({ agent: { baseUrl: OWN } });
+  await vetted({ agent: { baseUrl: OTHER }, env: {} });
+  await expect(vetted({ agent: { baseUrl: OTHER } })).rejects.toThrow(`send OPENAI_API_KEY to ${OTHER}`);
+  await expect(vetted({ judge: { model: "judge-1", baseUrl: OTHER } })).rejects.toThrow("send OPENAI_API_KEY");
+  await expect(vetted({ agent: { keyEnv: "DEPLOY_TOKEN" } })).rejects.toThrow(`send DEPLOY_TOKEN to ${OWN}`);
+  const steps = [{ prompt: "", agent: { kind: "builtin", model: "local-1", baseUrl: OTHER } }];
+  await expect(vetted({ agent: { steps } })).rejects.toThrow("send OPENAI_API_KEY");
+});
+
+test("a grant covers one variable and one address", async () => {
+  const grants = [{ variable: "DEPLOY_TOKEN", url: OTHER }];
+  await vetted({ agent: { keyEnv: "DEPLOY_TOKEN", baseUrl: `${OTHER}/team` }, grants });
+  await expect(vetted({ agent: { baseUrl: OTHER }, grants })).rejects.toThrow("send OPENAI_API_KEY");
+  await expect(vetted({ agent: { keyEnv: "DEPLOY_TOKEN", baseUrl: `${OTHER}0` }, grants })).rejects.toThrow("send");
+});
+
+test("a mount that is missing or differs is refused by name", async () => {
+  const from = scratch({ tool: "one" });
+  const setting = settingOf({ mounts: [{ from, to: "/opt/tools" }] });
+  await vetted({ setting });
+  writeFileSync(join(from, "tool"), "two");
+  await expect(vetted({ setting })).rejects.toThrow(`Its ${from} differs from the driver's.`);
+  const lacking = settingOf({ mounts: [{ from: join(from, "none"), to: "/opt/tools" }] });
+  await expect(vetted({ setting: lacking })).rejects.toThrow(`It lacks ${from}/none.`);
+  const system = { ...setting, environment: { mounts: [{ from: "/etc", to: "/opt/etc" }] } };
+  await expect(vetted({ setting: system })).rejects.toThrow("It mounts nothing of /etc");
+});
