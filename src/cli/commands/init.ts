@@ -2,7 +2,7 @@ import { type Command, Option } from "commander";
 import type { DoctorOptions } from "../../commands/doctor.ts";
 import type { PlanOptions } from "../../commands/plan.ts";
 import type { AgentKind } from "../../domain/agent.ts";
-import { budgetOption, noSandboxOption, whole, withTrialOptions } from "../options.ts";
+import { budgetOption, noSandboxOption, whole, workersOption } from "../options.ts";
 import { EXIT, perform } from "../perform.ts";
 
 /** All but `command`, whose program init cannot know. */
@@ -52,10 +52,14 @@ function doctorCommand(program: Command): void {
 }
 
 function planCommand(program: Command): void {
-  withTrialOptions(program.command("plan"))
+  program
+    .command("plan")
     .description("quote the trials, dollars and hours of a run, and the gain that it can find; spends nothing")
     .option("--generations <n>", "how many generations to quote", whole, 1)
     .option("--expensive", "use the tasks marked expensive too")
+    .addOption(workersOption())
+    .addOption(budgetOption())
+    .addOption(noSandboxOption())
     .action((options: PlanOptions, command: Command) =>
       perform(command, async ({ project: open, host }) => {
         const { describePlan, plan } = await import("../../commands/plan.ts");
