@@ -1,17 +1,14 @@
-import { armDigest } from "../domain/arm.ts";
 import { UserError } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
 import type { Project } from "../domain/project.ts";
 import type { Targets } from "../domain/targets.ts";
-import { daysAfter } from "../domain/time.ts";
 import type { TrialResult } from "../domain/trial.ts";
 import { type Campaign, campaignOf } from "../gate/campaign.ts";
 import { readGround } from "../loop/context.ts";
-import { quoteRun, type RunQuote } from "../loop/quote.ts";
+import { quoteRun, type RunQuote, recentTrials } from "../loop/quote.ts";
 import { describeQuote } from "../loop/quote-words.ts";
 import { layoutOf } from "../store/layout.ts";
 import { readSpend } from "../store/spend.ts";
-import { readTrials } from "../store/trials.ts";
 import type { RigOptions } from "../trial/rig.ts";
 import { openSite } from "../trial/site.ts";
 
@@ -58,12 +55,10 @@ async function historyOf(
   targets: Targets,
   options: PlanOptions,
 ): Promise<{ trials: TrialResult[]; notes: string[] }> {
-  const { evidence, gate } = project.config;
-  const arm = await openSite(project, host, options)
-    .then((site) => site.armOf("incumbent", targets))
-    .catch((error: unknown) => (error instanceof UserError ? error : Promise.reject(error)));
-  if (arm instanceof UserError)
-    return { trials: [], notes: [`This quote uses no earlier trial: ${arm.message} See \`evolve doctor\`.`] };
-  const since = daysAfter(new Date().toISOString(), -Math.max(evidence.keepDays, gate.historyDays));
-  return { trials: await readTrials(project.home, armDigest(arm), since), notes: [] };
+  try {
+    return { trials: await recentTrials(await openSite(project, host, options), targets, true), notes: [] };
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    return { trials: [], notes: [`This quote uses no earlier trial: ${error.message} See \`evolve doctor\`.`] };
+  }
 }

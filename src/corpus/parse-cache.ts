@@ -8,6 +8,8 @@ import { layoutOf } from "../store/layout.ts";
 
 /** Below this much YAML, parsing takes too little time to be worth a file. */
 const LEAST_CHARACTERS = 200_000;
+/** To start on a document costs about as much as this many characters do. */
+const DOCUMENT_CHARACTERS = 300;
 
 const cacheSchema = z.object({ schemaVersion: z.literal(1), values: z.record(z.string(), z.unknown()) });
 
@@ -32,7 +34,7 @@ export async function withParseCache<T>(home: string, work: (parse: ParseYaml) =
     }
     const parsed = parseYaml(text, place);
     values[key] = parsed.value;
-    parsedCharacters += text.length;
+    parsedCharacters += text.length + DOCUMENT_CHARACTERS;
     return parsed;
   });
   if (parsedCharacters >= LEAST_CHARACTERS) {

@@ -1,13 +1,17 @@
 import { mean } from "simple-statistics";
 import { gateTasksOf } from "../benchmark/freeze.ts";
 import { type AgentSpec, stepsOf } from "../domain/agent.ts";
+import { armDigest } from "../domain/arm.ts";
 import type { Budget } from "../domain/budget.ts";
 import type { Config } from "../domain/config.ts";
+import type { Targets } from "../domain/targets.ts";
 import type { PinnedTask } from "../domain/task.ts";
-import type { TrialResult } from "../domain/trial.ts";
+import { daysAfter } from "../domain/time.ts";
+import { isScored, type TrialResult } from "../domain/trial.ts";
 import { quoteGate, type Spend } from "../gate/quote.ts";
 import { priceOf } from "../gateway/prices.ts";
-import { scoredByTask } from "../store/trials.ts";
+import { readTrials, scoredByTask } from "../store/trials.ts";
+import type { Site } from "../trial/site.ts";
 
 export interface QuoteTerms {
   workers: number;
@@ -72,7 +76,11 @@ export async function quoteRun(
   const evidence = scoredByTask(trials, train, config.evidence.keepDays);
   const history = scoredByTask(trials, holdout, config.gate.historyDays);
   const trial = await typicalTrial(config, [...evidence.values(), ...history.values()].flat());
-  const proposal = config.proposer ? await typicalTrial({ ...config, agent: config.proposer }, []) : trial;
+  const proposed = trials.filter((each) => each.role === "proposer" && isScored(each));
+  const isLikeTrial = !config.proposer && proposed.length === 0;
+  const proposal = isLikeTrial
+    ? trial
+    : await typicalTrial({ ...config, agent: config.proposer ?? config.agent }, proposed);
 
   const proposals = proposes ? config.race.candidates : 0;
   const raced = proposals > 1 ? proposals * config.race.tasks : 0;
@@ -106,6 +114,15 @@ export async function quoteRun(
     fewestTrials: before + gate.fewestTrials,
     detectableGain: gate.detectableGain,
   };
+}
+
+/** The trials that a quote goes by: the incumbent's, and those of its proposer. */
+export async function recentTrials({ project, armOf }: Site, targets: Targets, proposes: boolean) {
+  const { agent, proposer, evidence, gate } = project.config;
+  const since = daysAfter(new Date().toISOString(), -Math.max(evidence.keepDays, gate.historyDays));
+  const digests = new Set<string>();
+  for (const each of [agent, (proposes && proposer) || agent]) digests.add(armDigest(await armOf("", targets, each)));
+  return (await Promise.all([...digests].map((digest) => readTrials(project.home, digest, since)))).flat();
 }
 
 /** `extraUsd` is what the proposals cost beyond as many trials. */

@@ -1,4 +1,3 @@
-import { armDigest } from "../domain/arm.ts";
 import { digestOfJson } from "../domain/digest.ts";
 import type { Decision, Generation } from "../domain/generation.ts";
 import type { Host } from "../domain/host.ts";
@@ -16,7 +15,7 @@ import { type Handwritten, readOffered, vetOffered } from "./handwritten.ts";
 import { ancestorsAfter } from "./lineage.ts";
 import { preflight } from "./preflight.ts";
 import { presentOf } from "./present.ts";
-import { quoteRun } from "./quote.ts";
+import { quoteRun, recentTrials } from "./quote.ts";
 import { describeQuote } from "./quote-words.ts";
 import { reportGeneration } from "./report.ts";
 
@@ -78,8 +77,7 @@ export async function runLoop(project: Project, host: Host, options: LoopOptions
       if (run.state.generations.length > 0)
         rig.onEvent({ type: "note", text: "Carrying on with the run that was interrupted." });
       await preflight(rig, ground, { proposes, handwritten: Boolean(offered), signal: options.signal });
-      const incumbent = await rig.armOf("incumbent", ground.tree.targets);
-      const trials = [...(await rig.trials.ofArm(armDigest(incumbent))).values()];
+      const trials = await recentTrials(rig, ground.tree.targets, proposes);
       const { monthUsd } = rig.ledger.spent();
       const terms = { workers: rig.supervisor.slots, budget: rig.budget, monthUsd, generations: count, proposes };
       rig.onEvent({ type: "note", text: describeQuote(await quoteRun(config, ground, trials, terms)) });

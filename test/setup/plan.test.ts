@@ -27,16 +27,21 @@ test("it quotes with no key, agent or sandbox, and prices the proposer as its ow
 });
 
 test("it goes by earlier trials, and by what is left of the month", async () => {
-  const budget = { usd: 100, monthlyUsd: 50, trials: 1 };
-  const { json, evolve, home, trials } = await modelProject({ config: { budget } });
+  const budget = { usd: 100, monthlyUsd: 50, trials: 2 };
+  const { json, evolve, home, trials } = await modelProject({
+    config: { budget, proposer: { kind: "builtin", model: "claude-opus-4-6" } },
+  });
   await json("run");
-  const [{ usage }] = trials();
+  const { usage } = trials().find(({ role }) => role === "agent");
   const ledger = await openLedger(join(home, "evidence/spend"), { run: "other", budget });
   await (await ledger.hold("trial", 1, new AbortController().signal)).settle(50);
   await ledger.close();
 
   const plan = await json("plan");
   expect(plan).toMatchObject({ trial: { usd: usage.usd, measured: 1 }, affordable: 0, limit: { key: "monthlyUsd" } });
+  const proposal = trials().find(({ role }) => role === "proposer");
+  const { typical } = plan.useless;
+  expect(typical.usd).toBeCloseTo((typical.trials - 1) * usage.usd + proposal.usage.usd, 9);
   expect(plan.detectableGain).toBeUndefined();
   expect((await evolve("plan")).stdout).toMatch(/\$0.00 left of budget.monthlyUsd.*too small for a verdict/);
 });
