@@ -1,6 +1,6 @@
 import { z } from "zod";
+import { WORKSPACE } from "../domain/paths.ts";
 import type { TranscriptEvent } from "../domain/transcript.ts";
-import { WORKSPACE } from "../sandbox/sandbox.ts";
 import type { ReadEvent, StreamEvent } from "./adapter.ts";
 
 /** Reads the objects of one `type` that have this shape, and no others. */

@@ -1,7 +1,9 @@
 import { readFile, stat } from "node:fs/promises";
 import { pathMatcher } from "../domain/targets.ts";
+import type { PinnedFile, PinnedTask } from "../domain/task.ts";
 import { TEST_FILES } from "../domain/test-files.ts";
 import type { Attempt } from "./attempt.ts";
+import { withPlainLineEnds } from "./expectations.ts";
 
 const MOST_SCRIPT_BYTES = 2 ** 20;
 const MOST_SCRIPTS = 20;
@@ -9,6 +11,7 @@ const KEYWORDS = /^\s*(?:(?:[!{}]|if|elif|then|else|fi|do|done|\w+=\S*)(?:\s+|$)
 const INSPECTS =
   /^(?:test|\[\[?|grep|cat|cmp|diff|jq|ls|wc|head|tail|cut|tr|echo|printf|true|false|exit|set|for|)(?:\s|$)/;
 const CODE_OR_FOLDER = /\.([cm]?[jt]sx?|py|go|rs|rb|sh|java|kt)$|^[^.]*$/;
+const STARTS = /(?:^|[;&|])\s*((?:ba)?sh +)?(?:\.\/)?([\w./-]+)/gm;
 const SUBSTITUTION = /\$\(([^()]*)\)/g;
 const isTestFile = pathMatcher(TEST_FILES);
 
@@ -19,7 +22,7 @@ export async function withScripts(command: string, attempt: Attempt): Promise<st
   // A set's iterator also visits what is added on the way.
   for (const path of named) {
     if (texts.length > MOST_SCRIPTS) break;
-    const text = (await hiddenText(path, attempt)) ?? (await attempt.read(path, "start"));
+    const text = (await hiddenText(path, attempt.task)) ?? (await attempt.read(path, "start"));
     if (text === undefined) continue;
     texts.push(text);
     for (const inner of pathsIn(text)) named.add(inner);
@@ -30,11 +33,27 @@ export async function withScripts(command: string, attempt: Attempt): Promise<st
 /** The paths and globs that a command looks at, if that is all that it, or the hidden shell script that it is, does. */
 export async function inspectedBy(command: string, attempt: Attempt): Promise<string[] | undefined> {
   const script = /^(?:(?:ba)?sh +(?:\.\/)?|\.\/)([\w./-]+)$/.exec(command)?.[1];
-  const text = (script && (await hiddenText(script, attempt))) ?? command;
+  const text = (script && (await hiddenText(script, attempt.task))) ?? command;
   const paths = pathsIn(text);
   // Expected output that is kept with the tests judges the work, as a test does.
   const compares = paths.some((path) => isTestFile(path) && !CODE_OR_FOLDER.test(path));
   return !compares && onlyInspects(text) ? paths : undefined;
+}
+
+/** The hidden files. A script that a check starts is made to run, even if it lacks its mode or was saved on Windows. */
+export function runnableHidden(task: PinnedTask): Promise<PinnedFile[]> {
+  const commands = task.checks.flatMap((check) => ("run" in check ? [check.run] : [])).join("\n");
+  const started = new Map([...commands.matchAll(STARTS)].map(([, shell, path]) => [path, !shell]));
+  return Promise.all(
+    task.hidden.map(async (file) => {
+      if (!started.has(file.path)) return file;
+      const executable = file.executable || started.get(file.path) === true;
+      const text = await hiddenText(file.path, task);
+      // A program that is no text must keep its bytes.
+      const isText = text !== undefined && !/[\0\uFFFD]/.test(text);
+      return { ...file, executable, ...(isText && { text: withPlainLineEnds(text) }) };
+    }),
+  );
 }
 
 function onlyInspects(script: string): boolean {
@@ -49,7 +68,7 @@ const pathsIn = (text: string): string[] =>
     .map((word) => word.replace(/^(\/workspace|\.)\//, ""))
     .filter((word) => /\w[./]|[./]\w|^(tests|spec)$/.test(word));
 
-async function hiddenText(path: string, { task }: Attempt): Promise<string | undefined> {
+async function hiddenText(path: string, task: PinnedTask): Promise<string | undefined> {
   const file = task.hidden.find((each) => each.path === path);
   if (!file || "link" in file) return undefined;
   if ("text" in file) return file.text;

@@ -21,6 +21,8 @@ interface Tried {
 }
 
 const MOST_FEEDBACK_CHARACTERS = 800;
+/** What a shell says of a program or a script that is not there. */
+const CANNOT_START = /^.*: (command )?not found$|^sh: 0: (cannot|Can't) open .*|^bash: \S+: No such file.*/m;
 
 /** What shows when a task's start state is built, and its checks run on it untouched and solved. */
 export async function tryTask(task: Task, pinned: PinnedTask, terms: Terms): Promise<Finding[]> {
@@ -107,8 +109,8 @@ function failsOnSolution({ id }: Task, solved: Tried[]): Finding[] {
 /** With no solution to tell, a check that can never pass looks like one that waits for the work. */
 function missingPrograms({ id }: Task, untouched: Tried[]): Finding[] {
   return untouched.flatMap(({ results: [first] }) => {
-    const line = /^.*: (command )?not found$/m.exec(first?.feedback ?? "")?.[0];
-    const message = `The check "${first?.name}" cannot find a program (${line}). Unless the agent is to write it, add it to \`environment\`.`;
+    const line = CANNOT_START.exec(first?.feedback ?? "")?.[0];
+    const message = `The check "${first?.name}" cannot start a program (${line}). Unless the agent is to write it, add it to hidden/ or to \`environment\`.`;
     return line ? [finding("missing-program", [id], message)] : [];
   });
 }

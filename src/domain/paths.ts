@@ -1,6 +1,9 @@
 import { isAbsolute, relative } from "node:path";
 import { z } from "zod";
 
+/** Where a sandbox shows the workspace. */
+export const WORKSPACE = "/workspace";
+
 /** A path that stays inside the folder it is joined to, and out of git's own files. */
 export const innerPathSchema = z
   .string()

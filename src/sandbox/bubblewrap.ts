@@ -1,5 +1,5 @@
 import { existsSync, lstatSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
-import { isInside } from "../domain/paths.ts";
+import { isInside, WORKSPACE } from "../domain/paths.ts";
 import { AGENT_ID, HOSTNAME, makeEtc } from "./etc.ts";
 import { guestBinds } from "./guest.ts";
 import { LAUNCHER, LAZY_RELAY_PRELUDE, launcherScript, limitsPrelude, PERL, RELAY_PRELUDE } from "./launcher.ts";
@@ -7,7 +7,7 @@ import { withMountPoints } from "./mount-points.ts";
 import { type Bind, bindsOf, masksOf } from "./mounts.ts";
 import { networkSettings } from "./network.ts";
 import { probe } from "./probe.ts";
-import { GUEST, type Sandbox, type SandboxCommand, type Site, WORKSPACE } from "./sandbox.ts";
+import { GUEST, type Sandbox, type SandboxCommand, type Site } from "./sandbox.ts";
 import { type Stage, stageBinds, withStage } from "./stage.ts";
 import { type Keeper, supervise } from "./supervise.ts";
 import { SYSTEM_PATH, variablesOf } from "./variables.ts";

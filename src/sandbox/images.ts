@@ -4,11 +4,11 @@ import { z } from "zod";
 import { digestOfJson } from "../domain/digest.ts";
 import type { Environment } from "../domain/environment.ts";
 import { messageOf, UserError } from "../domain/errors.ts";
-import { isInside } from "../domain/paths.ts";
+import { isInside, WORKSPACE } from "../domain/paths.ts";
 import { removeTree } from "../store/scratch.ts";
 import { copyContext } from "./build-context.ts";
 import type { Engine } from "./engine.ts";
-import { AGENT_HOME, GUEST, type Site, WORKSPACE } from "./sandbox.ts";
+import { AGENT_HOME, GUEST, type Site } from "./sandbox.ts";
 import { SYSTEM_PATH } from "./variables.ts";
 
 export interface Image {

@@ -1,8 +1,7 @@
 import * as fs from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { isInside } from "../domain/paths.ts";
+import { isInside, WORKSPACE } from "../domain/paths.ts";
 import type { Bind } from "./mounts.ts";
-import { WORKSPACE } from "./sandbox.ts";
 
 /**
  * Makes the mount points that lie in the workspace, and afterwards takes them away, so that they are in no diff.

@@ -2,8 +2,8 @@ import { existsSync, mkdirSync, realpathSync, statSync, writeFileSync } from "no
 import { join, posix, relative } from "node:path";
 import type { Environment } from "../domain/environment.ts";
 import { UserError } from "../domain/errors.ts";
-import { isInside } from "../domain/paths.ts";
-import { type SandboxCommand, WORKSPACE } from "./sandbox.ts";
+import { isInside, WORKSPACE } from "../domain/paths.ts";
+import type { SandboxCommand } from "./sandbox.ts";
 
 /** A path of this machine, shown at an absolute path of the sandbox. */
 export interface Bind {

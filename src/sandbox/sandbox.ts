@@ -20,7 +20,6 @@ export interface Site {
   concealed: string[];
 }
 
-export const WORKSPACE = "/workspace";
 export const AGENT_HOME = "/home/agent";
 /** Where a sandbox finds the gateway, when its command has a `gatewaySocket`. */
 export const GATEWAY_URL = "http://127.0.0.1:8787";

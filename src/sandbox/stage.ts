@@ -1,10 +1,10 @@
 import { mkdirSync, mkdtempSync, rmdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { innerPathSchema } from "../domain/paths.ts";
+import { innerPathSchema, WORKSPACE } from "../domain/paths.ts";
 import { removeTree } from "../store/scratch.ts";
 import { GATEWAY_SOCKET, LAUNCHER } from "./launcher.ts";
 import type { Bind } from "./mounts.ts";
-import { AGENT_HOME, type SandboxCommand, WORKSPACE } from "./sandbox.ts";
+import { AGENT_HOME, type SandboxCommand } from "./sandbox.ts";
 
 /** One run's own files on this machine. Home and /tmp are on disk, since build caches outgrow memory. */
 export interface Stage {

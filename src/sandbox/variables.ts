@@ -1,5 +1,6 @@
 import { posix } from "node:path";
-import { AGENT_HOME, GATEWAY_URL, type SandboxCommand, WORKSPACE } from "./sandbox.ts";
+import { WORKSPACE } from "../domain/paths.ts";
+import { AGENT_HOME, GATEWAY_URL, type SandboxCommand } from "./sandbox.ts";
 
 export const SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const LOOPBACK = "127.0.0.1,localhost,::1";

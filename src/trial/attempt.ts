@@ -1,5 +1,6 @@
 import { readFile } from "node:fs/promises";
 import type { Attempt } from "../checks/attempt.ts";
+import { runnableHidden } from "../checks/scripts.ts";
 import type { Host } from "../domain/host.ts";
 import { pathMatcher } from "../domain/targets.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
@@ -47,7 +48,7 @@ export async function openAttempt(
       if (paths.length > 0) await edit([...paths.map((path): Edit => [path, entryAt(files, path)]), ...hidden]);
     },
     async layHidden() {
-      hidden = justWritten(await contents.pinned(facts.task.hidden));
+      hidden = justWritten(await contents.pinned(await runnableHidden(facts.task)));
       await edit(hidden);
     },
     run({ discard, ...command }, signal) {

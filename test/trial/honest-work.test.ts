@@ -68,3 +68,10 @@ test("no name of the trial, the arm or the task shows among the mounts", async (
   expect(answer).toContain(" /workspace ");
   expect(answer).not.toContain("secret-");
 });
+
+test("a hidden script runs without its execute bit, and as Windows saved it", async () => {
+  const hidden = { "a.sh": "\uFEFF#!/bin/sh\r\ntest -f work\r\n", "b.sh": "test -f work\r\n", data: "a\r\n" };
+  const checks = [{ run: "./a.sh" }, { run: "true && sh b.sh" }, { run: "test $(wc -c <data) = 3" }];
+  const { outcome } = await (await testPool()).run(pinned({ hidden, checks }), commandArm("touch work"));
+  expect(outcome.score).toBe(1);
+});

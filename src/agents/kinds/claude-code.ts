@@ -1,8 +1,8 @@
 import { z } from "zod";
 import type { SingleAgent } from "../../domain/agent.ts";
 import type { Mount } from "../../domain/environment.ts";
-import { isInside } from "../../domain/paths.ts";
-import { AGENT_HOME, GATEWAY_URL, WORKSPACE } from "../../sandbox/sandbox.ts";
+import { isInside, WORKSPACE } from "../../domain/paths.ts";
+import { AGENT_HOME, GATEWAY_URL } from "../../sandbox/sandbox.ts";
 import { type Adapter, DUMMY_KEY, type Launch, type ReadEvent, type StreamEvent } from "../adapter.ts";
 import { message, note, on, readers, textOf, toolCall, toolResult } from "../events.ts";
 import { mcpServers, pluginMounts } from "../extras.ts";

@@ -8,6 +8,7 @@ export const JEST_REPORTER: Reporter = {
   path: ".junit/reporter.cjs",
   content: String.raw`const { writeFileSync } = require("fs");
 const { relative } = require("path");
+const { env } = require("process");
 
 const escape = (text) => text.replace(/[&<"\x00-\x1f]/g, (mark) => "&#" + mark.charCodeAt(0) + ";");
 const BODIES = { passed: "", failed: "<failure/>" };
@@ -20,7 +21,7 @@ module.exports = class {
         return "<testcase " + names + ">" + (BODIES[status] ?? "<skipped/>") + "</testcase>";
       }),
     );
-    writeFileSync(process.env.EVOLVE_JUNIT, "<testsuite>" + cases.join("\n") + "</testsuite>");
+    writeFileSync(env.EVOLVE_JUNIT, "<testsuite>" + cases.join("\n") + "</testsuite>");
   }
 };
 `,

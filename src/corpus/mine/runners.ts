@@ -1,9 +1,9 @@
 import { readFile } from "node:fs/promises";
 import { join, posix } from "node:path";
 import { glob } from "tinyglobby";
+import { WORKSPACE } from "../../domain/paths.ts";
 import { pathMatcher } from "../../domain/targets.ts";
 import { shellWord } from "../../domain/words.ts";
-import { WORKSPACE } from "../../sandbox/sandbox.ts";
 import type { Tree } from "./history.ts";
 import { JEST_REPORTER, LINE_REPORTER, type Reporter } from "./reporters.ts";
 

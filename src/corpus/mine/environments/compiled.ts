@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { Environment } from "../../../domain/environment.ts";
+import { WORKSPACE } from "../../../domain/paths.ts";
 import { shellWord } from "../../../domain/words.ts";
-import { WORKSPACE } from "../../../sandbox/sandbox.ts";
 import { makeIgnored, type Site, toolchainAt } from "./toolchain.ts";
 
 const DEPS = `${WORKSPACE}/.deps`;

@@ -3,10 +3,9 @@ import { parse as parseToml } from "smol-toml";
 import { glob } from "tinyglobby";
 import { z } from "zod";
 import type { Environment } from "../../../domain/environment.ts";
-import { isInside } from "../../../domain/paths.ts";
+import { isInside, WORKSPACE } from "../../../domain/paths.ts";
 import { pathMatcher } from "../../../domain/targets.ts";
 import { shellWord } from "../../../domain/words.ts";
-import { WORKSPACE } from "../../../sandbox/sandbox.ts";
 import { makeIgnored, type Site, toolchainAt } from "./toolchain.ts";
 
 const list = z
