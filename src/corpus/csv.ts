@@ -1,13 +1,12 @@
 import { CsvError, type Info, parse } from "csv-parse/sync";
 import { UserError } from "../domain/errors.ts";
 import { suggestion } from "../domain/parse.ts";
-import { parseYaml } from "../store/documents.ts";
+import { parseYaml } from "../store/yaml.ts";
 import type { Row } from "./corpus-file.ts";
-import { taskFileSchema } from "./task-file.ts";
+import { TASK_KEYS } from "./task-file.ts";
 
 const DELIMITERS = [",", ";", "\t", "|"];
-const KEYS = Object.keys(taskFileSchema.shape);
-const COLUMNS = [...KEYS, "run"];
+const COLUMNS = [...TASK_KEYS, "run"];
 const ALIASES: Record<string, string> = {
   question: "prompt",
   input: "prompt",

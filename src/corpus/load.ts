@@ -3,11 +3,12 @@ import { basename, extname, join } from "node:path";
 import { UserError } from "../domain/errors.ts";
 import type { Project } from "../domain/project.ts";
 import type { Task } from "../domain/task.ts";
-import { parseYaml, readTextSync } from "../store/documents.ts";
+import { readTextSync } from "../store/documents.ts";
+import { parseYaml } from "../store/yaml.ts";
 import { isCorpusFile, readCorpusFile } from "./corpus-file.ts";
 import { type ParseYaml, withParseCache } from "./parse-cache.ts";
 import { type StatedTask, TASK_FOLDERS, toTask } from "./task.ts";
-import { parseTask, TASK_FILE } from "./task-file.ts";
+import { parseTask, TASK_FILE, TASK_KEYS } from "./task-file.ts";
 
 const MOST_DEPTH = 8;
 const GET_TASKS = "Run `evolve corpus mine` or `evolve corpus import`, or write a task: see docs/tasks.md.";
@@ -61,7 +62,7 @@ function readFolder(folder: string, steps: string[], parse: ParseYaml): StatedTa
   const taskFile = entries.find(({ name }) => name === TASK_FILE || name === "task.yml");
   if (taskFile) {
     const file = join(folder, taskFile.name);
-    const { value, locate } = parse(readTextSync(file), file);
+    const { value, locate } = parse(readTextSync(file), file, TASK_KEYS);
     return [{ file, folder, folders, id: steps.join("/"), stated: parseTask(value, locate) }];
   }
   const misnamed = entries.some(({ name }) => /^tasks?\./i.test(name) || [".yaml", ".yml"].includes(extname(name)));

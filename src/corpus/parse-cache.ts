@@ -1,10 +1,10 @@
 import { readFile } from "node:fs/promises";
 import { z } from "zod";
 import { digestOf } from "../domain/digest.ts";
-import { parseYaml } from "../store/documents.ts";
 import { writeDurably } from "../store/durable.ts";
 import { protectEvidence } from "../store/evidence.ts";
 import { layoutOf } from "../store/layout.ts";
+import { parseYaml } from "../store/yaml.ts";
 
 /** Below this much YAML, parsing takes too little time to be worth a file. */
 const LEAST_CHARACTERS = 200_000;
@@ -26,13 +26,13 @@ export async function withParseCache<T>(home: string, work: (parse: ParseYaml) =
     .catch((): Record<string, unknown> => ({}));
   const values: Record<string, unknown> = {};
   let parsedCharacters = 0;
-  const result = work((text, place) => {
+  const result = work((text, place, keys) => {
     const key = digestOf(text);
     if (key in known) {
       values[key] = known[key];
       return { value: known[key], locate: (path) => parseYaml(text, place).locate(path) };
     }
-    const parsed = parseYaml(text, place);
+    const parsed = parseYaml(text, place, keys);
     values[key] = parsed.value;
     parsedCharacters += text.length + DOCUMENT_CHARACTERS;
     return parsed;

@@ -76,6 +76,7 @@ export const taskFileSchema = z
     path: ["checks"],
     error: "a task needs at least one check, or an `expected` answer",
   });
+export const TASK_KEYS = Object.keys(taskFileSchema.shape);
 export type TaskFile = z.output<typeof taskFileSchema>;
 export type TaskFileInput = z.input<typeof taskFileSchema>;
 

@@ -52,7 +52,9 @@ export const configSchema = z.strictObject({
     .string()
     .optional()
     .describe("A git repository or a plain folder. Default: the home, or the parent of .evolve."),
-  targets: z.array(globSchema).min(1).describe("Globs of the files that evolve may change, relative to `repo`."),
+  targets: z
+    .preprocess((globs) => (typeof globs === "string" ? [globs] : globs), z.array(globSchema).min(1))
+    .describe("Globs of the files that evolve may change, relative to `repo`."),
   mirrors: z
     .record(innerPathSchema, z.array(innerPathSchema))
     .default({})

@@ -1,6 +1,7 @@
 import { closest, distance } from "fastest-levenshtein";
 import { z } from "zod";
 import { UserError } from "./errors.ts";
+import { clip } from "./words.ts";
 
 /** Names the file and, where it can, the line that holds a value. */
 export type Locate = (path: PropertyKey[]) => string;
@@ -23,11 +24,57 @@ export function parseInput<Schema extends z.ZodType>(
   throw new UserError({ code: "invalid-input", message: problems.join("\n"), hint: "Correct it and run this again." });
 }
 
+/** Says it in the words of someone who writes YAML. What it leaves unsaid, zod says well enough. */
 export function explain(issue: z.core.$ZodRawIssue): string | undefined {
-  if (issue.code === "invalid_type" && issue.input === undefined) return "is missing";
-  if (issue.code !== "unrecognized_keys") return undefined;
-  const known = issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape) : [];
-  return issue.keys.map((key) => `unknown key "${key}"${suggestion(key, known)}`).join("; ");
+  switch (issue.code) {
+    case "invalid_type":
+      return issue.input === undefined ? "is missing" : wrongType(issue.expected, issue.input);
+    case "invalid_value": {
+      const allowed = issue.values.map(String);
+      if (issue.input === undefined) return `is missing; expected ${allowed.join(" or ")}`;
+      const near = typeof issue.input === "string" ? suggestion(issue.input, allowed) : "";
+      return `expected ${allowed.join(" or ")}, but found ${shown(issue.input)}${near}`;
+    }
+    case "too_small":
+      if (issue.origin === "number") return `must be ${issue.inclusive ? "at least" : "more than"} ${issue.minimum}`;
+      return issue.minimum === 1 ? "is empty" : undefined;
+    case "too_big":
+      if (issue.origin === "number") return `must be ${issue.inclusive ? "at most" : "less than"} ${issue.maximum}`;
+      return issue.origin === "string" ? `is longer than ${issue.maximum} characters` : undefined;
+    case "invalid_format":
+      return issue.format === "url" ? "expected an address that starts with http:// or https://" : undefined;
+    case "invalid_key":
+      return issue.issues[0]?.message;
+    case "unrecognized_keys": {
+      const known = issue.inst instanceof z.ZodObject ? Object.keys(issue.inst.shape) : [];
+      return issue.keys.map((key) => `unknown key "${key}"${suggestion(key, known)}`).join("; ");
+    }
+    default:
+      return undefined;
+  }
+}
+
+const TYPES: Record<string, string> = {
+  array: "a list",
+  boolean: "true or false",
+  int: "a whole number",
+  number: "a number",
+  object: "keys and values",
+  record: "keys and values",
+  string: "text",
+};
+
+function wrongType(expected: string, found: unknown): string {
+  const problem = `expected ${TYPES[expected] ?? expected}, but found ${shown(found)}`;
+  if (found === null) return problem;
+  if (expected === "array") return `${problem}; put it in [ ], or start each entry with "- "`;
+  return expected === "string" ? `${problem}; put it in quotes` : problem;
+}
+
+function shown(value: unknown): string {
+  if (value === null) return "nothing";
+  if (typeof value === "object") return Array.isArray(value) ? "a list" : "keys and values";
+  return typeof value === "string" ? JSON.stringify(clip(value, 40)) : String(value);
 }
 
 export function suggestion(word: string, known: readonly string[]): string {

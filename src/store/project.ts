@@ -7,14 +7,14 @@ import { configSchema } from "../domain/config.ts";
 import { withHostPaths } from "../domain/environment.ts";
 import { ifMissing, UserError } from "../domain/errors.ts";
 import type { Project } from "../domain/project.ts";
-import { readYaml } from "./documents.ts";
 import { CONFIG_NAME } from "./layout.ts";
+import { readYaml } from "./yaml.ts";
 
 /** Reads a project from its evolve.yaml, or from the folder that holds it. */
 export async function loadProject(path: string): Promise<Project> {
   const isFolder = (await stat(path).catch(ifMissing))?.isDirectory();
   const named = (isFolder && configIn(path)) || resolve(path, isFolder ? CONFIG_NAME : "");
-  const written = await readYaml(named, z.preprocess(withoutEmptyKeys, configSchema));
+  const written = await readYaml(named, z.preprocess(withoutEmptyKeys, configSchema), configSchema.keyof().options);
   const home = await realpath(dirname(named));
   const configFile = join(home, basename(named));
 

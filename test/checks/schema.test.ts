@@ -3,7 +3,7 @@ import { z } from "zod";
 import { needsJudge } from "../../src/checks/grade.ts";
 import { checkSchema, kindOf } from "../../src/domain/check.ts";
 import { parseInput } from "../../src/domain/parse.ts";
-import { parseYaml } from "../../src/store/documents.ts";
+import { parseYaml } from "../../src/store/yaml.ts";
 
 function parse(text) {
   const { value, locate } = parseYaml(text, "task.yaml");

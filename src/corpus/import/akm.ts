@@ -1,7 +1,7 @@
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import type { CheckSpec } from "../../domain/check.ts";
-import { readYaml } from "../../store/documents.ts";
+import { readYaml } from "../../store/yaml.ts";
 import type { NewFile } from "../write.ts";
 import {
   copyIfThere,

@@ -3,7 +3,7 @@ import { glob } from "tinyglobby";
 import { z } from "zod";
 import { parseInput } from "../../domain/parse.ts";
 import { shellWord } from "../../domain/words.ts";
-import { readYaml } from "../../store/documents.ts";
+import { readYaml } from "../../store/yaml.ts";
 import { checksOf, type Grader, graderSchema } from "./claude-graders.ts";
 import { readMarkdown, readProse } from "./front-matter.ts";
 import { cannotImport, copyOf, exists, type Importer, leftOut, type Mapped, pathIn, scriptsOf } from "./importer.ts";

@@ -1,6 +1,7 @@
 import { splitFrontMatter } from "../../domain/front-matter.ts";
 import type { Locate } from "../../domain/parse.ts";
-import { parseYaml, readText } from "../../store/documents.ts";
+import { readText } from "../../store/documents.ts";
+import { parseYaml } from "../../store/yaml.ts";
 
 /** A prompt is the same text whichever system saved it. */
 export const readProse = async (file: string): Promise<string> => (await readText(file)).replace(/\r\n?/g, "\n").trim();

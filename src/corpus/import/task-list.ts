@@ -1,6 +1,7 @@
 import { z } from "zod";
 import { type Locate, parseInput } from "../../domain/parse.ts";
-import { parseYaml, readText } from "../../store/documents.ts";
+import { readText } from "../../store/documents.ts";
+import { parseYaml } from "../../store/yaml.ts";
 import type { Entry, Mapped } from "./importer.ts";
 
 /** An entry for each item of a list. `locate` is given paths within that list. */
