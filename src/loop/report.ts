@@ -12,7 +12,7 @@ export async function reportGeneration({ rig, history, treeDigest }: Loop, gener
   const placed = placeOf(generation, history, treeDigest, fatesIn(history, treeDigest));
   await writeGenerationReport(rig.project, placed, rig.host.redact).catch((error: unknown) => {
     const again = `\`evolve report ${generation.id}\` writes it again.`;
-    rig.onEvent({ type: "note", text: `The verdict is kept, but not its report: ${messageOf(error)}. ${again}` });
+    rig.onEvent({ type: "note", text: `The verdict is kept, but not its report: ${messageOf(error)}\n${again}` });
   });
 }
 

@@ -31,7 +31,7 @@ export async function benchPage(result: BenchResult, embedding: Embedding): Prom
     sentence: summary,
     warnings: [...(simulated ? [SIMULATED] : []), ...warnings],
     change: [changesOf(result), html`<h2>Why</h2>`, list(notes)],
-    facts: [gainsOf(result), fact("Cost", describeSpent(spent)), armsOf(result)],
+    facts: [gainsOf(result), fact("Cost of its trials", describeSpent(spent)), armsOf(result)],
   });
   return documentOf({
     title: `${kind} ${id}, ${dayOf(createdAt)}`,

@@ -58,10 +58,10 @@ function evidenceChart({ decision }: MeasuredRecord, moments: Moment[], x: Axis)
   ];
   if (scouting) layers.unshift({ kind: "shade", tone: "neutral", until: scouting.trials + 1 });
   const caption = [
-    `It stood at ${Math.floor(100 * evidence)}% after ${plural(trials, "scored trial")}.`,
+    `${Math.floor(100 * evidence)}% after ${plural(trials, "scored trial")}.`,
     scouting && "In the shaded part the candidate ran alone, which can drop it and never counts as proof.",
     moments.slice(0, -1).some((moment) => moment.evidence >= 1 && moment.phase !== "done") &&
-      "Past 100%, further pairs went to the guards.",
+      "Once there, guards checked for regressions.",
   ];
   return chart({
     title: "Evidence for promotion",

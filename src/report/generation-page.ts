@@ -80,7 +80,10 @@ function gainOf({ record: { verdict, test } }: Subject): Content {
   ];
   const level = words.percent(1 - test.setup.policy.alpha);
   const basis = `${level} intervals, for ${describeAgent(test.agent)}.`;
-  return fact("Gain", `${points(gain.estimate)} points`, [intervalRows(rows), note(basis)]);
+  return fact("Gain in mean score, out of 100", `${points(gain.estimate)} points`, [
+    intervalRows(rows),
+    note([basis, " ", words.describeEarlyStop(verdict)]),
+  ]);
 }
 
 function costOf({ generation, record }: Subject): Markup {
@@ -92,7 +95,11 @@ function costOf({ generation, record }: Subject): Markup {
 function applyOf({ expiresAt, command, fate, record }: Subject): Content {
   if (!record.verdict) return false;
   const expiry = fact("Record expires", html`<time datetime="${expiresAt}">${words.dayOf(expiresAt)}</time>`);
-  if (!command) return [expiry, fact("Nothing to apply", false, note(fate && `This promotion ${words.FATES[fate]}.`))];
+  if (!command) {
+    const isOpen = record.verdict.decision === "insufficient_evidence" && !record.verdict.closed;
+    const why = fate ? `This promotion ${words.FATES[fate]}.` : isOpen && "The next run carries this test on.";
+    return [expiry, fact("Apply", "Nothing to apply", note(why))];
+  }
   const hint = html`Run it in the project's folder. <code>evolve rollback</code> undoes it.`;
   return [expiry, fact("Apply", html`<code class="command">${command}</code>`, note(hint))];
 }

@@ -5,7 +5,7 @@ import { type Axis, axisUpTo, chart, type Point, SHARE_AXIS } from "./page/chart
 import { documentOf } from "./page/document.ts";
 import { intervalBar } from "./page/interval.ts";
 import { type Content, html, type Markup } from "./page/markup.ts";
-import { fact, filter, table } from "./page/parts.ts";
+import { fact, filter, note, table } from "./page/parts.ts";
 import type { Fate } from "./subject.ts";
 import { DECISIONS, dayOf, FATES, TONES } from "./words.ts";
 
@@ -19,10 +19,15 @@ export interface Lineage {
 
 /** generations/index.html. It is made from each generation.json alone. */
 export function lineagePage(lineage: Lineage): Promise<string> {
-  const { generations } = lineage;
+  const { generations, reported } = lineage;
   const head = ["generation", "started", "decision", "change", "built on", "gain", "trials", "dollars"];
   const any = generations.length > 0;
-  const listing = [filter("Only promotions"), table("All generations", head, rowsOf(lineage).reverse())];
+  const listing = [
+    filter("Only promotions"),
+    table("All generations", head, rowsOf(lineage).reverse()),
+    reported.size < generations.length &&
+      note(html`Where one has no link, <code>evolve report NUMBER</code> writes its report.`),
+  ];
   const charts = any && html`<div class="charts">${scoreChart(generations)}${spendChart(generations)}</div>`;
   return documentOf({
     title: "Lineage",

@@ -1,9 +1,12 @@
 import { basename, dirname, join, relative } from "node:path";
+import { digestOfJson } from "../domain/digest.ts";
+import { UserError } from "../domain/errors.ts";
 import { type Generation, type GenerationOutcome, generationSchema } from "../domain/generation.ts";
-import { diffOf, overlayBetween, withOverlay } from "../domain/overlay.ts";
+import { diffOf, type Overlay, overlayBetween, withOverlay } from "../domain/overlay.ts";
 import type { Project } from "../domain/project.ts";
 import { type PromotionRecord, recordSchema } from "../domain/record.ts";
 import type { Redact } from "../domain/redact.ts";
+import type { Targets } from "../domain/targets.ts";
 import { shellWord } from "../domain/words.ts";
 import { readJson } from "../store/documents.ts";
 import { filesIn, type GenerationFiles, generationFiles, readBase } from "../store/generations.ts";
@@ -47,24 +50,32 @@ export async function readSubject(project: Project, placed: Placed, redact: Reda
   const record = await readJson(files.record, recordSchema);
   const copies = record.decision === "promote" ? unapplied.map((id) => filesIn(join(files.ancestors, id))) : [];
   const carried = await Promise.all(copies.map(({ state }) => readJson(state, generationSchema)));
-  const ownDiff = record.overlay ? await diffUpTo(files, files) : "";
+  const overlay = await measuredOverlay(files, record);
+  const base = await readBase(files);
+  const diffFrom = (start: Targets): string => redact(diffOf(start, overlayBetween(start, withOverlay(base, overlay))));
   const [expiresAt = record.expiresAt] = [record, ...carried.flatMap(({ outcome }) => outcome ?? [])]
     .map((one) => one.expiresAt)
     .sort();
   const unsandboxed = Boolean(record.test?.tasks.some(({ sandbox }) => sandbox === "none"));
   return {
     ...{ generation, fate, record, carried, expiresAt, unsandboxed },
-    diff: redact(copies[0] ? await diffUpTo(copies[0], files) : ownDiff),
-    ownDiff: redact(ownDiff),
+    diff: diffFrom(copies[0] ? await readBase(copies[0]) : base),
+    ownDiff: diffFrom(base),
     flags: [...carried, generation].flatMap(({ candidate }) => candidate?.flags ?? []).map(redact),
     command: fate === "pending" ? applyCommand(project, files.record, unsandboxed) : undefined,
   };
 }
 
-/** From what one generation started with to the candidate of the same or a later one. */
-async function diffUpTo(first: GenerationFiles, last: GenerationFiles): Promise<string> {
-  const [start, base, overlay] = await Promise.all([readBase(first), readBase(last), readOverlay(last.overlay)]);
-  return diffOf(start, overlayBetween(start, withOverlay(base, overlay)));
+/** A verdict must not stand above text that it was not about. */
+async function measuredOverlay(files: GenerationFiles, record: PromotionRecord): Promise<Overlay> {
+  if (!record.overlay) return {};
+  const overlay = await readOverlay(files.overlay);
+  if (digestOfJson(overlay) === record.overlay.digest) return overlay;
+  throw new UserError({
+    code: "overlay-changed",
+    message: `${files.overlay} was edited after it was measured.`,
+    hint: "Undo the edit, or measure the new text with `evolve run --overlay`.",
+  });
 }
 
 /** Reports travel, so it names no path outside the project. */

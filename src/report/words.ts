@@ -78,6 +78,11 @@ export function describeErrorRate({ decision, test }: PromotionRecord): string |
   return `A candidate that is neither better nor cheaper is promoted at most ${percent(test.setup.policy.alpha)} of the time.`;
 }
 
+export const describeEarlyStop = (verdict?: Verdict): string | undefined =>
+  verdict?.decision === "promote" && verdict.ground === "quality"
+    ? "A test stops once a gain is proven, so its size is rough and may be overstated."
+    : undefined;
+
 export function describeCostRatio({ verdict, test }: PromotionRecord): string | undefined {
   if (verdict?.costRatio === undefined || !test) return undefined;
   const change = Math.round(100 * (verdict.costRatio - 1));

@@ -7,6 +7,7 @@ import { type Generation, isLive, testLineSchema } from "../domain/generation.ts
 import type { Project } from "../domain/project.ts";
 import { ageInDays, daysAfter } from "../domain/time.ts";
 import type { TrialResult } from "../domain/trial.ts";
+import { benchFiles, benchIds } from "./benches.ts";
 import { writeJson } from "./durable.ts";
 import { filesIn, generationFiles } from "./generations.ts";
 import { readJournal } from "./journal.ts";
@@ -33,6 +34,7 @@ export async function prune(project: Project, generations: Generation[]): Promis
     spent.flatMap((generation) => transcriptCopies(home, generation)),
     remove,
   );
+  await pruneBenchReports(home, before);
 
   const old = (await listFiles(layout.blobs)).filter(({ modified }) => modified < before);
   if (old.length === 0) return;
@@ -50,6 +52,14 @@ function transcriptCopies(home: string, { id, ancestors }: Generation): string[]
   const own = generationFiles(home, id);
   const carried = ancestors.map((ancestor) => filesIn(join(own.ancestors, ancestor)));
   return [own.report, ...[own, ...carried].map(({ bundle }) => join(bundle, "trials"))];
+}
+
+async function pruneBenchReports(home: string, before: string): Promise<void> {
+  await pLimit(16).map(await benchIds(home), async (id) => {
+    const { report } = benchFiles(home, id);
+    const written = (await stat(report).catch(ifMissing))?.mtime.toISOString();
+    if (written && written < before) await remove(report);
+  });
 }
 
 /** Blobs are shared by content, so an old one may belong to a recent trial. */

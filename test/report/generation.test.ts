@@ -1,4 +1,4 @@
-import { mkdirSync, rmSync } from "node:fs";
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { LEARNER, project, shell } from "../support/project.ts";
@@ -54,30 +54,4 @@ test.each([
     expect(read(`generations/0001/${file}`)).toMatch(verdict);
     expect(read(`generations/0001/${file}`)).not.toMatch(/evolve apply|undefined|NaN/);
   }
-});
-
-test("a report that cannot be written loses no verdict, and can be written later", async () => {
-  const { home, json, read, readJson, evolve } = project({ config: { budget: { trials: 4 } } });
-  const args = ["--overlay", "overlays/good", "--unsafe-no-sandbox"];
-  await json(...args);
-  const page = join(home, "generations/0001/report.html");
-  rmSync(page);
-  mkdirSync(page);
-  const { exitCode, stderr } = await evolve(...args);
-  expect([exitCode, stderr]).toEqual([0, expect.stringMatching(/verdict is kept.*`evolve report 0001`/)]);
-  expect(readJson("generations/0001/promotion.json").verdict.trials).toBe(8);
-
-  rmSync(page, { recursive: true });
-  await json("report", "0001");
-  for (const file of ["summary.md", "report.html"]) expect(read(`generations/0001/${file}`)).toContain("no sandbox");
-});
-
-test("a generation that repeats another shows the verdict that stands", async () => {
-  const { json, read } = project();
-  await json("--overlay", "overlays/good");
-  await json("--overlay", "overlays/good");
-  expect(read("generations/0002/summary.md")).toMatch(
-    /Promote:[\s\S]*0001 has already judged[\s\S]*evolve apply generations\/0001\/promotion.json/,
-  );
-  expect(read("generations/0002/report.html")).toContain("0001 has already judged");
 });

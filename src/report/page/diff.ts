@@ -1,6 +1,6 @@
-import { clip } from "../../domain/words.ts";
+import { clip, plural } from "../../domain/words.ts";
 import { html, type Markup } from "./markup.ts";
-import { cutNote, scroller } from "./parts.ts";
+import { cutNote, note, scroller } from "./parts.ts";
 
 const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
 
@@ -17,5 +17,8 @@ export function diffView(label: string, diff: string, most = 300_000): Markup {
     runs.at(-1)?.lines.push(line);
   }
   const spans = runs.map(({ kind, lines }) => html`<span class="${kind}">${lines.join("\n")}</span>`);
-  return html`${scroller(label, html`<pre class="diff">${spans}</pre>`)}${cutNote(diff, most)}`;
+  const count = (wanted: string): number => runs.flatMap(({ kind, lines }) => (kind === wanted ? lines : [])).length;
+  // A box that scrolls can look whole, so it says how much it holds.
+  const size = note(`${plural(count("added"), "line")} added, ${count("removed")} removed.`);
+  return html`${scroller(label, html`<pre class="diff">${spans}</pre>`)}${cutNote(diff, most) || size}`;
 }
