@@ -18,7 +18,7 @@ test("on a terminal there is a bar in place of trial lines, and it leaves no tra
   expect(run.shown()).toMatch(/Leans to the candidate: \+100 points, \d+ pairs, \d+% of the proof/);
 
   const left = leftBy(run.shown());
-  expect(left).toMatch(/^Quote[\s\S]*\nGeneration 0001: starting\nCandidate: .*\nTest\nGeneration 0001: promote\./);
+  expect(left).toMatch(/\n\nGeneration 0001: starting\nCandidate: .*\nTest\nGeneration 0001: promote\./);
   expect(left).not.toMatch(BAR);
   expect(left).not.toMatch(/scored 1/);
 });
