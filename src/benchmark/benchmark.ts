@@ -3,6 +3,7 @@ import type { FrozenTest, TestLine } from "../domain/generation.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { isScored, type TrialJob, type TrialResult } from "../domain/trial.ts";
 import type { GateTrial, Verdict, VoidCause } from "../domain/verdict.ts";
+import { plural } from "../domain/words.ts";
 import type { Rig } from "../trial/rig.ts";
 import { openTestLog, type TestLog } from "./log.ts";
 import { gateResultOf, type Sightings } from "./observe.ts";
@@ -33,9 +34,16 @@ export async function benchmark(rig: Rig, match: Match): Promise<{ verdict: Verd
   };
   try {
     // Half of a pair is never matched with a trial from hours later: its other half is missing, so the pair is void.
-    await Promise.all(
-      log.gate.inFlight().map(async (trial) => report(trial, await rig.supervisor.recover(jobOf(trial)))),
+    const recovered = await Promise.all(
+      log.gate.inFlight().map(async (trial) => {
+        const result = await rig.supervisor.recover(jobOf(trial));
+        await report(trial, result);
+        return result;
+      }),
     );
+    const cut = recovered.filter((result) => !result || !isScored(result)).length;
+    if (cut > 0)
+      rig.onEvent({ type: "note", text: `Interrupted, and charged but not scored: ${plural(cut, "trial")}.` });
     await drive(rig, log, jobOf, report);
     return { verdict: log.gate.verdict() ?? log.gate.standing(), lines: log.lines };
   } finally {

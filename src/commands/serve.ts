@@ -84,9 +84,9 @@ async function tick(service: Service, options: ServeOptions, number: number, aft
       trials,
       record,
     }));
-    const { spent, stopped, applied, waiting, recheck } = result;
+    const { spent, stopped, applied, refused, waiting, recheck } = result;
     log.info(
-      { generations, spent, stopped, applied, recheck: recheck?.finding, memory: process.memoryUsage() },
+      { generations, spent, stopped, applied, refused, recheck: recheck?.finding, memory: process.memoryUsage() },
       waiting ?? "run finished",
     );
     // A run that failed after a promotion told only of its failure.

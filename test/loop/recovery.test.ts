@@ -1,0 +1,36 @@
+import { pino } from "pino";
+import { expect, onTestFinished, test } from "vitest";
+import { openHost } from "../../src/commands/host.ts";
+import { serve } from "../../src/commands/serve.ts";
+import { loadProject } from "../../src/store/project.ts";
+import { project } from "../support/project.ts";
+import { mockProvider } from "../support/provider.ts";
+import { webhook } from "../support/webhook.ts";
+
+test("restarts with a bad key are reported as interrupted work, and never count as the test's faults", async () => {
+  const provider = await mockProvider(() => ({ status: 401 }));
+  const agent = { kind: "builtin", model: "claude-sonnet-4-6", tools: false };
+  const { evolve, read } = project({ env: provider.env, config: { agent, budget: { usd: 5 } } });
+  await evolve("--overlay", "overlays/good");
+  const { exitCode, stderr } = await evolve("--overlay", "overlays/good");
+  expect([exitCode, stderr]).toEqual([3, expect.stringMatching(/not scored: 2 trials/)]);
+  const log = read("generations/0001/trials.jsonl").trim().split("\n");
+  expect(log.flatMap((line) => JSON.parse(line).event.cause ?? [])).toEqual(["interrupted"]);
+});
+
+test("after a failed tick, the service tells once of a promotion that awaits review", async () => {
+  const { home, json, evolve } = project();
+  await json("--overlay", "overlays/good");
+  const { url, posts } = await webhook();
+  const hosts = [];
+  onTestFinished(() => Promise.all(hosts.map((host) => host.close())).then(() => {}));
+  let reads = 0;
+  const service = {
+    log: pino({ level: "silent" }),
+    // The first read is at the start, and the second is the first tick's.
+    project: () => loadProject(++reads === 2 ? `${home}/missing.yaml` : home),
+    host: async () => hosts[hosts.push(await openHost({ env: evolve.env })) - 1],
+  };
+  await serve(service, { cron: "* * * * * *", ticks: 3, webhook: url, signal: new AbortController().signal });
+  expect(posts).toMatchObject([{ event: "failure" }, { event: "promotion", generation: "0001" }]);
+});
