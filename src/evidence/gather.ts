@@ -1,4 +1,5 @@
 import type { Arm } from "../domain/arm.ts";
+import { UserError } from "../domain/errors.ts";
 import { seededRandom, seedFrom, shuffled } from "../domain/random.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { evidenceDays } from "../store/retention.ts";
@@ -18,6 +19,13 @@ export async function gatherCases(rig: Rig, arm: Arm, train: PinnedTask[], uid: 
     .filter(({ id }) => !covered.has(id))
     .slice(0, Math.max(0, rig.project.config.evidence.trainTasks - covered.size));
   if (missing.length > 0) rig.onEvent({ type: "stage", name: "evidence", trials: missing.length });
-  await rig.supervisor.completeAll(missing.map((task) => rig.jobOf(`${uid}-train`, task, arm)));
-  return stored();
+  const results = await rig.supervisor.tryAll(missing.map((task) => rig.jobOf(`${uid}-train`, task, arm)));
+  const cases = await stored();
+  for (const { task, outcome } of results) {
+    if (outcome.kind !== "fault") continue;
+    const message = `Every trial of the train task ${task} was unusable: ${outcome.message}`;
+    if (cases.length === 0) throw new UserError({ code: "unusable-trials", message, hint: "Run `evolve doctor`." });
+    rig.onEvent({ type: "note", text: `${message}\nThe evidence goes without it.` });
+  }
+  return cases;
 }

@@ -24,6 +24,8 @@ export interface Supervisor {
   complete(job: TrialJob): Promise<ScoredTrial>;
   /** Completes the jobs in a rolling pool. If the budget runs out, those under way still finish. */
   completeAll(jobs: TrialJob[]): Promise<ScoredTrial[]>;
+  /** As `completeAll`, but it gives a job up after a few faults. The last of them is then its result. */
+  tryAll(jobs: TrialJob[]): Promise<TrialResult[]>;
   /** Stops what still runs, and waits until it is stored. */
   close(): Promise<void>;
 }
@@ -39,6 +41,7 @@ export interface SupervisorParts {
 
 /** This many unusable trials in a row stop a run. */
 const STREAK = 8;
+const TRIES = 3;
 /** A shell's codes for a program that cannot be run or found. */
 export const NEVER_RAN = [126, 127];
 const LONGEST_TIMER = 2 ** 31 - 1;
@@ -96,15 +99,27 @@ export function supervise({ executor, store, ledger, budget, onEvent, signal }: 
     return stored ?? watch(executor.adopt(job.id, stopped).then((result) => result && keep(result)));
   }
 
-  async function complete(job: TrialJob): Promise<ScoredTrial> {
-    for (let attempt = 1; ; attempt++) {
+  /** Faults that an earlier process met do not count, since their cause may have been mended. */
+  async function persist(job: TrialJob, mostFaults: number): Promise<TrialResult> {
+    for (let attempt = 1, faults = 0; ; attempt++) {
       const tried = { ...job, id: `${job.id}-${attempt}` };
       const earlier = await recover(tried);
       if (!earlier && ledger.exhausted()) throw new BudgetSpent();
       const result = earlier ?? (await start([tried])[0]);
       if (result && isScored(result)) return result;
-      if (!earlier && result?.outcome.kind === "stopped") throw new BudgetSpent();
+      if (earlier || !result) continue;
+      if (result.outcome.kind === "stopped") throw new BudgetSpent();
+      if (++faults >= mostFaults) return result;
     }
+  }
+
+  const complete = (job: TrialJob) => persist(job, Number.POSITIVE_INFINITY) as Promise<ScoredTrial>;
+
+  async function pooled<Result>(jobs: TrialJob[], work: (job: TrialJob) => Promise<Result>): Promise<Result[]> {
+    const results = jobs.map((job) => limit(work, job));
+    await Promise.allSettled(results);
+    stopped.throwIfAborted();
+    return Promise.all(results);
   }
 
   return {
@@ -116,12 +131,8 @@ export function supervise({ executor, store, ledger, budget, onEvent, signal }: 
     start,
     recover,
     complete,
-    async completeAll(jobs) {
-      const results = jobs.map((job) => limit(complete, job));
-      await Promise.allSettled(results);
-      stopped.throwIfAborted();
-      return Promise.all(results);
-    },
+    completeAll: (jobs) => pooled(jobs, complete),
+    tryAll: (jobs) => pooled(jobs, (job) => persist(job, TRIES)),
     async close() {
       halt.abort();
       await Promise.all(running);

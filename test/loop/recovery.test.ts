@@ -3,7 +3,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { openHost } from "../../src/commands/host.ts";
 import { serve } from "../../src/commands/serve.ts";
 import { loadProject } from "../../src/store/project.ts";
-import { project } from "../support/project.ts";
+import { project, shell } from "../support/project.ts";
 import { mockProvider } from "../support/provider.ts";
 import { webhook } from "../support/webhook.ts";
 
@@ -33,4 +33,17 @@ test("after a failed tick, the service tells once of a promotion that awaits rev
   };
   await serve(service, { cron: "* * * * * *", ticks: 3, webhook: url, signal: new AbortController().signal });
   expect(posts).toMatchObject([{ event: "failure" }, { event: "promotion", generation: "0001" }]);
+});
+
+test("one train task that cannot start is left out, but no proposer is paid for without any evidence", async () => {
+  const broken = "prompt: alpha\nsplit: train\nchecks: [{ run: 'true' }]\nenvironment: { setup: exit 1 }\n";
+  const files = { "corpora/main/train-0/task.yaml": broken };
+  const config = { proposer: shell("echo Nothing") };
+  const some = project({ files, config });
+  expect((await some.evolve()).stderr).toMatch(/train task train-0 was unusable/);
+  expect(some.readJson("generations/0001/bundle/trials.json").trials).toHaveLength(2);
+
+  const none = project({ files, config, train: 1 });
+  expect((await none.evolve()).exitCode).toBe(3);
+  expect(none.trials().map(({ outcome }) => outcome.kind)).toEqual(["fault", "fault", "fault"]);
 });
