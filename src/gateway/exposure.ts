@@ -36,6 +36,9 @@ export function watchExposure(targets: Targets): { read(strings: string[]): void
   };
 }
 
+/** A target of front matter and comments alone can never be seen as text. */
+export const hasText = (content: string): boolean => partsOf(content).lines.length > 0;
+
 /** Whether to see this much of a target is more than chance: any prompt may hold "Rules" or "Be brief". */
 export function isTelling(content: string, part: Seen[string]): boolean {
   const { description, lines } = partsOf(content);

@@ -57,6 +57,7 @@ async function tryAgent(rig: Rig, { tree }: Ground, task: PinnedTask, intent: In
 
 /** A copy is in both arms alike: it hides what a candidate takes out, and no more. */
 async function tryWithoutTargets(rig: Rig, { tree }: Ground, task: PinnedTask, signal: AbortSignal) {
+  if (Object.keys(tree.targets).length === 0) return;
   const run = await dryRun(rig, { task, arm: await rig.armOf("none", {}), watched: tree.targets }, signal);
   note(rig, checkBareRequest(tree.targets, run.exposure));
 }

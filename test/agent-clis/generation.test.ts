@@ -12,8 +12,8 @@ const LESSON = "Save the greeting in greeting.txt.";
 const NAMES = ["Alys", "Bryn", "Carys", "Dewi", "Eira", "Ffion", "Gwen"];
 
 /** A git repository with a skill, and tasks that start from its first commit. */
-function repository(provider) {
-  const repo = scratch();
+function repository(provider, files = {}) {
+  const repo = scratch(files);
   const ref = commit(repo, { [PATH]: SKILL, "AGENTS.md": "Never use a semicolon in prose.\n", "name.txt": "shop\n" });
   for (const [at, name] of NAMES.entries()) {
     const checks = [{ run: "grep -q shwmae greeting.txt && grep -q shop name.txt" }];
@@ -62,5 +62,16 @@ test.each(Object.keys(CLIS))("doctor passes with %s, and sends nothing", async (
   expect(found).toMatchObject({ exitCode: 0, failed: [], skipped: [], reach: { status: "ok" } });
   expect(found.agent.message).toContain(CLIS[kind].version);
   expect(found.reach.message).toContain("holds the text of 1 target and lists 1 target to open");
+  expect(provider.requests).toEqual([]);
+});
+
+test("a run stops for free when the repository's own CLAUDE.md hides the one target from Claude Code", async () => {
+  const provider = await mockProvider();
+  const project = repository(provider, { "CLAUDE.md": "Keep functions short.\n" });
+  const config = { targets: ["AGENTS.md"], agent: CLIS["claude-code"].agent, budget: { usd: 1 } };
+  project.write({ ".evolve/evolve.yaml": stringify(config) });
+  const { exitCode, stderr } = await project.evolve();
+  expect(exitCode).toBe(3);
+  expect(stderr).toMatch(/holds nothing of AGENTS.md.*import this one there/s);
   expect(provider.requests).toEqual([]);
 });

@@ -16,10 +16,14 @@ test("a run stops before it spends when the model would be shown no target", asy
 
 test.each([
   ["a file that the agent may yet open", { targets: ["guide.md"] }, /Note: .*holds nothing of guide.md/],
+  ["a lone blank target", { targets: ["GEMINI.md", "first.md"] }, /Note: No file in .* matches first.md/],
   ["an empty incumbent", { targets: ["first.md"] }, /Note: No file in .* matches/],
   ["text that both arms get", { agent: { ...BUILTIN, system: RULES } }, /Note: .*still shown the text of AGENTS.md/],
 ])("a run notes %s, and goes on", async (_what, config, note) => {
-  const { evolve, provider } = await modelProject({ config: { budget, ...config }, files: { "guide.md": RULES } });
+  const { evolve, provider } = await modelProject({
+    config: { budget, ...config },
+    files: { "guide.md": RULES, "GEMINI.md": "---\nowner: docs\n---\n" },
+  });
   const { exitCode, stderr } = await evolve();
   expect(exitCode).toBe(0);
   expect(stderr).toMatch(note);

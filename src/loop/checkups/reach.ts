@@ -3,7 +3,7 @@ import { copiesOf, type Incumbent } from "../../domain/incumbent.ts";
 import { skillOf, type Targets } from "../../domain/targets.ts";
 import type { TrialResult } from "../../domain/trial.ts";
 import { plural, some } from "../../domain/words.ts";
-import { isTelling } from "../../gateway/exposure.ts";
+import { hasText, isTelling } from "../../gateway/exposure.ts";
 import { type Checkup, fail, ok, skip, warn } from "./checkup.ts";
 
 type Exposure = TrialResult["exposure"];
@@ -27,7 +27,7 @@ export const isUpFront = (path: string): boolean => INSTRUCTION_FILES.has(path) 
 
 /** From what a first request carried of `watchedFor` the targets. */
 export function checkReach(incumbent: Incumbent, exposure: Exposure): Checkup {
-  const paths = Object.keys(incumbent.targets).filter((path) => /[\p{L}\p{N}]/u.test(incumbent.targets[path] ?? ""));
+  const paths = Object.keys(incumbent.targets).filter((path) => hasText(incumbent.targets[path] ?? ""));
   if (paths.length === 0) return skip("There is no text to look for.");
   if (!exposure) return skip(NO_MODEL);
   const seen = (path: string) => copiesOf(incumbent, path).some((copy) => exposure[copy] || exposure[nameKey(copy)]);
