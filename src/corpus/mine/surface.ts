@@ -59,7 +59,8 @@ export function surfaceOf({ hidden, source }: Pick<Fix, "hidden" | "source">): S
   const calledOld = (calls: Set<string>) => unique.filter(({ name, isNew }) => !isNew && calls.has(name));
   // New cases in a table call nothing themselves.
   const inFiles = calledOld(found(CALLS, hidden.map(({ content }) => codeOf(String(content))).join("\n")));
-  const old = calledOld(called).length > 0 || inFiles.length > MOST_OLD_NAMES ? calledOld(called) : inFiles;
+  const callsAny = unique.some(({ name }) => called.has(name));
+  const old = callsAny || inFiles.length > MOST_OLD_NAMES ? calledOld(called) : inFiles;
   const names = [...unique.filter(({ name, isNew }) => isNew && used.has(name)), ...old.slice(0, MOST_OLD_NAMES)];
   const fieldsSet = found(FIELDS_SET, added);
   const keys = [
