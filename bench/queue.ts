@@ -1,16 +1,15 @@
 // `evolve bench` over four workers and a real Redis, with an agent that sleeps in a real sandbox.
-// Arguments: the slots to keep busy (64), and the trials to hold in flight (1000).
+// Arguments: the slots to keep busy (64), the trials to hold in flight (1000), and the seconds of sleep (20).
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { max, min, sum } from "simple-statistics";
 import { withDir } from "tmp-promise";
 import { background, startRedis, until } from "../test/support/servers.ts";
 
-const [SLOTS = 64, IN_FLIGHT = 1000] = process.argv.slice(2).map(Number);
+const [SLOTS = 64, IN_FLIGHT = 1000, SLEEP_SECONDS = 20] = process.argv.slice(2).map(Number);
 const CLI = join(import.meta.dirname, "../dist/cli.js");
 const WORKERS = 4;
 const ROUNDS = 4;
-const SLEEP_SECONDS = 15;
 
 /** Starts a bench of two arms, gives `watch` its driver, and gives what that returns and the trials. */
 const benched = ({ slots, trials, seconds }, watch) =>

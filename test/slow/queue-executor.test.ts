@@ -1,11 +1,14 @@
-import { expect, test } from "vitest";
+import { setTimeout } from "node:timers/promises";
+import { expect, onTestFinished, test } from "vitest";
 import { agentVersion } from "../../src/agents/version.ts";
 import { openRemoteStore } from "../../src/store/remote.ts";
+import { openBoard } from "../../src/trial/queue/board.ts";
+import { TabPurse } from "../../src/trial/queue/purse.ts";
 import { BUILTIN, REPLY_USD, startWorker, stoppedAfterTest, testQueue, testRedis } from "../queue/fleet.ts";
 import { deferred } from "../support/gateway.ts";
 import { jobOf, pinned, withArtifacts } from "../support/jobs.ts";
 import { mockProvider } from "../support/provider.ts";
-import { scratch } from "../support/scratch.ts";
+import { scratch, testHost } from "../support/scratch.ts";
 import { startS3, until } from "../support/servers.ts";
 
 const ARM = { name: "incumbent", targets: {}, agent: BUILTIN, agentVersion: await agentVersion(BUILTIN, {}) };
@@ -59,30 +62,29 @@ test("half of a pair is not matched across workers", async () => {
   gate.resolve();
 });
 
-test("a Redis that forgets everything neither loses nor repeats a trial, and a cancellation outlasts it", async () => {
+test("a Redis that forgets everything neither loses nor repeats a trial", async () => {
   const { run, redis, asked, gate, ledger, queue } = await fleet({ slots: 1 });
-  const cancel = new AbortController();
-  const [kept, cancelled] = [run([job("wait")]), run([job("wait"), job("never")], cancel.signal)];
+  const kept = [...run([job("wait")]), ...run([job("wait")])];
   await until(() => asked.length >= 2);
   const late = run([job("late")]);
   await redis.stop();
-  cancel.abort();
   gate.resolve();
   await redis.start();
   for (const result of [...kept, ...late]) expect((await result).outcome.kind).toBe("scored");
-  await Promise.all(cancelled);
   expect(asked.filter(({ prompt }) => prompt === "wait")).toHaveLength(2);
   expect(asked.filter(({ prompt }) => prompt === "late")).toHaveLength(1);
   await until(() => ledger.spent().usd > asked.length * REPLY_USD - 1e-6);
-  expect(await queue.adopt("unknown", cancel.signal)).toBeUndefined();
+  expect(await queue.adopt("unknown", new AbortController().signal)).toBeUndefined();
 });
 
-test("a cancelled trial stops on its worker", async () => {
-  const { run, waiter, gate } = await fleet();
+test("a trial that is cancelled while Redis is down stops on its worker", async () => {
+  const { run, redis, waiter, gate } = await fleet();
   const cancel = new AbortController();
   const [result] = run([job("wait")], cancel.signal);
   await until(waiter);
+  await redis.stop();
   cancel.abort();
+  await redis.start();
   const { outcome, artifacts } = await result;
   expect(outcome).toEqual({ kind: "stopped", cause: "cancelled" });
   expect(artifacts.transcript).toBeDefined();
@@ -96,6 +98,23 @@ test("the budget is one cap over all workers", async () => {
   expect(new Set(asked.map(({ name }) => name)).size).toBe(2);
   expect(asked).toHaveLength(10);
   expect(ledger.spent().usd).toBeCloseTo(1);
+});
+
+test("without a driver, workers spend no more than it left them", async () => {
+  const board = await openBoard((await testRedis()).url, testHost().log, () => {});
+  onTestFinished(() => board.close());
+  await board.writeBooks("home", { at: 0, left: 10, charged: {} });
+  const purses = ["a", "b", "c"].map((seat) => new TabPurse((tab) => board.writeTab("home", seat, tab)));
+  const spent = () => purses.reduce((total, { tab }) => total + tab.spent, 0);
+  const stop = new AbortController();
+  const spenders = [...purses, ...purses].map(async (purse) => {
+    for (;;) await (await purse.hold("trial", 3, stop.signal)).settle(1);
+  });
+  await until(() => spent() >= 10);
+  await setTimeout(1000);
+  stop.abort();
+  await Promise.allSettled(spenders);
+  expect(spent()).toBe(10);
 });
 
 test("a run that no worker fits stops with the causes", async () => {

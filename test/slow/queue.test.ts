@@ -155,3 +155,17 @@ test("SIGINT cancels the trials on the workers", async () => {
   await until(async () => (await textIn(redis)).includes('gone\\":true'));
   model.release();
 });
+
+test("a driver and a worker can be stopped while Redis is down", async () => {
+  const [redis, model] = [await testRedis(), await obedientModel()];
+  const worker = startWorker(redis, "one", { env: model.envOf("one") });
+  const held = model.hold(1);
+  const args = ["run", "--overlay", "overlays/good", "--queue", redis.url];
+  const driver = evolveInBackground(args, { cwd: paidProject().home });
+  await held;
+  await redis.stop();
+  const [driven, worked] = await Promise.all([driver.stop("SIGINT"), worker.stop("SIGTERM")]);
+  expect(driven.stderr).toContain("Stopped by SIGINT");
+  expect(worked.exitCode, worker.output).toBe(0);
+  model.release();
+});

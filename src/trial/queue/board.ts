@@ -5,6 +5,7 @@ import { messageOf, UserError } from "../../domain/errors.ts";
 import type { Host } from "../../domain/host.ts";
 import { DAY } from "../../domain/time.ts";
 import { optional } from "../../store/optional.ts";
+import { unlessAborted } from "./waiting.ts";
 import {
   type Books,
   booksSchema,
@@ -22,6 +23,7 @@ const NOTICES = `${PREFIX}:notices`;
 const BOOKS = "books";
 const KEPT_MS = 30 * DAY;
 const RECONNECT_MS = 500;
+const FIRST_ANSWER_MS = 20_000;
 
 export interface Accounts {
   books?: Books;
@@ -42,8 +44,8 @@ export async function openBoard(url: string, log: Host["log"], say: (line: strin
   };
   redis.on("error", onError);
   try {
-    await redis.connect();
-    await redis.hlen(NOTICES);
+    const answered = redis.connect().then(() => redis.hlen(NOTICES));
+    await unlessAborted(answered, AbortSignal.timeout(FIRST_ANSWER_MS));
   } catch (error) {
     redis.disconnect();
     throw new UserError({

@@ -20,7 +20,7 @@ import { CANCELLED } from "./dispatcher.ts";
 import { Driver, type DriverParts } from "./driver.ts";
 import { Packer } from "./pack.ts";
 import { type Needs, storeTerms } from "./terms.ts";
-import { within } from "./waiting.ts";
+import { unlessAborted, within } from "./waiting.ts";
 
 export interface QueueOptions {
   url: string;
@@ -58,7 +58,7 @@ export async function openQueue(options: QueueOptions): Promise<Executor> {
   let queue: QueueExecutor | undefined;
   try {
     const terms = await storeTerms(needs, packer, store.address);
-    await board.pruneNotices();
+    await unlessAborted(board.pruneNotices(), signal);
     queue = new QueueExecutor(options, board, packer, await openDesk(folder, options.trials), { store, terms });
     await queue.muster(signal);
     return queue;
