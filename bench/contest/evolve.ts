@@ -8,7 +8,7 @@ import { type Job, runIn } from "./job.ts";
 const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
 
 /** evolve through its command line, in a home that holds the sealed tasks too, as a user's would. */
-export async function runEvolve({ folder, url, model, corpus, allowance }: Job, candidates: number): Promise<string[]> {
+export async function runEvolve({ folder, url, model, corpus, allowance }: Job): Promise<string[]> {
   const agentFor = (role: string) => ({
     kind: "builtin",
     provider: "openai",
@@ -23,7 +23,6 @@ export async function runEvolve({ folder, url, model, corpus, allowance }: Job, 
     proposer: agentFor("proposer"),
     budget: { trials: allowance.calls },
     workers: 1,
-    race: { candidates },
     // The contest scores quality alone.
     gate: { costMetric: "none" },
   };
@@ -31,8 +30,7 @@ export async function runEvolve({ folder, url, model, corpus, allowance }: Job, 
   await writeFile(join(folder, "AGENTS.md"), `${corpus.start}\n`);
   await writeFile(join(folder, "tasks.jsonl"), corpus.tasks.map((task) => `${JSON.stringify(task)}\n`).join(""));
 
-  const generations = Math.floor(allowance.proposals / candidates);
-  await runIn(folder, process.execPath, [CLI, "run", "--generations", `${generations}`]).catch((error) => {
+  await runIn(folder, process.execPath, [CLI, "run", "--generations", `${allowance.proposals}`]).catch((error) => {
     // A repair round can ask for one proposal too many, and the proxy's refusal then ends the run.
     if (!/calls are spent/.test(error.stderr)) throw error;
   });

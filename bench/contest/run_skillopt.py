@@ -25,7 +25,6 @@ config.update(
     # The defaults (batches of 40, a further analyst for successes) would spend all the calls on one step.
     batch_size=4,
     failure_only=True,
-    **job.get("options", {}),
 )
 
 

@@ -8,19 +8,17 @@ import { type Job, runIn } from "./job.ts";
 type Tool = (job: Job) => Promise<string[]>;
 
 export const TOOLS: Record<string, Tool> = {
-  evolve: (job) => runEvolve(job, 2),
-  "evolve-no-race": (job) => runEvolve(job, 1),
+  evolve: runEvolve,
   gepa: peer("run_gepa.py"),
   skillopt: peer("run_skillopt.py"),
-  "skillopt-rewrite": peer("run_skillopt.py", { skill_update_mode: "full_rewrite_minibatch" }),
 };
 
-function peer(script: string, options = {}): Tool {
+function peer(script: string): Tool {
   return async ({ folder, url, model, python, seed, corpus: { start, tasks } }) => {
     const [train, holdout] = ["train", "holdout"].map((name) =>
       tasks.filter(({ split }) => split === name).map(({ id, prompt }) => ({ id, prompt })),
     );
-    await writeFile(join(folder, "job.json"), JSON.stringify({ url, model, seed, start, train, holdout, options }));
+    await writeFile(join(folder, "job.json"), JSON.stringify({ url, model, seed, start, train, holdout }));
     await runIn(folder, python, [fileURLToPath(new URL(script, import.meta.url))]);
     return JSON.parse(await readFile(join(folder, "adopted.json"), "utf8"));
   };

@@ -10,5 +10,11 @@ export const checkAnswer: Grader<"answer"> = async (check, { answer }) => {
   };
   const accepted = listOf(check.answer);
   if (accepted.map(plain).includes(plain(answer))) return passUnless("answer", []);
-  return passUnless("answer", [`The answer is "${clip(answer.trim(), 400)}"; expected "${accepted.join('" or "')}".`]);
+  // A right answer inside a sentence needs another fix than a wrong one, so the two read differently.
+  const padded = accepted.some((text) => wordsOf(plain(answer)).includes(wordsOf(plain(text))));
+  const expected = `"${accepted.join('" or "')}"${padded ? " alone, with no other words" : ""}`;
+  return passUnless("answer", [`The answer is "${clip(answer.trim(), 400)}"; expected ${expected}.`]);
 };
+
+/** With a space on each side, so that "4" is not found in "45". */
+const wordsOf = (text: string): string => ` ${text.replace(/(?:[\s"'`*]|[.,:;!?](?!\d))+/g, " ").trim()} `;

@@ -29,8 +29,8 @@ export interface Answer {
   failure?: string;
 }
 
-/** Runs the proposer as one trial, or finds that trial if an earlier process finished it. */
-export async function askProposer(rig: Rig, question: Question, assignment: Assignment): Promise<Answer> {
+/** Runs the proposer as one trial, or finds that trial if an earlier process finished it. One answer a candidate. */
+export async function askProposer(rig: Rig, question: Question, assignment: Assignment): Promise<Answer[]> {
   const { uid, proposer, incumbent, bundle } = question;
   const oneTurn = proposer.agent.tools === false;
   const prompt = oneTurn
@@ -50,12 +50,15 @@ export async function askProposer(rig: Rig, question: Question, assignment: Assi
   const read = async (digest?: string): Promise<string> => (digest ? (await rig.blobs.get(digest)).toString() : "");
   const text = await read(trial.artifacts.answer);
   const failure = failureOf(trial, await read(trial.artifacts.transcript));
-  if (failure) return { text, edits: {}, problems: [], failure };
-  if (oneTurn) return { text, edits: oneTurnEdits(incumbent.targets, text), problems: [] };
+  if (failure) return [{ text, edits: {}, problems: [], failure }];
+  if (oneTurn) {
+    const answers = oneTurnEdits(incumbent.targets, text).map((answer) => ({ ...answer, problems: [] }));
+    return answers.length > 0 ? answers : [{ text, edits: {}, problems: ["The answer holds no edit to a target."] }];
+  }
 
   const changes = z.array(changeSchema).parse(JSON.parse((await read(trial.artifacts.changes)) || "[]"));
   const usable = changes.filter((change) => change.status === "deleted" || change.text !== undefined);
-  return {
+  const answer = {
     text,
     edits: Object.fromEntries(
       usable.map((change) => [change.path, change.status === "deleted" ? null : (change.text ?? "")]),
@@ -64,6 +67,7 @@ export async function askProposer(rig: Rig, question: Question, assignment: Assi
       .filter((change) => !usable.includes(change))
       .map(({ path, kind }) => `${path} is not a regular text file within the size limit (${kind}).`),
   };
+  return [answer];
 }
 
 /** The workspace holds the targets alone, so nothing is set up or mounted in it. */

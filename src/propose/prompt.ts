@@ -7,6 +7,8 @@ export interface Assignment {
   index: number;
   /** The cause to work on, when several proposals share the work. */
   focus?: Findings["causes"][number];
+  /** Whether an earlier generation's edit to this incumbent was rejected. */
+  retry?: boolean;
   /** Why the last attempt could not be used. */
   repair?: { problems: string[]; diff: string };
 }

@@ -5,7 +5,7 @@ import { diffOf, gistOf, type Overlay } from "../domain/overlay.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { clip } from "../domain/words.ts";
 import type { Rig } from "../trial/rig.ts";
-import { askProposer, type Question } from "./ask.ts";
+import { type Answer, askProposer, type Question } from "./ask.ts";
 import { type Assignment, claimsOf, ideaOf } from "./prompt.ts";
 import { type Runner, race } from "./race.ts";
 import { type Rules, vetEdits } from "./vet.ts";
@@ -28,6 +28,8 @@ interface Offer extends Runner {
   text: string;
   /** Why it cannot go on. */
   setback?: string;
+  /** What a repair round is told, if the overlay is invalid. */
+  repair?: Assignment["repair"];
 }
 
 /** Has the proposer write one candidate or several, and gives the one that should face the gate. */
@@ -35,13 +37,15 @@ export async function propose(rig: Rig, brief: Brief): Promise<Proposal> {
   const { candidates } = rig.project.config.race;
   const { causes } = findingsOf(brief.bundle);
   const { targets } = brief.incumbent;
+  const retry = brief.notebook.some(wasRejected);
   rig.onEvent({ type: "stage", name: "proposal", trials: candidates });
-  const offers = await Promise.all(
+  const proposals = await Promise.all(
     Array.from({ length: candidates }, (_offer, index) =>
-      offerOf(rig, brief, { index, ...(candidates > 1 && { focus: causes[index] }) }),
+      offersOf(rig, brief, { index, retry, ...(candidates > 1 && { focus: causes[index] }) }),
     ),
   );
 
+  const offers = proposals.flat();
   const valid = offers.filter(({ setback }) => !setback);
   const runners = [...new Map(valid.map((offer) => [gistOf(targets, offer.overlay), offer])).values()];
   const allows = async (overlay: Overlay) => (await vetEdits(overlay, brief.rules)).problems.length === 0;
@@ -70,9 +74,18 @@ export async function propose(rig: Rig, brief: Brief): Promise<Proposal> {
   return { kind: "candidate", overlay: won.overlay, idea, text, tries: [...tries, tryOf(won.overlay, idea)] };
 }
 
-/** One proposal, with one round to repair it. */
-async function offerOf(rig: Rig, brief: Brief, assignment: Assignment): Promise<Offer> {
-  const answer = await askProposer(rig, brief, assignment);
+/** One proposal's candidates, with one round of repair if all are invalid. */
+async function offersOf(rig: Rig, brief: Brief, assignment: Assignment): Promise<Offer[]> {
+  const answers = await askProposer(rig, brief, assignment);
+  const offers = await Promise.all(answers.map((answer) => offerOf(answer, brief, assignment)));
+  const repair = offers.every((offer) => offer.repair) && offers[0]?.repair;
+  if (!repair || assignment.repair) return offers;
+
+  rig.onEvent({ type: "note", text: `Asking the proposer to repair its overlay. ${repair.problems[0]}` });
+  return offersOf(rig, brief, { ...assignment, repair });
+}
+
+async function offerOf(answer: Answer, brief: Brief, assignment: Assignment): Promise<Offer> {
   const draft = await vetEdits(answer.edits, brief.rules);
   const { overlay } = draft;
   const offer = { overlay, text: answer.text, claims: [...claimsOf(answer.text), ...(assignment.focus?.tasks ?? [])] };
@@ -83,15 +96,13 @@ async function offerOf(rig: Rig, brief: Brief, assignment: Assignment): Promise<
     return { ...offer, setback: "The proposer changed nothing: its overlay is identical to the incumbent." };
   }
   const gist = gistOf(brief.incumbent.targets, overlay);
-  const rejected = brief.notebook.find(
-    (entry) => entry.stands && entry.gist === gist && (entry.setback || entry.decision === "keep_incumbent"),
-  );
+  const rejected = brief.notebook.find((entry) => entry.gist === gist && wasRejected(entry));
   if (rejected && problems.length === 0)
     problems.push(`The same edit was rejected in generation ${rejected.generation}.`);
   if (problems.length === 0) return offer;
-  if (assignment.repair) return { ...offer, setback: `The overlay is invalid. ${problems.slice(0, 10).join(" ")}` };
-
-  rig.onEvent({ type: "note", text: `Asking the proposer to repair its overlay. ${problems[0]}` });
   const repair = { problems: problems.slice(0, 10), diff: diffOf(brief.incumbent.targets, answer.edits) };
-  return offerOf(rig, brief, { ...assignment, repair });
+  return { ...offer, repair, setback: `The overlay is invalid. ${repair.problems.join(" ")}` };
 }
+
+const wasRejected = ({ stands, setback, decision }: NotebookEntry): boolean =>
+  stands && (setback !== undefined || decision === "keep_incumbent");

@@ -159,3 +159,12 @@ describe("review findings", () => {
     expect(await Promise.all(scores)).toEqual([1, 0, 0]);
   });
 });
+
+test.each([
+  ["It is **45**.", true],
+  ["It is 450.", false],
+  ["It is 45.5", false],
+])("the feedback on %j tells a padded answer from a wrong one", async (answer, padded) => {
+  const { score, checks } = await gradeWork([{ answer: "45" }], { answer });
+  expect([score, checks[0].feedback.includes("with no other words")]).toEqual([0, padded]);
+});
