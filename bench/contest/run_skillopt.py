@@ -1,6 +1,7 @@
 """SkillOpt's trainer on its default config, with an environment adapter as its guide to new benchmarks describes."""
 
 import json
+from functools import partial
 from pathlib import Path
 
 import skillopt
@@ -9,6 +10,10 @@ from skillopt.config import flatten_config, load_config
 from skillopt.datasets.base import SplitDataLoader
 from skillopt.engine.trainer import ReflACTTrainer
 from skillopt.envs.base import EnvAdapter
+from skillopt.model import azure_openai
+
+# A busy CPU can outlast the client's ten minutes, and the retry would count as a call.
+azure_openai.OpenAI = partial(azure_openai.OpenAI, timeout=None)
 
 config = flatten_config(load_config(str(Path(skillopt.__file__).parents[1] / "configs/_base_/default.yaml")))
 config.update(

@@ -6,7 +6,10 @@ const one = { "AGENTS.md": "Be kind.\n\n" };
 test("each of the first three listed rules is a candidate of its own", () => {
   const answer = 'Sure!\r\n\r\n1. "Be brief."\r\n2) Use digits.\r\n- Stop there.\r\n4. One too many.';
   expect(oneTurnEdits(one, answer)).toEqual(
-    ["Be brief.", "Use digits.", "Stop there."].map((text) => ({ text, edits: { "AGENTS.md": `Be kind.\n${text}\n` } })),
+    ["Be brief.", "Use digits.", "Stop there."].map((text) => ({
+      text,
+      edits: { "AGENTS.md": `Be kind.\n${text}\n` },
+    })),
   );
 });
 
