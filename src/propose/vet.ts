@@ -17,7 +17,9 @@ export interface Rules {
 }
 
 /** Checks edits against every rule that a candidate must meet before it has a held-out trial. */
-export async function vetEdits(edits: Overlay, { incumbent, limits, tasks, redact }: Rules): Promise<Draft> {
+export async function vetEdits(edits: Overlay, { incumbent: given, limits, tasks, redact }: Rules): Promise<Draft> {
+  // An edit may have any path, and "constructor" must not find what every object inherits.
+  const incumbent: Incumbent = { ...given, targets: Object.assign(Object.create(null), given.targets) };
   const { overlay, problems } = draftOverlay(unredacted(edits, incumbent.targets, redact), incumbent, limits);
   if (problems.length === 0) problems.push(...guardOverlay(incumbent.targets, overlay, limits, redact));
   if (problems.length === 0) problems.push(...(await copiedAnswers(incumbent.targets, overlay, tasks)));
