@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { createRequire } from "node:module";
+import { join } from "node:path";
 import { Command, CommanderError } from "commander";
 import { applyCommands } from "./commands/apply.ts";
 import { benchCommands } from "./commands/bench.ts";
@@ -12,7 +13,9 @@ import { runCommands } from "./commands/run.ts";
 import { workerCommands } from "./commands/worker.ts";
 import { EXIT } from "./perform.ts";
 
-const manifest: { description: string; version: string } = createRequire(import.meta.url)("skill-evolve/package.json");
+const require = createRequire(import.meta.url);
+const manifestFile = require.resolve("skill-evolve/package.json");
+const manifest: { description: string; version: string } = require(manifestFile);
 
 const program = new Command("evolve")
   .description(manifest.description)
@@ -22,6 +25,7 @@ const program = new Command("evolve")
   .option("--verbose", "print debug logs to stderr")
   .configureHelp({ showGlobalOptions: true })
   .addHelpText("after", "\nWith no command it runs the loop, as in `evolve --generations 3`. See `evolve run --help`.")
+  .addHelpText("after", `The manual is in ${join(manifestFile, "../docs")}. Start with setup.md.`)
   .exitOverride();
 
 runCommands(program);

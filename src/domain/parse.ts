@@ -78,7 +78,7 @@ function shown(value: unknown): string {
 }
 
 export function suggestion(word: string, known: readonly string[]): string {
-  const nearest = known.length > 0 ? closest(word, known) : undefined;
+  const nearest = known.length > 0 ? closest(word.toLowerCase(), known) : undefined;
   const near = nearest !== undefined && distance(word.toLowerCase(), nearest.toLowerCase()) <= 1 + word.length / 4;
   return near ? ` (did you mean "${nearest}"?)` : "";
 }

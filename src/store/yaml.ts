@@ -64,6 +64,7 @@ function syntaxMistake({ errors: [error] }: Document, text: string): Mistake | u
     BAD_DQ_ESCAPE: "Put text that holds a backslash in single quotes.",
     BAD_SCALAR_START: QUOTE,
     BLOCK_AS_IMPLICIT_KEY: 'Check the indentation, and put text that holds ": " in quotes.',
+    MULTILINE_IMPLICIT_KEY: 'Each line needs a key, a colon and a space. Start a long text with "|".',
     TAB_AS_INDENT: "Indent with spaces.",
   };
   return { offset, cause: error.message, hint: hints[error.code] ?? "Correct the YAML." };

@@ -96,7 +96,7 @@ test("a copied generation applies in another clone, whatever tasks were added, a
   const copy = await promoted();
   copy.write({ "corpora/main/new/task.yaml": "prompt: gamma\nchecks: [{ run: 'false' }]\n" });
   commit(copy.home);
-  await copy.json("apply", RECORD);
+  await copy.json("apply", "1");
   expect(git(copy.home, "status", "--porcelain")).toBe(" M AGENTS.md");
   expect((await copy.evolve("apply", RECORD)).stderr).toMatch(/already applied/);
 

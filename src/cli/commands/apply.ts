@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import type { Command } from "commander";
 import { noSandboxOption, pathNear } from "../options.ts";
 import { perform } from "../perform.ts";
@@ -6,7 +7,7 @@ export function applyCommands(program: Command): void {
   program
     .command("apply")
     .description("validate a promotion record and write its overlay to the working tree")
-    .argument("<record>", "a promotion.json, in its generation's folder")
+    .argument("<record>", "a promotion.json in its generation's folder, or the generation's number")
     .option("--dry-run", "validate and show the diff; write nothing")
     .addOption(noSandboxOption())
     .action((record: string, options: { dryRun?: boolean; unsafeNoSandbox?: boolean }, command: Command) =>
@@ -14,7 +15,10 @@ export function applyCommands(program: Command): void {
         const { apply, describeApply } = await import("../../commands/apply.ts");
         const project = await context.project();
         const host = await context.host(project);
-        const result = await apply(project, host, { ...options, record: pathNear(project.home, record) });
+        const { generationFiles } = await import("../../store/generations.ts");
+        const isNumber = /^\d+$/.test(record) && !existsSync(record);
+        const path = isNumber ? generationFiles(project.home, record.padStart(4, "0")).record : record;
+        const result = await apply(project, host, { ...options, record: pathNear(project.home, path) });
         return { result, text: describeApply(result) };
       }),
     );

@@ -63,6 +63,7 @@ export async function githubWorkflow(nightly: Nightly): Promise<string> {
   };
   return `# Save as .github/workflows/evolve.yml, and allow Actions to create pull requests in the repository's settings.
 # Secrets: ${[...keys, "EVOLVE_STATE_KEY"].join(", ")}. Make the last with \`openssl rand -hex 32\`.
+# Unless your evolve came from npm, set the repository variable EVOLVE_PACKAGE to its git URL or tarball.
 # Anyone who can read a repository can download its artifacts and logs. So the state, which holds transcripts and
 # held-out results, is encrypted with that key, and the run's progress goes into the state and not into the log.
 ${stringify(workflow, { lineWidth: 0, aliasDuplicateObjects: false }).trimEnd()}`;

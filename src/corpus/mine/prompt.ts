@@ -8,7 +8,7 @@ const TRAILER =
   /^\s*((?:[\w-]+-by|change-id|cc|refs?|pr-url): .*|(closes|fixes|resolves):? +(#\d+|https?:\S+)\.?|-{3,}|\(cherry picked .*)$/i;
 const MERGE_SUBJECT = /^Merge (pull request|branch|remote-tracking|tag) .*/;
 const FILLER =
-  /\b(wip|fix(e[sd]|up)?|bugs?|bugfix|feat|chore|updat(e[sd]?)|changes?|tests?|issues?|misc|stuff|more|minor|small|add(ed|s)?|and|the|for|a)\b|[^\p{L}]/giu;
+  /\b(wip|fix(e[sd]|up)?|bugs?|bugfix|feat|chore|updat(e[sd]?)|changes?|tests?|issues?|init(ial)?|commit|clean(up)?|refactor|te?mp|done|misc|stuff|more|minor|small|add(ed|s)?|and|the|for|a)\b|[^\p{L}]/giu;
 const LEAST_REVEALING_CHARACTERS = 8;
 const MOST_MERGED = 10;
 const MOST_MESSAGE_CHARACTERS = 4000;
