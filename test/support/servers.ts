@@ -29,7 +29,8 @@ export async function freePorts(count) {
 
 /** A program in the background, with all that it has printed. */
 export function background(file, args, { env = {}, cwd } = {}) {
-  const child = execa(file, args, { cwd, env: { PATH: process.env.PATH, ...env }, extendEnv: false, reject: false });
+  const clean = { env: { PATH: process.env.PATH, ...env }, extendEnv: false };
+  const child = execa(file, args, { cwd, ...clean, reject: false, forceKillAfterDelay: false });
   let ended: string;
   const program = {
     pid: child.pid,
