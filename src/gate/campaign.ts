@@ -25,7 +25,9 @@ export function campaignOf(judged: number, { alpha }: Pick<Policy, "alpha">): Ca
       ? "Bring new held-out tasks: the promotions may by now fit these tasks more than your work."
       : `Bring new held-out tasks after ${left} more.`;
   const summary =
-    `These held-out tasks have judged ${judged} ${judged === 1 ? "candidate" : "candidates"}. ` +
-    `Even if none was any good, the chance of one or more false promotions is at most ${Math.ceil(100 * chanceOfAny - 1e-9)}%. ${advice}`;
+    judged === 0
+      ? `These held-out tasks have judged no candidate yet. Bring new ones after ${left}.`
+      : `These held-out tasks have judged ${judged} ${judged === 1 ? "candidate" : "candidates"}. ` +
+        `Even if none was any good, the chance of one or more false promotions is at most ${Math.ceil(100 * chanceOfAny - 1e-9)}%. ${advice}`;
   return { judged, falsePromotions, chanceOfAny, left, needsNewTasks: left === 0, summary };
 }
