@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { loadCorpus } from "../src/corpus/load.ts";
+import { readIncumbent } from "../src/store/incumbent.ts";
 import { loadProject } from "../src/store/project.ts";
 import { CHECKS, projectWith } from "./corpus/project.ts";
 import { scratch } from "./support/scratch.ts";
@@ -63,6 +64,16 @@ describe("evolve.yaml", () => {
     await expect(configOf(text)).rejects.toThrow(message);
   });
 });
+
+test.each(["skills", "skills/", "!skills"])(
+  "the folder %s is refused as a target, with the glob to write",
+  async (glob) => {
+    const home = scratch({ "evolve.yaml": `targets: [a, "${glob}"]\n${AGENT}`, "skills/a/SKILL.md": "" });
+    await expect(readIncumbent(await loadProject(home))).rejects.toMatchObject({
+      hint: expect.stringContaining("skills/**/*.md"),
+    });
+  },
+);
 
 describe("task.yaml", () => {
   test("a spare key may hold anchors", async () => {

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { UserError } from "../domain/errors.ts";
 import type { Project } from "../domain/project.ts";
@@ -18,7 +19,9 @@ export async function openProject({ cwd, config, say }: ProjectRequest): Promise
     throw new UserError({
       code: "no-project",
       message: `There is no evolve.yaml in ${cwd}, in its .evolve/, or above it.`,
-      hint: "Run `evolve init` in your repository, or `evolve init --demo` in an empty folder, or pass --config.",
+      hint: [".", ".evolve"].some((folder) => existsSync(resolve(cwd, folder, "evolve.yml")))
+        ? "Rename evolve.yml to evolve.yaml."
+        : "Run `evolve init` in your repository, or `evolve init --demo` in an empty folder, or pass --config.",
     });
   }
   const project = await loadProject(file);

@@ -14,6 +14,7 @@ const MOST_TARGETS = 2000;
 /** The targets as they stand in the working tree. */
 export async function readIncumbent(project: Project): Promise<Incumbent> {
   const { repo, targets: globs } = project.config;
+  await refuseFolders(project);
   const concealed = concealedPaths(project);
   const mirrors = Object.entries(project.config.mirrors).map(([place, copies]) => [place, ...copies]);
   const places = mirrors.flat().flatMap((place) => [escapePath(place), `${escapePath(place)}/**`]);
@@ -43,6 +44,19 @@ export async function readIncumbent(project: Project): Promise<Incumbent> {
   }
   const distinct = [...new Map(mirrors.map((group) => [group.join("\0"), group])).values()];
   return { targets, globs, concealed, links, mirrors: [...distinct, ...copiedSkills(targets, distinct)] };
+}
+
+/** A glob matches files only, so a folder's name would quietly take in, or leave out, nothing. */
+async function refuseFolders({ config, configFile }: Project): Promise<void> {
+  for (const pattern of config.targets) {
+    const found = await lstat(join(config.repo, pattern.replace(/^!/, ""))).catch(() => undefined);
+    if (!found?.isDirectory()) continue;
+    throw new UserError({
+      code: "invalid-input",
+      message: `${configFile}: targets: "${pattern}" names a folder, and a target is a file.`,
+      hint: `Write "${pattern.replace(/\/$/, "")}/**/*.md".`,
+    });
+  }
 }
 
 /** Where a write to `path` would land, relative to the repository. It refuses a link that leads out. */
