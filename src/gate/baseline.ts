@@ -1,60 +1,59 @@
 import { mean } from "simple-statistics";
 import type { Policy } from "../domain/policy.ts";
 import type { GateTask } from "../domain/verdict.ts";
-import { type Belief, beliefsFrom, expected, mostlyWhole, pooled, RATES } from "./rates.ts";
-import { type Stories, storiesOf } from "./stories.ts";
+import { beliefsFrom, mostlyWhole, pooled } from "./rates.ts";
+import { Reading } from "./reading.ts";
+import { type Story, storiesOf } from "./stories.ts";
 
 /** What the incumbent's history says, worked out once for a test. */
-export interface Baseline extends Stories {
-  beliefs: Map<string, Belief>;
-  /** The chance that two trials of the incumbent on one task disagree. */
-  noise: number;
-  /** The tasks that scouting may visit. None when history is too thin. */
-  prospects: Prospect[];
+export interface Baseline {
+  /** Whether too few tasks have history for it to say how hard the corpus is. */
+  thin: boolean;
+  /** Every kind of candidate, on every kind of corpus that this may be. */
+  stories: Story[];
+  tasks: Map<GateTask, TaskBaseline>;
 }
 
-export interface Prospect {
-  task: GateTask;
-  /** The incumbent's likely mean score. */
-  rate: number;
-  /** What a trial of the candidate alone is expected to tell. */
-  promise: number;
+interface TaskBaseline {
+  reading: Reading;
   /** The geometric mean of the costs in its history. */
   cost: number | undefined;
 }
 
-/** Scouting would miss a candidate aimed at tasks with no history, so this share of tasks must have some. */
+/** With less than this share of tasks, history is thin. */
 const COVERAGE = 0.75;
-const DISAGREEMENT = RATES.map((rate) => 2 * rate * (1 - rate));
+/** The corpus may then be middling, easy or hard. If a hard one were taken for middling, every candidate would look bad. */
+const CORPORA = [
+  { tilt: 0, chance: 0.5 },
+  { tilt: 1.8, chance: 0.25 },
+  { tilt: -1.8, chance: 0.25 },
+];
 
 /** Nothing when history is not about passing and failing, or leaves no room for the target gain. */
 export function baselineOf(tasks: readonly GateTask[], { scouting, targetGain }: Policy): Baseline | undefined {
   const histories = tasks.map(({ history }) => (scouting ? history : []));
   const scores = histories.flat().map(({ score }) => score);
   if (!mostlyWhole(scores.filter(Number.isInteger).length, scores.length)) return undefined;
-  const beliefs = beliefsFrom(histories);
-  const corpus = pooled(beliefs);
-  const stories = storiesOf(targetGain, corpus);
-  if (!stories) return undefined;
-  const known = tasks.flatMap((task, at) =>
-    histories[at]?.length ? prospectOf(task, beliefs[at] ?? [], stories) : [],
-  );
-  return {
-    ...stories,
-    beliefs: new Map(tasks.map(({ id }, at) => [id, beliefs[at] ?? []])),
-    noise: expected(corpus, DISAGREEMENT),
-    prospects: known.length >= COVERAGE * tasks.length ? known : [],
-  };
-}
+  const thin = histories.filter(({ length }) => length > 0).length < COVERAGE * tasks.length;
+  const corpora = CORPORA.filter(({ tilt }) => thin || tilt === 0).flatMap(({ tilt, chance }) => {
+    const beliefs = beliefsFrom(histories, tilt);
+    const kinds = storiesOf(targetGain, pooled(beliefs));
+    return kinds ? [{ beliefs, kinds, chance }] : [];
+  });
+  if (corpora.length === 0) return undefined;
 
-function prospectOf(task: GateTask, belief: Belief, { moves, stories }: Stories): Prospect {
-  const rate = expected(belief);
-  const [lift, fix] = [expected(belief, moves.lift) - rate, expected(belief, moves.fix) - rate];
-  const hoped = stories
-    .filter(({ gains }) => gains)
-    .reduce((total, story) => total + story.weight * (story.lift * lift + story.fix * fix), rate);
-  // The Kullback-Leibler divergence of one trial under no change from one under the target gain.
-  const promise = rate * Math.log(rate / hoped) + (1 - rate) * Math.log((1 - rate) / (1 - hoped));
-  const logCosts = task.history.flatMap(({ cost }) => (cost ? Math.log(cost) : []));
-  return { task, rate, promise, cost: logCosts.length > 0 ? Math.exp(mean(logCosts)) : undefined };
+  const baselineAt = (at: number): TaskBaseline => {
+    const logCosts = (histories[at] ?? []).flatMap(({ cost }) => (cost ? Math.log(cost) : []));
+    return {
+      reading: Reading.first(corpora.map(({ beliefs, kinds }) => ({ kinds, belief: beliefs[at] ?? [] }))),
+      cost: logCosts.length > 0 ? Math.exp(mean(logCosts)) : undefined,
+    };
+  };
+  return {
+    thin,
+    stories: corpora.flatMap(({ kinds, chance }) =>
+      kinds.stories.map((story) => ({ ...story, weight: chance * story.weight })),
+    ),
+    tasks: new Map(tasks.map((task, at) => [task, baselineAt(at)])),
+  };
 }

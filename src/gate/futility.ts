@@ -1,67 +1,66 @@
-import type { Policy } from "../domain/policy.ts";
-import type { GateResult } from "../domain/verdict.ts";
-import type { Baseline, Prospect } from "./baseline.ts";
+import type { Random } from "../domain/random.ts";
+import type { GateResult, GateSetup, GateTask } from "../domain/verdict.ts";
+import type { Baseline } from "./baseline.ts";
 import { Doubt } from "./doubt.ts";
 import { Outlook } from "./outlook.ts";
 import { costsOf, differenceOf, type Pair } from "./pair.ts";
 import type { Proof } from "./proof.ts";
 import { mostlyWhole } from "./rates.ts";
 import { SavingHint } from "./saving.ts";
+import { Scouting } from "./scouting.ts";
 
-/** A test ends when the Bayes factor for the target gain is below this. Pairs cost more than scouting trials do. */
-const GIVE_UP = { scouting: 0.16, pairs: 0.24, pairsAfterScouting: 0.42 };
-/**
- * After scouting, that bar is divided by the wealth to this power, since a bet that is far behind is dear to finish.
- * On a noisy corpus good candidates fall behind too, so the power drops with the incumbent's noise.
- */
-const WEALTH_POWER = { calm: 0.45, noisy: 0.1 };
-const NOISE = { calm: 0.19, noisy: 0.26 };
-/** It also ends at this much evidence against that gain from the pairs: beside an outlook, or without one. */
-const DOUBT = { backstop: 25, alone: 6 };
-/** Scouting hands over to pairs at these Bayes factors. */
-const PROMISING = { gain: 4, saving: 30 };
-/** A test goes on for the sake of a saving at this Bayes factor. */
-const WORTH_A_LOOK = 1.8;
+/** The gate gives up on quality when the Bayes factor for the target gain is below this. */
+const GIVE_UP = { beforePairs: 0.11, inPairs: 0.23, thinHistory: 0.24 };
+/** In pairs, the bar is divided by the wealth to this power, since a bet that is far behind is dear to finish. */
+const WEALTH_POWER = 0.3;
+/** The stories let a good candidate miss every task by chance, which flatters it on a corpus as small as this. */
+const FEW_TASKS = 8;
+/** It also gives up at this much evidence against that gain from the pairs: beside an outlook, or without one. */
+const DOUBT = { backstop: 30, alone: 6 };
+/** A test goes on for the sake of a saving at the first Bayes factor, of which scouting can supply up to the second. */
+const SAVING = { worthALook: 2, scouted: 30 };
 /** However clear a saving is, the test ends at this much evidence that the candidate is worse. */
 const WORSE = 10;
 
-/** Decides when a test is not worth more trials. It may use history, since all it can do is keep the incumbent. */
+/** Decides when to scout, and when a test is not worth more trials. It may use history, since it proves nothing. */
 export class Futility {
-  /** The scouting trials, their total score, and the total that the incumbent's history leads one to expect. */
-  readonly scouted = { trials: 0, candidate: 0, incumbent: 0 };
+  readonly scouting: Scouting | undefined;
   readonly #proof: Proof;
+  readonly #baseline: Baseline | undefined;
   readonly #outlook: Outlook | undefined;
   readonly #belowTarget: Doubt;
   readonly #worse: Doubt;
   readonly #scoutedSaving = new SavingHint();
   readonly #saving = new SavingHint();
-  readonly #wealthPower: number;
   #wholePairs = 0;
 
-  constructor({ targetGain, margin }: Policy, baseline: Baseline | undefined, proof: Proof) {
+  constructor(setup: GateSetup, baseline: Baseline | undefined, proof: Proof, random: Random) {
+    const { targetGain, margin, scouting } = setup.policy;
     this.#proof = proof;
-    this.#outlook = baseline && new Outlook(baseline);
+    this.#baseline = baseline;
     this.#belowTarget = new Doubt(targetGain, targetGain);
     this.#worse = new Doubt(0, margin);
-    const noisy = Math.max(0, Math.min(1, ((baseline?.noise ?? 1) - NOISE.calm) / (NOISE.noisy - NOISE.calm)));
-    this.#wealthPower = WEALTH_POWER.calm + noisy * (WEALTH_POWER.noisy - WEALTH_POWER.calm);
+    if (!baseline) return;
+    this.#outlook = new Outlook(baseline);
+    if (scouting) this.scouting = new Scouting(setup, this.#outlook, baseline.thin, random);
   }
 
-  /** Takes a scouting trial, and says whether that settles what scouting is for. */
-  scout({ task, rate, cost }: Prospect, result: GateResult): "hopeless" | "promising" | undefined {
-    this.scouted.trials++;
-    this.scouted.candidate += result.score;
-    this.scouted.incumbent += rate;
-    this.#outlook?.add(task.id, result.score);
-    if (this.#proof.cheaper && cost && result.cost !== undefined) this.#scoutedSaving.add(result.cost, cost);
-    const [gain, saving] = [this.#outlook?.hope ?? 1, this.#scoutedSaving.hope];
-    if (gain > PROMISING.gain || saving > PROMISING.saving) return "promising";
-    return gain < GIVE_UP.scouting && saving < WORTH_A_LOOK ? "hopeless" : undefined;
+  /** The tasks on which the candidate should run alone before the next pair, best first. */
+  toScout(): GateTask[] {
+    const isSettled = this.#proof.better.won || this.qualityHope < 1;
+    return this.scouting && this.#isModelled && !isSettled ? this.scouting.plan() : [];
+  }
+
+  scout(task: GateTask, { score, cost }: GateResult): void {
+    const usual = this.#baseline?.tasks.get(task)?.cost;
+    this.scouting?.add(task, score);
+    if (this.#proof.cheaper && usual && cost !== undefined) this.#scoutedSaving.add(cost, usual);
   }
 
   add(pair: Pair): void {
     const [difference, costs] = [differenceOf(pair), costsOf(pair)];
-    this.#outlook?.add(pair.task.id, pair.candidate.score, pair.incumbent.score);
+    this.#outlook?.add(pair.task, pair.candidate.score, pair.incumbent.score);
+    this.scouting?.meet(pair.task);
     this.#belowTarget.add(difference);
     this.#worse.add(difference);
     if (costs) this.#saving.add(...costs);
@@ -71,18 +70,28 @@ export class Futility {
   /** Below 1, a win on quality is not worth waiting for. */
   get qualityHope(): number {
     const { evidence } = this.#belowTarget;
-    if (!this.#outlook || !mostlyWhole(this.#wholePairs, this.#proof.pairs.length)) return DOUBT.alone / evidence;
-    const lead = this.#proof.better.wealth ** this.#wealthPower;
-    const bar = this.scouted.trials > 0 ? GIVE_UP.pairsAfterScouting / lead : GIVE_UP.pairs;
-    return Math.min(this.#outlook.hope / bar, DOUBT.backstop / evidence);
+    if (!this.#outlook || !this.#isModelled) return DOUBT.alone / evidence;
+    return Math.min(this.#outlook.hope / this.#bar, DOUBT.backstop / evidence);
   }
 
   /** Below 1, a win on cost is not worth waiting for. */
   get costHope(): number {
     const { cheaper } = this.#proof;
     if (!cheaper) return 0;
-    const saving = (Math.min(PROMISING.saving, this.#scoutedSaving.hope) * this.#saving.hope) / WORTH_A_LOOK;
+    const saving = (Math.min(SAVING.scouted, this.#scoutedSaving.hope) * this.#saving.hope) / SAVING.worthALook;
     // Log costs can look good while the real ones lose the bet. Half its wealth gone all but ends the wait.
     return (Math.min(WORSE, saving) * Math.min(1, cheaper.wealth) ** 3) / this.#worse.evidence;
+  }
+
+  /** The outlook speaks of passes and fails, and says little about partial scores. */
+  get #isModelled(): boolean {
+    return mostlyWhole(this.#wholePairs, this.#proof.pairs.length);
+  }
+
+  get #bar(): number {
+    if (!this.#baseline || this.#baseline.thin) return GIVE_UP.thinHistory;
+    const { pairs, better } = this.#proof;
+    const bar = pairs.length === 0 ? GIVE_UP.beforePairs : GIVE_UP.inPairs / better.wealth ** WEALTH_POWER;
+    return bar * (1 + Math.min(1, FEW_TASKS / this.#baseline.tasks.size));
   }
 }

@@ -65,7 +65,7 @@ export function openGate(input: GateSetupInput): Gate {
     },
     standing: () => undecided(judge, ledger.trials),
     leaning: () => ({
-      phase: judge.ending ? "done" : judge.phase === "scouting" ? "scouting" : "pairs",
+      phase: judge.ending ? "done" : judge.phase === "scouting" && judge.pairs === 0 ? "scouting" : "pairs",
       pairs: judge.pairs,
       evidence: proof.progress,
       ...(proof.pairs.length > 0 && { gain: gainOf(proof.pairs).gain }),

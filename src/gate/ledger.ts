@@ -13,12 +13,16 @@ interface Slot {
   faults: number;
 }
 
-/** Tracks trials in flight, and hands steps to the judge in the order they were opened, however they finish. */
+/**
+ * Tracks trials in flight, and hands steps to the judge in its own order, however they finish. A step that was started
+ * early keeps its results, unseen, until the judge comes to it.
+ */
 export class Ledger {
   readonly events: GateEvent[] = [];
   trials = 0;
   readonly #judge: Judge;
-  readonly #slots: Slot[] = [];
+  readonly #slots = new Map<Step, Slot>();
+  #lastIssued: Slot | undefined;
   readonly #flying = new Map<number, { trial: GateTrial; slot: Slot }>();
   #pairs = 0;
 
@@ -30,9 +34,10 @@ export class Ledger {
     return [...this.#flying.values()].map(({ trial }) => ({ ...trial }));
   }
 
-  /** The second half of a pair comes first, then the oldest step that was voided, then a new step. */
+  /** The second half of a pair comes first, then the soonest step that is not under way. */
   issue(): GateTrial | undefined {
-    const slot = this.#slots.find(isHalfIssued) ?? this.#slots.find(({ issued }) => issued === 0) ?? this.#open();
+    const slot = this.#lastIssued && isHalfIssued(this.#lastIssued) ? this.#lastIssued : this.#open();
+    this.#lastIssued = slot;
     const arm = slot?.step.arms[slot.issued++];
     if (!slot || !arm) return undefined;
     const trial: GateTrial = { id: this.trials++, task: slot.step.task.id, arm };
@@ -55,7 +60,7 @@ export class Ledger {
   void(id: number, cause: VoidCause): void {
     const slot = this.#flying.get(id)?.slot;
     if (!slot) return;
-    this.#recall(slot);
+    for (const [other, flying] of this.#flying) if (flying.slot === slot) this.#flying.delete(other);
     slot.issued = 0;
     slot.results = {};
     if (cause === "fault") slot.faults++;
@@ -64,32 +69,47 @@ export class Ledger {
   }
 
   #open(): Slot | undefined {
-    const ahead = this.#slots.length;
-    const step = ahead === 0 || ahead < stepsInFlight(this.#judge) ? this.#judge.upcoming(ahead) : undefined;
-    if (!step) return undefined;
-    const slot = { step, pair: step.prospect ? undefined : this.#pairs++, issued: 0, results: {}, faults: 0 };
-    this.#slots.push(slot);
+    const most = stepsInFlight(this.#judge);
+    for (let ahead = 0; ahead < most; ahead++) {
+      const step = this.#judge.upcoming(ahead);
+      if (!step) break;
+      const slot = this.#slots.get(step);
+      if (slot?.issued) continue;
+      // Steps that the judge has put off may still be running, and count against the limit.
+      const running = new Set([...this.#flying.values()].map((flying) => flying.slot)).size;
+      return ahead === 0 || running < most ? (slot ?? this.#slotFor(step)) : undefined;
+    }
+    return undefined;
+  }
+
+  #slotFor(step: Step): Slot {
+    const slot = {
+      step,
+      pair: step.kind === "scouting" ? undefined : this.#pairs++,
+      issued: 0,
+      results: {},
+      faults: 0,
+    };
+    this.#slots.set(step, slot);
     return slot;
   }
 
-  /** Counts all that is ready at the front, and gives up on steps that the results have overtaken. */
+  /** Counts all that is ready at the front. Once there is a verdict, nothing is wanted. */
   #settle(): void {
-    for (let [slot] = this.#slots; slot; [slot] = this.#slots) {
+    for (let step = this.#judge.upcoming(0); step; step = this.#judge.upcoming(0)) {
+      const slot = this.#slots.get(step);
+      if (!slot) return;
       const { candidate, incumbent } = slot.results;
-      if (slot.step !== this.#judge.upcoming(0)) {
-        for (const overtaken of this.#slots.splice(0)) this.#recall(overtaken);
-      } else if (slot.faults > 0) {
+      if (slot.faults > 0) {
         slot.faults--;
         this.#judge.fault();
-      } else if (candidate && (incumbent || slot.step.prospect)) {
-        this.#slots.shift();
+      } else if (candidate && (incumbent || step.kind === "scouting")) {
+        this.#slots.delete(step);
         this.#judge.count(candidate, incumbent);
       } else return;
     }
-  }
-
-  #recall(slot: Slot): void {
-    for (const [id, flying] of this.#flying) if (flying.slot === slot) this.#flying.delete(id);
+    this.#flying.clear();
+    this.#lastIssued = undefined;
   }
 }
 

@@ -2,8 +2,8 @@ import { mean } from "simple-statistics";
 import type { Judge } from "./judge.ts";
 import { costRatioOf, differenceOf } from "./pair.ts";
 import { REACH } from "./saving.ts";
+import { SCOUTS_IN_FLIGHT } from "./scouting.ts";
 
-const SCOUTS_IN_FLIGHT = 4;
 const PAIRS_IN_FLIGHT = { least: 2, most: 32 };
 /** The share of the pairs that a test is expected to need yet that may be in flight. */
 const SHARE_IN_FLIGHT = 0.07;

@@ -6,7 +6,7 @@ import { SavingBet } from "./saving.ts";
 export type Ground = "quality" | "cost";
 
 /** The share of alpha that the bet on cost may spend. A saving is far less noisy than a gain, so it needs little. */
-const COST_SHARE = 0.08;
+const COST_SHARE = 0.05;
 
 /** The case for promotion. It sees only fresh pairs on tasks drawn at random: no history, and no scouting. */
 export class Proof {
@@ -39,10 +39,11 @@ export class Proof {
     return Math.min(this.withinMargin.progress, Math.max(this.better.progress, this.cheaper?.progress ?? 0));
   }
 
-  add(pair: Pair): void {
+  /** `onQuality`, which must be settled before the pair is seen, says whether to stake anything on a gain above 0. */
+  add(pair: Pair, onQuality = true): void {
     const [difference, costs] = [differenceOf(pair), costsOf(pair)];
     this.pairs.push(pair);
-    this.better.add(difference);
+    if (onQuality) this.better.add(difference);
     this.withinMargin.add((difference + this.#margin) / (1 - this.#margin));
     if (costs) this.cheaper?.addCosts(...costs);
     // Leaving the pair out would favour an arm whose dear trials are the ones that go unmeasured.

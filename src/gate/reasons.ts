@@ -25,16 +25,10 @@ function outcome(judge: Judge, ending: Ending | undefined): string[] {
       ];
     case "vetoed":
       return [ending.reason];
-    case "scouting": {
-      const { trials, candidate, incumbent } = judge.futility.scouted;
-      return [
-        `The candidate showed ${nothing} when it ran alone.`,
-        `It scored ${Number(candidate.toFixed(1))} in ${counted(trials, "trial")}, ` +
-          `where the incumbent's history suggests ${Number(incumbent.toFixed(1))}.`,
-      ];
-    }
+    case "scouting":
+      return [`The candidate showed ${nothing} when it ran alone.`, ...scouted(judge)];
     case "futility":
-      return [`The pairs give too little hope of a win to pay for more: ${shortfall(judge)}.`];
+      return [`The pairs give too little hope of a win to pay for more: ${shortfall(judge)}.`, ...scouted(judge)];
     default:
       return [
         ending
@@ -44,6 +38,15 @@ function outcome(judge: Judge, ending: Ending | undefined): string[] {
         `About ${moreTrials(judge)} more trials would settle it.`,
       ];
   }
+}
+
+function scouted({ futility: { scouting } }: Judge): string[] {
+  if (!scouting?.tally.trials) return [];
+  const { trials, candidate, useless } = scouting.tally;
+  return [
+    `It scored ${Number(candidate.toFixed(1))} in ${counted(trials, "trial")} alone, ` +
+      `where the incumbent's history suggests ${Number(useless.toFixed(1))}.`,
+  ];
 }
 
 function shortfall({ proof, setup: { policy } }: Judge): string {

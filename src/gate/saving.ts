@@ -13,7 +13,7 @@ export class SavingHint {
   #sum = 0;
   #squares = 0;
 
-  /** How much better the target saving explains the costs than no saving does.  */
+  /** How much better the target saving explains the costs than no saving does. */
   get hope(): number {
     if (this.#count === 0) return 1;
     const noise =
@@ -34,10 +34,12 @@ export class SavingHint {
 export const REACH = 10;
 /** These pairs only set the scale: one cheap task says little about what a dear one can lose. */
 const WARM_UP = 4;
+/** A loss is charged this many times its square on top: a large one warns of others that lie past the reach. */
+const SURCHARGE = 2;
 
 /**
  * A bet that the candidate's mean cost is lower. It is made in the metric's own units and not in logs, so that a rare
- * dear trial weighs what it costs. A pair that is dearer than the reach takes all the wealth, for good.
+ * dear trial weighs at least what it costs. A pair that is dearer by half the reach takes all the wealth, for good.
  */
 export class SavingBet extends Bet {
   #pairs = 0;
@@ -50,7 +52,8 @@ export class SavingBet extends Bet {
 
   addCosts(candidate: number, incumbent: number): void {
     const reach = Math.max((REACH * this.#incumbent) / this.#pairs, 1.5 * this.#largestGap);
-    if (this.#pairs >= WARM_UP && reach > 0) this.add(Math.max(-1, (incumbent - candidate) / reach));
+    const saved = (incumbent - candidate) / reach;
+    if (this.#pairs >= WARM_UP && reach > 0) this.add(Math.max(-1, saved - SURCHARGE * Math.min(0, saved) ** 2));
     this.#pairs++;
     this.#incumbent += incumbent;
     this.#largestGap = Math.max(this.#largestGap, Math.abs(incumbent - candidate));

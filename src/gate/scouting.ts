@@ -1,21 +1,60 @@
 import { type Random, shuffled } from "../domain/random.ts";
-import type { Prospect } from "./baseline.ts";
+import type { GateSetup, GateTask } from "../domain/verdict.ts";
+import type { Outlook } from "./outlook.ts";
 
-/** More visits than this add little, since a task's history is only a few trials long. */
-const ROUNDS = 4;
-/** A task with this share of the best task's promise is visited in every round. */
-const FULL_PROMISE = 2 / 3;
+/** The most scouting trials that are planned, and so in flight, at once. */
+export const SCOUTS_IN_FLIGHT = 4;
+
+/**
+ * A scouting trial costs half a pair and tells more, but proves nothing. So the gate scouts while the Bayes factor for
+ * the target gain is below `hope`, on tasks whose promise is above `promise` times the square of that gain.
+ */
+const WORTH = { known: { hope: 4, promise: 1.3 }, thin: { hope: 1, promise: 2 } };
 /** Scouting ends, at the latest, after as many trials as the target gain needs to add this many passes. */
-const MOST_GAINED = 6;
+const MOST_GAINED = 9;
+/** A sample of a larger corpus holds enough tasks of each kind, and is quicker to rank. */
+const MOST_PROSPECTS = 100;
 
-/** The tasks on which to run the candidate alone. They are fixed in advance, so that results may come in any order. */
-export function scoutingRoute(prospects: readonly Prospect[], targetGain: number, random: Random): Prospect[] {
-  const full = FULL_PROMISE * prospects.reduce((best, { promise }) => Math.max(best, promise), 0);
-  const most = Math.ceil(MOST_GAINED / targetGain);
-  let route: Prospect[] = [];
-  for (let round = 0; round < ROUNDS && route.length < most; round++) {
-    const visits = prospects.filter(({ promise }) => random() < (promise / full) ** 2);
-    route = route.concat(shuffled(visits, random));
+/** Chooses the tasks on which the candidate runs alone, to be set against what the incumbent has done there. */
+export class Scouting {
+  /** The scouting trials, their total score, and the total that a useless candidate is expected to get. */
+  readonly tally = { trials: 0, candidate: 0, useless: 0 };
+  readonly #outlook: Outlook;
+  readonly #worth: typeof WORTH.known;
+  readonly #targetGain: number;
+  /** Tasks that the incumbent has run. Their order breaks ties. */
+  readonly #prospects: Set<GateTask>;
+
+  constructor({ tasks, policy }: GateSetup, outlook: Outlook, thin: boolean, random: Random) {
+    const known = tasks.filter(({ history }) => history.length > 0);
+    this.#outlook = outlook;
+    this.#worth = thin ? WORTH.thin : WORTH.known;
+    this.#targetGain = policy.targetGain;
+    this.#prospects = new Set(shuffled(known, random).slice(0, MOST_PROSPECTS));
   }
-  return route.slice(0, most);
+
+  /** The tasks that are worth a trial now, best first. None when pairs are the better buy. */
+  plan(): GateTask[] {
+    const left = Math.ceil(MOST_GAINED / this.#targetGain) - this.tally.trials;
+    if (this.#outlook.hope > this.#worth.hope) return [];
+    return [...this.#prospects]
+      .map((task) => ({ task, promise: this.#outlook.promise(task) }))
+      .filter(({ promise }) => promise > this.#worth.promise * this.#targetGain ** 2)
+      .sort((a, b) => b.promise - a.promise)
+      .slice(0, Math.min(left, SCOUTS_IN_FLIGHT))
+      .map(({ task }) => task);
+  }
+
+  /** Takes the score of a scouting trial. */
+  add(task: GateTask, score: number): void {
+    this.tally.trials++;
+    this.tally.candidate += score;
+    this.tally.useless += this.#outlook.usualScore(task);
+    this.#outlook.add(task, score);
+  }
+
+  /** Takes a task on which a pair has run. */
+  meet(task: GateTask): void {
+    if (this.#prospects.size < 2 * MOST_PROSPECTS) this.#prospects.add(task);
+  }
 }

@@ -5,8 +5,10 @@ import { type Belief, expected, RATES } from "./rates.ts";
 export const MOVES = ["keep", "lift", "fix", "break"] as const;
 export type Move = (typeof MOVES)[number];
 
-/** One kind of candidate: the chance that it makes each move on a task. */
-interface Story extends Record<Move, number> {
+/** One kind of candidate. */
+export interface Story {
+  /** The chance that it makes each of the moves on a task. */
+  shares: number[];
   /** Whether the moves add up to the target gain, or to none. */
   gains: boolean;
   /** Its chance among the stories on its side. */
@@ -32,7 +34,7 @@ export function storiesOf(gain: number, corpus: Belief): Stories | undefined {
   const trade = (net: number, lost: number) => {
     const broken = Math.min(lost, (1 - net / up) / (1 / up + 1 / down));
     const [fix, spoil] = [(net + broken) / up, broken / down];
-    return { keep: Math.max(0, 1 - fix - spoil), lift: 0, fix, break: spoil };
+    return [Math.max(0, 1 - fix - spoil), 0, fix, spoil];
   };
   return {
     moves: {
@@ -42,11 +44,11 @@ export function storiesOf(gain: number, corpus: Belief): Stories | undefined {
       break: BROKEN,
     },
     stories: [
-      { gains: true, weight: 0.45, keep: 0, lift: 1, fix: 0, break: 0 },
-      { gains: true, weight: 0.45, ...trade(gain, 0) },
-      { gains: true, weight: 0.1, ...trade(gain, gain / 2) },
-      { gains: false, weight: 0.8, ...trade(0, 0) },
-      { gains: false, weight: 0.2, ...trade(0, gain / 2) },
+      { gains: true, weight: 0.45, shares: [0, 1, 0, 0] },
+      { gains: true, weight: 0.45, shares: trade(gain, 0) },
+      { gains: true, weight: 0.1, shares: trade(gain, gain / 2) },
+      { gains: false, weight: 0.8, shares: trade(0, 0) },
+      { gains: false, weight: 0.2, shares: trade(0, gain / 2) },
     ],
   };
 }

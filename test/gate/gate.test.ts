@@ -83,6 +83,16 @@ describe("cost", () => {
     expect(shareOf(seeds(200).map((seed) => judge({ tasks, seed }, run).decision === "promote"))).toBeLessThan(0.05);
   });
 
+  test("so do those that are dearer than the reach, on tasks whose prices differ", () => {
+    const random = seededRandom(1);
+    const run = (trial) => {
+      const factor = trial.arm === "incumbent" ? 1 : random() < 1 / 30 ? 12.6 : 0.6;
+      return { score: Number(random() < 0.9), cost: factor * 1.3 ** indexOf(trial) };
+    };
+    const ends = seeds(300).map((seed) => endOf(judge({ tasks, seed }, run)));
+    expect(shareOf(ends.map((end) => end === "cost"))).toBeLessThan(0.02);
+  });
+
   test("a saving on cheap tasks does not pay for a rise on dear ones", () => {
     const run = (trial) => {
       const [before, after] = indexOf(trial) < 2 ? [10, 13] : [1, 0.4];
@@ -102,8 +112,11 @@ describe("history", () => {
     expect(verdict.trials).toBeLessThanOrEqual(12);
   });
 
-  test("is left out when scouting is off", () => {
-    expect(judge({ tasks, policy: { scouting: false } }, unchanged)).toEqual(judge({ tasks: tasksOf(24) }, unchanged));
+  test("is left out when scouting is off, and every trial is then half of a pair", () => {
+    const policy = { scouting: false };
+    const verdict = judge({ tasks, policy }, unchanged);
+    expect(verdict).toEqual(judge({ tasks: tasksOf(24), policy }, unchanged));
+    expect(verdict.trials).toBe(2 * verdict.pairs);
   });
 
   test("cannot promote, however much the candidate beats it", () => {
@@ -121,6 +134,29 @@ describe("history", () => {
       const [scouted, plain] = [failing, tasksOf(24)].map((tasks) => judge({ tasks, seed }, fixing(18)));
       expect({ ...scouted, trials: 0 }).toEqual({ ...plain, trials: 0 });
     }
+  });
+
+  test("sends a candidate back to scouting when its pairs disappoint", () => {
+    const gate = openGate({ tasks, seed: 1 });
+    const scouted = [];
+    const verdict = finish(gate, (trial) => {
+      scouted.push(trial.pair === undefined);
+      // It has a lucky start.
+      return gate.leaning().phase === "scouting" ? { score: 1 } : unchanged(trial);
+    });
+    expect(endOf(verdict)).toBe("futility");
+    expect(scouted.lastIndexOf(true)).toBeGreaterThan(scouted.indexOf(false));
+    expect(verdict.reasons[1]).toContain(`in ${scouted.filter(Boolean).length} trials alone`);
+  });
+
+  test("is not needed to find a gain on a corpus that the incumbent mostly fails", () => {
+    const random = seededRandom(1);
+    const run = (trial) => {
+      const isFixed = trial.arm === "candidate" && indexOf(trial) < 4;
+      return { score: Number(random() < (isFixed ? 0.92 : indexOf(trial) < 16 ? 0.02 : 0.5)) };
+    };
+    const ends = seeds(150).map((seed) => endOf(judge({ tasks: tasksOf(24), seed }, run)));
+    expect(shareOf(ends.map((end) => end === "quality"))).toBeGreaterThan(0.7);
   });
 
   test("that says every task passes does not block a candidate once the incumbent fails", () => {

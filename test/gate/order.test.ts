@@ -57,7 +57,7 @@ function scramble({ setup, run }, workers, seed, steps = Infinity) {
 }
 
 const withoutSpend = (verdict) => ({ ...verdictSchema.parse(verdict), trials: 0 });
-const check = (property) => fc.assert(property, { seed: 1, numRuns: 150 });
+const check = (property, numRuns = 150) => fc.assert(property, { seed: 1, numRuns });
 const workers = fc.integer({ min: 1, max: 40 });
 
 test("the verdict is the same for any number of workers and any order of arrival", () => {
@@ -105,6 +105,24 @@ test("a voided pair runs again whole, in its place, and its old results are igno
     { ...first, id: 2 },
     { ...second, id: 3 },
   ]);
+});
+
+test("a change of plan throws no trial away, and does not swell the trials in flight", () => {
+  check(
+    fc.property(worlds, fc.nat(), ({ setup, run }, seed) => {
+      const gate = openGate(setup);
+      const random = seededRandom(seed);
+      const running = [];
+      while (!gate.verdict()) {
+        for (let trial = gate.next(); trial; trial = gate.next()) running.push(trial);
+        expect(gate.inFlight()).toEqual(running);
+        expect(running.filter(({ pair }) => pair === undefined).length).toBeLessThanOrEqual(8);
+        const [trial] = running.splice(running.indexOf(pick(running, random)), 1);
+        gate.record(trial, run(trial));
+      }
+    }),
+    40,
+  );
 });
 
 test("trials in flight are limited, and a slow pair holds back those behind it", () => {
