@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { loadCorpus } from "../src/corpus/load.ts";
+import { parseJson } from "../src/store/documents.ts";
 import { readIncumbent } from "../src/store/incumbent.ts";
 import { loadProject } from "../src/store/project.ts";
 import { CHECKS, projectWith } from "./corpus/project.ts";
@@ -74,6 +75,10 @@ test.each(["skills", "skills/", "!skills"])(
     });
   },
 );
+
+test("a slip in a JSON file is given with its line", () => {
+  expect(() => parseJson('{\n  "a": 1,\n}\n', "a.json")).toThrow("a.json:3: ");
+});
 
 describe("task.yaml", () => {
   test("a spare key may hold anchors", async () => {

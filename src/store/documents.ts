@@ -29,7 +29,10 @@ export function parseJson(text: string, where: string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
-    throw unreadable(`${where}: ${messageOf(error)}`, "Correct the JSON.");
+    // V8 counts characters, which is no help in a file of many lines.
+    const position = text.includes("\n") && /at position (\d+)/.exec(messageOf(error))?.[1];
+    const line = position ? `:${text.slice(0, Number(position)).split("\n").length}` : "";
+    throw unreadable(`${where}${line}: ${messageOf(error)}`, "Correct the JSON.");
   }
 }
 

@@ -74,6 +74,7 @@ test("what quotes the change is cut from a message", () => {
 test.each([
   ["Use return a - b in add", "revealing-message"],
   ["fix: wip #12", "vague-message"],
+  ["Initial commit", "vague-message"],
 ])("the message %j drops the commit", (message, reason) => {
   const fix = fixOf("a.js", OLD, OLD.replace("+", "-"), "add(1, 2)");
   expect(() => promptFromMessage(fix, message)).toThrow(expect.objectContaining({ reason }));
