@@ -1,6 +1,6 @@
 // The harness's own time for a trial, beside the usual ways to get a fresh workspace. Sizes may be given as arguments.
 // The agent only edits three files, and the baselines run no sandbox or check.
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync } from "node:fs";
 import { cp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { monitorEventLoopDelay } from "node:perf_hooks";
@@ -10,6 +10,7 @@ import { globSync } from "tinyglobby";
 import { withDir } from "tmp-promise";
 import { openHost } from "../src/commands/host.ts";
 import { digestOf } from "../src/domain/digest.ts";
+import { seededRandom } from "../src/domain/random.ts";
 import { openGateway } from "../src/gateway/gateway.ts";
 import { openSandbox } from "../src/sandbox/open.ts";
 import { openBlobs } from "../src/store/blobs.ts";
@@ -17,17 +18,15 @@ import { openLocalPool } from "../src/trial/pool.ts";
 import { commandArm, jobOf, pinned } from "../test/support/jobs.ts";
 
 const SIZES = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [2000, 50_000];
+const COMMITS = 3000;
 const EDIT = "echo fix >> p0/m0/f0.js; echo new > p1/m0/new.js; rm p1/m1/f1.js";
 const HASH = "find . -type f -print0 | xargs -0 sha256sum > /dev/null";
 const BASELINES = {
   copy: copyAndHash,
   coreutils: (repo) =>
     shell(repo, `mkdir ../work; cp -a p* ../work; cd ../work; ${HASH}; ${EDIT}; ${HASH}; rm -rf ../work`),
-  clone: (repo) =>
-    shell(
-      repo,
-      `git clone -q --no-local . ../work; cd ../work; ${EDIT}; git add -A; git diff --cached; rm -rf ../work`,
-    ),
+  clone: (repo) => clone(repo, ""),
+  shallow: (repo) => clone(repo, "--depth 1"),
 };
 
 async function copyAndHash(repo) {
@@ -40,6 +39,12 @@ async function copyAndHash(repo) {
   await rm(work, { recursive: true });
 }
 
+const clone = (repo, depth) =>
+  shell(
+    repo,
+    `git clone -q --no-local ${depth} . ../work; cd ../work; ${EDIT}; git add -A; git diff --cached; rm -rf ../work`,
+  );
+
 const shell = (cwd, script) => execa("sh", ["-ec", script], { cwd });
 
 async function timed(work) {
@@ -48,17 +53,27 @@ async function timed(work) {
   return performance.now() - start;
 }
 
-/** Files of about 2 KB, 25 to a folder. Gives two neighbouring commits. */
+const pathOf = (n) => `p${Math.floor(n / 500)}/m${Math.floor(n / 25) % 20}/f${n % 25}.js`;
+
+/** Files of about 2 KB, 25 to a folder, under commits that each rewrite a line in five of them. Gives the last two. */
 async function makeRepo(repo, size) {
-  for (let n = 0; n < size; n++) {
-    const folder = join(repo, `p${Math.floor(n / 500)}`, `m${Math.floor(n / 25) % 20}`);
-    mkdirSync(folder, { recursive: true });
-    writeFileSync(join(folder, `f${n % 25}.js`), `export const id = "${digestOf(String(n))}";\n`.repeat(24));
-  }
-  const commit =
-    "git -c gc.auto=0 -c user.name=b -c user.email=b@example.invalid commit -qam change; git rev-parse HEAD";
-  const script = `git init -q; git add -A; ${commit}; sed -i 1d p2/m2/*; ${commit}; git repack -adq --window=0`;
-  return (await shell(repo, script)).stdout.split("\n");
+  const random = seededRandom(size);
+  const line = () => `export const id = "${digestOf(String(random()))}";\n`;
+  const files = Array.from({ length: size }, () => Array.from({ length: 24 }, line));
+  const entry = (n) => `M 644 inline ${pathOf(n)}\ndata <<END\n${files[n].join("")}END\n`;
+  const edit = () => {
+    const n = Math.floor(random() * size);
+    files[n][Math.floor(random() * 24)] = line();
+    return entry(n);
+  };
+  const commit = (entries) =>
+    `commit refs/heads/main\ncommitter b <b@example.invalid> 0 +0000\ndata 0\n${entries.join("")}`;
+  const history = [commit(files.map((_, n) => entry(n)))];
+  while (history.length < COMMITS) history.push(commit(Array.from({ length: 5 }, edit)));
+  mkdirSync(repo);
+  const script =
+    "git init -qb main; git fast-import --quiet; git repack -adfq; git reset -q --hard; git rev-parse @~ @";
+  return (await execa("sh", ["-ec", script], { cwd: repo, input: history.join("") })).stdout.split("\n");
 }
 
 async function measure(folder, size) {
@@ -85,7 +100,7 @@ async function measure(folder, size) {
   const first = await timed(() => trial(ids[0]));
   const next = await timed(() => trial(ids[1]));
   stalls.disable();
-  const times = { trial: [], copy: [], coreutils: [], clone: [] };
+  const times = { trial: [], copy: [], coreutils: [], clone: [], shallow: [] };
   for (let round = 0; round < (size > 10_000 ? 1 : 3); round++) {
     for (const id of [...ids, ...ids]) times.trial.push(await timed(() => trial(id)));
     for (const [name, baseline] of Object.entries(BASELINES)) times[name].push(await timed(() => baseline(repo)));
@@ -100,9 +115,9 @@ async function measure(folder, size) {
 }
 
 console.log(
-  "| Files | A whole trial | Copy, hash twice (Node) | The same (coreutils) | Clone, diff | First trial | First of the next commit | Longest stall |",
+  "| Files | A whole trial | Copy, hash twice (Node) | The same (coreutils) | Clone, diff | The same, without history | First trial | First of the next commit | Longest stall |",
 );
-console.log("|---|---|---|---|---|---|---|---|");
+console.log("|---|---|---|---|---|---|---|---|---|");
 for (const size of SIZES) {
   const row = await withDir(({ path }) => measure(path, size), { unsafeCleanup: true });
   console.log(`| ${row.join(" | ")} |`);
