@@ -48,6 +48,8 @@ const clone = (repo, depth) =>
 const shell = (cwd, script) => execa("sh", ["-ec", script], { cwd });
 
 async function timed(work) {
+  // Otherwise each method would wait for the disk to take what the one before it wrote.
+  await execa("sync");
   const start = performance.now();
   await work();
   return performance.now() - start;
@@ -102,7 +104,7 @@ async function measure(folder, size) {
   stalls.disable();
   const times = { trial: [], copy: [], coreutils: [], clone: [], shallow: [] };
   for (let round = 0; round < (size > 10_000 ? 1 : 3); round++) {
-    for (const id of [...ids, ...ids]) times.trial.push(await timed(() => trial(id)));
+    for (let count = 0; count < 12; count++) times.trial.push(await timed(() => trial(ids[count % 2])));
     for (const [name, baseline] of Object.entries(BASELINES)) times[name].push(await timed(() => baseline(repo)));
   }
   await pool.close();
