@@ -15,6 +15,9 @@ fi
 sudo=""
 [ "$(id -u)" = 0 ] || sudo="sudo"
 echo "Installing with apt-get:$missing" >&2
+# Test files that run side by side take turns, since apt does not wait.
+exec 9<"$0"
+flock 9
 $sudo apt-get update -qq >&2
 # shellcheck disable=SC2086
 $sudo env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing >/dev/null

@@ -10,9 +10,9 @@ import type { Project } from "../domain/project.ts";
 import { shellWord, some } from "../domain/words.ts";
 import { readIncumbent } from "../store/incumbent.ts";
 import { writeOverlay } from "../store/overlays.ts";
-import type { Entrant } from "./bench-arms.ts";
-import { type MeasureOptions, measure } from "./bench-measure.ts";
-import type { BenchQuote } from "./bench-quote.ts";
+import type { Entrant } from "./bench/arms.ts";
+import { type MeasureOptions, measure } from "./bench/measure.ts";
+import type { BenchQuote } from "./bench/quote.ts";
 
 export interface AblateOptions extends MeasureOptions {
   cwd: string;

@@ -3,10 +3,10 @@ import { digestOfJson } from "../domain/digest.ts";
 import type { Host } from "../domain/host.ts";
 import type { Project } from "../domain/project.ts";
 import { readIncumbent } from "../store/incumbent.ts";
-import { type ArmChoice, type Entrant, entrantsOf } from "./bench-arms.ts";
-import { type MeasureOptions, measure, settingsOf } from "./bench-measure.ts";
-import { writeAskedFor } from "./bench-output.ts";
-import type { BenchQuote } from "./bench-quote.ts";
+import { type ArmChoice, type Entrant, entrantsOf } from "./bench/arms.ts";
+import { type MeasureOptions, measure, settingsOf } from "./bench/measure.ts";
+import { writeAskedFor } from "./bench/output.ts";
+import type { BenchQuote } from "./bench/quote.ts";
 
 export interface BenchOptions extends ArmChoice, MeasureOptions {
   cwd: string;

@@ -8,8 +8,8 @@ import type { Host } from "../domain/host.ts";
 import type { Project } from "../domain/project.ts";
 import type { PinnedTask, Task } from "../domain/task.ts";
 import { duration, plural } from "../domain/words.ts";
-import { tryTask } from "./check-task.ts";
-import { type RehearserOptions, withRehearser } from "./rehearser.ts";
+import { type RehearserOptions, withRehearser } from "./check/rehearser.ts";
+import { tryTask } from "./check/task.ts";
 
 export interface CheckOptions extends RehearserOptions {
   /** The tasks whose checks are run. What needs no run is looked for in all. */

@@ -9,8 +9,8 @@ import type { Project } from "../domain/project.ts";
 import { some } from "../domain/words.ts";
 import { benchFiles, benchIds, newBenchId, readBench } from "../store/benches.ts";
 import { protectEvidence } from "../store/evidence.ts";
-import { type JudgeOptions, settingsOf } from "./bench-measure.ts";
-import { publish } from "./bench-output.ts";
+import { type JudgeOptions, settingsOf } from "./bench/measure.ts";
+import { publish } from "./bench/output.ts";
 
 export interface CompareOptions extends JudgeOptions {
   cwd: string;

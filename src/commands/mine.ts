@@ -11,9 +11,9 @@ import { isInside } from "../domain/paths.ts";
 import type { Project } from "../domain/project.ts";
 import type { Split } from "../domain/task.ts";
 import { type Release, tryLock } from "../store/lock.ts";
+import { type RehearserOptions, withRehearser } from "./check/rehearser.ts";
 import { type Harvest, type HarvestOptions, harvest } from "./mine/harvest.ts";
 import { type Writer, withWriter } from "./mine/writer.ts";
-import { type RehearserOptions, withRehearser } from "./rehearser.ts";
 
 export interface MineOptions extends HarvestOptions, RehearserOptions {
   ref: string;

@@ -9,7 +9,7 @@ import { describeGain } from "../domain/words.ts";
 import { describeRecheck } from "./recheck.ts";
 import type { RunOptions, RunResult } from "./run.ts";
 import { scheduledRun } from "./scheduled.ts";
-import { type Notice, notify, webhookOf } from "./webhook.ts";
+import { type Notice, notify, webhookOf } from "./serve/webhook.ts";
 
 export interface ServeOptions extends RunOptions {
   cron: string;

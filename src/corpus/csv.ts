@@ -20,7 +20,11 @@ const MOST_TITLE_LINES = 20;
 
 const flag = (cell: string): unknown =>
   /^(true|yes|y|x|1)$/i.test(cell) ? true : /^(false|no|n|0)$/i.test(cell) ? false : cell;
-const list = (cell: string): string[] => cell.split(/[,;|\n]/).map((word) => word.trim()).filter(Boolean);
+const list = (cell: string): string[] =>
+  cell
+    .split(/[,;|\n]/)
+    .map((word) => word.trim())
+    .filter(Boolean);
 const nested = (cell: string, place: string): unknown => parseYaml(cell, place).value;
 
 /** How a column's cells are read. Those of any other column are text. */

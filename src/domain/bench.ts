@@ -27,7 +27,6 @@ const benchTaskSchema = z.object({
   tags: z.array(z.string()),
   skill: z.string().optional(),
 });
-export type BenchTask = z.infer<typeof benchTaskSchema>;
 
 /** One run of one task, with a scored trial of every arm: its id, by the arm's name. */
 const blockSchema = z.object({ task: z.string(), run: z.int(), trials: z.record(z.string(), z.string()) });

@@ -12,7 +12,7 @@ export const manifestSchema = z.object({
 export type Manifest = z.infer<typeof manifestSchema>;
 
 /** trials.json: the bundle's trials in brief, and their failures by cause, the most common first. */
-export const findingsSchema = z.object({
+const findingsSchema = z.object({
   schemaVersion: z.literal(1),
   causes: z.array(z.object({ cause: z.string(), tasks: z.array(z.string()) })),
   trials: z.array(

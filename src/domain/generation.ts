@@ -114,7 +114,7 @@ export const testLineSchema = z.object({
 export type TestLine = z.infer<typeof testLineSchema>;
 
 /** One thing that a generation tried. The notebook is these, over all generations. */
-export const trySchema = z.object({
+const trySchema = z.object({
   idea: z.string(),
   gist: digestSchema,
   diff: z.string(),

@@ -1,12 +1,9 @@
 import { createTwoFilesPatch, diffLines } from "diff";
-import { z } from "zod";
 import { type Digest, digestOf, digestOfJson } from "./digest.ts";
-import { innerPathSchema } from "./paths.ts";
 import type { Targets } from "./targets.ts";
 
 /** The new text of each added or changed target, and `null` for each removed one. */
-export const overlaySchema = z.record(innerPathSchema, z.string().nullable());
-export type Overlay = Readonly<z.infer<typeof overlaySchema>>;
+export type Overlay = Readonly<Record<string, string | null>>;
 
 /** In an overlay's folder, a file with this ending stands for the removal of the target that it is named after. */
 export const REMOVED = ".removed";

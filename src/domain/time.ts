@@ -1,4 +1,4 @@
-export const HOUR = 3_600_000;
+const HOUR = 3_600_000;
 export const DAY = 24 * HOUR;
 
 export const daysAfter = (time: string, days: number): string => new Date(Date.parse(time) + days * DAY).toISOString();

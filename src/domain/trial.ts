@@ -35,7 +35,7 @@ export const changeSchema = z.object({
 export type Change = z.infer<typeof changeSchema>;
 
 /** A cause that was established outside the sandbox. With `key`, no later trial can succeed either. */
-export const faultSchema = z.object({ cause: z.enum(["key", "provider", "harness"]), message: z.string() });
+const faultSchema = z.object({ cause: z.enum(["key", "provider", "harness"]), message: z.string() });
 export type Fault = z.infer<typeof faultSchema>;
 
 /** Thrown inside a trial, to end it as a fault. */

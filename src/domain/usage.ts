@@ -3,7 +3,7 @@ import { z } from "zod";
 const count = z.number().nonnegative();
 
 /** The kinds do not overlap: `input` leaves out the cache, and `output` leaves out thinking. */
-export const tokensSchema = z.object({
+const tokensSchema = z.object({
   input: count,
   output: count,
   cacheRead: count,

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { XMLParser, XMLValidator } from "fast-xml-parser";
 import { describe, expect, test } from "vitest";
 import { partsOf, withoutParts } from "../../src/benchmark/bench/parts.ts";
-import { entrantsOf } from "../../src/commands/bench-arms.ts";
+import { entrantsOf } from "../../src/commands/bench/arms.ts";
 import { benchJunit } from "../../src/report/bench/junit.ts";
 import { benchMarkdown } from "../../src/report/bench/markdown.ts";
 import { readIncumbent } from "../../src/store/incumbent.ts";

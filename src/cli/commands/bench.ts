@@ -96,7 +96,7 @@ const reporting = (command: Command): Command =>
 
 async function open(context: Context) {
   const [{ outputOf }, { progressFor }] = await Promise.all([
-    import("../../commands/bench-output.ts"),
+    import("../../commands/bench/output.ts"),
     import("../progress.ts"),
   ]);
   const { cwd, signal } = context;

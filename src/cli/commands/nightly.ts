@@ -1,5 +1,5 @@
 import { Argument, type Command } from "commander";
-import type { Scheduler } from "../../commands/schedule/schedule.ts";
+import type { Scheduler } from "../../commands/schedule.ts";
 import type { ServeOptions } from "../../commands/serve.ts";
 import { whole, withTrialOptions } from "../options.ts";
 import { perform } from "../perform.ts";
@@ -15,7 +15,7 @@ export function nightlyCommands(program: Command): void {
     .option("--generations <n>", "generations a night", whole, 3)
     .action((scheduler: Scheduler, options: { cron: string; generations: number }, command: Command) =>
       perform(command, async (context) => {
-        const { schedule } = await import("../../commands/schedule/schedule.ts");
+        const { schedule } = await import("../../commands/schedule.ts");
         const project = await context.project();
         const request = { ...options, program: process.argv.slice(0, 2), version: program.version() ?? "" };
         const text = await schedule(scheduler, project, await context.host(project), request);

@@ -14,7 +14,7 @@ import { pathMatcher } from "../../domain/targets.ts";
 import { BudgetSpent } from "../../domain/trial.ts";
 import { plural } from "../../domain/words.ts";
 import { concealedPaths } from "../../store/layout.ts";
-import type { Rehearser } from "../rehearser.ts";
+import type { Rehearser } from "../check/rehearser.ts";
 import { type ProofOptions, prover } from "./prove.ts";
 import type { Writer } from "./writer.ts";
 

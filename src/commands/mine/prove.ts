@@ -16,7 +16,7 @@ import type { PinnedTask } from "../../domain/task.ts";
 import { FaultError } from "../../domain/trial.ts";
 import { shellWord } from "../../domain/words.ts";
 import { SolutionFailed } from "../../trial/rehearse.ts";
-import type { Rehearser } from "../rehearser.ts";
+import type { Rehearser } from "../check/rehearser.ts";
 import { NothingPassed, type Stage, validate } from "./validate.ts";
 
 export interface ProofOptions {

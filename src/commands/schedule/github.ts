@@ -6,8 +6,8 @@ import { stepsOf } from "../../domain/agent.ts";
 import { UserError } from "../../domain/errors.ts";
 import { isInside } from "../../domain/paths.ts";
 import { openSite } from "../../trial/site.ts";
+import type { Nightly } from "../schedule.ts";
 import { SCRIPTS } from "./github-scripts.ts";
-import type { Nightly } from "./schedule.ts";
 
 const expression = (text: string): string => `\${{ ${text} }}`;
 const secret = (name: string): [string, string] => [name, expression(`secrets.${name}`)];

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { shellWord } from "../../domain/words.ts";
 import { layoutOf } from "../../store/layout.ts";
-import type { Nightly } from "./schedule.ts";
+import type { Nightly } from "../schedule.ts";
 
 const KEY_FILE = ".config/evolve/env";
 

@@ -1,18 +1,18 @@
 import { existsSync } from "node:fs";
 import { basename, resolve } from "node:path";
-import { commitOf, targetsAt } from "../benchmark/bench/git-targets.ts";
-import { type AgentSpec, agentSchema, withAgentPaths } from "../domain/agent.ts";
-import type { BenchArm } from "../domain/bench.ts";
-import type { ArmSpec } from "../domain/bench-settings.ts";
-import { UserError } from "../domain/errors.ts";
-import type { Host } from "../domain/host.ts";
-import type { Incumbent } from "../domain/incumbent.ts";
-import { withOverlay } from "../domain/overlay.ts";
-import { parseInput, suggestion } from "../domain/parse.ts";
-import type { Project } from "../domain/project.ts";
-import type { Targets } from "../domain/targets.ts";
-import { readOffered } from "../loop/handwritten.ts";
-import { draftOverlay, invalidOverlay } from "../propose/overlay.ts";
+import { commitOf, targetsAt } from "../../benchmark/bench/git-targets.ts";
+import { type AgentSpec, agentSchema, withAgentPaths } from "../../domain/agent.ts";
+import type { BenchArm } from "../../domain/bench.ts";
+import type { ArmSpec } from "../../domain/bench-settings.ts";
+import { UserError } from "../../domain/errors.ts";
+import type { Host } from "../../domain/host.ts";
+import type { Incumbent } from "../../domain/incumbent.ts";
+import { withOverlay } from "../../domain/overlay.ts";
+import { parseInput, suggestion } from "../../domain/parse.ts";
+import type { Project } from "../../domain/project.ts";
+import type { Targets } from "../../domain/targets.ts";
+import { readOffered } from "../../loop/handwritten.ts";
+import { draftOverlay, invalidOverlay } from "../../propose/overlay.ts";
 
 /** Each word names an arm of evolve.yaml, a built-in arm, a git ref or an overlay's folder, tried in that order. */
 export interface ArmChoice {

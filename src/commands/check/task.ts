@@ -1,11 +1,11 @@
-import { grade } from "../checks/grade.ts";
-import { type Finding, finding, visibleHidden } from "../corpus/inspect.ts";
-import { type CheckResult, type CheckSpec, kindOf } from "../domain/check.ts";
-import { UserError } from "../domain/errors.ts";
-import type { PinnedTask, Task } from "../domain/task.ts";
-import { FaultError } from "../domain/trial.ts";
-import { clip, some } from "../domain/words.ts";
-import { SolutionFailed } from "../trial/rehearse.ts";
+import { grade } from "../../checks/grade.ts";
+import { type Finding, finding, visibleHidden } from "../../corpus/inspect.ts";
+import { type CheckResult, type CheckSpec, kindOf } from "../../domain/check.ts";
+import { UserError } from "../../domain/errors.ts";
+import type { PinnedTask, Task } from "../../domain/task.ts";
+import { FaultError } from "../../domain/trial.ts";
+import { clip, some } from "../../domain/words.ts";
+import { SolutionFailed } from "../../trial/rehearse.ts";
 import type { Rehearser } from "./rehearser.ts";
 
 interface Terms {

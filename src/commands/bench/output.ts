@@ -1,15 +1,15 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { dirname, relative } from "node:path";
-import type { BenchResult } from "../domain/bench.ts";
-import type { Host } from "../domain/host.ts";
-import type { Project } from "../domain/project.ts";
-import { benchJunit } from "../report/bench/junit.ts";
-import { benchMarkdown } from "../report/bench/markdown.ts";
-import { benchScreen } from "../report/bench/screen.ts";
-import { writeBenchReport } from "../report/write.ts";
-import { benchFiles } from "../store/benches.ts";
-import { writeDurably, writeJson } from "../store/durable.ts";
-import { type BenchQuote, describeQuote } from "./bench-quote.ts";
+import type { BenchResult } from "../../domain/bench.ts";
+import type { Host } from "../../domain/host.ts";
+import type { Project } from "../../domain/project.ts";
+import { benchJunit } from "../../report/bench/junit.ts";
+import { benchMarkdown } from "../../report/bench/markdown.ts";
+import { benchScreen } from "../../report/bench/screen.ts";
+import { writeBenchReport } from "../../report/write.ts";
+import { benchFiles } from "../../store/benches.ts";
+import { writeDurably, writeJson } from "../../store/durable.ts";
+import { type BenchQuote, describeQuote } from "./quote.ts";
 
 /** Files to write beside those in the bench's own folder. */
 export interface OutputOptions {

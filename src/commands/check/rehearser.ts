@@ -1,13 +1,13 @@
 import { availableParallelism } from "node:os";
-import type { Attempt } from "../checks/attempt.ts";
-import { filePinner } from "../corpus/files.ts";
-import type { Host } from "../domain/host.ts";
-import type { Project } from "../domain/project.ts";
-import type { PinnedTask, Task } from "../domain/task.ts";
-import { readIncumbent } from "../store/incumbent.ts";
-import { concealedPaths } from "../store/layout.ts";
-import { openRehearsal, type StartFile } from "../trial/rehearse.ts";
-import { openSite } from "../trial/site.ts";
+import type { Attempt } from "../../checks/attempt.ts";
+import { filePinner } from "../../corpus/files.ts";
+import type { Host } from "../../domain/host.ts";
+import type { Project } from "../../domain/project.ts";
+import type { PinnedTask, Task } from "../../domain/task.ts";
+import { readIncumbent } from "../../store/incumbent.ts";
+import { concealedPaths } from "../../store/layout.ts";
+import { openRehearsal, type StartFile } from "../../trial/rehearse.ts";
+import { openSite } from "../../trial/site.ts";
 
 export interface RehearserOptions {
   workers?: number;

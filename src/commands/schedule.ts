@@ -1,12 +1,12 @@
-import { modelsOf } from "../../agents/version.ts";
-import { stepsOf } from "../../domain/agent.ts";
-import { UserError } from "../../domain/errors.ts";
-import type { Host } from "../../domain/host.ts";
-import type { Project } from "../../domain/project.ts";
-import { keyVariableOf, knownProvider } from "../../gateway/providers.ts";
-import { cronOf } from "../serve.ts";
-import { githubWorkflow } from "./github.ts";
-import { crontab, systemdUnit } from "./machine.ts";
+import { modelsOf } from "../agents/version.ts";
+import { stepsOf } from "../domain/agent.ts";
+import { UserError } from "../domain/errors.ts";
+import type { Host } from "../domain/host.ts";
+import type { Project } from "../domain/project.ts";
+import { keyVariableOf, knownProvider } from "../gateway/providers.ts";
+import { githubWorkflow } from "./schedule/github.ts";
+import { crontab, systemdUnit } from "./schedule/machine.ts";
+import { cronOf } from "./serve.ts";
 
 export interface ScheduleRequest {
   cron: string;

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf, UserError } from "../domain/errors.ts";
-import type { Host } from "../domain/host.ts";
-import { openNetwork } from "../gateway/network.ts";
+import { messageOf, UserError } from "../../domain/errors.ts";
+import type { Host } from "../../domain/host.ts";
+import { openNetwork } from "../../gateway/network.ts";
 
 /** `text` is what a chat service shows. */
 export type Notice = { event: "promotion" | "recheck" | "failure"; text: string } & Record<string, unknown>;

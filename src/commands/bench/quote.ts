@@ -1,14 +1,14 @@
 import { sum } from "simple-statistics";
-import type { Design } from "../benchmark/bench/blocks.ts";
-import { type Arm, armDigest } from "../domain/arm.ts";
-import type { BenchSettings } from "../domain/bench-settings.ts";
-import type { Project } from "../domain/project.ts";
-import type { PinnedTask } from "../domain/task.ts";
-import { dollars, duration, plural } from "../domain/words.ts";
-import { pairsToSeeLoss } from "../gate/stats/noise.ts";
-import { typicalTrial } from "../loop/quote.ts";
-import { readTrials, scoredByTask } from "../store/trials.ts";
-import type { RigOptions } from "../trial/rig.ts";
+import type { Design } from "../../benchmark/bench/blocks.ts";
+import { type Arm, armDigest } from "../../domain/arm.ts";
+import type { BenchSettings } from "../../domain/bench-settings.ts";
+import type { Project } from "../../domain/project.ts";
+import type { PinnedTask } from "../../domain/task.ts";
+import { dollars, duration, plural } from "../../domain/words.ts";
+import { pairsToSeeLoss } from "../../gate/stats/noise.ts";
+import { typicalTrial } from "../../loop/quote.ts";
+import { readTrials, scoredByTask } from "../../store/trials.ts";
+import type { RigOptions } from "../../trial/rig.ts";
 
 /** What a bench would run and cost. It holds no score. */
 export interface BenchQuote {
