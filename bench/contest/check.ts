@@ -1,4 +1,6 @@
 import { execa } from "execa";
+import pLimit from "p-limit";
+import { mean } from "simple-statistics";
 import type { Attempt } from "../../src/checks/attempt.ts";
 import { grade } from "../../src/checks/grade.ts";
 import type { Corpus, Problem } from "./corpora.ts";
@@ -11,7 +13,16 @@ export async function check({ checks }: Problem, answer: string): Promise<{ scor
     onStderr?.(Buffer.from(stderr));
     return { exitCode };
   };
-  const attempt = { task: { checks, hidden: [] }, answer, changes: [], layHidden: async () => {}, run };
+  const nothing = async () => undefined;
+  const attempt = {
+    task: { checks, hidden: [] },
+    answer,
+    changes: [],
+    ignored: [],
+    read: nothing,
+    layHidden: nothing,
+    run,
+  };
   const graded = await grade(attempt as unknown as Attempt, new AbortController().signal);
   return { score: graded.score, feedback: graded.checks.map(({ feedback }) => feedback).join("\n") };
 }
@@ -19,15 +30,15 @@ export async function check({ checks }: Problem, answer: string): Promise<{ scor
 /** The mean score of a text on the sealed tasks. A toss counts as its expected half. */
 export async function sealedScore(complete: Complete, { tasks }: Corpus, text: string): Promise<number> {
   const sealed = tasks.filter(({ split }) => split === "sealed");
-  let total = 0;
-  for (const { prompt, checks } of sealed) {
+  // Four at once let the server batch them.
+  const scores = await pLimit(4).map(sealed, async ({ prompt, checks }) => {
     const completion = await complete("agent", [
       { role: "system", content: text },
       { role: "user", content: prompt },
     ]);
     const certain = checks.filter((one) => !("run" in one));
     const { score } = await check({ prompt, checks: certain }, textOf(completion));
-    total += certain.length < checks.length ? score / 2 : score;
-  }
-  return total / sealed.length;
+    return certain.length < checks.length ? score / 2 : score;
+  });
+  return mean(scores);
 }

@@ -3,11 +3,16 @@ import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import pLimit from "p-limit";
 import { sealedScore } from "./check.ts";
-import { type CorpusName, corpusOf } from "./corpora.ts";
+import { type Corpus, type CorpusName, corpusOf } from "./corpora.ts";
 import { openModel } from "./model.ts";
-import { openProxy } from "./proxy.ts";
+import { openProxy, type Spent } from "./proxy.ts";
 import { type Result, tableOf } from "./table.ts";
 import { TOOLS } from "./tools.ts";
+
+interface Finished {
+  adopted: string[];
+  spent: Spent;
+}
 
 const { values: options } = parseArgs({
   options: {
@@ -28,27 +33,29 @@ const allowance = { calls: Number(options.calls), proposals: Number(options.prop
 mkdirSync(options.work, { recursive: true });
 const complete = openModel(options.url, model, join(options.work, "completions.jsonl"));
 
-/** A run that has its result is not repeated. Any other starts over, on the completions that were kept. */
+/** A tool's finished run is not repeated. Any other starts over, on the completions that were kept. */
 async function resultOf(tool: string, name: CorpusName, seed: number): Promise<Result> {
   const folder = resolve(options.work, `${allowance.calls}-${allowance.proposals}`, `${name}-${tool}-${seed}`);
-  const file = join(folder, "result.json");
-  if (existsSync(file)) return JSON.parse(readFileSync(file, "utf8"));
+  const corpus = await corpusOf(name, seed, python);
+  const file = join(folder, "finished.json");
+  if (!existsSync(file)) writeFileSync(file, JSON.stringify(await play(tool, folder, corpus, seed), null, 2));
+  const { adopted, spent }: Finished = JSON.parse(readFileSync(file, "utf8"));
+
+  const texts = [];
+  for (const text of [corpus.start, ...adopted])
+    texts.push({ text, sealed: await sealedScore(complete, corpus, text) });
+  console.error(`${name}, ${tool}, seed ${seed}: ${texts.map(({ sealed }) => sealed.toFixed(2)).join(" → ")}`);
+  return { tool, corpus: name, seed, spent, texts };
+}
+
+async function play(tool: string, folder: string, corpus: Corpus, seed: number): Promise<Finished> {
   const runTool = TOOLS[tool];
   if (!runTool) throw new Error(`There is no tool ${tool}. There are: ${Object.keys(TOOLS).join(", ")}.`);
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
-
-  const corpus = await corpusOf(name, seed, python);
   const proxy = await openProxy({ complete, corpus, seed, allowance, log: join(folder, "calls.jsonl") });
   const job = { folder, url: proxy.url, model, python, seed, corpus, allowance };
-  const adopted = await runTool(job).finally(proxy.close);
-  const result: Result = { tool, corpus: name, seed, spent: proxy.spent, texts: [] };
-  for (const text of [corpus.start, ...adopted]) {
-    result.texts.push({ text, sealed: await sealedScore(complete, corpus, text) });
-  }
-  writeFileSync(file, JSON.stringify(result, null, 2));
-  console.error(`${name}, ${tool}, seed ${seed}: ${result.texts.map(({ sealed }) => sealed.toFixed(2)).join(" → ")}`);
-  return result;
+  return { adopted: await runTool(job).finally(proxy.close), spent: proxy.spent };
 }
 
 const runs = options.corpora
