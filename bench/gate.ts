@@ -8,14 +8,20 @@ import { type Setting, TRAPS, USUAL, worldOf } from "./gate/worlds.ts";
 
 const repeats = Number(process.argv[2] ?? 1000);
 const TOSS_UPS = { mixed: 0.5, spread: 0 };
+const [HARD, EASY] = [{ passing: 0.2 }, { passing: 0.8 }];
 const SETTINGS: Record<string, Partial<Setting>> = {
   "24 tasks": {},
   "no history": { history: 0 },
+  "2 trials of history, on half the tasks": { history: 2, covered: 0.5 },
   "8 workers": { workers: 8 },
   "12 tasks": { tasks: 12 },
   "80 tasks": { tasks: 80 },
   "half toss-ups": TOSS_UPS,
   "half toss-ups, no history": { ...TOSS_UPS, history: 0 },
+  hard: HARD,
+  "hard, no history": { ...HARD, history: 0 },
+  easy: EASY,
+  "easy, no history": { ...EASY, history: 0 },
 };
 
 const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
@@ -28,7 +34,7 @@ const rivalsByCorpus = new Map<string, Rule[]>();
 
 /** The rivals use no history, and their trials do not depend on workers, so such settings share their tuning. */
 function rivalsFor(setting: Setting): Outcomes[] {
-  const corpus = { ...setting, history: 0, workers: 1 };
+  const corpus = { ...setting, history: 0, covered: 1, workers: 1 };
   const key = JSON.stringify(corpus);
   const rules =
     rivalsByCorpus.get(key) ?? [fixedSample, pace, sequential].map((rival) => tuned(rival, corpus, repeats));

@@ -14,11 +14,21 @@ export interface Setting {
   passing: number;
   /** Earlier trials of the incumbent, for each task. */
   history: number;
+  /** The share of tasks that have that history. */
+  covered: number;
   workers: number;
 }
 
 /** Terminal-Bench's public results have about a third of tasks mixed. */
-export const USUAL: Setting = { tasks: 24, mixed: 0.35, spread: 0.35, passing: 0.54, history: 5, workers: 1 };
+export const USUAL: Setting = {
+  tasks: 24,
+  mixed: 0.35,
+  spread: 0.35,
+  passing: 0.54,
+  history: 5,
+  covered: 1,
+  workers: 1,
+};
 
 /** How a world departs from one in which the candidate is the incumbent. */
 export interface Twist {
@@ -92,7 +102,9 @@ export function worldOf(recipe: Recipe, setting: Setting, random: Random): World
   return {
     tasks: (twist.past ?? rates).map((rate, task) => ({
       id: String(task),
-      history: Array.from({ length: setting.history }, () => observe(task, rate, twist.pastCost)),
+      history: Array.from({ length: task < setting.covered * setting.tasks ? setting.history : 0 }, () =>
+        observe(task, rate, twist.pastCost),
+      ),
     })),
     workers: twist.workers ?? setting.workers,
     trials: 0,

@@ -19,7 +19,7 @@ export interface Rehearsal {
 type Truth = Record<GateTrial["arm"], number[]>;
 
 /** Every run waits for its quote, so the work for one gain is bounded: in tests, in trials, and in tasks set up. */
-const MOST = { tests: 200, trials: 9000, tasks: 60_000 };
+const MOST = { tests: 200, trials: 15_000, tasks: 60_000 };
 const FEWEST_TESTS = 5;
 /** A new truth is drawn for each test, until this many tasks' rates have been. Later tests use them again. */
 const MOST_RATES = 4000;
@@ -63,9 +63,11 @@ export class Rehearsals {
       }
       const truth = truths[tests.length % truths.length];
       const judge = new Judge({ ...this.#setup, seed: tests.length }, this.#baseline);
-      const test = rehearse(judge, this.#workers, ({ task, arm }) => {
-        const rate = truth?.[arm][this.#places.get(task) ?? 0] ?? 0;
-        return { score: rate + this.#swing * (Number(random() < rate) - rate) };
+      const luck = luckOf(tests.length);
+      const test = rehearse(judge, this.#workers, (trial) => {
+        const place = this.#places.get(trial.task) ?? 0;
+        const rate = truth?.[trial.arm][place] ?? 0;
+        return { score: rate + this.#swing * (Number(luck(trial, place) < rate) - rate) };
       });
       tests.push(test);
       trials += test.trials;
@@ -94,6 +96,20 @@ function rehearse(judge: Judge, workers: number, run: (trial: GateTrial) => Gate
     for (const trial of batch) ledger.finish(trial.id, run(trial));
   }
   return { won: judge.ending.kind === "won", trials: ledger.trials, rounds };
+}
+
+/**
+ * The random numbers behind one test's results. Each task has its own for scouting and for each arm, so that trials
+ * started early do not shift the rest, and quotes for different numbers of workers tell of the same tests.
+ */
+function luckOf(test: number): (trial: GateTrial, place: number) => number {
+  const streams = new Map<number, Random>();
+  return ({ arm, pair }, place) => {
+    const key = 3 * place + (pair === undefined ? 0 : arm === "candidate" ? 1 : 2);
+    const stream = streams.get(key) ?? seededRandom((test + 1) * 2 ** 32 + key);
+    streams.set(key, stream);
+    return stream();
+  };
 }
 
 function drawRate(belief: Belief, random: Random): number {
