@@ -19,7 +19,7 @@ import { gainOf } from "./pair.ts";
 import { undecided, verdictOf } from "./verdict.ts";
 
 /** Goes up whenever the same setup and results could give other trials or another verdict. */
-export const GATE_VERSION = 2;
+export const GATE_VERSION = 3;
 
 export interface Gate {
   /** What the test froze, with every default filled in. */
