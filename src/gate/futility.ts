@@ -19,6 +19,8 @@ const FEW_TASKS = 8;
 const DOUBT = { backstop: 30, alone: 6 };
 /** A test goes on for the sake of a saving at the first Bayes factor, of which scouting can supply up to the second. */
 const SAVING = { worthALook: 2, scouted: 30 };
+/** Scouting can settle quality before it has seen many costs. Short of this many, the bar for a saving is lower. */
+const ENOUGH_COSTS = 9;
 /** However clear a saving is, the test ends at this much evidence that the candidate is worse. */
 const WORSE = 10;
 
@@ -47,7 +49,9 @@ export class Futility {
 
   /** The tasks on which the candidate should run alone before the next pair, best first. */
   toScout(): GateTask[] {
-    const isSettled = this.#proof.better.won || this.qualityHope < 1;
+    const { better, pairs } = this.#proof;
+    const isSavingUnclear = pairs.length === 0 && this.#scoutedSaving.hope < SAVING.worthALook;
+    const isSettled = better.won || (this.qualityHope < 1 && !isSavingUnclear);
     return this.scouting && this.#isModelled && !isSettled ? this.scouting.plan() : [];
   }
 
@@ -71,14 +75,14 @@ export class Futility {
   get qualityHope(): number {
     const { evidence } = this.#belowTarget;
     if (!this.#outlook || !this.#isModelled) return DOUBT.alone / evidence;
-    return Math.min(this.#outlook.hope / this.#bar, DOUBT.backstop / evidence);
+    return Math.min(this.#outlook.hope / this.#qualityBar, DOUBT.backstop / evidence);
   }
 
   /** Below 1, a win on cost is not worth waiting for. */
   get costHope(): number {
     const { cheaper } = this.#proof;
     if (!cheaper) return 0;
-    const saving = (Math.min(SAVING.scouted, this.#scoutedSaving.hope) * this.#saving.hope) / SAVING.worthALook;
+    const saving = (Math.min(SAVING.scouted, this.#scoutedSaving.hope) * this.#saving.hope) / this.#savingBar;
     // Log costs can look good while the real ones lose the bet. Half its wealth gone all but ends the wait.
     return (Math.min(WORSE, saving) * Math.min(1, cheaper.wealth) ** 3) / this.#worse.evidence;
   }
@@ -88,7 +92,12 @@ export class Futility {
     return mostlyWhole(this.#wholePairs, this.#proof.pairs.length);
   }
 
-  get #bar(): number {
+  get #savingBar(): number {
+    const costs = this.#scoutedSaving.count + this.#saving.count;
+    return SAVING.worthALook * (costs === 0 ? 1 : Math.min(1, costs / ENOUGH_COSTS) ** 2);
+  }
+
+  get #qualityBar(): number {
     if (!this.#baseline || this.#baseline.thin) return GIVE_UP.thinHistory;
     const { pairs, better } = this.#proof;
     const bar = pairs.length === 0 ? GIVE_UP.beforePairs : GIVE_UP.inPairs / better.wealth ** WEALTH_POWER;

@@ -13,6 +13,10 @@ export class SavingHint {
   #sum = 0;
   #squares = 0;
 
+  get count(): number {
+    return this.#count;
+  }
+
   /** How much better the target saving explains the costs than no saving does. */
   get hope(): number {
     if (this.#count === 0) return 1;
