@@ -2,7 +2,7 @@ import type { Random } from "../domain/random.ts";
 import type { Conversation, Move } from "./conversation.ts";
 
 /** How often it overlooks a rule that it has read. */
-const SLIP = 0.03;
+const SLIP = 0.015;
 
 const MONTHS = "January February March April May June July August September October November December".split(" ");
 const DATE = new RegExp(`(\\d{1,2}) (${MONTHS.join("|")}) (\\d{4})`);

@@ -20,7 +20,7 @@ test("the example promotes two rules, drops a useless one, and prints a command 
     ["keep_incumbent", true],
     ["promote", true],
   ]);
-  expect(records[1].verdict.trials).toBeLessThan(40);
+  expect(records[1].verdict.trials).toBeLessThan(20);
   expect(stdout).toMatch(/simulated/);
 
   const [, ...command] = stdout.split("\n").at(-1).trim().split(" ");
