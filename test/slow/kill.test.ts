@@ -24,14 +24,17 @@ test("a run killed at 100 random moments loses nothing and repeats nothing", { t
     let before = [];
     while (!finished()) {
       const run = evolve("--generations", "2");
-      // Counted from the first sign of life, and then in trials, so that kills fall everywhere on any machine.
-      const wanted = 1 + Math.floor(random() * 7);
-      let said = 0;
+      // Counted in finished trials and then in time, so that kills fall everywhere and the run gets on, on any machine.
+      const [wanted, pause] = [Math.floor(random() * 5), random() * 250];
+      let said = "";
       const due = new Promise((resolve) => {
-        run.stderr.on("data", () => ++said >= wanted && resolve(sleep(random() * 60)));
+        run.stderr.on("data", (chunk) => {
+          said += chunk;
+          if (said.split("scored").length > wanted) resolve(sleep(pause));
+        });
       });
       await Promise.race([due, run]);
-      run.kill("SIGKILL");
+      if (kills < KILLS) run.kill("SIGKILL");
       const { signal, exitCode, stderr } = await run;
       if (signal) kills++;
       else expect(exitCode, stderr).toBe(0);
