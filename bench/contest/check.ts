@@ -1,5 +1,4 @@
 import { execa } from "execa";
-import pLimit from "p-limit";
 import { mean } from "simple-statistics";
 import type { Attempt } from "../../src/checks/attempt.ts";
 import { grade } from "../../src/checks/grade.ts";
@@ -30,15 +29,16 @@ export async function check({ checks }: Problem, answer: string): Promise<{ scor
 /** The mean score of a text on the sealed tasks. A toss counts as its expected half. */
 export async function sealedScore(complete: Complete, { tasks }: Corpus, text: string): Promise<number> {
   const sealed = tasks.filter(({ split }) => split === "sealed");
-  // Four at once let the server batch them.
-  const scores = await pLimit(4).map(sealed, async ({ prompt, checks }) => {
+  // One at a time, so that the server reads the text once.
+  const scores: number[] = [];
+  for (const { prompt, checks } of sealed) {
     const completion = await complete("agent", [
       { role: "system", content: text },
       { role: "user", content: prompt },
     ]);
     const certain = checks.filter((one) => !("run" in one));
     const { score } = await check({ prompt, checks: certain }, textOf(completion));
-    return certain.length < checks.length ? score / 2 : score;
-  });
+    scores.push(certain.length < checks.length ? score / 2 : score);
+  }
   return mean(scores);
 }
