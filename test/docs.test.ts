@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { Command } from "commander";
 import { globSync } from "tinyglobby";
@@ -10,6 +10,24 @@ const GLOBAL_FLAGS = ["--config", "--json", "--verbose", "--help", "--version"];
 
 const read = (page) => readFileSync(join(ROOT, page), "utf8");
 const prose = (page) => read(page).replace(/^ *```[\s\S]*?^ *```/gm, "");
+const anchorsOf = (page) =>
+  [...prose(page).matchAll(/^#+ (.*)/gm)].map(([, title]) =>
+    title
+      .toLowerCase()
+      .replace(/[^\w -]/g, "")
+      .replaceAll(" ", "-"),
+  );
+
+test("every link in the manual leads to a file and a heading", () => {
+  const broken = PAGES.flatMap((page) =>
+    [...prose(page).matchAll(/\]\((?!https?:)([^)#]*)#?([^)]*)\)/g)].flatMap(([link, path, anchor]) => {
+      const target = path ? join(page, "..", path) : page;
+      const found = existsSync(join(ROOT, target)) && (!anchor || anchorsOf(target).includes(anchor));
+      return found ? [] : [`${page}: ${link}`];
+    }),
+  );
+  expect(broken).toEqual([]);
+});
 
 test("every command line in the manual has a command and flags that exist", async () => {
   const program = new Command("evolve");
