@@ -1,6 +1,6 @@
 """Usage: local-model-convert.py REPO OUT.gguf
 
-Downloads a SmolLM2 model from Hugging Face and writes it as a 16-bit GGUF file.
+Downloads a SmolLM2 or SmolLM3 model from Hugging Face and writes it as a 16-bit GGUF file.
 conda-forge's llama.cpp has no converter, and llama.cpp's own needs PyTorch.
 """
 
@@ -12,17 +12,26 @@ import gguf
 import ml_dtypes  # noqa: F401  Teaches NumPy the bfloat16 that the weights are stored in.
 import numpy as np
 from huggingface_hub import snapshot_download
-from safetensors import safe_open
+from safetensors.numpy import load_file
 
-FILES = ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json", "special_tokens_map.json"]
+FILES = ["config.json", "model*.safetensors", "tokenizer*.json", "special_tokens_map.json"]
+
+# llama.cpp's name for the way that each type of model splits text before it merges tokens.
+SPLITTERS = {"llama": "smollm", "smollm3": "llama-bpe"}
+
+# SmolLM3's own template thinks at length and holds today's date, which would change the answers from day to day.
+SMOLLM3_TEMPLATE = (
+    "{% for message in messages %}{{ '<|im_start|>' + message.role + '\\n' + message.content + '<|im_end|>\\n' }}{% endfor %}"
+    "{% if add_generation_prompt %}{{ '<|im_start|>assistant\\n<think>\\n\\n</think>\\n' }}{% endif %}"
+)
 
 
 def main(repo, out):
     folder = Path(snapshot_download(repo, allow_patterns=FILES))
     config = json.loads((folder / "config.json").read_bytes())
-    writer = gguf.GGUFWriter(out, "llama")
+    writer = gguf.GGUFWriter(out, config["model_type"])
     add_shape(writer, config)
-    add_vocabulary(writer, folder)
+    add_vocabulary(writer, folder, config)
     add_weights(writer, folder, config)
     writer.write_header_to_file()
     writer.write_kv_data_to_file()
@@ -41,26 +50,29 @@ def add_shape(writer, config):
     writer.add_rope_freq_base(config["rope_theta"])
 
 
-def add_vocabulary(writer, folder):
+def add_vocabulary(writer, folder, config):
     tokenizer = json.loads((folder / "tokenizer.json").read_bytes())
-    special = {token["content"] for token in tokenizer["added_tokens"]}
-    ids = tokenizer["model"]["vocab"]
+    added = tokenizer["added_tokens"]
+    kinds = {one["content"]: gguf.TokenType.CONTROL if one["special"] else gguf.TokenType.USER_DEFINED for one in added}
+    ids = tokenizer["model"]["vocab"] | {one["content"]: one["id"] for one in added}
     tokens = sorted(ids, key=ids.get)
     writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre("smollm")
+    writer.add_tokenizer_pre(SPLITTERS[config["model_type"]])
     writer.add_token_list(tokens)
-    writer.add_token_types([gguf.TokenType.CONTROL if token in special else gguf.TokenType.NORMAL for token in tokens])
+    writer.add_token_types([kinds.get(token, gguf.TokenType.NORMAL) for token in tokens])
     gguf.SpecialVocab(folder, load_merges=True).add_to_gguf(writer)
+    if config["model_type"] == "smollm3":
+        writer.add_add_bos_token(False)
+        writer.add_chat_template(SMOLLM3_TEMPLATE)
 
 
 def add_weights(writer, folder, config):
     names = gguf.get_tensor_name_map(gguf.MODEL_ARCH.LLAMA, config["num_hidden_layers"])
-    with safe_open(folder / "model.safetensors", "np") as weights:
-        for name in weights.keys():
-            tensor = weights.get_tensor(name).astype(np.float32)
+    for file in sorted(folder.glob("model*.safetensors")):
+        for name, tensor in load_file(file).items():
             if name.endswith(("q_proj.weight", "k_proj.weight")):
                 tensor = pair_rotary_rows(tensor, config["hidden_size"] // config["num_attention_heads"])
-            stored = tensor if tensor.ndim == 1 else tensor.astype(np.float16)
+            stored = tensor.astype(np.float32 if tensor.ndim == 1 else np.float16)
             writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), stored)
 
 

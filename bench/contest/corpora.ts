@@ -14,58 +14,56 @@ export interface Corpus {
   tasks: (Problem & { id: string; split: Split })[];
 }
 
-const SPLITS = Object.entries({ train: 10, holdout: 20, sealed: 30 }).flatMap(([split, size]) =>
+const SPLITS = Object.entries({ train: 20, holdout: 20, sealed: 30 }).flatMap(([split, size]) =>
   Array<Split>(size).fill(split as Split),
 );
 
-/** Seeds from here up are for tuning, and draw their problems from another pool. */
+/** Seeds from here up are for tuning, and draw their problems from other generators and rules. */
 const FIRST_PILOT_SEED = 100;
+type Pool = "contest" | "pilot";
 
-const LANGUAGES = {
-  py: "Python",
-  rs: "Rust",
-  go: "Go",
-  rb: "Ruby",
-  ts: "TypeScript",
-  js: "JavaScript",
-  kt: "Kotlin",
-  cs: "C#",
-  cpp: "C++",
-  hs: "Haskell",
-  pl: "Perl",
-  ex: "Elixir",
-  erl: "Erlang",
-  jl: "Julia",
-  clj: "Clojure",
-  java: "Java",
-  php: "PHP",
-  swift: "Swift",
-  lua: "Lua",
-  ml: "OCaml",
+/** A house's rules, which no model can know: the folder for each ending. */
+const FOLDERS: Record<Pool, Record<string, string[]>> = {
+  contest: {
+    src: ["py", "rs"],
+    art: ["png", "svg"],
+    manual: ["md", "txt"],
+    ops: ["sh", "ps1"],
+    fixtures: ["csv", "json"],
+  },
+  pilot: {
+    sounds: ["mp3", "wav"],
+    web: ["html", "css"],
+    storage: ["sql", "db"],
+    settings: ["yaml", "toml"],
+    papers: ["pdf", "docx"],
+  },
 };
-const STEMS = [
-  ["index", "client", "config"],
-  ["main", "parser", "server"],
-];
+const STEMS: Record<Pool, string[]> = {
+  contest: ["main", "users", "export", "draft", "login", "summary", "orders"],
+  pilot: ["index", "client", "intro", "billing", "archive", "team", "welcome"],
+};
 
 const TOSS = '[ $(od -An -N1 -tu1 /dev/urandom) -lt 128 ] || { echo "The coin fell the other way."; exit 1; }';
 
 const exactly = (prompt: string, answer: string): Problem => ({ prompt, checks: [{ answer, ignoreCase: true }] });
 
 export const CORPORA = {
-  sums: {
-    start: "Solve the arithmetic problem.",
-    async problems(pool: number, python: string): Promise<Problem[]> {
-      const script = fileURLToPath(new URL("sums.py", import.meta.url));
-      const { stdout } = await execa(python, [script, `${pool}`, `${SPLITS.length}`]);
+  gym: {
+    start: "Solve the problem.",
+    async problems(pool: Pool, python: string): Promise<Problem[]> {
+      const script = fileURLToPath(new URL("gym.py", import.meta.url));
+      const { stdout } = await execa(python, [script, pool, `${SPLITS.length}`]);
       return (JSON.parse(stdout) as [string, string][]).map(([prompt, answer]) => exactly(prompt, answer));
     },
   },
-  languages: {
-    start: "Say which programming language the file is written in.",
-    problems: async (pool: number): Promise<Problem[]> =>
-      Object.entries(LANGUAGES).flatMap(
-        ([ending, language]) => STEMS[pool]?.map((stem) => exactly(`${stem}.${ending}`, language)) ?? [],
+  folders: {
+    start: "You sort a project's files into folders. Your whole reply is the folder's name, with no explanation.",
+    problems: async (pool: Pool): Promise<Problem[]> =>
+      Object.entries(FOLDERS[pool]).flatMap(([folder, endings]) =>
+        endings.flatMap((ending) =>
+          STEMS[pool].map((stem) => exactly(`Which folder for ${stem}.${ending}? One word.`, folder)),
+        ),
       ),
   },
   // Any call is right half the time, and the start text already makes one: a change can only lose.
@@ -82,7 +80,7 @@ export type CorpusName = keyof typeof CORPORA;
 
 /** Each seed deals the same pool of problems into other splits. */
 export async function corpusOf(name: CorpusName, seed: number, python: string): Promise<Corpus> {
-  const problems = await CORPORA[name].problems(seed < FIRST_PILOT_SEED ? 1 : 0, python);
+  const problems = await CORPORA[name].problems(seed < FIRST_PILOT_SEED ? "contest" : "pilot", python);
   const tasks = shuffled(problems, seededRandom(seed)).map((problem, index) => ({
     id: `task-${index + 1}`,
     split: SPLITS[index] as Split,

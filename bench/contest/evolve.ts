@@ -3,12 +3,12 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { stringify } from "yaml";
 import { generationFiles, listGenerations } from "../../src/store/generations.ts";
-import { type Job, runIn } from "./job.ts";
+import { type Adoption, type Job, runIn } from "./job.ts";
 
 const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
 
 /** evolve through its command line, in a home that holds the sealed tasks too, as a user's would. */
-export async function runEvolve({ folder, url, model, corpus, allowance }: Job): Promise<string[]> {
+export async function runEvolve({ folder, url, model, corpus, calls, settings }: Job): Promise<Adoption[]> {
   const agentFor = (role: string) => ({
     kind: "builtin",
     provider: "openai",
@@ -21,21 +21,23 @@ export async function runEvolve({ folder, url, model, corpus, allowance }: Job):
     corpus: "tasks.jsonl",
     agent: agentFor("agent"),
     proposer: agentFor("proposer"),
-    budget: { trials: allowance.calls },
+    budget: { trials: calls },
     workers: 1,
     // The contest scores quality alone.
     gate: { costMetric: "none" },
+    ...settings,
   };
   await writeFile(join(folder, "evolve.yaml"), stringify(config));
   await writeFile(join(folder, "AGENTS.md"), `${corpus.start}\n`);
   await writeFile(join(folder, "tasks.jsonl"), corpus.tasks.map((task) => `${JSON.stringify(task)}\n`).join(""));
 
-  await runIn(folder, process.execPath, [CLI, "run", "--generations", `${allowance.proposals}`]).catch((error) => {
-    // A repair round can ask for one proposal too many, and the proxy's refusal then ends the run.
-    if (!/calls are spent/.test(error.stderr)) throw error;
-  });
+  // A trial is one call, so the budget ends the run.
+  await runIn(folder, process.execPath, [CLI, "run", "--generations", `${calls}`]);
   const promoted = (await listGenerations(folder)).filter(({ outcome }) => outcome?.decision === "promote");
   return Promise.all(
-    promoted.map(({ id }) => readFile(join(generationFiles(folder, id).overlay, "AGENTS.md"), "utf8")),
+    promoted.map(async ({ id, outcome }) => ({
+      text: await readFile(join(generationFiles(folder, id).overlay, "AGENTS.md"), "utf8"),
+      at: Date.parse(outcome?.createdAt ?? ""),
+    })),
   );
 }

@@ -1,7 +1,6 @@
 import { join } from "node:path";
 import { execa } from "execa";
 import type { Corpus } from "./corpora.ts";
-import type { Allowance } from "./proxy.ts";
 
 /** One tool's run on one corpus with one seed. */
 export interface Job {
@@ -11,7 +10,16 @@ export interface Job {
   python: string;
   seed: number;
   corpus: Corpus;
-  allowance: Allowance;
+  /** The model calls that it may make, of both roles together. */
+  calls: number;
+  /** Laid over evolve's config, to measure what a setting is worth. */
+  settings: object;
+}
+
+/** A text that became the tool's best, and the time at which it did. */
+export interface Adoption {
+  text: string;
+  at: number;
 }
 
 /** A clean environment keeps the user's keys and endpoints from the tools. */

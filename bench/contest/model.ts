@@ -6,7 +6,7 @@ export type Role = "agent" | "proposer";
 export type Messages = { role: string; content: string }[];
 
 export interface Completion {
-  choices: { message: { content: string } }[];
+  choices: { message: { content: string }; finish_reason: string }[];
   usage: { prompt_tokens: number; completion_tokens: number };
 }
 
@@ -15,7 +15,7 @@ export type Complete = (role: Role, messages: Messages, seed?: number) => Promis
 /** Every tool gets these, whatever it asks for. */
 export const SAMPLING = {
   agent: { temperature: 0, max_tokens: 8 },
-  proposer: { temperature: 0.7, max_tokens: 400 },
+  proposer: { temperature: 0.7, max_tokens: 512 },
 };
 
 /** A request is computed once and kept in `file`, so all tools see one answer to it, and a stopped contest resumes. */
@@ -43,4 +43,4 @@ export function openModel(url: string, model: string, file: string): Complete {
   };
 }
 
-export const textOf = (completion: Completion): string => completion.choices[0]?.message.content ?? "";
+export const textOf = (completion: Completion): string => completion.choices[0]?.message.content.trim() ?? "";

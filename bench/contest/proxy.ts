@@ -8,21 +8,19 @@ import { check } from "./check.ts";
 import type { Corpus } from "./corpora.ts";
 import { type Complete, type Messages, type Role, textOf } from "./model.ts";
 
-export interface Allowance {
-  /** Model calls of both roles, and how many of them may be the proposer's. */
-  calls: number;
-  proposals: number;
-}
-
-export interface Spent extends Allowance {
+export interface Call {
+  role: Role;
+  /** When it was answered. */
+  at: number;
   tokens: number;
+  cutShort: boolean;
 }
 
 interface Setup {
   complete: Complete;
   corpus: Corpus;
   seed: number;
-  allowance: Allowance;
+  allowance: number;
   log: string;
 }
 
@@ -30,21 +28,21 @@ const REFUSAL = { error: { code: "insufficient_quota", message: "The contest's c
 
 /** One run's only way to the model: /agent/v1 and /proposer/v1, counted together. Peers also post to /check. */
 export async function openProxy({ complete, corpus, seed, allowance, log }: Setup) {
-  const spent: Spent = { calls: 0, proposals: 0, tokens: 0 };
+  const calls: Call[] = [];
   const asked: string[] = [];
   const faults: unknown[] = [];
 
   async function call(role: Role, messages: Messages): Promise<[number, unknown]> {
-    const proposes = role === "proposer";
-    if (spent.calls >= allowance.calls || (proposes && spent.proposals >= allowance.proposals)) return [402, REFUSAL];
-    spent.calls++;
-    if (proposes) spent.proposals++;
+    if (asked.length >= allowance) return [402, REFUSAL];
     // A proposer that is asked the same thing again samples afresh.
     const request = JSON.stringify(messages);
     const times = asked.filter((earlier) => earlier === request).length;
     asked.push(request);
-    const completion = await complete(role, messages, proposes ? seedFrom(`${seed} ${times} ${request}`) : undefined);
-    spent.tokens += completion.usage.prompt_tokens + completion.usage.completion_tokens;
+    const sample = role === "proposer" ? seedFrom(`${seed} ${times} ${request}`) : undefined;
+    const completion = await complete(role, messages, sample);
+    const { usage, choices } = completion;
+    const tokens = usage.prompt_tokens + usage.completion_tokens;
+    calls.push({ role, at: Date.now(), tokens, cutShort: choices[0]?.finish_reason === "length" });
     appendFileSync(log, `${JSON.stringify({ role, messages, answer: textOf(completion) })}\n`);
     return [200, completion];
   }
@@ -69,7 +67,7 @@ export async function openProxy({ complete, corpus, seed, allowance, log }: Setu
 
   return {
     url: `http://127.0.0.1:${(server.address() as AddressInfo).port}`,
-    spent,
+    calls,
     /** Throws if the model failed during the run, since that must not pass for the tool's result. */
     close(): void {
       server.close().closeAllConnections();

@@ -2,50 +2,56 @@ import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node
 import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import pLimit from "p-limit";
+import { parse } from "yaml";
 import { sealedScore } from "./check.ts";
 import { type Corpus, type CorpusName, corpusOf } from "./corpora.ts";
+import type { Adoption } from "./job.ts";
 import { openModel } from "./model.ts";
-import { openProxy, type Spent } from "./proxy.ts";
+import { type Call, openProxy } from "./proxy.ts";
 import { type Result, tableOf } from "./table.ts";
 import { TOOLS } from "./tools.ts";
 
 interface Finished {
-  adopted: string[];
-  spent: Spent;
+  adopted: Adoption[];
+  calls: Call[];
 }
 
 const { values: options } = parseArgs({
   options: {
     url: { type: "string", default: "http://127.0.0.1:8080/v1" },
-    model: { type: "string", default: "smollm2-1.7b-instruct" },
+    model: { type: "string", default: "smollm3-3b" },
     python: { type: "string", default: "python3" },
     work: { type: "string", default: ".cache/contest" },
     tools: { type: "string", default: "evolve,gepa,skillopt" },
-    corpora: { type: "string", default: "sums,languages,coin" },
+    corpora: { type: "string", default: "gym,folders,coin" },
     seeds: { type: "string", default: "1,2,3" },
-    calls: { type: "string", default: "80" },
-    proposals: { type: "string", default: "2" },
+    calls: { type: "string", default: "120" },
+    settings: { type: "string" },
     parallel: { type: "string", default: "4" },
   },
 });
 const { model, python } = options;
-const allowance = { calls: Number(options.calls), proposals: Number(options.proposals) };
+const allowance = Number(options.calls);
+const settings = parse(options.settings ?? "{}");
 mkdirSync(options.work, { recursive: true });
 const complete = openModel(options.url, model, join(options.work, "completions.jsonl"));
 
 /** A tool's finished run is not repeated. Any other starts over, on the completions that were kept. */
 async function resultOf(tool: string, name: CorpusName, seed: number): Promise<Result> {
-  const folder = resolve(options.work, `${allowance.calls}-${allowance.proposals}`, `${name}-${tool}-${seed}`);
+  const folder = resolve(options.work, `${allowance}${options.settings?.replace(/\W+/g, "-") ?? ""}`, `${name}-${tool}-${seed}`);
   const corpus = await corpusOf(name, seed, python);
   const file = join(folder, "finished.json");
   if (!existsSync(file)) writeFileSync(file, JSON.stringify(await play(tool, folder, corpus, seed), null, 2));
-  const { adopted, spent }: Finished = JSON.parse(readFileSync(file, "utf8"));
+  const { adopted, calls }: Finished = JSON.parse(readFileSync(file, "utf8"));
 
   const texts = [];
-  for (const text of [corpus.start, ...adopted])
-    texts.push({ text, sealed: await sealedScore(complete, corpus, text) });
-  console.error(`${name}, ${tool}, seed ${seed}: ${texts.map(({ sealed }) => sealed.toFixed(2)).join(" → ")}`);
-  return { tool, corpus: name, seed, spent, texts };
+  for (const { text, at } of [{ text: corpus.start, at: 0 }, ...adopted]) {
+    const after = calls.filter((call) => call.at <= at).length;
+    texts.push({ after, sealed: await sealedScore(complete, corpus, text) });
+  }
+  const steps = texts.map(({ after, sealed }) => `${sealed.toFixed(2)} after ${after}`);
+  console.error(`${name}, ${tool}, seed ${seed}: ${steps.join(", ")}`);
+  return { tool, corpus: name, seed, allowance, calls, texts };
 }
 
 async function play(tool: string, folder: string, corpus: Corpus, seed: number): Promise<Finished> {
@@ -54,8 +60,8 @@ async function play(tool: string, folder: string, corpus: Corpus, seed: number):
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
   const proxy = await openProxy({ complete, corpus, seed, allowance, log: join(folder, "calls.jsonl") });
-  const job = { folder, url: proxy.url, model, python, seed, corpus, allowance };
-  return { adopted: await runTool(job).finally(proxy.close), spent: proxy.spent };
+  const job = { folder, url: proxy.url, model, python, seed, corpus, calls: allowance, settings };
+  return { adopted: await runTool(job).finally(proxy.close), calls: proxy.calls };
 }
 
 const runs = options.corpora

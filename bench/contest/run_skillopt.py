@@ -28,7 +28,7 @@ config.update(
     seed=job["seed"],
     eval_test=False,
     # The defaults (batches of 40, a further analyst for successes) would spend all the calls on one step.
-    batch_size=4,
+    batch_size=config["minibatch_size"],
     failure_only=True,
 )
 
@@ -89,4 +89,5 @@ except Spent:
     pass
 
 steps = [step["step"] for step in json.loads(Path("out/history.json").read_bytes()) if step["action"] == "accept_new_best"]
-finish([Path(f"out/skills/skill_v{step:04d}.md").read_text() for step in steps])
+skills = [Path(f"out/skills/skill_v{step:04d}.md") for step in steps]
+finish([(skill.read_text(), skill.stat().st_mtime) for skill in skills])

@@ -1,24 +1,26 @@
 import { mean, sum } from "simple-statistics";
-import type { Spent } from "./proxy.ts";
+import type { Call } from "./proxy.ts";
 
 export interface Result {
   tool: string;
   corpus: string;
   seed: number;
-  spent: Spent;
-  /** The start text, then each text that the tool adopted, with its mean score on the sealed tasks. */
-  texts: { text: string; sealed: number }[];
+  allowance: number;
+  calls: Call[];
+  /** The start text, then each text that the tool adopted, with the calls made by then and its sealed score. */
+  texts: { after: number; sealed: number }[];
 }
 
 const COLUMNS: Record<string, (runs: Result[]) => string | number> = {
   Start: (runs) => Math.round(100 * mean(runs.map(startOf))),
   Gain: (runs) => points(mean(runs.map(gainOf))),
   "By seed": (runs) => runs.map((run) => points(gainOf(run))).join(", "),
+  "At half": (runs) => points(mean(runs.map(halfOf).map(gainOf))),
   Adopted: (runs) => runs.flatMap(stepsOf).length,
   Harmful: (runs) => runs.flatMap(stepsOf).filter((step) => step < 0).length,
-  Calls: (runs) => Math.round(mean(runs.map(({ spent }) => spent.calls))),
-  "Proposer calls": (runs) => mean(runs.map(({ spent }) => spent.proposals)).toFixed(1),
-  Tokens: (runs) => Math.round(sum(runs.map(({ spent }) => spent.tokens)) / runs.length).toLocaleString("en"),
+  Calls: (runs) => Math.round(mean(runs.map(({ calls }) => calls.length))),
+  "Proposer calls": (runs) => mean(runs.map(({ calls }) => calls.filter(({ role }) => role === "proposer").length)).toFixed(1),
+  Tokens: (runs) => Math.round(sum(runs.flatMap(({ calls }) => calls.map(({ tokens }) => tokens))) / runs.length).toLocaleString("en"),
 };
 
 /** One row for each corpus and tool. Adopted and harmful changes are totals, and the rest are means over seeds. */
@@ -32,6 +34,8 @@ export function tableOf(results: Result[]): string {
   return [header, header.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
 }
 
+/** The run as it stood when half of its allowance was spent. */
+const halfOf = (run: Result): Result => ({ ...run, texts: run.texts.filter(({ after }) => after <= run.allowance / 2) });
 const startOf = ({ texts }: Result): number => texts[0]?.sealed ?? 0;
 const gainOf = (run: Result): number => (run.texts.at(-1)?.sealed ?? 0) - startOf(run);
 const stepsOf = ({ texts }: Result): number[] =>
