@@ -15,3 +15,5 @@ export const ADAPTERS: Record<AgentKind, Adapter> = {
   builtin,
   command,
 };
+
+export const INSTRUCTION_FILES = new Set(Object.values(ADAPTERS).flatMap(({ instructionFiles }) => instructionFiles));

@@ -1,5 +1,5 @@
 import { listOf } from "../domain/check-kinds.ts";
-import { clip } from "../domain/words.ts";
+import { describeMismatch } from "../domain/mismatch.ts";
 import { withPlainLineEnds } from "./expectations.ts";
 import { type Grader, passUnless } from "./grader.ts";
 
@@ -12,8 +12,7 @@ export const checkAnswer: Grader<"answer"> = async (check, { answer }) => {
   if (accepted.map(plain).includes(plain(answer))) return passUnless("answer", []);
   // A right answer inside a sentence needs another fix than a wrong one, so the two read differently.
   const padded = accepted.some((text) => wordsOf(plain(answer)).includes(wordsOf(plain(text))));
-  const expected = `"${accepted.join('" or "')}"${padded ? " alone, with no other words" : ""}`;
-  return passUnless("answer", [`The answer is "${clip(answer.trim(), 400)}"; expected ${expected}.`]);
+  return passUnless("answer", [describeMismatch({ answer, accepted, padded })]);
 };
 
 /** With a space on each side, so that "4" is not found in "45". */

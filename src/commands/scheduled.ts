@@ -1,4 +1,5 @@
 import { digestOfJson } from "../domain/digest.ts";
+import { UserError } from "../domain/errors.ts";
 import type { Generation } from "../domain/generation.ts";
 import type { Host } from "../domain/host.ts";
 import type { Project } from "../domain/project.ts";
@@ -7,6 +8,7 @@ import { presentOf } from "../loop/present.ts";
 import { isRecheckDue, recheck } from "../loop/recheck.ts";
 import { resultOf } from "../loop/run.ts";
 import { wouldApply } from "../promotion/plan.ts";
+import { isProposerFailure } from "../propose/ask.ts";
 import { generationFiles } from "../store/generations.ts";
 import { readIncumbent } from "../store/incumbent.ts";
 import { readRun } from "../store/run.ts";
@@ -39,7 +41,14 @@ export async function scheduledRun(project: Project, host: Host, options: RunOpt
     const found = await recheck(project, host, options);
     return { ...idle, simulated: found.simulated, spent: found.spent, recheck: found };
   }
-  return run(project, host, options);
+  const result = await run(project, host, options);
+  // Nobody reads the verdicts of a night, so a proposer that never works would pass for one that finds no gain.
+  const reasons = result.generations.flatMap((generation) => generation.reasons);
+  if (reasons[0] && reasons.every(isProposerFailure)) {
+    const message = `No proposal of this run was finished. ${reasons[0]}`;
+    throw new UserError({ code: "proposer-failed", message, hint: "Run `evolve doctor --live`." });
+  }
+  return result;
 }
 
 /** A promotion that apply would refuse is not worth waiting for. */

@@ -11,10 +11,20 @@ export const manifestSchema = z.object({
 });
 export type Manifest = z.infer<typeof manifestSchema>;
 
+const causeSchema = z.object({
+  cause: z.string(),
+  tasks: z.array(z.string()),
+  /** The answers say more than was wanted. */
+  form: z.literal(true).optional(),
+  /** The right answer that its tasks share. */
+  label: z.string().optional(),
+});
+export type Cause = z.infer<typeof causeSchema>;
+
 /** trials.json: the bundle's trials in brief, and their failures by cause, the most common first. */
 const findingsSchema = z.object({
   schemaVersion: z.literal(1),
-  causes: z.array(z.object({ cause: z.string(), tasks: z.array(z.string()) })),
+  causes: z.array(causeSchema),
   trials: z.array(
     z.object({
       folder: z.string(),
@@ -24,6 +34,8 @@ const findingsSchema = z.object({
       skills: z.array(z.string()),
       prompt: z.string(),
       answer: z.string(),
+      /** The right answer, if the feedback names it. */
+      expected: z.string().optional(),
       feedback: z.string(),
     }),
   ),

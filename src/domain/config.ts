@@ -6,6 +6,7 @@ import { environmentSchema } from "./environment.ts";
 import { modelSchema, priceSchema } from "./model.ts";
 import { innerPathSchema } from "./paths.ts";
 import { policySchema } from "./policy.ts";
+import { raceSchema } from "./race.ts";
 
 export const MOST_LIFE_DAYS = 90;
 const KIB = 1024;
@@ -75,12 +76,7 @@ export const configSchema = z.strictObject({
   gate: policySchema.prefault({}).describe("What it takes to promote a candidate."),
   evidence: evidenceLimitsSchema.prefault({}).describe("What the proposer is shown."),
   overlay: overlayLimitsSchema.prefault({}).describe("How much one candidate may change."),
-  race: z
-    .strictObject({
-      candidates: whole.max(16).default(1).describe("Proposals in a generation. Several are raced on train tasks."),
-      tasks: whole.default(4).describe("Train tasks that each runs, from those that it claims to fix."),
-    })
-    .prefault({}),
+  race: raceSchema.prefault({}),
   bench: benchSettingsSchema.prefault({}),
   arms: armsSchema.default({}).describe("Named arms for `evolve bench --arm`."),
   promotion: z

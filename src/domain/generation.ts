@@ -3,9 +3,12 @@ import { type AgentSpec, agentSchema } from "./agent.ts";
 import { type Arm, agentIdentity } from "./arm.ts";
 import { digestSchema } from "./digest.ts";
 import { modelSchema } from "./model.ts";
+import { diffOf, gistOf, type Overlay } from "./overlay.ts";
 import type { Redact } from "./redact.ts";
+import type { Targets } from "./targets.ts";
 import { trialResultSchema } from "./trial.ts";
 import { gateEventSchema, gateSetupSchema, verdictSchema } from "./verdict.ts";
+import { clip } from "./words.ts";
 
 export const generationIdSchema = z.string().regex(/^\d{4,}$/);
 export const decisionSchema = z.enum(["promote", "keep_incumbent", "insufficient_evidence"]);
@@ -44,6 +47,8 @@ export const generationSchema = z.object({
   /** Missing for a hand-written overlay. */
   proposer: agentStampSchema.optional(),
   bundle: digestSchema.optional(),
+  /** The bundles of the rounds after the first. */
+  laterBundles: z.array(digestSchema).optional(),
   candidate: z
     .object({
       /** The digest of the targets with the overlay on them. */
@@ -123,6 +128,30 @@ const trySchema = z.object({
 });
 export type Try = z.infer<typeof trySchema>;
 export const triesSchema = z.object({ schemaVersion: z.literal(1), tries: z.array(trySchema) });
+
+export const tryOf = (targets: Targets, overlay: Overlay, idea: string, redact: Redact): Try => ({
+  idea,
+  gist: gistOf(targets, overlay),
+  diff: redact(clip(diffOf(targets, overlay), 8000)),
+});
+
+/** rounds.json: how far the rounds of proposals have come. */
+export const roundsSchema = z.object({
+  schemaVersion: z.literal(1),
+  done: z.int(),
+  /** Rounds since the last that had a winner. */
+  idle: z.int(),
+  last: z.boolean(),
+  /** All that has won so far, on the incumbent. */
+  overlay: z.record(z.string(), z.string().nullable()).readonly(),
+  won: z.array(z.object({ idea: z.string(), text: z.string() })),
+  /** The text of the last round without a winner, and the reasons of all such. */
+  lost: z.object({ text: z.string(), reasons: z.array(z.string()) }).optional(),
+  tries: z.array(trySchema),
+  /** The arms that have had trials, where a later process finds what was spent. */
+  arms: z.array(digestSchema),
+});
+export type Rounds = z.infer<typeof roundsSchema>;
 
 export interface NotebookEntry extends Try {
   generation: string;

@@ -39,6 +39,7 @@ export const recordSchema = z.strictObject({
   ancestors: z.array(z.strictObject({ generation: generationIdSchema, digest: digestSchema })),
   proposer: agentStampSchema.optional(),
   bundle: digestSchema.optional(),
+  laterBundles: z.array(digestSchema).optional(),
   ...measurementSchema.partial().shape,
   /** Covers all the rest. It catches an edit, not a forger. */
   digest: digestSchema,

@@ -16,6 +16,8 @@ export function folderMatcher(globs: readonly string[]): (path: string) => boole
   return (path) => matches(path);
 }
 
+export const isSkill = (path: string): boolean => /(^|\/)SKILL\.md$/.test(path);
+
 /** The skill that a path belongs to: its folder under `skills/`, or the folder of a SKILL.md. */
 export function skillOf(path: string): string | undefined {
   return (/([^/]+)\/SKILL\.md$/.exec(path) ?? /(?:^|\/)skills\/([^/]+)\//.exec(path))?.[1];

@@ -7,8 +7,10 @@ import type { NotebookEntry } from "../domain/generation.ts";
 import type { Redact } from "../domain/redact.ts";
 import { clip, plural } from "../domain/words.ts";
 import type { Blobs } from "../store/blobs.ts";
+import type { Case } from "./case.ts";
+import { causesOf, expectedIn } from "./causes.ts";
 import { notebookOf, overviewOf } from "./pages.ts";
-import { type Case, causesOf, feedbackOf, selectCases } from "./select.ts";
+import { feedbackOf, selectCases } from "./select.ts";
 import { bytesOf, shorten } from "./shorten.ts";
 
 export interface Evidence {
@@ -80,7 +82,7 @@ function textsOf(evidence: Evidence, exhibits: Exhibit[], limits: EvidenceLimits
     schemaVersion: 1,
     causes: causesOf(evidence.cases)
       .slice(0, exhibits.length)
-      .map(({ cause, cases }) => ({ cause, tasks: [...new Set(cases.map(({ task }) => task.id))].slice(0, 24) })),
+      .map(({ cases, ...cause }) => ({ ...cause, tasks: [...new Set(cases.map(({ task }) => task.id))].slice(0, 24) })),
     trials: exhibits.map((exhibit) => ({
       folder: exhibit.folder,
       task: exhibit.task.id,
@@ -89,6 +91,7 @@ function textsOf(evidence: Evidence, exhibits: Exhibit[], limits: EvidenceLimits
       skills: loadedSkills(exhibit.trial),
       prompt: clip(exhibit.task.prompt, brief),
       answer: clip(exhibit.answer, brief),
+      expected: clip(expectedIn(exhibit) ?? "", brief / 4) || undefined,
       feedback: clip(feedbackOf(exhibit), brief),
     })),
   };

@@ -2,11 +2,15 @@ import type { Arm } from "../domain/arm.ts";
 import { UserError } from "../domain/errors.ts";
 import { seededRandom, seedFrom, shuffled } from "../domain/random.ts";
 import type { PinnedTask } from "../domain/task.ts";
+import { isScored } from "../domain/trial.ts";
 import { evidenceDays } from "../store/retention.ts";
 import type { Rig } from "../trial/rig.ts";
-import type { Case } from "./select.ts";
+import { type Case, onePerTask, passed } from "./case.ts";
 
-/** The arm's trials on the train tasks. It first runs those that are missing, up to `evidence.trainTasks`. */
+/**
+ * The arm's trials on the train tasks. It first runs those that are missing, up to `evidence.trainTasks`.
+ * Once failures alone fill the bundle, the proposer would see no more, so it stops.
+ */
 export async function gatherCases(rig: Rig, arm: Arm, train: PinnedTask[], uid: string): Promise<Case[]> {
   const stored = async (): Promise<Case[]> => {
     const trials = await rig.scoredTrials(arm, train, await evidenceDays(rig.project));
@@ -14,12 +18,18 @@ export async function gatherCases(rig: Rig, arm: Arm, train: PinnedTask[], uid: 
       (trials.get(task.id) ?? []).filter(({ split }) => split === "train").map((trial) => ({ trial, task })),
     );
   };
-  const covered = new Set((await stored()).map(({ task }) => task.id));
+  const { trainTasks, trials: room } = rig.project.config.evidence;
+  const known = await stored();
+  const covered = new Set(known.map(({ task }) => task.id));
+  const wanted = room - onePerTask(known.filter((one) => !passed(one))).length;
   const missing = shuffled(train, seededRandom(seedFrom(train.map(({ id }) => id).join())))
     .filter(({ id }) => !covered.has(id))
-    .slice(0, Math.max(0, rig.project.config.evidence.trainTasks - covered.size));
+    .slice(0, wanted > 0 ? Math.max(0, trainTasks - covered.size) : 0);
   if (missing.length > 0) rig.onEvent({ type: "stage", name: "evidence", trials: missing.length });
-  const results = await rig.supervisor.tryAll(missing.map((task) => rig.jobOf(`${uid}-train`, task, arm)));
+  const results = await rig.supervisor.tryAll(
+    missing.map((task) => rig.jobOf(`${uid}-train`, task, arm)),
+    (ended) => ended.filter((trial) => isScored(trial) && trial.outcome.score < 1).length >= wanted,
+  );
   const cases = await stored();
   for (const { task, outcome } of results) {
     if (outcome.kind !== "fault") continue;

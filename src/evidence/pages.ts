@@ -2,7 +2,7 @@ import { mean } from "simple-statistics";
 import type { Findings } from "../domain/bundle.ts";
 import type { NotebookEntry } from "../domain/generation.ts";
 import { clip, dollars, plural } from "../domain/words.ts";
-import type { Case } from "./select.ts";
+import type { Case } from "./case.ts";
 
 /** index.md: where a proposer starts. */
 export function overviewOf({ causes, trials }: Findings, cases: Case[]): string {

@@ -5,7 +5,7 @@ import type { Stages } from "./stages.ts";
 /** Evidence, proposal, benchmark, record. Each stage first looks for what an earlier process left of it. */
 export async function runGeneration(stages: Stages): Promise<Generation> {
   try {
-    const proposal = (await stages.frozenCandidate()) ?? (await stages.propose(await stages.stageEvidence()));
+    const proposal = (await stages.frozenCandidate()) ?? (await stages.propose());
     if (proposal.kind === "no-candidate")
       return stages.record({ decision: "keep_incumbent", reasons: proposal.reasons });
 

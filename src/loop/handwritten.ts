@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { basename } from "node:path";
-import { diffOf, gistOf, type Overlay } from "../domain/overlay.ts";
-import { clip } from "../domain/words.ts";
+import { tryOf } from "../domain/generation.ts";
+import type { Overlay } from "../domain/overlay.ts";
 import { invalidOverlay } from "../propose/overlay.ts";
 import type { Proposal } from "../propose/propose.ts";
 import { type Rules, vetEdits } from "../propose/vet.ts";
@@ -29,6 +29,6 @@ export async function vetOffered({ folder, edits }: Offered, rules: Rules): Prom
 
   const { targets } = rules.incumbent;
   const idea = `the hand-written overlay ${basename(folder)}`;
-  const tries = [{ idea, gist: gistOf(targets, overlay), diff: rules.redact(clip(diffOf(targets, overlay), 8000)) }];
+  const tries = [tryOf(targets, overlay, idea, rules.redact)];
   return { kind: "candidate", overlay, idea, text: `This is ${idea}.`, tries };
 }

@@ -4,6 +4,7 @@ import { type AgentSpec, stepsOf } from "../domain/agent.ts";
 import { armDigest } from "../domain/arm.ts";
 import type { Budget } from "../domain/budget.ts";
 import type { Config } from "../domain/config.ts";
+import { racePlanOf } from "../domain/race.ts";
 import type { Targets } from "../domain/targets.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { daysAfter } from "../domain/time.ts";
@@ -82,23 +83,27 @@ export async function quoteRun(
     ? trial
     : await typicalTrial({ ...config, agent: config.proposer ?? config.agent }, proposed);
 
-  const proposals = proposes ? config.race.candidates : 0;
-  const raced = proposals > 1 ? proposals * config.race.tasks : 0;
   const allTrain = proposes ? Math.min(train.length, config.evidence.trainTasks) : 0;
   const unseen = Math.max(0, allTrain - evidence.size);
-  const proposalsUsd = proposals * (proposal.usd ?? 0);
+  const plan = racePlanOf(config);
+  const perRound = proposes ? plan.candidates.fewest : 0;
+  const racedPerRound = perRound * plan.rounds > 1 ? perRound * plan.tasks + allTrain : 0;
+  // Rounds end early when they stop winning.
+  const racingRounds = { typical: Math.ceil(plan.rounds / 2), high: plan.rounds };
   const costOf = (trainTrials: number, spend: Spend, how: keyof CostRange): Cost => {
+    const [proposals, raced] = [racingRounds[how] * perRound, racingRounds[how] * racedPerRound];
     const agents = Math.round(trainTrials + raced + spend.trials[how]);
     const rounds = Math.ceil(trainTrials / workers) + Math.ceil(raced / workers) + spend.rounds[how];
     return {
       trials: agents + proposals,
-      usd: trial.usd === undefined ? undefined : agents * trial.usd + proposalsUsd,
+      usd: trial.usd === undefined ? undefined : agents * trial.usd + proposals * (proposal.usd ?? 0),
       hours: (rounds * trial.seconds + Math.ceil(proposals / workers) * proposal.seconds) / 3600,
     };
   };
 
-  const { affordable, limit } = tightestCap(terms, trial, proposalsUsd - proposals * (trial.usd ?? 0));
-  const before = unseen + proposals + raced;
+  const { affordable, limit } = tightestCap(terms, trial, perRound * ((proposal.usd ?? 0) - (trial.usd ?? 0)));
+  // Rounds after the first are run only if the budget has room for them.
+  const before = unseen + perRound + racedPerRound;
   const tasks = gateTasksOf(holdout, history, config.gate);
   const gate = quoteGate({ tasks, policy: config.gate, workers, budget: Math.max(0, affordable - before) });
   const range = (spend: Spend) => ({ typical: costOf(unseen, spend, "typical"), high: costOf(unseen, spend, "high") });

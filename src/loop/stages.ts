@@ -6,7 +6,7 @@ import { armDigest } from "../domain/arm.ts";
 import type { Bundle } from "../domain/bundle.ts";
 import { digestOfJson } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
-import { type Generation, stampOf } from "../domain/generation.ts";
+import { type Generation, type NotebookEntry, stampOf } from "../domain/generation.ts";
 import type { Incumbent } from "../domain/incumbent.ts";
 import { type Overlay, withOverlay } from "../domain/overlay.ts";
 import { buildBundle } from "../evidence/bundle.ts";
@@ -14,8 +14,8 @@ import { gatherCases } from "../evidence/gather.ts";
 import { chainOf } from "../gate/chain.ts";
 import { type Tested, type Untested, writeRecord } from "../promotion/record.ts";
 import { flagsOf } from "../propose/guards.ts";
-import { type Proposal, propose } from "../propose/propose.ts";
-import { readBundle } from "../store/bundles.ts";
+import type { Proposal } from "../propose/propose.ts";
+import { bundleFolder, bundlesIn, readBundle } from "../store/bundles.ts";
 import { writeDurably, writeJson } from "../store/durable.ts";
 import { writeTextFolder } from "../store/exact.ts";
 import { generationFiles, saveGeneration } from "../store/generations.ts";
@@ -25,6 +25,7 @@ import type { Loop } from "./context.ts";
 import { verdictsBehind } from "./lineage.ts";
 import { addSpent, pairScores, spentOn } from "./outcome.ts";
 import { notebookFor, precedentOf, testOf } from "./precedent.ts";
+import { proposeInRounds } from "./rounds.ts";
 
 /** The steps of one generation. Each stores what it made before the next begins. */
 export class Stages {
@@ -39,40 +40,37 @@ export class Stages {
     this.files = generationFiles(loop.rig.project.home, generation.id);
   }
 
-  async stageEvidence(): Promise<Bundle> {
+  async propose(): Promise<Proposal> {
+    const { rig } = this.loop;
+    const { incumbent, arm } = this;
+    const { id, uid } = this.generation;
+    const { config } = rig.project;
+    const proposer = await rig.armOf("proposer", incumbent.targets, config.proposer ?? config.agent);
+    const proposal = await proposeInRounds(this.loop, {
+      ...{ id, uid, incumbent, arm, proposer },
+      notebook: await notebookFor(this.loop, this.generation),
+      stageEvidence: (...round) => this.stageEvidence(...round),
+    });
+    await this.freeze(proposal, { proposer: stampOf(proposer, rig.host.redact) });
+    return proposal;
+  }
+
+  private async stageEvidence(round: number, arm: Arm, notebook: NotebookEntry[]): Promise<Bundle> {
     const { rig, train, taskUse } = this.loop;
-    if (this.generation.bundle) return readBundle(this.files.bundle, this.generation.bundle);
+    const staged = bundlesIn(this.files, this.generation)[round - 1];
+    if (staged) return readBundle(staged.folder, staged.digest);
     const learnings = await readLearnings(rig.project.home);
-    const cases = await gatherCases(rig, this.arm, train, this.generation.uid);
-    const notebook = await notebookFor(this.loop, this.generation);
+    const cases = await gatherCases(rig, arm, train, this.generation.uid);
     const limits = rig.project.config.evidence;
     const bundle = await buildBundle({ cases, learnings, notebook }, limits, {
       blobs: rig.blobs,
       redact: rig.host.redact,
     });
     await taskUse.train(cases.map(({ task }) => task));
-    await writeTextFolder(this.files.bundle, bundle.files);
-    await this.save({ bundle: bundle.digest });
+    await writeTextFolder(bundleFolder(this.files, round), bundle.files);
+    const { laterBundles = [] } = this.generation;
+    await this.save(round === 1 ? { bundle: bundle.digest } : { laterBundles: [...laterBundles, bundle.digest] });
     return bundle;
-  }
-
-  async propose(bundle: Bundle): Promise<Proposal> {
-    const { rig, corpus, train } = this.loop;
-    const { incumbent, arm } = this;
-    const { config } = rig.project;
-    const proposer = await rig.armOf("proposer", incumbent.targets, config.proposer ?? config.agent);
-    const proposal = await propose(rig, {
-      uid: this.generation.uid,
-      proposer,
-      incumbent,
-      bundle,
-      rules: { incumbent, limits: config.overlay, tasks: corpus, redact: rig.host.redact },
-      notebook: await notebookFor(this.loop, this.generation),
-      arm,
-      train,
-    });
-    await this.freeze(proposal, { proposer: stampOf(proposer, rig.host.redact) });
-    return proposal;
   }
 
   /** Fixes the overlay under its digest, before any trial of it. */

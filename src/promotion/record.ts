@@ -61,6 +61,7 @@ export async function writeRecord(
     ancestors,
     proposer: generation.proposer,
     bundle: generation.bundle,
+    laterBundles: generation.laterBundles,
     ...measurement,
   } as const;
   const sealed = { ...record, digest: digestOfRecord(record) };

@@ -19,7 +19,7 @@ import { DAY } from "../domain/time.ts";
 import type { Verdict } from "../domain/verdict.ts";
 import { GATE_VERSION } from "../gate/gate.ts";
 import { replayGate } from "../gate/replay.ts";
-import { readBundle } from "../store/bundles.ts";
+import { bundlesIn, readBundle } from "../store/bundles.ts";
 import { parseJson, readText } from "../store/documents.ts";
 import { filesIn } from "../store/generations.ts";
 import { readOverlay } from "../store/overlays.ts";
@@ -142,8 +142,8 @@ async function checkFolder(record: MeasuredRecord, folder: string): Promise<Over
     const cause = `The overlay in ${files.overlay} does not match the digest of what was measured.`;
     throw refusal("overlay-changed", cause);
   }
-  if (record.bundle) {
-    await readBundle(files.bundle, record.bundle).catch((error: unknown) => {
+  for (const bundle of bundlesIn(files, record)) {
+    await readBundle(bundle.folder, bundle.digest).catch((error: unknown) => {
       throw refusal("bundle-changed", messageOf(error), COPY_WHOLE);
     });
   }

@@ -6,11 +6,13 @@ import { type Bundle, findingsOf } from "../domain/bundle.ts";
 import { digestOf } from "../domain/digest.ts";
 import type { Incumbent } from "../domain/incumbent.ts";
 import type { Overlay } from "../domain/overlay.ts";
+import { isOneTurn } from "../domain/race.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { changeSchema, type ScoredTrial } from "../domain/trial.ts";
 import { clip } from "../domain/words.ts";
 import type { Rig } from "../trial/rig.ts";
-import { oneTurnEdits, oneTurnPrompt } from "./one-turn.ts";
+import { editsIn, targetFor } from "./one-turn/edits.ts";
+import { oneTurnPrompt } from "./one-turn/prompt.ts";
 import { type Assignment, promptFor } from "./prompt.ts";
 
 export interface Question {
@@ -30,44 +32,54 @@ export interface Answer {
 }
 
 /** Runs the proposer as one trial, or finds that trial if an earlier process finished it. One answer a candidate. */
-export async function askProposer(rig: Rig, question: Question, assignment: Assignment): Promise<Answer[]> {
-  const { uid, proposer, incumbent, bundle } = question;
-  const oneTurn = proposer.agent.tools === false;
-  const prompt = oneTurn
-    ? oneTurnPrompt(incumbent.targets, findingsOf(bundle), assignment)
-    : promptFor(incumbent.globs, assignment);
-  const task = await proposerTask(rig, prompt);
+export const askProposer = (rig: Rig, question: Question, assignment: Assignment): Promise<Answer[]> =>
+  (isOneTurn(question.proposer.agent) ? askInOneTurn : askWithTools)(rig, question, assignment);
+
+async function askWithTools(rig: Rig, question: Question, assignment: Assignment): Promise<Answer[]> {
+  const prompt = promptFor(question.incumbent.globs, assignment);
+  const { text, changes, failure } = await runProposer(rig, question, assignment, prompt);
+  if (failure) return [{ text, edits: {}, problems: [], failure }];
+
+  const usable = changes.filter((change) => change.status === "deleted" || change.text !== undefined);
+  const edits = Object.fromEntries(
+    usable.map((change) => [change.path, change.status === "deleted" ? null : (change.text ?? "")]),
+  );
+  const problems = changes
+    .filter((change) => !usable.includes(change))
+    .map(({ path, kind }) => `${path} is not a regular text file within the size limit (${kind}).`);
+  return [{ text, edits, problems }];
+}
+
+async function askInOneTurn(rig: Rig, question: Question, assignment: Assignment): Promise<Answer[]> {
+  const { targets } = question.incumbent;
+  const findings = findingsOf(question.bundle);
+  const path = targetFor(targets, findings, assignment.focus) ?? "AGENTS.md";
+  const before = targets[path] ?? "";
+  // The targets are not instructions to the proposer.
+  const bare = { ...question, proposer: { ...question.proposer, targets: {} } };
+  const { text, failure } = await runProposer(rig, bare, assignment, oneTurnPrompt(before, findings, assignment));
+  if (failure) return [{ text, edits: {}, problems: [], failure }];
+
+  const edits = editsIn(text, before, findings, assignment.focus);
+  if (edits.length === 0) return [{ text, edits: {}, problems: ["The answer holds no edit to a target."] }];
+  return edits.map((edit) => ({ text: edit.idea, edits: { [path]: edit.text }, problems: [] }));
+}
+
+async function runProposer(rig: Rig, { uid, proposer, bundle }: Question, { index }: Assignment, prompt: string) {
   const evidence = Object.entries(bundle.files).map(([path, text]) => ({
     path,
     text,
     digest: digestOf(text),
     executable: false,
   }));
-  const arm = oneTurn ? { ...proposer, targets: {} } : proposer;
-  const job = rig.jobOf(`${uid}-propose-${assignment.index}`, task, arm);
+  const job = rig.jobOf(`${uid}-propose-${index}`, await proposerTask(rig, prompt), proposer);
   const trial = await rig.supervisor.complete({ ...job, evidence });
-
   const read = async (digest?: string): Promise<string> => (digest ? (await rig.blobs.get(digest)).toString() : "");
-  const text = await read(trial.artifacts.answer);
-  const failure = failureOf(trial, await read(trial.artifacts.transcript));
-  if (failure) return [{ text, edits: {}, problems: [], failure }];
-  if (oneTurn) {
-    const answers = oneTurnEdits(incumbent.targets, text).map((answer) => ({ ...answer, problems: [] }));
-    return answers.length > 0 ? answers : [{ text, edits: {}, problems: ["The answer holds no edit to a target."] }];
-  }
-
-  const changes = z.array(changeSchema).parse(JSON.parse((await read(trial.artifacts.changes)) || "[]"));
-  const usable = changes.filter((change) => change.status === "deleted" || change.text !== undefined);
-  const answer = {
-    text,
-    edits: Object.fromEntries(
-      usable.map((change) => [change.path, change.status === "deleted" ? null : (change.text ?? "")]),
-    ),
-    problems: changes
-      .filter((change) => !usable.includes(change))
-      .map(({ path, kind }) => `${path} is not a regular text file within the size limit (${kind}).`),
+  return {
+    text: await read(trial.artifacts.answer),
+    changes: z.array(changeSchema).parse(JSON.parse((await read(trial.artifacts.changes)) || "[]")),
+    failure: failureOf(trial, await read(trial.artifacts.transcript)),
   };
-  return [answer];
 }
 
 /** The workspace holds the targets alone, so nothing is set up or mounted in it. */
@@ -89,6 +101,9 @@ export async function proposerTask(
   );
   return task as PinnedTask;
 }
+
+/** Whether a generation's reason is one that `failureOf` gives. */
+export const isProposerFailure = (reason: string): boolean => /^The proposer (?:ran into|exited with) /.test(reason);
 
 function failureOf({ outcome: { cap, exitCode } }: ScoredTrial, transcript: string): string | undefined {
   if (cap) return `The proposer ran into its cap on ${cap}.`;

@@ -1,18 +1,19 @@
 import type { Arm } from "../domain/arm.ts";
 import { findingsOf } from "../domain/bundle.ts";
-import type { NotebookEntry, Try } from "../domain/generation.ts";
-import { diffOf, gistOf, type Overlay } from "../domain/overlay.ts";
+import { type Try, tryOf } from "../domain/generation.ts";
+import { gistOf, type Overlay } from "../domain/overlay.ts";
+import { isOneTurn, MOST_CANDIDATES, racePlanOf } from "../domain/race.ts";
 import type { PinnedTask } from "../domain/task.ts";
-import { clip } from "../domain/words.ts";
 import type { Rig } from "../trial/rig.ts";
-import { type Answer, askProposer, type Question } from "./ask.ts";
-import { type Assignment, claimsOf, ideaOf } from "./prompt.ts";
-import { type Runner, race } from "./race.ts";
-import { type Rules, vetEdits } from "./vet.ts";
+import { type Call, type Offer, offersOf, wasRejected } from "./offers.ts";
+import { type Assignment, ideaOf } from "./prompt.ts";
+import { race } from "./race.ts";
+import { pickTeam, type Team } from "./team.ts";
+import { openTrack } from "./track.ts";
 
-export interface Brief extends Question {
-  rules: Rules;
-  notebook: NotebookEntry[];
+export interface Brief extends Call {
+  /** From 1. After the first, `incumbent` holds the edits that won the earlier rounds. */
+  round: number;
   /** The incumbent under the agent, and the tasks on which candidates race against it. */
   arm: Arm;
   train: PinnedTask[];
@@ -24,85 +25,58 @@ export type Proposal = { text: string; tries: Try[] } & (
   | { kind: "no-candidate"; reasons: string[] }
 );
 
-interface Offer extends Runner {
-  text: string;
-  /** Why it cannot go on. */
-  setback?: string;
-  /** What a repair round is told, if the overlay is invalid. */
-  repair?: Assignment["repair"];
-}
-
-/** Has the proposer write one candidate or several, and gives the one that should face the gate. */
+/** One round: has the proposer write one candidate or several, and gives the best. Its `tries` are those that lost. */
 export async function propose(rig: Rig, brief: Brief): Promise<Proposal> {
-  const { candidates } = rig.project.config.race;
-  const { causes } = findingsOf(brief.bundle);
   const { targets } = brief.incumbent;
-  const retry = brief.notebook.some(wasRejected);
-  rig.onEvent({ type: "stage", name: "proposal", trials: candidates });
-  const proposals = await Promise.all(
-    Array.from({ length: candidates }, (_offer, index) =>
-      offersOf(rig, brief, { index, retry, ...(candidates > 1 && { focus: causes[index] }) }),
-    ),
-  );
+  const assignments = assignmentsOf(rig, brief);
+  rig.onEvent({ type: "stage", name: "proposal", trials: assignments.length });
+  const offers = (await Promise.all(assignments.map((assignment) => offersOf(rig, brief, assignment)))).flat();
 
-  const offers = proposals.flat();
   const valid = offers.filter(({ setback }) => !setback);
   const runners = [...new Map(valid.map((offer) => [gistOf(targets, offer.overlay), offer])).values()];
-  const allows = async (overlay: Overlay) => (await vetEdits(overlay, brief.rules)).problems.length === 0;
-  const won =
-    runners.length > 1
-      ? await race(rig, runners, { uid: brief.uid, incumbent: brief.arm, train: brief.train, allows })
-      : runners[0] && { overlay: runners[0].overlay, winners: runners };
+  const team = await bestOf(rig, brief, runners);
 
-  const tryOf = (overlay: Overlay, idea: string, setback?: string): Try => ({
-    idea,
-    gist: gistOf(targets, overlay),
-    diff: rig.host.redact(clip(diffOf(targets, overlay), 8000)),
-    ...(setback && { setback }),
-  });
   const losers = [...offers.filter(({ setback }) => setback), ...runners].filter(
-    (offer) => !won?.winners.includes(offer),
+    (offer) => !team?.members.includes(offer),
   );
   const setbackOf = ({ setback }: Offer): string => setback ?? "It did not win the race on train tasks.";
   const tries = losers
     .filter(({ overlay }) => Object.keys(overlay).length > 0)
-    .map((offer) => tryOf(offer.overlay, ideaOf(offer.text), setbackOf(offer)));
-  const text = (won?.winners ?? offers).map((offer) => offer.text.trim()).join("\n\n---\n\n");
-  if (!won) return { kind: "no-candidate", reasons: [...new Set(losers.map(setbackOf))], text, tries };
+    .map((one) => ({ ...tryOf(targets, one.overlay, ideaOf(one.text), rig.host.redact), setback: setbackOf(one) }));
+  const text = (team?.members ?? offers).map((offer) => offer.text.trim()).join(BETWEEN_PROPOSALS);
+  if (!team) return { kind: "no-candidate", reasons: [...new Set(losers.map(setbackOf))], text, tries };
 
-  const idea = won.winners.map((winner) => ideaOf(winner.text)).join("; ");
-  return { kind: "candidate", overlay: won.overlay, idea, text, tries: [...tries, tryOf(won.overlay, idea)] };
+  const idea = team.members.map((member) => ideaOf(member.text)).join("; ");
+  return { kind: "candidate", overlay: team.overlay, idea, text, tries };
 }
 
-/** One proposal's candidates, with one round of repair if all are invalid. */
-async function offersOf(rig: Rig, brief: Brief, assignment: Assignment): Promise<Offer[]> {
-  const answers = await askProposer(rig, brief, assignment);
-  const offers = await Promise.all(answers.map((answer) => offerOf(answer, brief, assignment)));
-  const repair = offers.every((offer) => offer.repair) && offers[0]?.repair;
-  if (!repair || assignment.repair) return offers;
+export const BETWEEN_PROPOSALS = "\n\n---\n\n";
 
-  rig.onEvent({ type: "note", text: `Asking the proposer to repair its overlay. ${repair.problems[0]}` });
-  return offersOf(rig, brief, { ...assignment, repair });
+/** Deals the causes out in turn. A lone proposer with tools chooses among them itself. */
+function assignmentsOf(rig: Rig, { bundle, proposer, notebook, round }: Brief): Assignment[] {
+  const { fewest, most } = racePlanOf(rig.project.config).candidates;
+  const { causes } = findingsOf(bundle);
+  // With no failure there is no race, and only one proposal could be used.
+  const count = causes.length === 0 ? 1 : Math.max(fewest, Math.min(most, causes.length));
+  const isDealt = causes.length > 0 && (count > 1 || isOneTurn(proposer.agent));
+  const rejections = notebook.filter(wasRejected).length;
+  return Array.from({ length: count }, (_assignment, at) => ({
+    index: (round - 1) * MOST_CANDIDATES + at,
+    turn: rejections + (isDealt ? Math.floor(at / causes.length) : 0),
+    focus: isDealt ? causes.map((cause, place) => ({ ...cause, place }))[at % causes.length] : undefined,
+  }));
 }
 
-async function offerOf(answer: Answer, brief: Brief, assignment: Assignment): Promise<Offer> {
-  const draft = await vetEdits(answer.edits, brief.rules);
-  const { overlay } = draft;
-  const offer = { overlay, text: answer.text, claims: [...claimsOf(answer.text), ...(assignment.focus?.tasks ?? [])] };
-  if (answer.failure) return { ...offer, setback: answer.failure };
-
-  const problems = [...answer.problems, ...draft.problems];
-  if (problems.length === 0 && Object.keys(overlay).length === 0) {
-    return { ...offer, setback: "The proposer changed nothing: its overlay is identical to the incumbent." };
+async function bestOf(rig: Rig, brief: Brief, runners: Offer[]): Promise<Team<Offer> | undefined> {
+  const [first] = runners;
+  if (!first) return undefined;
+  const { rounds, tasks } = racePlanOf(rig.project.config);
+  const track = await openTrack(rig, brief.uid, brief.arm, brief.train);
+  // With no failure to fix, the aim is a lower cost, which a few trials cannot rank.
+  if (track.failing.length === 0 || (runners.length === 1 && rounds === 1)) {
+    return { overlay: first.overlay, members: [first] };
   }
-  const gist = gistOf(brief.incumbent.targets, overlay);
-  const rejected = brief.notebook.find((entry) => entry.gist === gist && wasRejected(entry));
-  if (rejected && problems.length === 0)
-    problems.push(`The same edit was rejected in generation ${rejected.generation}.`);
-  if (problems.length === 0) return offer;
-  const repair = { problems: problems.slice(0, 10), diff: diffOf(brief.incumbent.targets, answer.edits) };
-  return { ...offer, repair, setback: `The overlay is invalid. ${repair.problems.join(" ")}` };
+  rig.onEvent({ type: "stage", name: "race" });
+  const allows = async (overlay: Overlay) => (await brief.vet(overlay)).problems.length === 0;
+  return pickTeam(track, await race(track, runners, tasks), { targets: brief.incumbent.targets, allows });
 }
-
-const wasRejected = ({ stands, setback, decision }: NotebookEntry): boolean =>
-  stands && (setback !== undefined || decision === "keep_incumbent");

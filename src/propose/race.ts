@@ -1,9 +1,7 @@
-import { mean, sum } from "simple-statistics";
-import type { Arm } from "../domain/arm.ts";
-import { type Overlay, withOverlay } from "../domain/overlay.ts";
+import { sum } from "simple-statistics";
+import type { Overlay } from "../domain/overlay.ts";
 import type { PinnedTask } from "../domain/task.ts";
-import type { Rig } from "../trial/rig.ts";
-import { mergeOverlays } from "./merge.ts";
+import type { Track } from "./track.ts";
 
 export interface Runner {
   overlay: Overlay;
@@ -11,49 +9,52 @@ export interface Runner {
   claims: string[];
 }
 
-export interface Course {
-  uid: string;
-  incumbent: Arm;
-  train: PinnedTask[];
-  /** Whether a combination still meets the rules for an overlay. */
-  allows(overlay: Overlay): Promise<boolean>;
+export interface Finisher<Entry extends Runner> {
+  runner: Entry;
+  /** The failing tasks that it claims, and its gain on the first of them. */
+  tasks: PinnedTask[];
+  gains: number[];
 }
 
-/** Races candidates on train tasks. The best wins, with each other that helps and that combines with it. */
+/** A runner this many passes behind a rival is out. */
+const LEAD = 2;
+
+/**
+ * Runs heats of one task a runner, at most `heats`. Runners that claim the same task are rivals. One stops when it is
+ * out, or when it has helped and has no rival left. Gives those that helped, the most promising first.
+ */
 export async function race<Entry extends Runner>(
-  rig: Rig,
+  track: Track,
   runners: Entry[],
-  { uid, incumbent, train, allows }: Course,
-): Promise<{ overlay: Overlay; winners: Entry[] } | undefined> {
-  const history = await rig.scoredTrials(incumbent, train, rig.project.config.evidence.keepDays);
-  const before = (task: PinnedTask): number => mean(history.get(task.id)?.map(({ outcome }) => outcome.score) ?? [1]);
-  const failing = train.filter((task) => before(task) < 1);
-  const gainOn = async (overlay: Overlay, tasks: PinnedTask[]): Promise<number> => {
-    const arm = { ...incumbent, name: "race", targets: withOverlay(incumbent.targets, overlay) };
-    const trials = await rig.supervisor.completeAll(tasks.map((task) => rig.jobOf(`${uid}-race`, task, arm)));
-    return sum(trials.map(({ outcome }) => outcome.score)) - sum(tasks.map(before));
+  heats: number,
+): Promise<Finisher<Entry>[]> {
+  let field = runners.map((runner): Finisher<Entry> => ({ runner, tasks: claimedBy(runner, track), gains: [] }));
+  const rivalsOf = (one: Finisher<Entry>): Finisher<Entry>[] =>
+    field.filter((other) => other !== one && other.tasks.some((task) => one.tasks.includes(task)));
+  const isOut = (one: Finisher<Entry>): boolean => {
+    const rivals = rivalsOf(one);
+    const chances = Math.min(rivals.length > 0 ? heats / 2 : heats, one.tasks.length);
+    const gain = sum(one.gains);
+    return (gain <= 0 && one.gains.length >= chances) || rivals.some((rival) => sum(rival.gains) - gain >= LEAD);
   };
-  const tasksOf = ({ claims }: Runner): PinnedTask[] => {
-    const claimed = failing.filter(({ id }) => claims.includes(id));
-    return (claimed.length > 0 ? claimed : failing).slice(0, rig.project.config.race.tasks);
-  };
-  // With no failure to fix, the aim is a lower cost, which a few trials cannot rank.
-  if (failing.length === 0) return runners[0] && { overlay: runners[0].overlay, winners: [runners[0]] };
 
-  rig.onEvent({ type: "stage", name: "race", trials: sum(runners.map((runner) => tasksOf(runner).length)) });
-  const results = await Promise.all(
-    runners.map(async (runner) => ({ runner, gain: await gainOn(runner.overlay, tasksOf(runner)) })),
-  );
-  const [best, ...others] = results.filter(({ gain }) => gain > 0).sort((a, b) => b.gain - a.gain);
-  if (!best) return undefined;
-
-  const alone = { overlay: best.runner.overlay, winners: [best.runner] };
-  let team = alone;
-  for (const { runner } of others) {
-    const overlay = mergeOverlays(incumbent.targets, team.overlay, runner.overlay);
-    if (overlay && (await allows(overlay))) team = { overlay, winners: [...team.winners, runner] };
+  for (let heat = 0; heat < heats; heat++) {
+    const running = field.filter(
+      (one) =>
+        one.gains.length === heat && heat < one.tasks.length && (sum(one.gains) <= 0 || rivalsOf(one).length > 0),
+    );
+    const gains = await track.gains(running.map(({ runner, tasks }) => [runner.overlay, tasks[heat] as PinnedTask]));
+    for (const [at, one] of running.entries()) one.gains.push(gains[at] ?? 0);
+    field = field.filter((one) => !isOut(one));
   }
-  if (team === alone) return alone;
-  const together = await gainOn(team.overlay, [...new Set(team.winners.flatMap(tasksOf))]);
-  return together > best.gain ? team : alone;
+  return field.sort((a, b) => promiseOf(b) - promiseOf(a) || sizeOf(a) - sizeOf(b));
 }
+
+function claimedBy({ claims }: Runner, { failing }: Track): PinnedTask[] {
+  const claimed = failing.filter(({ id }) => claims.includes(id));
+  return claimed.length > 0 ? claimed : failing;
+}
+
+const promiseOf = ({ tasks, gains }: Finisher<Runner>): number => (tasks.length * sum(gains)) / gains.length;
+
+const sizeOf = ({ runner }: Finisher<Runner>): number => Object.values(runner.overlay).join("").length;

@@ -1,7 +1,23 @@
 import { type Bundle, manifestSchema } from "../domain/bundle.ts";
 import { type Digest, digestOf } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
+import type { Generation } from "../domain/generation.ts";
 import { readTextFolder } from "./exact.ts";
+import type { GenerationFiles } from "./generations.ts";
+
+export const bundleFolder = ({ bundle }: GenerationFiles, round: number): string =>
+  round === 1 ? bundle : `${bundle}-${round}`;
+
+/** The bundles that a generation or its record binds, by round. */
+export function bundlesIn(
+  files: GenerationFiles,
+  { bundle, laterBundles = [] }: Pick<Generation, "bundle" | "laterBundles">,
+) {
+  return (bundle ? [bundle, ...laterBundles] : []).map((digest, at) => ({
+    digest,
+    folder: bundleFolder(files, at + 1),
+  }));
+}
 
 /** Reads a staged bundle, and refuses one that differs in any way from what `digest` binds. */
 export async function readBundle(folder: string, digest: Digest): Promise<Bundle> {

@@ -17,6 +17,7 @@ export function filesIn(folder: string) {
     state: join(folder, "generation.json"),
     incumbent: join(folder, "incumbent.json"),
     bundle: join(folder, "bundle"),
+    rounds: join(folder, "rounds.json"),
     proposal: join(folder, "proposal.md"),
     tries: join(folder, "tries.json"),
     overlay: join(folder, "overlay"),

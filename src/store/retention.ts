@@ -8,8 +8,9 @@ import type { Project } from "../domain/project.ts";
 import { ageInDays, daysAfter } from "../domain/time.ts";
 import type { TrialResult } from "../domain/trial.ts";
 import { benchFiles, benchIds } from "./benches.ts";
+import { bundleFolder } from "./bundles.ts";
 import { writeJson } from "./durable.ts";
-import { filesIn, generationFiles } from "./generations.ts";
+import { filesIn, type GenerationFiles, generationFiles } from "./generations.ts";
 import { readJournal } from "./journal.ts";
 import { layoutOf } from "./layout.ts";
 import { readStored } from "./stored.ts";
@@ -31,7 +32,7 @@ export async function prune(project: Project, generations: Generation[]): Promis
   const needed = generations.filter((generation) => !generation.outcome || isLive(generation));
   const spent = generations.filter((generation) => generation.startedAt < before && !needed.includes(generation));
   await pLimit(16).map(
-    spent.flatMap((generation) => transcriptCopies(home, generation)),
+    spent.flatMap((generation) => transcriptCopies(home, generation, generations)),
     remove,
   );
   await pruneBenchReports(home, before);
@@ -48,11 +49,19 @@ export async function prune(project: Project, generations: Generation[]): Promis
 }
 
 /** Its report holds transcripts too, and so do its copies of its ancestors. */
-function transcriptCopies(home: string, { id, ancestors }: Generation): string[] {
-  const own = generationFiles(home, id);
-  const carried = ancestors.map((ancestor) => filesIn(join(own.ancestors, ancestor)));
-  return [own.report, ...[own, ...carried].map(({ bundle }) => join(bundle, "trials"))];
+function transcriptCopies(home: string, generation: Generation, all: Generation[]): string[] {
+  const own = generationFiles(home, generation.id);
+  const carried = generation.ancestors.flatMap((ancestor) =>
+    bundleFolders(
+      filesIn(join(own.ancestors, ancestor)),
+      all.find(({ id }) => id === ancestor),
+    ),
+  );
+  return [own.report, ...[...bundleFolders(own, generation), ...carried].map((folder) => join(folder, "trials"))];
 }
+
+const bundleFolders = (files: GenerationFiles, generation?: Generation): string[] =>
+  Array.from({ length: 1 + (generation?.laterBundles?.length ?? 0) }, (_folder, at) => bundleFolder(files, at + 1));
 
 async function pruneBenchReports(home: string, before: string): Promise<void> {
   await pLimit(16).map(await benchIds(home), async (id) => {

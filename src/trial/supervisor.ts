@@ -22,13 +22,16 @@ export interface Supervisor {
   recover(job: TrialJob): Promise<TrialResult | undefined>;
   /** The job's score: found from an earlier process, or run until no fault spoils it. Throws `BudgetSpent`. */
   complete(job: TrialJob): Promise<ScoredTrial>;
-  /** Completes the jobs in a rolling pool. If the budget runs out, those under way still finish. */
-  completeAll(jobs: TrialJob[]): Promise<ScoredTrial[]>;
+  /** Completes the jobs in a rolling pool. Those under way still finish if the budget runs out, or once it has `enough`. */
+  completeAll(jobs: TrialJob[], enough?: Enough<ScoredTrial>): Promise<ScoredTrial[]>;
   /** As `completeAll`, but it gives a job up after a few faults. The last of them is then its result. */
-  tryAll(jobs: TrialJob[]): Promise<TrialResult[]>;
+  tryAll(jobs: TrialJob[], enough?: Enough<TrialResult>): Promise<TrialResult[]>;
   /** Stops what still runs, and waits until it is stored. */
   close(): Promise<void>;
 }
+
+/** Whether the results so far make the jobs that have not started needless. */
+type Enough<Result> = (results: Result[]) => boolean;
 
 export interface SupervisorParts {
   executor: Executor;
@@ -115,11 +118,18 @@ export function supervise({ executor, store, ledger, budget, onEvent, signal }: 
 
   const complete = (job: TrialJob) => persist(job, Number.POSITIVE_INFINITY) as Promise<ScoredTrial>;
 
-  async function pooled<Result>(jobs: TrialJob[], work: (job: TrialJob) => Promise<Result>): Promise<Result[]> {
-    const results = jobs.map((job) => limit(work, job));
+  async function pooled<Result>(jobs: TrialJob[], work: (job: TrialJob) => Promise<Result>, enough?: Enough<Result>) {
+    const ended: Result[] = [];
+    const unlessNeedless = async (job: TrialJob): Promise<Result[]> => {
+      if (enough?.(ended)) return [];
+      const result = await work(job);
+      ended.push(result);
+      return [result];
+    };
+    const results = jobs.map((job) => limit(unlessNeedless, job));
     await Promise.allSettled(results);
     stopped.throwIfAborted();
-    return Promise.all(results);
+    return (await Promise.all(results)).flat();
   }
 
   return {
@@ -131,8 +141,8 @@ export function supervise({ executor, store, ledger, budget, onEvent, signal }: 
     start,
     recover,
     complete,
-    completeAll: (jobs) => pooled(jobs, complete),
-    tryAll: (jobs) => pooled(jobs, (job) => persist(job, TRIES)),
+    completeAll: (jobs, enough) => pooled(jobs, complete, enough),
+    tryAll: (jobs, enough) => pooled(jobs, (job) => persist(job, TRIES), enough),
     async close() {
       halt.abort();
       await Promise.all(running);

@@ -30,7 +30,7 @@ function store() {
       skills: [],
       artifacts,
     };
-    return { trial, task: { id, prompt: "p", split, feedback } };
+    return { trial, task: { id, prompt: "p", split, feedback, checks: [] } };
   }
   const build = async (cases, limits = {}, learnings = []) =>
     buildBundle(

@@ -1,40 +1,73 @@
 import { expect, test } from "vitest";
-import { oneTurnEdits, oneTurnPrompt } from "../../src/propose/one-turn.ts";
+import { editsIn, targetFor } from "../../src/propose/one-turn/edits.ts";
+import { oneTurnPrompt } from "../../src/propose/one-turn/prompt.ts";
 
-const one = { "AGENTS.md": "Be kind.\n\n" };
+const TEXT = "Be kind.\n\n";
+const trial = (task, answer, expected, more = {}) => ({
+  ...{ folder: task, task, skills: [], prompt: `Sort ${task}`, answer, expected },
+  score: expected ? 0 : 1,
+  feedback: "Check 1 scored 0. No good.",
+  ...more,
+});
+const findings = (...trials) => ({ schemaVersion: 1, causes: [], trials });
+const cause = (tasks, more = {}) => ({ cause: "It went wrong.", tasks, place: 0, ...more });
 
-test("each of the first three listed rules is a candidate of its own", () => {
-  const answer = 'Sure!\r\n\r\n1. "Be brief."\r\n2) Use digits.\r\n- Stop there.\r\n4. One too many.';
-  expect(oneTurnEdits(one, answer)).toEqual(
-    ["Be brief.", "Use digits.", "Stop there."].map((text) => ({
-      text,
-      edits: { "AGENTS.md": `Be kind.\n${text}\n` },
-    })),
+test.each([
+  "Use digits.",
+  'Sure! Here is the rule:\r\n\r\n1. "Use digits."\r\n2. One too many.',
+  "**Rule:** Use digits.\n\nThis helps because it is short.",
+  "```text\nUse digits.\n```",
+])("the rule in %j goes at the end of the file", (answer) => {
+  expect(editsIn(answer, TEXT, findings(), cause([]))).toEqual([
+    { idea: "Use digits.", text: "Be kind.\nUse digits.\n" },
+  ]);
+});
+
+test("a rule for a label must name it, and a shorter text needs its tags", () => {
+  const art = cause([], { label: "art" });
+  expect(editsIn('These are all images.\nIf it is an image, answer "Art".', "", findings(), art)).toMatchObject([
+    { text: 'If it is an image, answer "Art".\n' },
+  ]);
+  expect(editsIn("These are all images.", TEXT, findings(), art)).toEqual([]);
+  expect(editsIn("Here:\n<instructions>\nKind.\n</instructions>", TEXT, findings())[0].text).toBe("Kind.\n");
+  expect(editsIn("I am sorry to hear that.", TEXT, findings())).toEqual([]);
+});
+
+test("a line that teaches an answer which is never right is offered for deletion", () => {
+  const text = "Sort files.\nImages go in assets.\nScripts go in ops.\n";
+  const textsFor = (...trials) =>
+    editsIn("Images go in art.", text, findings(...trials), cause(["a", "b"], { label: "art" })).map((one) => one.text);
+  expect(textsFor(trial("a", "Assets", "art"), trial("b", "assets.", "art"))).toEqual([
+    `${text}Images go in art.\n`,
+    "Sort files.\nScripts go in ops.\nImages go in art.\n",
+  ]);
+  expect(textsFor(trial("a", "ops", "art"), trial("b", "ops", "art"), trial("c", "ops"))).toHaveLength(1);
+  expect(textsFor(trial("a", "files", "art"), trial("b", "", "art"))).toHaveLength(1);
+});
+
+test("a rule goes to the skill that the failures loaded, or else to the instruction file", () => {
+  const targets = { "skills/a/SKILL.md": "A", "skills/b/SKILL.md": "The longest.", "AGENTS.md": "Top", "x.md": "X" };
+  const seen = findings(trial("one", "no", "yes", { skills: ["a"] }), trial("two", "no", "yes"));
+  expect(targetFor(targets, seen, cause(["one"]))).toBe("skills/a/SKILL.md");
+  expect(targetFor(targets, seen, cause(["two"]))).toBe("AGENTS.md");
+  expect(targetFor(targets, seen)).toBe("skills/b/SKILL.md");
+});
+
+test("each kind of cause gets its own question, with a contrast, and each turn other examples", () => {
+  const seen = findings(
+    ...[..."abcd"].map((task) => trial(task, "Well, hm", "art")),
+    trial("e", "x", "ops"),
+    trial("f", "src"),
   );
-});
-
-test("tags hold a whole new text, for the file that is named before them", () => {
-  const two = { ...one, "web/AGENTS.md": "Be quick.\n" };
-  expect(oneTurnEdits(two, "web/AGENTS.md\n<instructions>\n1. Hurry.\n</instructions>")[0].edits).toEqual({
-    "web/AGENTS.md": "1. Hurry.\n",
-  });
-  expect(oneTurnEdits(two, "1. Hurry.")).toEqual([]);
-});
-
-test("chatter is no edit", () => {
-  expect(oneTurnEdits(one, "I am sorry to hear that.")).toEqual([]);
-});
-
-test("the prompt gives what the failures have in common, and examples after a rejection", () => {
-  const complaint = (got) => `Got "${got}"; expected "UTC".`;
-  const trials = ["GMT", "CET"].map((task) => ({
-    ...{ folder: task, task, score: 0, skills: [], prompt: `Do ${task}`, answer: task },
-    feedback: `Check 1 scored 0. ${complaint(task)}`,
-  }));
-  const promptOf = (causes, retry) => oneTurnPrompt(one, { schemaVersion: 1, causes, trials }, { index: 0, retry });
-  const causes = [{ cause: complaint("GMT"), tasks: ["GMT", "CET"] }];
-  expect(promptOf(causes, false)).toContain(complaint("..."));
-  expect(promptOf(causes, false)).not.toContain("GMT");
-  expect(promptOf(causes, true)).toContain(`Task: Do CET\nFeedback: ${complaint("CET")}`);
-  expect(promptOf([], false)).toContain("Shorten");
+  const ask = (focus, turn = 0) => oneTurnPrompt(TEXT, seen, { index: 0, turn, focus });
+  const failing = [..."abcd"];
+  expect(ask(cause(failing, { label: "art" }))).toContain(
+    "Sort e => ops\nSort f => src\nSort a => art\nSort b => art\nSort c => art\n\n",
+  );
+  expect(ask(cause(failing, { label: "art" }), 1)).toContain("Sort d => art");
+  expect(ask(cause(failing, { form: true }))).toMatch(/^Wrong reply: Well, hm\nRight reply: art/);
+  expect(ask(cause(failing))).toMatch(
+    /Be kind.*Sort f\nAnswer: src\nFeedback: Passed.*Sort a\nAnswer: Well, hm\nFeedback: No good/s,
+  );
+  expect(ask(undefined)).toContain("Shorten");
 });

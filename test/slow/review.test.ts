@@ -73,3 +73,10 @@ test("old transcripts are pruned, except those that a live record needs", async 
   write({ "evolve.yaml": read("evolve.yaml").replace("keepDays: 2", "keepDays: 60") });
   expect((await json()).generations[0].decision).toBe("promote");
 });
+
+test("a night on which the proposer never worked is a failure", async () => {
+  const { evolve, readJson } = project({ config: { proposer: shell("echo 'No such model'; exit 7") } });
+  const { exitCode, stderr } = await evolve("--scheduled", "--generations", "2");
+  expect([exitCode, stderr]).toEqual([3, expect.stringMatching(/No proposal.*exited with 7/)]);
+  expect(readJson("generations/0002/promotion.json").decision).toBe("keep_incumbent");
+});

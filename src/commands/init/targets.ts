@@ -1,11 +1,11 @@
 import { join, posix } from "node:path";
 import { escapePath, glob } from "tinyglobby";
-import { ADAPTERS } from "../../agents/adapters.ts";
+import { ADAPTERS, INSTRUCTION_FILES } from "../../agents/adapters.ts";
 import { git } from "../../corpus/git.ts";
 import type { AgentKind } from "../../domain/agent.ts";
 import { ifMissing, UserError } from "../../domain/errors.ts";
 import type { Host } from "../../domain/host.ts";
-import { pathMatcher, skillOf } from "../../domain/targets.ts";
+import { isSkill, pathMatcher, skillOf } from "../../domain/targets.ts";
 import { readExactly } from "../../store/exact.ts";
 import { realPathIn } from "../../store/incumbent.ts";
 
@@ -19,9 +19,7 @@ export interface FoundTargets {
   leftOut: { path: string; why: string }[];
 }
 
-const adapters = Object.values(ADAPTERS);
-const SKILL_FOLDERS = [...new Set(adapters.flatMap(({ skillFolders }) => skillFolders))];
-const INSTRUCTION_FILES = [...new Set(adapters.flatMap(({ instructionFiles }) => instructionFiles))];
+const SKILL_FOLDERS = [...new Set(Object.values(ADAPTERS).flatMap(({ skillFolders }) => skillFolders))];
 const RULES = ".claude/rules";
 const AT_THE_TOP = [...SKILL_FOLDERS.map((folder) => `${folder}/*/SKILL.md`), ...INSTRUCTION_FILES, `${RULES}/**/*.md`];
 const ANYWHERE = ["SKILL.md", ...INSTRUCTION_FILES].map((name) => `**/${name}`);
@@ -77,8 +75,6 @@ async function findAnywhere(repo: string, host: Host): Promise<string[]> {
     () => glob(ANYWHERE, { cwd: repo, dot: true, ignore, deep: 6, followSymbolicLinks: false }),
   );
 }
-
-const isSkill = (path: string): boolean => posix.basename(path) === "SKILL.md";
 
 /** A folder of skills is taken whole, so that a proposer can add one. */
 function globFor(path: string): string {

@@ -1,6 +1,6 @@
-import { ADAPTERS } from "../../agents/adapters.ts";
+import { INSTRUCTION_FILES } from "../../agents/adapters.ts";
 import { copiesOf, type Incumbent } from "../../domain/incumbent.ts";
-import { skillOf, type Targets } from "../../domain/targets.ts";
+import { isSkill, skillOf, type Targets } from "../../domain/targets.ts";
 import type { TrialResult } from "../../domain/trial.ts";
 import { plural, some } from "../../domain/words.ts";
 import { hasText, isTelling } from "../../gateway/exposure.ts";
@@ -8,11 +8,9 @@ import { type Checkup, fail, ok, skip, warn } from "./checkup.ts";
 
 type Exposure = TrialResult["exposure"];
 
-const INSTRUCTION_FILES = new Set(Object.values(ADAPTERS).flatMap(({ instructionFiles }) => instructionFiles));
 const NO_MODEL = "The agent asked no model.";
 /** No path holds a NUL, so this can stand beside the targets. */
 const nameKey = (path: string): string => `${path}\0name`;
-const isSkill = (path: string): boolean => /(^|\/)SKILL\.md$/.test(path);
 
 /** The targets' text and their names: a model that is told where a file is, as Codex tells it of skills, can open it. */
 export function watchedFor(targets: Targets): Targets {

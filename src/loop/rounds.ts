@@ -1,0 +1,104 @@
+import type { Arm } from "../domain/arm.ts";
+import { type Bundle, findingsOf } from "../domain/bundle.ts";
+import { type NotebookEntry, type Rounds, roundsSchema, tryOf } from "../domain/generation.ts";
+import type { Incumbent } from "../domain/incumbent.ts";
+import { type Overlay, overlayBetween, withOverlay } from "../domain/overlay.ts";
+import { racePlanOf } from "../domain/race.ts";
+import { clip } from "../domain/words.ts";
+import { NO_CHANGE } from "../propose/offers.ts";
+import { BETWEEN_PROPOSALS, type Proposal, propose } from "../propose/propose.ts";
+import { type Rules, vetEdits } from "../propose/vet.ts";
+import { writeJson } from "../store/durable.ts";
+import { generationFiles } from "../store/generations.ts";
+import { readStored } from "../store/stored.ts";
+import type { Loop } from "./context.ts";
+
+export interface Workshop {
+  id: string;
+  uid: string;
+  incumbent: Incumbent;
+  arm: Arm;
+  proposer: Arm;
+  notebook: NotebookEntry[];
+  /** The bundle of a round, staged now or by an earlier process. */
+  stageEvidence(round: number, arm: Arm, notebook: NotebookEntry[]): Promise<Bundle>;
+}
+
+const NOT_BEGUN: Rounds = {
+  schemaVersion: 1,
+  done: 0,
+  idle: 0,
+  overlay: {},
+  won: [],
+  tries: [],
+  arms: [],
+  last: false,
+};
+
+/** This many rounds in a row without a winner end them. */
+const PATIENCE = 2;
+
+/**
+ * Builds a generation's candidate in rounds, each on the failures that the last one left. A round costs a few train
+ * trials, and the gate's cost falls with the square of the gain, so it pays to gather small edits before one test.
+ */
+export async function proposeInRounds(loop: Loop, shop: Workshop): Promise<Proposal> {
+  const { rig } = loop;
+  const file = generationFiles(rig.project.home, shop.id).rounds;
+  let rounds = (await readStored(file, roundsSchema)) ?? NOT_BEGUN;
+  await Promise.all(rounds.arms.map((arm) => rig.trials.ofArm(arm)));
+  while (!rounds.last) {
+    rounds = await nextRound(loop, shop, rounds);
+    const trials = await rig.trials.named(shop.uid);
+    const last = rounds.last || !isWorthAnother(loop, rounds, trials.length);
+    rounds = { ...rounds, last, arms: [...new Set(trials.map(({ armDigest }) => armDigest))] };
+    await writeJson(file, rounds);
+  }
+
+  const { overlay, won, tries, lost } = rounds;
+  if (Object.keys(overlay).length === 0)
+    return { kind: "no-candidate", text: "", reasons: [NO_CHANGE], ...lost, tries };
+  const idea = clip(won.map((one) => one.idea).join("; "), 600);
+  const text = won.map((one) => one.text).join(BETWEEN_PROPOSALS);
+  const own = tryOf(shop.incumbent.targets, overlay, idea, rig.host.redact);
+  return { kind: "candidate", overlay, idea, text, tries: [...tries, own] };
+}
+
+async function nextRound({ rig, corpus, train }: Loop, shop: Workshop, rounds: Rounds): Promise<Rounds> {
+  const { uid, proposer, incumbent: base } = shop;
+  const round = rounds.done + 1;
+  const targets = withOverlay(base.targets, rounds.overlay);
+  const arm = rounds.won.length > 0 ? { ...shop.arm, name: "race", targets } : shop.arm;
+  const notebook = [...shop.notebook, ...rounds.tries.map((one) => ({ ...one, generation: shop.id, stands: true }))];
+  const bundle = await shop.stageEvidence(round, arm, notebook);
+  // A shorter text, which is all that is left to try, would go untested into a candidate that has earned its test.
+  if (rounds.won.length > 0 && findingsOf(bundle).causes.length === 0) return { ...rounds, last: true };
+
+  const incumbent = { ...base, targets };
+  const rules: Rules = { incumbent, limits: rig.project.config.overlay, tasks: corpus, redact: rig.host.redact };
+  const whole = (overlay: Overlay): Overlay => overlayBetween(base.targets, withOverlay(targets, overlay));
+  const proposal = await propose(rig, {
+    ...{ uid, round, incumbent, bundle, notebook, arm, train },
+    proposer: { ...proposer, targets },
+    async vet(edits) {
+      const draft = await vetEdits(edits, rules);
+      if (draft.problems.length > 0 || rounds.won.length === 0) return draft;
+      // The limits are on what a generation changes, however many rounds it takes.
+      return { ...draft, problems: (await vetEdits(whole(draft.overlay), { ...rules, incumbent: base })).problems };
+    },
+  });
+
+  const { text } = proposal;
+  const next = { ...rounds, done: round, tries: [...rounds.tries, ...proposal.tries] };
+  if (proposal.kind === "candidate") {
+    return { ...next, idle: 0, overlay: whole(proposal.overlay), won: [...rounds.won, { idea: proposal.idea, text }] };
+  }
+  const reasons = [...new Set([...(rounds.lost?.reasons ?? []), ...proposal.reasons])];
+  return { ...next, idle: rounds.idle + 1, lost: { text, reasons } };
+}
+
+function isWorthAnother({ rig, holdout }: Loop, { done, idle, won }: Rounds, spent: number): boolean {
+  if (done >= racePlanOf(rig.project.config).rounds || idle >= PATIENCE) return false;
+  // A candidate in hand is worth more than a better one that the budget cannot test.
+  return won.length === 0 || !rig.supervisor.shortfall(Math.ceil(spent / done) + holdout.length);
+}

@@ -1,0 +1,36 @@
+import { mean } from "simple-statistics";
+import type { Arm } from "../domain/arm.ts";
+import { type Overlay, withOverlay } from "../domain/overlay.ts";
+import type { PinnedTask } from "../domain/task.ts";
+import type { ScoredTrial } from "../domain/trial.ts";
+import type { Rig } from "../trial/rig.ts";
+
+/** The train tasks that an arm has run, on which an overlay on that arm is set against it. */
+export interface Track {
+  failing: PinnedTask[];
+  /** Those that an overlay has broken come first, since the next is likely to break them too. */
+  passing: PinnedTask[];
+  /** Each entry's score less the arm's on that task. It starts no more once `enough` holds of the gains so far. */
+  gains(entries: [Overlay, PinnedTask][], enough?: (gains: number[]) => boolean): Promise<number[]>;
+}
+
+export async function openTrack(rig: Rig, uid: string, arm: Arm, train: PinnedTask[]): Promise<Track> {
+  const history = await rig.scoredTrials(arm, train, rig.project.config.evidence.keepDays);
+  const before = (id: string): number => mean(history.get(id)?.map(({ outcome }) => outcome.score) ?? [1]);
+  const gainsOf = (trials: ScoredTrial[]): number[] => trials.map(({ task, outcome }) => outcome.score - before(task));
+  const known = train.filter(({ id }) => history.has(id));
+  const passing = known.filter(({ id }) => before(id) === 1);
+  return {
+    failing: known.filter(({ id }) => before(id) < 1),
+    passing,
+    async gains(entries, enough) {
+      const jobs = entries.map(([overlay, task]) =>
+        rig.jobOf(`${uid}-race`, task, { ...arm, name: "race", targets: withOverlay(arm.targets, overlay) }),
+      );
+      const trials = await rig.supervisor.completeAll(jobs, (ended) => enough?.(gainsOf(ended)) ?? false);
+      const scoreOn = ({ id }: PinnedTask): number => trials.find(({ task }) => task === id)?.outcome.score ?? 1;
+      passing.sort((a, b) => scoreOn(a) - scoreOn(b));
+      return gainsOf(trials);
+    },
+  };
+}
