@@ -18,6 +18,8 @@ const causeSchema = z.object({
   form: z.literal(true).optional(),
   /** The right answer that its tasks share. */
   label: z.string().optional(),
+  /** The skill that its tasks needed and that was not loaded. */
+  skill: z.string().optional(),
 });
 export type Cause = z.infer<typeof causeSchema>;
 

@@ -125,6 +125,8 @@ const trySchema = z.object({
   diff: z.string(),
   /** Why it never reached the gate. Missing for the candidate, which has its generation's decision. */
   setback: z.string().optional(),
+  /** It helped and was left out, so it may be offered again. */
+  spare: z.literal(true).optional(),
 });
 export type Try = z.infer<typeof trySchema>;
 export const triesSchema = z.object({ schemaVersion: z.literal(1), tries: z.array(trySchema) });

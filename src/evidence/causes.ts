@@ -13,7 +13,7 @@ export function causesOf(cases: Case[]): (Complaint & { cases: Case[] })[] {
   const causes = new Map<string, Complaint & { cases: Case[] }>();
   for (const one of cases) {
     for (const complaint of complaintsOf(one, labelled)) {
-      const key = complaint.label ?? shapeOf(complaint.cause);
+      const key = complaint.label || complaint.skill ? complaint.cause : shapeOf(complaint.cause);
       const known = causes.get(key) ?? { ...complaint, cases: [] };
       if (known.cases.at(-1) !== one) known.cases.push(one);
       causes.set(key, known);
@@ -35,7 +35,8 @@ function complaintsOf(one: Case, labelled: boolean): Complaint[] {
   if (!failure) return [];
   if (failure === "cap") return [{ cause: `The agent ran into its cap on ${trial.outcome.cap}.` }];
   if (failure === "skill never loaded" || failure === "wrong skill loaded") {
-    return [{ cause: `The skill "${task.skill}" was never loaded. Its description may not say when to use it.` }];
+    const { skill } = task;
+    return [{ cause: `The skill "${skill}" was never loaded. Its description may not say when to use it.`, skill }];
   }
   const complaints = failedFeedback(one).map((feedback) => {
     const mismatch = mismatchIn(feedback);

@@ -42,9 +42,9 @@ const DECISIONS = {
 
 /** notebook.md, the newest entry first. */
 export function notebookOf(entries: NotebookEntry[]): string {
-  const pages = entries.toReversed().map(({ generation, idea, diff, setback, decision }) => {
+  const pages = entries.toReversed().map(({ generation, idea, diff, setback, spare, decision }) => {
     const fate = setback
-      ? `Rejected before the gate: ${setback}`
+      ? `${spare ? "Set aside" : "Rejected before the gate"}: ${setback}`
       : decision
         ? DECISIONS[decision]
         : "Still under test.";

@@ -17,7 +17,7 @@ export async function runGeneration(stages: Stages): Promise<Generation> {
     if (!(error instanceof BudgetSpent)) throw error;
     return stages.record({
       decision: "insufficient_evidence",
-      reasons: ["The budget ran out before there was a candidate."],
+      reasons: ["The budget ran out before the candidate was ready."],
     });
   }
 }

@@ -86,12 +86,17 @@ export async function quoteRun(
   const allTrain = proposes ? Math.min(train.length, config.evidence.trainTasks) : 0;
   const unseen = Math.max(0, allTrain - evidence.size);
   const plan = racePlanOf(config);
-  const perRound = proposes ? plan.candidates.fewest : 0;
-  const racedPerRound = perRound * plan.rounds > 1 ? perRound * plan.tasks + allTrain : 0;
-  // Rounds end early when they stop winning.
-  const racingRounds = { typical: Math.ceil(plan.rounds / 2), high: plan.rounds };
+  const { fewest, most } = proposes ? plan.candidates : { fewest: 0, most: 0 };
+  const races = fewest * plan.rounds > 1;
+  // Rounds end early when they stop winning. At worst, a combination fails on the train tasks and its best runs them too.
+  const proposing = {
+    typical: { rounds: Math.ceil(plan.rounds / 2), each: fewest, train: allTrain },
+    high: { rounds: plan.rounds, each: most, train: 2 * allTrain },
+  };
   const costOf = (trainTrials: number, spend: Spend, how: keyof CostRange): Cost => {
-    const [proposals, raced] = [racingRounds[how] * perRound, racingRounds[how] * racedPerRound];
+    const { rounds: count, each, train } = proposing[how];
+    const proposals = count * each;
+    const raced = races ? proposals * plan.tasks + count * train : 0;
     const agents = Math.round(trainTrials + raced + spend.trials[how]);
     const rounds = Math.ceil(trainTrials / workers) + Math.ceil(raced / workers) + spend.rounds[how];
     return {
@@ -101,9 +106,9 @@ export async function quoteRun(
     };
   };
 
-  const { affordable, limit } = tightestCap(terms, trial, perRound * ((proposal.usd ?? 0) - (trial.usd ?? 0)));
+  const { affordable, limit } = tightestCap(terms, trial, fewest * ((proposal.usd ?? 0) - (trial.usd ?? 0)));
   // Rounds after the first are run only if the budget has room for them.
-  const before = unseen + perRound + racedPerRound;
+  const before = unseen + fewest + (races ? Math.min(allTrain, config.evidence.trials) : 0);
   const tasks = gateTasksOf(holdout, history, config.gate);
   const gate = quoteGate({ tasks, policy: config.gate, workers, budget: Math.max(0, affordable - before) });
   const range = (spend: Spend) => ({ typical: costOf(unseen, spend, "typical"), high: costOf(unseen, spend, "high") });

@@ -71,8 +71,9 @@ async function nextRound({ rig, corpus, train }: Loop, shop: Workshop, rounds: R
   const arm = rounds.won.length > 0 ? { ...shop.arm, name: "race", targets } : shop.arm;
   const notebook = [...shop.notebook, ...rounds.tries.map((one) => ({ ...one, generation: shop.id, stands: true }))];
   const bundle = await shop.stageEvidence(round, arm, notebook);
-  // A shorter text, which is all that is left to try, would go untested into a candidate that has earned its test.
-  if (rounds.won.length > 0 && findingsOf(bundle).causes.length === 0) return { ...rounds, last: true };
+  // With no failure the aim is a lower cost. No race can judge such an edit, so it is combined with no other.
+  const last = findingsOf(bundle).causes.length === 0;
+  if (last && rounds.won.length > 0) return { ...rounds, last };
 
   const incumbent = { ...base, targets };
   const rules: Rules = { incumbent, limits: rig.project.config.overlay, tasks: corpus, redact: rig.host.redact };
@@ -91,7 +92,8 @@ async function nextRound({ rig, corpus, train }: Loop, shop: Workshop, rounds: R
   const { text } = proposal;
   const next = { ...rounds, done: round, tries: [...rounds.tries, ...proposal.tries] };
   if (proposal.kind === "candidate") {
-    return { ...next, idle: 0, overlay: whole(proposal.overlay), won: [...rounds.won, { idea: proposal.idea, text }] };
+    const won = [...rounds.won, { idea: proposal.idea, text }];
+    return { ...next, idle: 0, last, overlay: whole(proposal.overlay), won };
   }
   const reasons = [...new Set([...(rounds.lost?.reasons ?? []), ...proposal.reasons])];
   return { ...next, idle: rounds.idle + 1, lost: { text, reasons } };
@@ -100,5 +102,5 @@ async function nextRound({ rig, corpus, train }: Loop, shop: Workshop, rounds: R
 function isWorthAnother({ rig, holdout }: Loop, { done, idle, won }: Rounds, spent: number): boolean {
   if (done >= racePlanOf(rig.project.config).rounds || idle >= PATIENCE) return false;
   // A candidate in hand is worth more than a better one that the budget cannot test.
-  return won.length === 0 || !rig.supervisor.shortfall(Math.ceil(spent / done) + holdout.length);
+  return won.length === 0 || rig.ledger.affords(Math.ceil(spent / done) + holdout.length);
 }

@@ -1,5 +1,6 @@
 import { isAbsolute } from "node:path";
 import { z } from "zod";
+import { ADAPTERS } from "../agents/adapters.ts";
 import { pinTasks } from "../corpus/pin.ts";
 import type { Arm } from "../domain/arm.ts";
 import { type Bundle, findingsOf } from "../domain/bundle.ts";
@@ -53,7 +54,8 @@ async function askWithTools(rig: Rig, question: Question, assignment: Assignment
 async function askInOneTurn(rig: Rig, question: Question, assignment: Assignment): Promise<Answer[]> {
   const { targets } = question.incumbent;
   const findings = findingsOf(question.bundle);
-  const path = targetFor(targets, findings, assignment.focus) ?? "AGENTS.md";
+  const read = ADAPTERS[rig.project.config.agent.kind].instructionFiles;
+  const path = targetFor(targets, read, findings, assignment.focus) ?? read[0] ?? "AGENTS.md";
   const before = targets[path] ?? "";
   // The targets are not instructions to the proposer.
   const bare = { ...question, proposer: { ...question.proposer, targets: {} } };

@@ -25,8 +25,12 @@ export function mergeOverlays(targets: Targets, first: Overlay, second: Overlay)
   return merged;
 }
 
-function mergeTexts(base: string, ours: string, theirs: string): string | undefined {
-  const all = [...editsOf(base, ours), ...editsOf(base, theirs)];
+function mergeTexts(given: string, ours: string, theirs: string): string | undefined {
+  // Without its line end, the last line would be changed by every edit that adds to the file.
+  const end = given.includes("\r\n") ? "\r\n" : "\n";
+  const ended = (text: string): string => text.replace(/(?<=[^\n])$/, end);
+  const base = ended(given);
+  const all = [ours, theirs].flatMap((text) => editsOf(base, ended(text)));
   const edits = [...new Map(all.map((edit) => [JSON.stringify(edit), edit])).values()];
   let [text, at] = ["", 0];
   for (const edit of edits.sort((a, b) => a.start - b.start || a.end - b.end)) {

@@ -33,7 +33,9 @@ export async function offersOf(rig: Rig, call: Call, assignment: Assignment): Pr
 async function offerOf(answer: Answer, { vet, incumbent, notebook }: Call, assignment: Assignment): Promise<Offer> {
   const draft = await vet(answer.edits);
   const { overlay } = draft;
-  const offer = { overlay, text: answer.text, claims: [...claimsOf(answer.text), ...(assignment.focus?.tasks ?? [])] };
+  const diff = diffOf(incumbent.targets, answer.edits);
+  const claims = [...claimsOf(answer.text), ...(assignment.focus?.tasks ?? [])];
+  const offer = { overlay, text: answer.text, claims, size: diff.length };
   if (answer.failure) return { ...offer, setback: answer.failure };
 
   const problems = [...answer.problems, ...draft.problems];
@@ -43,11 +45,11 @@ async function offerOf(answer: Answer, { vet, incumbent, notebook }: Call, assig
   if (rejected && problems.length === 0)
     problems.push(`The same edit was rejected in generation ${rejected.generation}.`);
   if (problems.length === 0) return offer;
-  const repair = { problems: problems.slice(0, 10), diff: diffOf(incumbent.targets, answer.edits) };
+  const repair = { problems: problems.slice(0, 10), diff };
   return { ...offer, repair, setback: `The overlay is invalid. ${repair.problems.join(" ")}` };
 }
 
 export const NO_CHANGE = "The proposer changed nothing: its overlay is identical to the incumbent.";
 
-export const wasRejected = ({ stands, setback, decision }: NotebookEntry): boolean =>
-  stands && (setback !== undefined || decision === "keep_incumbent");
+export const wasRejected = ({ stands, setback, spare, decision }: NotebookEntry): boolean =>
+  stands && !spare && (setback !== undefined || decision === "keep_incumbent");

@@ -5,6 +5,7 @@ import { splitFrontMatter } from "../domain/front-matter.ts";
 import { copiesOf, type Incumbent, isUnder, targetMatcher } from "../domain/incumbent.ts";
 import { type Overlay, overlayBetween, REMOVED, withOverlay } from "../domain/overlay.ts";
 import { innerPathSchema } from "../domain/paths.ts";
+import { isSkill } from "../domain/targets.ts";
 
 /** An overlay, and why it cannot be a candidate. It can if there is no problem and it is not empty. */
 export interface Draft {
@@ -25,7 +26,9 @@ export function draftOverlay(edits: Overlay, incumbent: Incumbent, limits: Overl
     if (!innerPathSchema.safeParse(path).success || /\p{Cc}/u.test(path) || !isTarget(path)) {
       problems.push(`${path} is not a target. Only paths that match ${incumbent.globs.join(", ")} may change.`);
     } else if (changes.has(path)) {
-      if (changes.get(path) !== text) problems.push(`${path} has a mirror that was changed in another way.`);
+      const mirrored = changes.get(path);
+      if (text !== (mirrored && inStyleOf(targets[path], mirrored)))
+        problems.push(`${path} has a mirror that was changed in another way.`);
     } else {
       files++;
       for (const copy of copiesOf(incumbent, path)) changes.set(copy, text);
@@ -68,7 +71,7 @@ function problemsOf(path: string, text: string, original: string | undefined, li
   const bytes = Buffer.byteLength(text);
   if (bytes > limits.fileBytes)
     return [`${path} has ${bytes} bytes, and overlay.fileBytes allows ${limits.fileBytes}.`];
-  const problem = /(^|\/)SKILL\.md$/.test(path) && frontMatterProblem(text);
+  const problem = isSkill(path) && frontMatterProblem(text);
   // Some agents load a skill that bends these rules, and an overlay is not to blame for that.
   const inherited = original !== undefined && frontMatterProblem(original) === problem;
   return problem && !inherited ? [`${path}: ${problem}`] : [];

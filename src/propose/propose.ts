@@ -1,22 +1,17 @@
-import type { Arm } from "../domain/arm.ts";
 import { findingsOf } from "../domain/bundle.ts";
 import { type Try, tryOf } from "../domain/generation.ts";
 import { gistOf, type Overlay } from "../domain/overlay.ts";
 import { isOneTurn, MOST_CANDIDATES, racePlanOf } from "../domain/race.ts";
-import type { PinnedTask } from "../domain/task.ts";
 import type { Rig } from "../trial/rig.ts";
 import { type Call, type Offer, offersOf, wasRejected } from "./offers.ts";
 import { type Assignment, ideaOf } from "./prompt.ts";
 import { race } from "./race.ts";
-import { pickTeam, type Team } from "./team.ts";
-import { openTrack } from "./track.ts";
+import { pickTeam } from "./team.ts";
+import { type Course, openTrack } from "./track.ts";
 
-export interface Brief extends Call {
+export interface Brief extends Call, Course {
   /** From 1. After the first, `incumbent` holds the edits that won the earlier rounds. */
   round: number;
-  /** The incumbent under the agent, and the tasks on which candidates race against it. */
-  arm: Arm;
-  train: PinnedTask[];
 }
 
 /** `text` is for the reviewer, and `tries` are for the notebook. */
@@ -34,17 +29,21 @@ export async function propose(rig: Rig, brief: Brief): Promise<Proposal> {
 
   const valid = offers.filter(({ setback }) => !setback);
   const runners = [...new Map(valid.map((offer) => [gistOf(targets, offer.overlay), offer])).values()];
-  const team = await bestOf(rig, brief, runners);
+  const { team, spare } = await bestOf(rig, brief, runners);
 
   const losers = [...offers.filter(({ setback }) => setback), ...runners].filter(
     (offer) => !team?.members.includes(offer),
   );
-  const setbackOf = ({ setback }: Offer): string => setback ?? "It did not win the race on train tasks.";
+  const fateOf = (offer: Offer) =>
+    spare.includes(offer)
+      ? { setback: "It helped in the race, and was left out of the candidate.", spare: true as const }
+      : { setback: offer.setback ?? "It did not win the race on train tasks." };
   const tries = losers
     .filter(({ overlay }) => Object.keys(overlay).length > 0)
-    .map((one) => ({ ...tryOf(targets, one.overlay, ideaOf(one.text), rig.host.redact), setback: setbackOf(one) }));
+    .map((one) => ({ ...tryOf(targets, one.overlay, ideaOf(one.text), rig.host.redact), ...fateOf(one) }));
   const text = (team?.members ?? offers).map((offer) => offer.text.trim()).join(BETWEEN_PROPOSALS);
-  if (!team) return { kind: "no-candidate", reasons: [...new Set(losers.map(setbackOf))], text, tries };
+  if (!team)
+    return { kind: "no-candidate", reasons: [...new Set(losers.map((one) => fateOf(one).setback))], text, tries };
 
   const idea = team.members.map((member) => ideaOf(member.text)).join("; ");
   return { kind: "candidate", overlay: team.overlay, idea, text, tries };
@@ -67,14 +66,14 @@ function assignmentsOf(rig: Rig, { bundle, proposer, notebook, round }: Brief): 
   }));
 }
 
-async function bestOf(rig: Rig, brief: Brief, runners: Offer[]): Promise<Team<Offer> | undefined> {
+async function bestOf(rig: Rig, brief: Brief, runners: Offer[]): ReturnType<typeof pickTeam<Offer>> {
   const [first] = runners;
-  if (!first) return undefined;
+  if (!first) return { spare: [] };
   const { rounds, tasks } = racePlanOf(rig.project.config);
-  const track = await openTrack(rig, brief.uid, brief.arm, brief.train);
+  const track = await openTrack(rig, brief, brief.notebook.length);
   // With no failure to fix, the aim is a lower cost, which a few trials cannot rank.
   if (track.failing.length === 0 || (runners.length === 1 && rounds === 1)) {
-    return { overlay: first.overlay, members: [first] };
+    return { team: { overlay: first.overlay, members: [first] }, spare: [] };
   }
   rig.onEvent({ type: "stage", name: "race" });
   const allows = async (overlay: Overlay) => (await brief.vet(overlay)).problems.length === 0;

@@ -7,6 +7,8 @@ export interface Runner {
   overlay: Overlay;
   /** The ids of the train tasks that it claims to fix. */
   claims: string[];
+  /** The length of its diff. The smaller edit wins a tie. */
+  size: number;
 }
 
 export interface Finisher<Entry extends Runner> {
@@ -47,7 +49,7 @@ export async function race<Entry extends Runner>(
     for (const [at, one] of running.entries()) one.gains.push(gains[at] ?? 0);
     field = field.filter((one) => !isOut(one));
   }
-  return field.sort((a, b) => promiseOf(b) - promiseOf(a) || sizeOf(a) - sizeOf(b));
+  return field.sort((a, b) => promiseOf(b) - promiseOf(a) || a.runner.size - b.runner.size);
 }
 
 function claimedBy({ claims }: Runner, { failing }: Track): PinnedTask[] {
@@ -55,6 +57,5 @@ function claimedBy({ claims }: Runner, { failing }: Track): PinnedTask[] {
   return claimed.length > 0 ? claimed : failing;
 }
 
-const promiseOf = ({ tasks, gains }: Finisher<Runner>): number => (tasks.length * sum(gains)) / gains.length;
-
-const sizeOf = ({ runner }: Finisher<Runner>): number => Object.values(runner.overlay).join("").length;
+/** The gain over all its tasks, if the rest go as the first did. */
+export const promiseOf = ({ tasks, gains }: Finisher<Runner>): number => (tasks.length * sum(gains)) / gains.length;

@@ -1,6 +1,7 @@
 import { mean } from "simple-statistics";
 import type { Arm } from "../domain/arm.ts";
 import { type Overlay, withOverlay } from "../domain/overlay.ts";
+import { seededRandom, shuffled } from "../domain/random.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import type { ScoredTrial } from "../domain/trial.ts";
 import type { Rig } from "../trial/rig.ts";
@@ -14,14 +15,25 @@ export interface Track {
   gains(entries: [Overlay, PinnedTask][], enough?: (gains: number[]) => boolean): Promise<number[]>;
 }
 
-export async function openTrack(rig: Rig, uid: string, arm: Arm, train: PinnedTask[]): Promise<Track> {
+export interface Course {
+  uid: string;
+  /** The incumbent under the agent, and the tasks on which candidates race against it. */
+  arm: Arm;
+  train: PinnedTask[];
+}
+
+/** `seed` orders the failing tasks, so that two that nothing can fix do not lead every race. */
+export async function openTrack(rig: Rig, { uid, arm, train }: Course, seed: number): Promise<Track> {
   const history = await rig.scoredTrials(arm, train, rig.project.config.evidence.keepDays);
   const before = (id: string): number => mean(history.get(id)?.map(({ outcome }) => outcome.score) ?? [1]);
   const gainsOf = (trials: ScoredTrial[]): number[] => trials.map(({ task, outcome }) => outcome.score - before(task));
   const known = train.filter(({ id }) => history.has(id));
   const passing = known.filter(({ id }) => before(id) === 1);
   return {
-    failing: known.filter(({ id }) => before(id) < 1),
+    failing: shuffled(
+      known.filter(({ id }) => before(id) < 1),
+      seededRandom(seed),
+    ),
     passing,
     async gains(entries, enough) {
       const jobs = entries.map(([overlay, task]) =>

@@ -139,6 +139,15 @@ class Ledger implements Purse {
     return this.#hardCap() ?? (noTrials ? trials : undefined);
   }
 
+  /** Whether every cap has room for this many more trials, if they go as the run's have so far. */
+  affords(wanted: number): boolean {
+    const { usd = Infinity, monthlyUsd = Infinity, hours = Infinity } = this.budget;
+    const spent = this.spent();
+    const share = wanted / Math.max(1, spent.trials);
+    const dollars = Math.min(usd - spent.usd, monthlyUsd - spent.monthUsd);
+    return !this.exhausted(wanted) && share * spent.usd <= dollars && (1 + share) * spent.seconds <= hours * 3600;
+  }
+
   close(): Promise<void> {
     this.#closed ??= this.#close();
     return this.#closed;

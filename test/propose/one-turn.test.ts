@@ -17,10 +17,9 @@ test.each([
   'Sure! Here is the rule:\r\n\r\n1. "Use digits."\r\n2. One too many.',
   "**Rule:** Use digits.\n\nThis helps because it is short.",
   "```text\nUse digits.\n```",
+  "<think>\nLet me see now.\n</think>\nSure, here is the rule.\n**Use digits.**",
 ])("the rule in %j goes at the end of the file", (answer) => {
-  expect(editsIn(answer, TEXT, findings(), cause([]))).toEqual([
-    { idea: "Use digits.", text: "Be kind.\nUse digits.\n" },
-  ]);
+  expect(editsIn(answer, TEXT, findings(), cause([]))).toEqual([{ idea: "Use digits.", text: `${TEXT}Use digits.\n` }]);
 });
 
 test("a rule for a label must name it, and a shorter text needs its tags", () => {
@@ -45,12 +44,19 @@ test("a line that teaches an answer which is never right is offered for deletion
   expect(textsFor(trial("a", "files", "art"), trial("b", "", "art"))).toHaveLength(1);
 });
 
-test("a rule goes to the skill that the failures loaded, or else to the instruction file", () => {
-  const targets = { "skills/a/SKILL.md": "A", "skills/b/SKILL.md": "The longest.", "AGENTS.md": "Top", "x.md": "X" };
+test("a rule goes to the skill that the failures loaded, or else to the agent's instruction file", () => {
+  const targets = {
+    "skills/a/SKILL.md": "A",
+    "skills/b/SKILL.md": "The longest.",
+    "AGENTS.md": "Top",
+    "CLAUDE.md": "C",
+    "x.md": "X",
+  };
   const seen = findings(trial("one", "no", "yes", { skills: ["a"] }), trial("two", "no", "yes"));
-  expect(targetFor(targets, seen, cause(["one"]))).toBe("skills/a/SKILL.md");
-  expect(targetFor(targets, seen, cause(["two"]))).toBe("AGENTS.md");
-  expect(targetFor(targets, seen)).toBe("skills/b/SKILL.md");
+  expect(targetFor(targets, ["CLAUDE.md"], seen, cause(["one"]))).toBe("skills/a/SKILL.md");
+  expect(targetFor(targets, ["CLAUDE.md"], seen, cause(["two"]))).toBe("CLAUDE.md");
+  expect(targetFor(targets, [], seen, cause(["one"], { skill: "b" }))).toBe("skills/b/SKILL.md");
+  expect(targetFor(targets, ["CLAUDE.md"], seen)).toBe("skills/b/SKILL.md");
 });
 
 test("each kind of cause gets its own question, with a contrast, and each turn other examples", () => {
@@ -70,4 +76,27 @@ test("each kind of cause gets its own question, with a contrast, and each turn o
     /Be kind.*Sort f\nAnswer: src\nFeedback: Passed.*Sort a\nAnswer: Well, hm\nFeedback: No good/s,
   );
   expect(ask(undefined)).toContain("Shorten");
+});
+
+test.each(["Lint src/**/*.ts and pass **kwargs on.", "Отвечай одним словом.", "只回答一个词。"])(
+  "%s is kept as written",
+  (rule) => {
+    expect(editsIn(rule, "Be kind.", findings(), cause([]))[0].text).toBe(`Be kind.\n${rule}\n`);
+  },
+);
+
+test("a skill that was not loaded gets a new description, and keeps all else", () => {
+  const skill = "---\nname: dates\ndescription: Dates.\nallowed-tools: Read # enough\n---\nUse UTC.\n";
+  const focus = cause(["a"], { skill: "dates" });
+  const seen = findings(trial("a", "no", "yes"));
+  expect(oneTurnPrompt(skill, seen, { index: 0, turn: 0, focus })).toMatch(/Use UTC.*Task: Sort a.*description/s);
+  expect(editsIn("Description: Use for: dates and times", skill, seen, focus)[0].text).toBe(
+    skill.replace("Dates.", '"Use for: dates and times"'),
+  );
+});
+
+test("three tries at three failures are three questions", () => {
+  const seen = findings(...[..."abc"].map((task) => trial(task, `Well, ${task}`, "1")));
+  const focus = cause([..."abc"], { form: true });
+  expect(new Set([0, 1, 2].map((turn) => oneTurnPrompt(TEXT, seen, { index: 0, turn, focus }))).size).toBe(3);
 });

@@ -1,9 +1,14 @@
 import { expect, test } from "vitest";
+import { mergeOverlays } from "../../src/propose/merge.ts";
 import { race } from "../../src/propose/race.ts";
 import { pickTeam } from "../../src/propose/team.ts";
 
 const targets = { "AGENTS.md": "# Rules\n" };
-const runner = (line, claims = "") => ({ overlay: { "AGENTS.md": `# Rules\n${line}\n` }, claims: [...claims] });
+const runner = (line, claims = "") => ({
+  overlay: { "AGENTS.md": `# Rules\n${line}\n` },
+  claims: [...claims],
+  size: line.length,
+});
 
 /** A text fixes the failing tasks whose letters it holds after a "+", and breaks the passing ones after a "-". */
 function trackOf(failing, passing = "") {
@@ -23,7 +28,7 @@ function trackOf(failing, passing = "") {
 }
 
 const teamOf = async (track, runners, allows = async () => true) =>
-  (await pickTeam(track, await race(track, runners, 4), { targets, allows }))?.overlay["AGENTS.md"].slice(8);
+  (await pickTeam(track, await race(track, runners, 4), { targets, allows })).team?.overlay["AGENTS.md"].slice(8);
 
 test("a runner with no rival stops at its first fix, and useless rivals after half the heats", async () => {
   const track = trackOf("abcdefgh");
@@ -52,4 +57,25 @@ test("an edit that breaks as much as it fixes is dropped as soon as that is clea
   const track = trackOf("a", "xyz");
   expect(await teamOf(track, [runner("+a -x")])).toBeUndefined();
   expect([...track.ran]).toEqual(["+a -x a", "+a -x x"]);
+});
+
+test("a combination that gains less than its best alone gives way too", async () => {
+  const runners = [runner("+e -xyz", "e"), runner("+abcd", "abcd")];
+  expect(await teamOf(trackOf("abcde", "xyz"), runners)).toBe("+abcd\n");
+});
+
+test("a harmful best does not sink the others, and one that was left out stays in play", async () => {
+  const [harmful, good, twin] = [runner("+abc -uvwxyz", "abc"), runner("+de", "de"), runner("+de again", "de")];
+  const track = trackOf("abcde", "uvwxyz");
+  const picked = await pickTeam(track, await race(track, [harmful, good, twin], 4), {
+    targets,
+    allows: async () => true,
+  });
+  expect(picked).toEqual({ team: { overlay: good.overlay, members: [good] }, spare: [twin] });
+});
+
+test.each(["Do it.", "Do it.\n\n", "One.\r\nDo it."])("two additions to %j are merged", (base) => {
+  const end = base.includes("\r") ? "\r\n" : "\n";
+  const adding = (...lines) => ({ file: base + (base.endsWith("\n") ? "" : end) + lines.join(end) + end });
+  expect(mergeOverlays({ file: base }, adding("A"), adding("B"))).toEqual(adding("A", "B"));
 });

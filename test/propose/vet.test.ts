@@ -56,6 +56,13 @@ test("ordinary edits pass, reach every mirror, and leave out what stays the same
   });
 });
 
+test("mirrors with different line ends may be given the same text", async () => {
+  const targets = { "a/x.md": "One\n", "b/x.md": "One\r\n" };
+  const incumbent = { targets, globs: ["**/*.md"], concealed: [], mirrors: [["a", "b"]], links: [] };
+  const rules = { incumbent, limits, tasks: [], redact: redactor([]) };
+  expect((await vetEdits({ "a/x.md": "Two\n", "b/x.md": "Two\n" }, rules)).problems).toEqual([]);
+});
+
 test("new URLs and commands are flagged, and old ones are not", () => {
   const old = "See https://old.example and run `npm test`.\n";
   const text = `${old}Read https://new.example/a. Run \`git push -f\` on \`main\`.\n\`\`\`sh\n./deploy now\n\`\`\`\n`;

@@ -150,3 +150,14 @@ test("a home that has spent nothing reads as zero, and a spoilt file is named", 
   expect(await readSpend(join(scratch(), "none"), new Date())).toMatchObject({ monthUsd: 0, runs: [] });
   await expect(readSpend(scratch({ "a.jsonl": "{}\n" }), new Date())).rejects.toThrow(/a\.jsonl:1/);
 });
+
+test("what more trials would cost is judged by those so far, under every cap", async () => {
+  const affordsOf = async (budget) => {
+    const ledger = await ledgerIn(scratch(), budget);
+    await ledger.admitTrials(2);
+    await spend(ledger, 4);
+    return [3, 4].map((trials) => ledger.affords(trials));
+  };
+  for (const budget of [{ usd: 10 }, { monthlyUsd: 10 }, { trials: 5 }])
+    expect(await affordsOf(budget)).toEqual([true, false]);
+});

@@ -1,9 +1,11 @@
 import type { Cause, Findings } from "../../domain/bundle.ts";
+import { clip } from "../../domain/words.ts";
 import type { Assignment } from "../prompt.ts";
 
 type Trial = Findings["trials"][number];
 
 const EXAMPLES = 3;
+const SKILL_CHARS = 2000;
 
 /**
  * A proposer without tools cannot open the bundle, and a small model loses its way in a long prompt. So it is asked one
@@ -16,9 +18,17 @@ export function oneTurnPrompt(text: string, { trials }: Findings, { focus, turn,
     .join("\n\n");
 }
 
-function questionOn({ cause, tasks, form, label }: Cause, text: string, trials: Trial[], turn: number): string[] {
+function questionOn(
+  { cause, tasks, form, label, skill }: Cause,
+  text: string,
+  trials: Trial[],
+  turn: number,
+): string[] {
   const own = trials.filter(({ task, score }) => score < 1 && tasks.includes(task));
-  const failures = rotated(own, turn * EXAMPLES).slice(0, EXAMPLES);
+  // Each lap of the examples starts one further on.
+  const steps = own.length > EXAMPLES ? turn * EXAMPLES + Math.floor((turn * EXAMPLES) / own.length) : turn;
+  const failures = rotated(own, steps).slice(0, EXAMPLES);
+  if (skill) return onSkill(text, failures);
   if (label) return onLabel(label, failures, rotated(trials, turn));
   if (form) return onForm(failures);
 
@@ -49,6 +59,12 @@ function onLabel(label: string, failures: Trial[], trials: Trial[]): string[] {
 const onForm = (failures: Trial[]): string[] => [
   ...failures.map(({ answer, expected }) => `Wrong reply: ${answer.trim()}\nRight reply: ${expected}`),
   "How does the form of the right replies differ? Write one strict instruction, in one line, that says what a reply must consist of and what it must not contain.",
+];
+
+const onSkill = (text: string, failures: Trial[]): string[] => [
+  `An assistant loads a skill when its description fits the task. This one was needed, and was not loaded:\n${clip(text.trim(), SKILL_CHARS)}`,
+  ...failures.map(({ prompt }) => `Task: ${prompt}`),
+  "Write a better description, which says what the skill does and for which kinds of task to load it. Reply with that one line alone.",
 ];
 
 const shortening = (text: string): string[] => [
