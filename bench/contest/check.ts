@@ -2,7 +2,7 @@ import { execa } from "execa";
 import { mean } from "simple-statistics";
 import type { Attempt } from "../../src/checks/attempt.ts";
 import { grade } from "../../src/checks/grade.ts";
-import type { Corpus, Problem } from "./corpora.ts";
+import type { Problem } from "./corpora.ts";
 import { type Complete, textOf } from "./model.ts";
 
 /** evolve's own grader, so that every tool reads the same feedback. The only command is the contest's own. */
@@ -13,7 +13,7 @@ export async function check({ checks }: Problem, answer: string): Promise<{ scor
     return { exitCode };
   };
   const nothing = async () => undefined;
-  const attempt = {
+  const given = {
     task: { checks, hidden: [] },
     answer,
     changes: [],
@@ -22,22 +22,26 @@ export async function check({ checks }: Problem, answer: string): Promise<{ scor
     layHidden: nothing,
     run,
   };
-  const graded = await grade(attempt as unknown as Attempt, new AbortController().signal);
+  const graded = await grade(given as unknown as Attempt, new AbortController().signal);
   return { score: graded.score, feedback: graded.checks.map(({ feedback }) => feedback).join("\n") };
 }
 
-/** The mean score of a text on the sealed tasks. A toss counts as its expected half. */
-export async function sealedScore(complete: Complete, { tasks }: Corpus, text: string): Promise<number> {
-  const sealed = tasks.filter(({ split }) => split === "sealed");
+export async function attempt(complete: Complete, text: string, problem: Problem) {
+  const completion = await complete("agent", [
+    { role: "system", content: text },
+    { role: "user", content: problem.prompt },
+  ]);
+  const answer = textOf(completion);
+  return { answer, ...(await check(problem, answer)) };
+}
+
+/** The mean score of a text. A toss counts as its expected half. */
+export async function scoreOn(complete: Complete, text: string, problems: Problem[]): Promise<number> {
   // One at a time, so that the server reads the text once.
   const scores: number[] = [];
-  for (const { prompt, checks } of sealed) {
-    const completion = await complete("agent", [
-      { role: "system", content: text },
-      { role: "user", content: prompt },
-    ]);
+  for (const { prompt, checks } of problems) {
     const certain = checks.filter((one) => !("run" in one));
-    const { score } = await check({ prompt, checks: certain }, textOf(completion));
+    const { score } = await attempt(complete, text, { prompt, checks: certain });
     scores.push(certain.length < checks.length ? score / 2 : score);
   }
   return mean(scores);

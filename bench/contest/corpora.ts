@@ -23,7 +23,7 @@ const FIRST_PILOT_SEED = 100;
 type Pool = "contest" | "pilot";
 
 /** A house's rules, which no model can know: the folder for each ending. */
-const FOLDERS: Record<Pool, Record<string, string[]>> = {
+export const FOLDERS: Record<Pool, Record<string, string[]>> = {
   contest: {
     src: ["py", "rs"],
     art: ["png", "svg"],

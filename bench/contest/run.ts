@@ -3,10 +3,10 @@ import { join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import pLimit from "p-limit";
 import { parse } from "yaml";
-import { sealedScore } from "./check.ts";
+import { scoreOn } from "./check.ts";
 import { type Corpus, type CorpusName, corpusOf } from "./corpora.ts";
 import type { Adoption } from "./job.ts";
-import { openModel } from "./model.ts";
+import { COMMON, modelOf } from "./options.ts";
 import { type Call, openProxy } from "./proxy.ts";
 import { type Result, tableOf } from "./table.ts";
 import { TOOLS } from "./tools.ts";
@@ -18,36 +18,36 @@ interface Finished {
 
 const { values: options } = parseArgs({
   options: {
-    url: { type: "string", default: "http://127.0.0.1:8080/v1" },
-    model: { type: "string", default: "smollm3-3b" },
-    python: { type: "string", default: "python3" },
-    work: { type: "string", default: ".cache/contest" },
+    ...COMMON,
     tools: { type: "string", default: "evolve,gepa,skillopt" },
     corpora: { type: "string", default: "gym,folders,coin" },
     seeds: { type: "string", default: "1,2,3" },
     calls: { type: "string", default: "120" },
     settings: { type: "string" },
-    parallel: { type: "string", default: "4" },
   },
 });
 const { model, python } = options;
 const allowance = Number(options.calls);
 const settings = parse(options.settings ?? "{}");
-mkdirSync(options.work, { recursive: true });
-const complete = openModel(options.url, model, join(options.work, "completions.jsonl"));
+const complete = modelOf(options);
 
 /** A tool's finished run is not repeated. Any other starts over, on the completions that were kept. */
 async function resultOf(tool: string, name: CorpusName, seed: number): Promise<Result> {
-  const folder = resolve(options.work, `${allowance}${options.settings?.replace(/\W+/g, "-") ?? ""}`, `${name}-${tool}-${seed}`);
+  const folder = resolve(
+    options.work,
+    `${allowance}${options.settings?.replace(/\W+/g, "-") ?? ""}`,
+    `${name}-${tool}-${seed}`,
+  );
   const corpus = await corpusOf(name, seed, python);
   const file = join(folder, "finished.json");
   if (!existsSync(file)) writeFileSync(file, JSON.stringify(await play(tool, folder, corpus, seed), null, 2));
   const { adopted, calls }: Finished = JSON.parse(readFileSync(file, "utf8"));
 
+  const sealed = corpus.tasks.filter(({ split }) => split === "sealed");
   const texts = [];
   for (const { text, at } of [{ text: corpus.start, at: 0 }, ...adopted]) {
     const after = calls.filter((call) => call.at <= at).length;
-    texts.push({ after, sealed: await sealedScore(complete, corpus, text) });
+    texts.push({ after, sealed: await scoreOn(complete, text, sealed) });
   }
   const steps = texts.map(({ after, sealed }) => `${sealed.toFixed(2)} after ${after}`);
   console.error(`${name}, ${tool}, seed ${seed}: ${steps.join(", ")}`);

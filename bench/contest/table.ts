@@ -19,8 +19,12 @@ const COLUMNS: Record<string, (runs: Result[]) => string | number> = {
   Adopted: (runs) => runs.flatMap(stepsOf).length,
   Harmful: (runs) => runs.flatMap(stepsOf).filter((step) => step < 0).length,
   Calls: (runs) => Math.round(mean(runs.map(({ calls }) => calls.length))),
-  "Proposer calls": (runs) => mean(runs.map(({ calls }) => calls.filter(({ role }) => role === "proposer").length)).toFixed(1),
-  Tokens: (runs) => Math.round(sum(runs.flatMap(({ calls }) => calls.map(({ tokens }) => tokens))) / runs.length).toLocaleString("en"),
+  "Proposer calls": (runs) =>
+    mean(runs.map(({ calls }) => calls.filter(({ role }) => role === "proposer").length)).toFixed(1),
+  "Cut short": (runs) =>
+    runs.flatMap(({ calls }) => calls).filter(({ role, cutShort }) => role === "proposer" && cutShort).length,
+  Tokens: (runs) =>
+    Math.round(sum(runs.flatMap(({ calls }) => calls.map(({ tokens }) => tokens))) / runs.length).toLocaleString("en"),
 };
 
 /** One row for each corpus and tool. Adopted and harmful changes are totals, and the rest are means over seeds. */
@@ -30,12 +34,17 @@ export function tableOf(results: Result[]): string {
     const runs = results.filter((result) => nameOf(result) === name);
     return [name, ...Object.values(COLUMNS).map((cell) => cell(runs))];
   });
-  const header = ["Corpus", "Tool", ...Object.keys(COLUMNS)];
-  return [header, header.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+  return markdownTable(["Corpus", "Tool", ...Object.keys(COLUMNS)], rows);
 }
 
+export const markdownTable = (header: string[], rows: (string | number)[][]): string =>
+  [header, header.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
+
 /** The run as it stood when half of its allowance was spent. */
-const halfOf = (run: Result): Result => ({ ...run, texts: run.texts.filter(({ after }) => after <= run.allowance / 2) });
+const halfOf = (run: Result): Result => ({
+  ...run,
+  texts: run.texts.filter(({ after }) => after <= run.allowance / 2),
+});
 const startOf = ({ texts }: Result): number => texts[0]?.sealed ?? 0;
 const gainOf = (run: Result): number => (run.texts.at(-1)?.sealed ?? 0) - startOf(run);
 const stepsOf = ({ texts }: Result): number[] =>
