@@ -1,20 +1,21 @@
-targets:
-  - AGENTS.md
+targets: [AGENTS.md]
 corpus: tasks.jsonl
 agent:
   kind: builtin
   provider: openai
   baseUrl: http://127.0.0.1:8080/v1
-  model: smollm2-1.7b-instruct
+  model: smollm3-3b
   tools: false
+  temperature: 0
+  maxTokens: 8
 proposer:
   kind: builtin
   provider: openai
   baseUrl: http://127.0.0.1:8080/v1
-  model: smollm2-1.7b-instruct
+  model: smollm3-3b
   tools: false
-budget:
-  trials: 80
+  temperature: 0.7
+  maxTokens: 512
+budget: { trials: 120 }
 workers: 1
-gate:
-  costMetric: none
+gate: { costMetric: none }
