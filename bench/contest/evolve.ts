@@ -3,12 +3,12 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { stringify } from "yaml";
 import { generationFiles, listGenerations } from "../../src/store/generations.ts";
-import { type Adoption, type Job, runIn } from "./job.ts";
+import { type Job, runIn } from "./job.ts";
 
 const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
 
 /** evolve through its command line, in a home that holds the sealed tasks too, as a user's would. */
-export async function runEvolve({ folder, url, model, corpus, calls, settings }: Job): Promise<Adoption[]> {
+export async function runEvolve({ folder, url, model, corpus, calls, settings }: Job): Promise<string[]> {
   const agentFor = (role: string) => ({
     kind: "builtin",
     provider: "openai",
@@ -35,9 +35,6 @@ export async function runEvolve({ folder, url, model, corpus, calls, settings }:
   await runIn(folder, process.execPath, [CLI, "run", "--generations", `${calls}`]);
   const promoted = (await listGenerations(folder)).filter(({ outcome }) => outcome?.decision === "promote");
   return Promise.all(
-    promoted.map(async ({ id, outcome }) => ({
-      text: await readFile(join(generationFiles(folder, id).overlay, "AGENTS.md"), "utf8"),
-      at: Date.parse(outcome?.createdAt ?? ""),
-    })),
+    promoted.map(({ id }) => readFile(join(generationFiles(folder, id).overlay, "AGENTS.md"), "utf8")),
   );
 }

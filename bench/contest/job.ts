@@ -16,12 +16,6 @@ export interface Job {
   settings: object;
 }
 
-/** A text that became the tool's best, and the time at which it did. */
-export interface Adoption {
-  text: string;
-  at: number;
-}
-
 /** A clean environment keeps the user's keys and endpoints from the tools. */
 export function runIn(folder: string, program: string, args: string[]) {
   return execa(program, args, {

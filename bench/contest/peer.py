@@ -29,5 +29,5 @@ def check(task, answer):
 
 
 def finish(adopted):
-    """`adopted` holds each text that became the tool's best, in order, with the time in seconds at which it did."""
-    Path("adopted.json").write_text(json.dumps([{"text": text, "at": 1000 * at} for text, at in adopted]))
+    """`adopted` holds each text that became the tool's best, in order."""
+    Path("adopted.json").write_text(json.dumps(adopted))

@@ -10,8 +10,6 @@ import { type Complete, type Messages, type Role, textOf } from "./model.ts";
 
 export interface Call {
   role: Role;
-  /** When it was answered. */
-  at: number;
   tokens: number;
   cutShort: boolean;
 }
@@ -42,7 +40,7 @@ export async function openProxy({ complete, corpus, seed, allowance, log }: Setu
     const completion = await complete(role, messages, sample);
     const { usage, choices } = completion;
     const tokens = usage.prompt_tokens + usage.completion_tokens;
-    calls.push({ role, at: Date.now(), tokens, cutShort: choices[0]?.finish_reason === "length" });
+    calls.push({ role, tokens, cutShort: choices[0]?.finish_reason === "length" });
     appendFileSync(log, `${JSON.stringify({ role, messages, answer: textOf(completion) })}\n`);
     return [200, completion];
   }

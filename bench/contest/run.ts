@@ -5,14 +5,13 @@ import pLimit from "p-limit";
 import { parse } from "yaml";
 import { scoreOn } from "./check.ts";
 import { type Corpus, type CorpusName, corpusOf } from "./corpora.ts";
-import type { Adoption } from "./job.ts";
 import { COMMON, modelOf } from "./options.ts";
 import { type Call, openProxy } from "./proxy.ts";
 import { type Result, tableOf } from "./table.ts";
 import { TOOLS } from "./tools.ts";
 
 interface Finished {
-  adopted: Adoption[];
+  adopted: string[];
   calls: Call[];
 }
 
@@ -30,28 +29,21 @@ const { model, python } = options;
 const allowance = Number(options.calls);
 const settings = parse(options.settings ?? "{}");
 const complete = modelOf(options);
+const setup = `${model} ${allowance} ${options.settings ?? ""}`.match(/\w+/g)?.join("-") ?? "";
 
 /** A tool's finished run is not repeated. Any other starts over, on the completions that were kept. */
 async function resultOf(tool: string, name: CorpusName, seed: number): Promise<Result> {
-  const folder = resolve(
-    options.work,
-    `${allowance}${options.settings?.replace(/\W+/g, "-") ?? ""}`,
-    `${name}-${tool}-${seed}`,
-  );
+  const folder = resolve(options.work, setup, `${name}-${tool}-${seed}`);
   const corpus = await corpusOf(name, seed, python);
   const file = join(folder, "finished.json");
   if (!existsSync(file)) writeFileSync(file, JSON.stringify(await play(tool, folder, corpus, seed), null, 2));
   const { adopted, calls }: Finished = JSON.parse(readFileSync(file, "utf8"));
 
   const sealed = corpus.tasks.filter(({ split }) => split === "sealed");
-  const texts = [];
-  for (const { text, at } of [{ text: corpus.start, at: 0 }, ...adopted]) {
-    const after = calls.filter((call) => call.at <= at).length;
-    texts.push({ after, sealed: await scoreOn(complete, text, sealed) });
-  }
-  const steps = texts.map(({ after, sealed }) => `${sealed.toFixed(2)} after ${after}`);
-  console.error(`${name}, ${tool}, seed ${seed}: ${steps.join(", ")}`);
-  return { tool, corpus: name, seed, allowance, calls, texts };
+  const scores: number[] = [];
+  for (const text of [corpus.start, ...adopted]) scores.push(await scoreOn(complete, text, sealed));
+  console.error(`${name}, ${tool}, seed ${seed}: ${scores.map((score) => score.toFixed(2)).join(" → ")}`);
+  return { tool, corpus: name, seed, calls, scores };
 }
 
 async function play(tool: string, folder: string, corpus: Corpus, seed: number): Promise<Finished> {

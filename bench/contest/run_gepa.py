@@ -1,13 +1,10 @@
 """GEPA with its default adapter, prompt, minibatch and Pareto selection."""
 
-import time
-
 import gepa
 from gepa.adapters.default_adapter.default_adapter import EvaluationResult
 from peer import Spent, chat, check, finish, job
 
 refusals = []
-scored_at = {}
 
 
 def ask(role, messages):
@@ -16,12 +13,6 @@ def ask(role, messages):
     except Spent:
         refusals.append(role)
         raise
-
-
-def is_over(state):
-    """GEPA asks this between its steps, so it also tells when each candidate had its validation score."""
-    scored_at.setdefault(len(state.program_candidates) - 1, time.time())
-    return bool(refusals)
 
 
 def examples(tasks):
@@ -35,11 +26,10 @@ result = gepa.optimize(
     task_lm=lambda messages: ask("agent", messages),
     reflection_lm=lambda prompt: ask("proposer", [{"role": "user", "content": prompt}]),
     evaluator=lambda task, answer: EvaluationResult(**check(task, answer)),
-    stop_callbacks=is_over,
+    stop_callbacks=lambda state: bool(refusals),
     raise_on_exception=False,
     seed=job["seed"],
 )
 
 scores = result.val_aggregate_scores
-best = [at for at in range(1, len(scores)) if scores[at] > max(scores[:at])]
-finish([(result.candidates[at]["system_prompt"], scored_at[at]) for at in best])
+finish([result.candidates[at]["system_prompt"] for at in range(1, len(scores)) if scores[at] > max(scores[:at])])

@@ -89,5 +89,4 @@ except Spent:
     pass
 
 steps = [step["step"] for step in json.loads(Path("out/history.json").read_bytes()) if step["action"] == "accept_new_best"]
-skills = [Path(f"out/skills/skill_v{step:04d}.md") for step in steps]
-finish([(skill.read_text(), skill.stat().st_mtime) for skill in skills])
+finish([Path(f"out/skills/skill_v{step:04d}.md").read_text() for step in steps])

@@ -5,17 +5,15 @@ export interface Result {
   tool: string;
   corpus: string;
   seed: number;
-  allowance: number;
   calls: Call[];
-  /** The start text, then each text that the tool adopted, with the calls made by then and its sealed score. */
-  texts: { after: number; sealed: number }[];
+  /** The sealed score of the start text, then of each text that the tool adopted. */
+  scores: number[];
 }
 
 const COLUMNS: Record<string, (runs: Result[]) => string | number> = {
   Start: (runs) => Math.round(100 * mean(runs.map(startOf))),
   Gain: (runs) => points(mean(runs.map(gainOf))),
   "By seed": (runs) => runs.map((run) => points(gainOf(run))).join(", "),
-  "At half": (runs) => points(mean(runs.map(halfOf).map(gainOf))),
   Adopted: (runs) => runs.flatMap(stepsOf).length,
   Harmful: (runs) => runs.flatMap(stepsOf).filter((step) => step < 0).length,
   Calls: (runs) => Math.round(mean(runs.map(({ calls }) => calls.length))),
@@ -40,13 +38,7 @@ export function tableOf(results: Result[]): string {
 export const markdownTable = (header: string[], rows: (string | number)[][]): string =>
   [header, header.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
 
-/** The run as it stood when half of its allowance was spent. */
-const halfOf = (run: Result): Result => ({
-  ...run,
-  texts: run.texts.filter(({ after }) => after <= run.allowance / 2),
-});
-const startOf = ({ texts }: Result): number => texts[0]?.sealed ?? 0;
-const gainOf = (run: Result): number => (run.texts.at(-1)?.sealed ?? 0) - startOf(run);
-const stepsOf = ({ texts }: Result): number[] =>
-  texts.slice(1).map(({ sealed }, before) => sealed - (texts[before]?.sealed ?? 0));
+const startOf = ({ scores }: Result): number => scores[0] ?? 0;
+const gainOf = (run: Result): number => (run.scores.at(-1) ?? 0) - startOf(run);
+const stepsOf = ({ scores }: Result): number[] => scores.slice(1).map((score, before) => score - (scores[before] ?? 0));
 const points = (share: number): string => Math.round(100 * share).toLocaleString("en", { signDisplay: "exceptZero" });

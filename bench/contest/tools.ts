@@ -2,10 +2,10 @@ import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 import { runEvolve } from "./evolve.ts";
-import { type Adoption, type Job, runIn } from "./job.ts";
+import { type Job, runIn } from "./job.ts";
 
 /** Runs a tool to its end, and gives each text that it adopted, in order. */
-type Tool = (job: Job) => Promise<Adoption[]>;
+type Tool = (job: Job) => Promise<string[]>;
 
 export const TOOLS: Record<string, Tool> = {
   evolve: runEvolve,

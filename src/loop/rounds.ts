@@ -71,7 +71,7 @@ async function nextRound({ rig, corpus, train }: Loop, shop: Workshop, rounds: R
   const arm = rounds.won.length > 0 ? { ...shop.arm, name: "race", targets } : shop.arm;
   const notebook = [...shop.notebook, ...rounds.tries.map((one) => ({ ...one, generation: shop.id, stands: true }))];
   const bundle = await shop.stageEvidence(round, arm, notebook);
-  // With no failure the aim is a lower cost. No race can judge such an edit, so it is combined with no other.
+  // With no failure the aim is a lower cost. No race can rank such an edit, so it is combined with no other.
   const last = findingsOf(bundle).causes.length === 0;
   if (last && rounds.won.length > 0) return { ...rounds, last };
 

@@ -7,7 +7,7 @@ import { type Call, type Offer, offersOf, wasRejected } from "./offers.ts";
 import { type Assignment, ideaOf } from "./prompt.ts";
 import { race } from "./race.ts";
 import { pickTeam } from "./team.ts";
-import { type Course, openTrack } from "./track.ts";
+import { type Course, lossOf, openTrack } from "./track.ts";
 
 export interface Brief extends Call, Course {
   /** From 1. After the first, `incumbent` holds the edits that won the earlier rounds. */
@@ -71,11 +71,14 @@ async function bestOf(rig: Rig, brief: Brief, runners: Offer[]): ReturnType<type
   if (!first) return { spare: [] };
   const { rounds, tasks } = racePlanOf(rig.project.config);
   const track = await openTrack(rig, brief, brief.notebook.length);
-  // With no failure to fix, the aim is a lower cost, which a few trials cannot rank.
-  if (track.failing.length === 0 || (runners.length === 1 && rounds === 1)) {
-    return { team: { overlay: first.overlay, members: [first] }, spare: [] };
-  }
+  const unopposed = { team: { overlay: first.overlay, members: [first] }, spare: [] };
+  if (runners.length === 1 && rounds === 1) return unopposed;
   rig.onEvent({ type: "stage", name: "race" });
+  // With no failure to fix, the aim is a lower cost. A few trials cannot rank that, but they show a rule that was cut.
+  if (track.failing.length === 0) {
+    const slack = rig.project.config.gate.margin * track.passing.length;
+    return (await lossOf(first.overlay, track, (loss) => loss > slack)) > slack ? { spare: [] } : unopposed;
+  }
   const allows = async (overlay: Overlay) => (await brief.vet(overlay)).problems.length === 0;
   return pickTeam(track, await race(track, runners, tasks), { targets: brief.incumbent.targets, allows });
 }

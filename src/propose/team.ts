@@ -4,7 +4,7 @@ import type { Targets } from "../domain/targets.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { mergeOverlays } from "./merge.ts";
 import { type Finisher, promiseOf, type Runner } from "./race.ts";
-import type { Track } from "./track.ts";
+import { lossOf, type Track } from "./track.ts";
 
 export interface Team<Entry extends Runner> {
   overlay: Overlay;
@@ -65,8 +65,6 @@ async function combine<Entry extends Runner>(finishers: Finisher<Entry>[], { tar
 
 /** A task that passed can only be lost, so those come last and are skipped once the gain is gone. */
 async function gainOf(overlay: Overlay, track: Track): Promise<number> {
-  const entries = (tasks: PinnedTask[]): [Overlay, PinnedTask][] => tasks.map((task) => [overlay, task]);
-  const won = sum(await track.gains(entries(track.failing)));
-  const lost = sum(await track.gains(entries(track.passing), (losses) => won + sum(losses) <= 0));
-  return Math.max(0, won + lost);
+  const won = sum(await track.gains(track.failing.map((task) => [overlay, task])));
+  return Math.max(0, won - (await lossOf(overlay, track, (loss) => loss >= won)));
 }

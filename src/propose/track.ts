@@ -1,4 +1,4 @@
-import { mean } from "simple-statistics";
+import { mean, sum } from "simple-statistics";
 import type { Arm } from "../domain/arm.ts";
 import { type Overlay, withOverlay } from "../domain/overlay.ts";
 import { seededRandom, shuffled } from "../domain/random.ts";
@@ -45,4 +45,10 @@ export async function openTrack(rig: Rig, { uid, arm, train }: Course, seed: num
       return gainsOf(trials);
     },
   };
+}
+
+/** What an overlay loses on the passing tasks. It runs no more of them once that is `tooMuch`. */
+export async function lossOf(overlay: Overlay, track: Track, tooMuch: (loss: number) => boolean): Promise<number> {
+  const entries = track.passing.map((task): [Overlay, PinnedTask] => [overlay, task]);
+  return -sum(await track.gains(entries, (gains) => tooMuch(-sum(gains))));
 }

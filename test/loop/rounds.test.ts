@@ -81,3 +81,10 @@ test("a proposer without tools is asked about each label, and a stale line makes
   expect((await json()).generations).toMatchObject([{ decision: "promote" }]);
   expect(linesOf(read("generations/0001/overlay/AGENTS.md"))).toEqual(["# Rules", "png goes in art", "sh goes in ops"]);
 });
+
+test("with nothing to fix, a shorter text that cuts a needed rule has no held-out trial", async () => {
+  const config = { race: { rounds: 2 }, proposer: shell("echo '# Rules' > AGENTS.md; echo Shorter"), workers: 1 };
+  const { json, trials } = project({ config, files: { "AGENTS.md": "# Rules\nalpha\n" } });
+  expect((await json()).generations).toMatchObject([{ decision: "keep_incumbent", trials: 0 }]);
+  expect(trials().filter(({ arm }) => arm === "race")).toHaveLength(1);
+});
