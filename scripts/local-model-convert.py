@@ -1,7 +1,7 @@
 """Usage: local-model-convert.py REPO OUT.gguf
 
-Downloads a SmolLM2 or SmolLM3 model from Hugging Face and writes it as a 16-bit GGUF file.
-conda-forge's llama.cpp has no converter, and llama.cpp's own needs PyTorch.
+Downloads a SmolLM2 or SmolLM3 model from Hugging Face and writes it as a 4-bit GGUF file.
+llama.cpp's own converter needs PyTorch.
 """
 
 import json
@@ -30,6 +30,8 @@ def main(repo, out):
     folder = Path(snapshot_download(repo, allow_patterns=FILES))
     config = json.loads((folder / "config.json").read_bytes())
     writer = gguf.GGUFWriter(out, config["model_type"])
+    writer.add_file_type(gguf.LlamaFileType.MOSTLY_Q4_0)
+    writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
     add_shape(writer, config)
     add_vocabulary(writer, folder, config)
     add_weights(writer, folder, config)
@@ -72,8 +74,15 @@ def add_weights(writer, folder, config):
         for name, tensor in load_file(file).items():
             if name.endswith(("q_proj.weight", "k_proj.weight")):
                 tensor = pair_rotary_rows(tensor, config["hidden_size"] // config["num_attention_heads"])
-            stored = tensor.astype(np.float32 if tensor.ndim == 1 else np.float16)
-            writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), stored)
+            kind = storage_of(name, tensor)
+            stored = gguf.quantize(tensor.astype(np.float32), kind)
+            writer.add_tensor(names.get_name(name, try_suffixes=[".weight"]), stored, raw_dtype=kind)
+
+
+def storage_of(name, tensor):
+    """The embeddings are the output layer too, and at 4 bits they garble the answers."""
+    kinds = gguf.GGMLQuantizationType
+    return kinds.F32 if tensor.ndim == 1 else kinds.Q8_0 if "embed_tokens" in name else kinds.Q4_0
 
 
 def pair_rotary_rows(tensor, head_size):
