@@ -99,10 +99,10 @@ test("a rejected idea is not tested again", async () => {
 });
 
 test("candidates race on train tasks, and those that help are combined", async () => {
-  const byCause = `n=$(grep -o 'Work on cause [0-9]' | tr -dc 0-9); word=$(sed -n "s/^\${n:-9}\\. .*needs \\([a-z]*\\).*/\\1/p" /evidence/index.md); echo "\${word:-nothing}" >> AGENTS.md; echo "Teach $word"`;
+  const byCause = `n=$(grep -o 'Work on cause [0-9]' | tr -dc 0-9); word=$(sed -n "s/^\${n:-9}\\. .*needs \\([a-z]*\\).*/\\1/p" /evidence/index.md | grep -v gamma); echo "\${word:-nothing}" >> AGENTS.md; echo "Teach $word"`;
   const { json, read, readJson } = project({
-    words: ["alpha", "beta"],
-    train: 4,
+    words: ["alpha", "beta", "gamma"],
+    train: 6,
     config: { agent: shell(`${OBEDIENT}; echo $word > word`), proposer: shell(byCause), race: { candidates: 3 } },
     task: { checks: [{ run: 'test -f done || { echo "It needs $(cat word)"; exit 1; }' }] },
   });
