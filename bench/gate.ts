@@ -5,6 +5,7 @@ import { quoteGate } from "../src/gate/quote.ts";
 import { evolve, gainsFound, measure, type Name, type Outcomes, perGain, tuned, WORLDS } from "./gate/measure.ts";
 import { fixedSample, higherScore, pace, type Rule, sequential } from "./gate/rivals.ts";
 import { type Setting, TRAPS, USUAL, worldOf } from "./gate/worlds.ts";
+import { markdownTable } from "./markdown.ts";
 
 const repeats = Number(process.argv[2] ?? 1000);
 const TOSS_UPS = { mixed: 0.5, spread: 0 };
@@ -27,7 +28,7 @@ const SETTINGS: Record<string, Partial<Setting>> = {
 const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
 
 function table(head: string[], rows: string[][]): void {
-  console.log(`${[head, head.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n")}\n`);
+  console.log(`${markdownTable(head, rows)}\n`);
 }
 
 const rivalsByCorpus = new Map<string, Rule[]>();

@@ -7,11 +7,11 @@ import type { Case } from "../../src/evidence/case.ts";
 import { causesOf, expectedIn } from "../../src/evidence/causes.ts";
 import { editsIn } from "../../src/propose/one-turn/edits.ts";
 import { oneTurnPrompt } from "../../src/propose/one-turn/prompt.ts";
+import { markdownTable } from "../markdown.ts";
 import { attempt, scoreOn } from "./check.ts";
 import { type Corpus, type CorpusName, corpusOf, FOLDERS } from "./corpora.ts";
 import { textOf } from "./model.ts";
 import { COMMON, modelOf } from "./options.ts";
-import { markdownTable } from "./table.ts";
 
 const SEEDS = [100, 101];
 const PROPOSALS = [0, 1, 2, 3];

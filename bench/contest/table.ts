@@ -1,4 +1,5 @@
 import { mean, sum } from "simple-statistics";
+import { markdownTable } from "../markdown.ts";
 import type { Call } from "./proxy.ts";
 
 export interface Result {
@@ -34,9 +35,6 @@ export function tableOf(results: Result[]): string {
   });
   return markdownTable(["Corpus", "Tool", ...Object.keys(COLUMNS)], rows);
 }
-
-export const markdownTable = (header: string[], rows: (string | number)[][]): string =>
-  [header, header.map(() => "---"), ...rows].map((cells) => `| ${cells.join(" | ")} |`).join("\n");
 
 const startOf = ({ scores }: Result): number => scores[0] ?? 0;
 const gainOf = (run: Result): number => (run.scores.at(-1) ?? 0) - startOf(run);

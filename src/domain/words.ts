@@ -31,3 +31,6 @@ export function clip(text: string, characters: number): string {
   const half = Math.floor(characters / 2);
   return `${text.slice(0, half)} […] ${text.slice(-half)}`.toWellFormed();
 }
+
+/** Ends the last line, if there is one and it has no end. */
+export const withLineEnd = (text: string, end = "\n"): string => text.replace(/(?<=[^\n])$/, end);

@@ -40,7 +40,7 @@ function complaintsOf(one: Case, labelled: boolean): Complaint[] {
   }
   const complaints = failedFeedback(one).map((feedback) => {
     const mismatch = mismatchIn(feedback);
-    return (mismatch && complaintOf(mismatch, labelled)) ?? { cause: gistOfFeedback(feedback) };
+    return mismatch ? complaintOf(mismatch, labelled) : { cause: gistOfFeedback(feedback) };
   });
   const telling = complaints.filter(({ cause }) => cause);
   return telling.length > 0 ? telling : [{ cause: "A check failed." }];

@@ -90,13 +90,13 @@ export async function quoteRun(
   const races = fewest * plan.rounds > 1;
   // Rounds end early when they stop winning. At worst, a combination fails on the train tasks and its best runs them too.
   const proposing = {
-    typical: { rounds: Math.ceil(plan.rounds / 2), each: fewest, train: allTrain },
-    high: { rounds: plan.rounds, each: most, train: 2 * allTrain },
+    typical: { rounds: Math.ceil(plan.rounds / 2), each: fewest, checked: allTrain },
+    high: { rounds: plan.rounds, each: most, checked: 2 * allTrain },
   };
   const costOf = (trainTrials: number, spend: Spend, how: keyof CostRange): Cost => {
-    const { rounds: count, each, train } = proposing[how];
+    const { rounds: count, each, checked } = proposing[how];
     const proposals = count * each;
-    const raced = races ? proposals * plan.tasks + count * train : 0;
+    const raced = races ? proposals * plan.tasks + count * checked : 0;
     const agents = Math.round(trainTrials + raced + spend.trials[how]);
     const rounds = Math.ceil(trainTrials / workers) + Math.ceil(raced / workers) + spend.rounds[how];
     return {

@@ -1,6 +1,7 @@
 import { diffLines } from "diff";
 import type { Overlay } from "../domain/overlay.ts";
 import type { Targets } from "../domain/targets.ts";
+import { withLineEnd } from "../domain/words.ts";
 
 /** Puts `text` in place of the base's characters from `start` to `end`. */
 interface Edit {
@@ -28,9 +29,8 @@ export function mergeOverlays(targets: Targets, first: Overlay, second: Overlay)
 function mergeTexts(given: string, ours: string, theirs: string): string | undefined {
   // Without its line end, the last line would be changed by every edit that adds to the file.
   const end = given.includes("\r\n") ? "\r\n" : "\n";
-  const ended = (text: string): string => text.replace(/(?<=[^\n])$/, end);
-  const base = ended(given);
-  const all = [ours, theirs].flatMap((text) => editsOf(base, ended(text)));
+  const base = withLineEnd(given, end);
+  const all = [ours, theirs].flatMap((text) => editsOf(base, withLineEnd(text, end)));
   const edits = [...new Map(all.map((edit) => [JSON.stringify(edit), edit])).values()];
   let [text, at] = ["", 0];
   for (const edit of edits.sort((a, b) => a.start - b.start || a.end - b.end)) {

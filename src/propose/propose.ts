@@ -55,7 +55,7 @@ export const BETWEEN_PROPOSALS = "\n\n---\n\n";
 function assignmentsOf(rig: Rig, { bundle, proposer, notebook, round }: Brief): Assignment[] {
   const { fewest, most } = racePlanOf(rig.project.config).candidates;
   const { causes } = findingsOf(bundle);
-  // With no failure there is no race, and only one proposal could be used.
+  // With no failure, nothing can rank proposals, so only one could be used.
   const count = causes.length === 0 ? 1 : Math.max(fewest, Math.min(most, causes.length));
   const isDealt = causes.length > 0 && (count > 1 || isOneTurn(proposer.agent));
   const rejections = notebook.filter(wasRejected).length;
@@ -70,10 +70,10 @@ async function bestOf(rig: Rig, brief: Brief, runners: Offer[]): ReturnType<type
   const [first] = runners;
   if (!first) return { spare: [] };
   const { rounds, tasks } = racePlanOf(rig.project.config);
-  const track = await openTrack(rig, brief, brief.notebook.length);
   const unopposed = { team: { overlay: first.overlay, members: [first] }, spare: [] };
   if (runners.length === 1 && rounds === 1) return unopposed;
   rig.onEvent({ type: "stage", name: "race" });
+  const track = await openTrack(rig, brief, brief.notebook.length);
   // With no failure to fix, the aim is a lower cost. A few trials cannot rank that, but they show a rule that was cut.
   if (track.failing.length === 0) {
     const slack = rig.project.config.gate.margin * track.passing.length;

@@ -2,6 +2,7 @@ import { parseDocument } from "yaml";
 import type { Cause, Findings } from "../../domain/bundle.ts";
 import { splitFrontMatter } from "../../domain/front-matter.ts";
 import { isSkill, skillOf, type Targets } from "../../domain/targets.ts";
+import { withLineEnd } from "../../domain/words.ts";
 import { rightAnswerOf } from "./prompt.ts";
 
 /** What a file could become, and the reviewer's account of it. */
@@ -40,7 +41,7 @@ export function editsIn(whole: string, text: string, findings: Findings, focus?:
   if (focus.skill) return header ? described(header, body, line) : [];
 
   const head = text.slice(0, text.length - body.length);
-  const after = (kept: string): string => `${(head + kept).replace(/(?<=[^\n])$/, "\n")}${line}\n`;
+  const after = (kept: string): string => `${withLineEnd(head + kept)}${line}\n`;
   const fresh = focus.label ? withoutStaleLines(body, findings, focus) : body;
   return [
     { idea: line, text: after(body) },
