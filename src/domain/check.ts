@@ -50,11 +50,26 @@ function unknownKind(keys: string[]): string {
   return `this is no kind of check: it needs one of the keys ${MARKS.join(", ")}`;
 }
 
+/** One thing that a check found wrong, as plain text. */
+export const checkFailureSchema = z.object({
+  /** The test that failed, if the check ran tests. Otherwise the failure is that of the check's own rule. */
+  test: z.string().optional(),
+  kind: z.string(),
+  expected: z.string().optional(),
+  got: z.string().optional(),
+});
+export type CheckFailure = z.infer<typeof checkFailureSchema>;
+
 export const checkResultSchema = z.object({
   name: z.string(),
   score: z.number().min(0).max(1),
   feedback: z.string(),
   /** Any further numbers that the check emitted. */
   metrics: z.record(z.string(), z.number()).optional(),
+  failures: z.array(checkFailureSchema).optional(),
+  /** Only a house rule has this. */
+  rule: z.enum(["kept", "broken", "no-occasion"]).optional(),
+  /** Why the check gave no result, such as a runner that is missing. The agent's work may be the cause. */
+  unrunnable: z.string().optional(),
 });
 export type CheckResult = z.infer<typeof checkResultSchema>;
