@@ -12,7 +12,7 @@ const rewardSchema = z.number().min(0).max(1);
 export const checkCommand: Grader<"command"> = async (check, attempt, signal) => {
   const rewardFiles = listOf(check.reward);
   const reports = [...rewardFiles, ...listOf(check.metrics)];
-  const executed = await execute({ ...check, reports, discard: check.own === true }, attempt, signal);
+  const executed = await execute({ ...check, reports, discard: Boolean(check.own || check.rule) }, attempt, signal);
   const problems = await problemsOf(check, executed, signal);
 
   // bc prints a half as ".5", which is no JSON.

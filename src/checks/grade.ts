@@ -1,4 +1,5 @@
 import { type CheckKind, type CheckOf, type CheckResult, type CheckSpec, kindOf } from "../domain/check.ts";
+import { ruleName } from "../domain/house-rules.ts";
 import { folderMatcher } from "../domain/targets.ts";
 import { clip, some } from "../domain/words.ts";
 import { checkAnswer } from "./answer.ts";
@@ -9,10 +10,12 @@ import { checkFiles } from "./files.ts";
 import { checkFindings } from "./findings.ts";
 import type { Grader } from "./grader.ts";
 import { checkKeptTests } from "./keep-tests.ts";
+import { hasOccasion } from "./occasion.ts";
 import { checkOrder } from "./order.ts";
 import { checkPattern } from "./pattern.ts";
 import { SlowPattern } from "./regex.ts";
 import { checkRubric } from "./rubric.ts";
+import { type Graded, isOwn, scoreOf, weightOf } from "./score.ts";
 import { inspectedBy } from "./scripts.ts";
 import { checkSkill } from "./skill.ts";
 import { bearsOnTests, resetTestConfig } from "./test-config.ts";
@@ -35,19 +38,14 @@ const GRADERS: { [Kind in CheckKind]: Grader<Kind> } = {
 const MOST_NAME_CHARACTERS = 100;
 const MOST_FEEDBACK_CHARACTERS = 6000;
 
-interface Graded {
-  check: CheckSpec;
-  result: CheckResult;
-}
-
 /** Runs the task's checks on what the agent left. A judge's outage throws `FaultError`. */
 export async function grade(attempt: Attempt, signal: AbortSignal): Promise<Grade> {
   const { checks } = attempt.task;
-  const hidden = checks.filter((check) => "run" in check).filter((check) => !isOwn(check));
+  const hidden = checks.filter((check) => "run" in check).filter((check) => !isOwn(check) && !check.rule);
   const graded: Graded[] = [];
   // These go first, while the workspace holds the agent's work alone.
-  for (const check of checks.filter((check) => !("run" in check) || isOwn(check))) {
-    graded.push({ check, result: await runCheck(check, attempt, signal) });
+  for (const check of checks.filter((check) => !("run" in check) || isOwn(check) || check.rule)) {
+    graded.push({ check, result: await (check.rule ? runRule : runCheck)(check, attempt, signal) });
   }
 
   if (hidden.length > 0) await attempt.layHidden();
@@ -61,6 +59,12 @@ export async function grade(attempt: Attempt, signal: AbortSignal): Promise<Grad
 
   graded.sort((a, b) => checks.indexOf(a.check) - checks.indexOf(b.check));
   return { score: scoreOf(graded), checks: graded.map(({ result }) => result) };
+}
+
+/** Runs this check in place of the task's. A house rule leaves the workspace as it was, so several can follow it. */
+export async function gradeOne(check: CheckSpec, attempt: Attempt, signal: AbortSignal): Promise<CheckResult> {
+  const { checks } = await grade({ ...attempt, task: { ...attempt.task, checks: [check] } }, signal);
+  return checks[0] as CheckResult;
 }
 
 export const needsJudge = (checks: readonly CheckSpec[]): boolean => checks.some((check) => "rubric" in check);
@@ -77,6 +81,14 @@ async function inRunningOrder(checks: CheckOf<"command" | "tests">[], attempt: A
   return planned.sort((a, b) => Number(b.early) - Number(a.early));
 }
 
+async function runRule(rule: CheckSpec, attempt: Attempt, signal: AbortSignal): Promise<CheckResult> {
+  if (!hasOccasion(rule, attempt)) {
+    return { name: ruleName(rule), score: 1, feedback: "The work gave no occasion for it.", rule: "no-occasion" };
+  }
+  const result = await runCheck(rule, attempt, signal);
+  return { ...result, name: ruleName(rule), rule: result.score === 1 ? "kept" : "broken" };
+}
+
 async function runCheck<Kind extends CheckKind>(check: CheckOf<Kind>, attempt: Attempt, signal: AbortSignal) {
   signal.throwIfAborted();
   const kind = kindOf(check) as Kind;
@@ -86,7 +98,8 @@ async function runCheck<Kind extends CheckKind>(check: CheckOf<Kind>, attempt: A
   });
   const name = check.name ?? clip(result.name.replace(/\s+/g, " "), MOST_NAME_CHARACTERS);
   const feedback = clip(result.feedback, MOST_FEEDBACK_CHARACTERS) + missedFiles(result, attempt);
-  return { ...result, name, feedback };
+  const isAdvisory = weightOf(check) === 0 && !check.disqualifying;
+  return { ...result, name, feedback, ...(isAdvisory && { advisory: true as const }) };
 }
 
 /** Without this, a check that wants a build output would seem to fail for no reason. */
@@ -95,15 +108,3 @@ function missedFiles({ name, score, feedback }: CheckResult, { ignored }: Attemp
   if (missed.length === 0) return "";
   return `\nNot counted, as git ignores them and the task's \`outputs\` do not name them: changes to ${some(missed)}.`;
 }
-
-function scoreOf(graded: Graded[]): number {
-  if (graded.some(({ check, result }) => check.disqualifying && result.score < 1)) return 0;
-  const total = graded.reduce((sum, { check }) => sum + weightOf(check), 0);
-  if (total === 0) return graded.some(({ check }) => check.disqualifying && !isOwn(check)) ? 1 : 0;
-  return graded.reduce((sum, { check, result }) => sum + weightOf(check) * result.score, 0) / total;
-}
-
-// Breaking no rule is not progress, so a disqualifying check earns nothing unless it is given a weight.
-const weightOf = (check: CheckSpec): number => check.weight ?? (check.disqualifying || isOwn(check) ? 0 : 1);
-
-const isOwn = (check: CheckSpec): boolean => "own" in check && check.own === true;

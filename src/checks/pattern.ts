@@ -50,7 +50,7 @@ function addedText({ patch }: Attempt, globs: string[]): string[] {
 }
 
 /** What the agent said and did. The prompt and tool results are left out, as the agent did not write them. */
-function said({ transcript, answer }: Attempt): string[] {
+export function said({ transcript, answer }: Attempt): string[] {
   const texts = transcript.flatMap((event) => {
     if (event.type === "tool_call") return [`${event.name} ${event.subject ?? JSON.stringify(event.input)}`];
     return event.type === "message" && event.role === "assistant" ? [event.text] : [];

@@ -9,7 +9,8 @@ const MOST_LISTED = 10;
 
 export const checkTests: Grader<"tests"> = async (check, attempt, signal) => {
   const report = check.junit ?? DEFAULT_REPORT;
-  const executed = await execute({ ...check, reports: [report], env: { EVOLVE_JUNIT: report } }, attempt, signal);
+  const request = { ...check, reports: [report], env: { EVOLVE_JUNIT: report }, discard: check.rule === true };
+  const executed = await execute(request, attempt, signal);
   const cases = readJunit(executed.reports[0] ?? "").map(
     (one): TestCase => (check.allowXfail && one.xfail ? { ...one, status: "passed" } : one),
   );

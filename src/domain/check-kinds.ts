@@ -32,6 +32,8 @@ const common = {
   name: z.string().min(1).optional(),
   weight: z.number().nonnegative().optional(),
   disqualifying: z.boolean().optional(),
+  rule: z.boolean().optional(),
+  when: oneOrMore(glob).optional(),
 };
 
 const expectations = {

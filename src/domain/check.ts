@@ -39,6 +39,9 @@ export const checkSchema = z.unknown().transform((check, context): CheckSpec => 
   }
   const parsed = CHECK_KINDS[kind].schema.safeParse(check, { error: explain });
   for (const issue of parsed.error?.issues ?? []) context.addIssue({ ...issue });
+  const { rule, when, weight = 0 } = parsed.data ?? {};
+  if (when && !rule) context.addIssue("`when` is for house rules: add `rule: true`");
+  if (rule && weight > 1) context.addIssue("a house rule's `weight` is the share of the score that it costs: 0 to 1");
   return parsed.data ?? z.NEVER;
 });
 
@@ -67,7 +70,9 @@ export const checkResultSchema = z.object({
   /** Any further numbers that the check emitted. */
   metrics: z.record(z.string(), z.number()).optional(),
   failures: z.array(checkFailureSchema).optional(),
-  /** Only a house rule has this. */
+  /** It has no weight and does not disqualify, so it bears on no score. */
+  advisory: z.literal(true).optional(),
+  /** Only a house rule has this. One that had no occasion was not run, and has a score of 1. */
   rule: z.enum(["kept", "broken", "no-occasion"]).optional(),
   /** Why the check gave no result, such as a runner that is missing. The agent's work may be the cause. */
   unrunnable: z.string().optional(),

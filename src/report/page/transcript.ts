@@ -12,6 +12,7 @@ import { note, scroller, verbatim } from "./parts.ts";
 
 /** In characters, but for `checks`. */
 const MOST = { event: 3000, transcript: 40_000, patch: 20_000, feedback: 1500, checks: 12 };
+const RULE_STATES = { kept: "rule kept", broken: "rule broken", "no-occasion": "rule did not apply" };
 
 /** Both trials of a pair, with their checks, patches and transcripts level with each other. */
 export async function sideBySide({ base, trial }: Pair, blobs: Blobs): Promise<Markup> {
@@ -49,9 +50,11 @@ async function sideOf(trial: ScoredTrial, blobs: Blobs): Promise<Markup> {
 function checksOf({ outcome: { checks } }: ScoredTrial): Content {
   if (checks.length === 0) return note("None ran.");
   const shown = checks.toSorted((a, b) => a.score - b.score).slice(0, MOST.checks);
-  const views = shown.map(({ name, score, feedback }) => {
-    const ending = score === 1 ? "passed" : score === 0 ? "failed" : describeValue("score", score);
-    return html`<div class="check"><b class="${score === 1 ? "won" : "lost"}">${ending}</b> ${clip(name, 200)}
+  const views = shown.map(({ name, score, feedback, rule }) => {
+    const result = score === 1 ? "passed" : score === 0 ? "failed" : describeValue("score", score);
+    const ending = rule ? RULE_STATES[rule] : result;
+    const tone = rule === "no-occasion" ? "" : score === 1 ? "won" : "lost";
+    return html`<div class="check"><b class="${tone}">${ending}</b> ${clip(name, 200)}
       ${feedback.trim() && verbatim(feedback.trimEnd(), MOST.feedback)}</div>`;
   });
   return [views, checks.length > shown.length && note(`And ${checks.length - shown.length} more.`)];

@@ -1,0 +1,45 @@
+import type { CheckSpec } from "./check.ts";
+import type { ScoredTrial } from "./trial.ts";
+import { clip } from "./words.ts";
+
+export interface RuleTally {
+  name: string;
+  /** The trials whose work gave occasion for the rule. */
+  applied: number;
+  kept: number;
+}
+
+type Scored = Pick<ScoredTrial["outcome"], "score" | "checks">;
+
+/** How each house rule fared in these trials, in the order in which the rules first appear. */
+export function tallyRules(trials: readonly { outcome: Scored }[]): RuleTally[] {
+  const tallies = new Map<string, RuleTally>();
+  for (const { name, rule } of trials.flatMap(({ outcome }) => outcome.checks)) {
+    if (!rule) continue;
+    const tally = tallies.get(name) ?? { name, applied: 0, kept: 0 };
+    if (rule !== "no-occasion") tally.applied++;
+    if (rule === "kept") tally.kept++;
+    tallies.set(name, tally);
+  }
+  return [...tallies.values()];
+}
+
+/** Whether the task itself was solved in full, whatever became of the house rules. */
+export function passedOwnChecks({ score, checks }: Scored): boolean {
+  if (!checks.some(({ rule }) => rule === "broken")) return score === 1;
+  const own = checks.filter(({ rule, advisory }) => !rule && !advisory);
+  return own.length > 0 && own.every((check) => check.score === 1);
+}
+
+/** A rule without a name goes by what it says, so that two of one kind are counted apart. */
+export function ruleName(check: CheckSpec): string {
+  const { name, weight, disqualifying, rule, when, ...terms } = check;
+  const said = "run" in terms ? terms.run : Object.entries(terms).map(describeTerm).join("; ");
+  return name ?? clip(said.replace(/\s+/g, " "), 100);
+}
+
+const describeTerm = ([key, value]: [string, unknown]): string =>
+  `${key}: ${[value]
+    .flat()
+    .map((item) => (typeof item === "object" ? JSON.stringify(item) : item))
+    .join(", ")}`;
