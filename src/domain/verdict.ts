@@ -18,6 +18,14 @@ const findings = {
   gainBeyondTasks: intervalSchema.optional(),
   /** The candidate's total cost over the incumbent's: 0.7 is a 30% saving. Missing when cost is unknown. */
   costRatio: z.number().optional(),
+  /** In a cost win: the mean cost is proven lower with each trial counted up to this, in the policy's metric. */
+  costCeiling: z.number().optional(),
+  /** The tasks on which the candidate scored lower over their pairs. Older verdicts lack these three lists. */
+  lostOn: z.array(z.string()).optional(),
+  /** The tasks on which no pair was counted. */
+  neverRan: z.array(z.string()).optional(),
+  /** Those of `neverRan` that were left out, since they always faulted before their agent started. */
+  couldNotStart: z.array(z.string()).optional(),
   /** The pairs that the verdict rests on. */
   pairs: count,
   /** Every trial issued: scouting, pairs, and those voided or still in flight. */

@@ -1,6 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
 import type { GateEvent, GateSetupInput } from "../domain/verdict.ts";
-import { type Gate, openGate } from "./gate.ts";
+import { GATE_VERSION, type Gate, openGate } from "./gate.ts";
+
+/** Whether a test of this gate version can be replayed. */
+export const canReplay = (version: number): boolean => version === GATE_VERSION;
+
+/** Replays a stored test under the rules of its own gate version, for which `canReplay` must hold. */
+export function replayTest(
+  { setup }: { gateVersion: number; setup: GateSetupInput },
+  log: readonly GateEvent[],
+  after?: (gate: Gate, event: GateEvent) => void,
+): Gate {
+  return replayGate(setup, log, after);
+}
 
 /** The gate as it stood after `log`. Throws a `ReplayError` unless a gate with this setup could have written it. */
 export function replayGate(
