@@ -1,11 +1,14 @@
 import { readdirSync, readFileSync, readlinkSync, type Stats, statSync } from "node:fs";
-import { join, posix } from "node:path";
+import { basename, extname, join, posix } from "node:path";
 import { digestOf } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
 import type { PinnedFile, Source } from "../domain/task.ts";
 
 /** What tools leave behind in a folder. One clone has it and the next does not. */
 export const LITTER = new Set([".git", ".DS_Store", "__pycache__", ".pytest_cache"]);
+
+/** A file in a task's folder may have this ending, which is dropped, so that no test runner or linter takes it for code. */
+export const INERT = ".inert";
 
 const MOST_FILE_BYTES = 2 ** 30;
 
@@ -36,7 +39,8 @@ function pinPath(from: string, path: string, taskFile: string, without: string[]
   return readdirSync(from, { withFileTypes: true })
     .filter(({ name }) => !LITTER.has(name) && !without.includes(join(from, name)))
     .flatMap((entry) => {
-      const [inner, innerPath] = [join(from, entry.name), posix.join(path, entry.name)];
+      const name = !entry.isDirectory() && extname(entry.name) === INERT ? basename(entry.name, INERT) : entry.name;
+      const [inner, innerPath] = [join(from, entry.name), posix.join(path, name)];
       if (!entry.isSymbolicLink()) return pinPath(inner, innerPath, taskFile, without);
       const link = readlinkSync(inner);
       return [{ path: innerPath, digest: digestOf(link), executable: false, link }];

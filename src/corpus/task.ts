@@ -1,7 +1,8 @@
 import { join, resolve } from "node:path";
 import type { CheckSpec } from "../domain/check.ts";
 import { digestOf } from "../domain/digest.ts";
-import { type Environment, withHostPaths } from "../domain/environment.ts";
+import { type Environment, parseTool, withHostPaths } from "../domain/environment.ts";
+import { rulesFor } from "../domain/house-rule.ts";
 import type { Project } from "../domain/project.ts";
 import type { Source, Task } from "../domain/task.ts";
 import { ownPaths } from "../store/layout.ts";
@@ -47,7 +48,11 @@ export function toTask({ stated, file, folder, folders = [], id: placeId }: Stat
     expensive: stated.expensive ?? false,
     feedback: stated.feedback ?? true,
     outputs: stated.outputs ?? [],
-    checks: [...(stated.checks ?? []), ...(expected === undefined ? [] : [answerCheck(expected)])],
+    checks: [
+      ...(stated.checks ?? []),
+      ...(expected === undefined ? [] : [answerCheck(expected)]),
+      ...rulesFor(config.checks, stated.tags ?? []),
+    ],
     caps: { ...config.caps, ...stated.caps },
     environment: mergeEnvironments(config.environment, withHostPaths(stated.environment ?? {}, folder)),
     workspace: sources("workspace", stated.workspace).map((source) =>
@@ -78,6 +83,11 @@ function mergeEnvironments(project: Environment, task: Environment): Environment
   const merged = { ...(task.image || task.dockerfile ? base : project), ...task };
   // The project's inputs are those of its own setup.
   if (task.setup && !task.setupInputs) delete merged.setupInputs;
+  if (task.setup && !task.afterSetup) delete merged.afterSetup;
+  if (project.toolchain && task.toolchain) {
+    const tools = [...project.toolchain, ...task.toolchain];
+    merged.toolchain = [...new Map(tools.map((tool) => [parseTool(tool).name, tool])).values()];
+  }
   if (project.env && task.env) merged.env = { ...project.env, ...task.env };
   if (project.limits && task.limits) merged.limits = { ...project.limits, ...task.limits };
   if (project.path && task.path) merged.path = [...new Set([...task.path, ...project.path])];

@@ -3,6 +3,7 @@ import { agentSchema } from "./agent.ts";
 import { armsSchema, benchSettingsSchema } from "./bench-settings.ts";
 import { budgetSchema, capsSchema } from "./budget.ts";
 import { environmentSchema } from "./environment.ts";
+import { houseRuleSchema } from "./house-rule.ts";
 import { modelSchema, priceSchema } from "./model.ts";
 import { innerPathSchema } from "./paths.ts";
 import { policySchema } from "./policy.ts";
@@ -61,6 +62,7 @@ export const configSchema = z.strictObject({
     .default({})
     .describe("For a folder or file of targets, the other places that hold a copy of it."),
   corpus: z.string().default("corpora/main").describe("A folder of tasks, or one YAML, JSONL or CSV file."),
+  checks: z.array(houseRuleSchema).default([]).describe("House rules: checks that hold for many tasks."),
   agent: agentSchema.describe("The agent under test."),
   proposer: agentSchema.optional().describe("The agent that writes candidates. Default: the agent."),
   judge: modelSchema.optional().describe("The model that judges rubrics."),

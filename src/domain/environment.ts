@@ -10,6 +10,33 @@ const variablesSchema = z.record(z.string(), textSchema).check(({ value, issues 
   }
 });
 
+export const TOOL_NAMES = [
+  "node",
+  "python",
+  "go",
+  "rust",
+  "pnpm",
+  "yarn",
+  "uv",
+  "poetry",
+  "bun",
+  "deno",
+  "just",
+] as const;
+export type ToolName = (typeof TOOL_NAMES)[number];
+
+const toolSchema = z
+  .string()
+  .regex(
+    new RegExp(`^(${TOOL_NAMES.join("|")})(@\\d[\\w.-]*)?$`),
+    `expected one of ${TOOL_NAMES.join(", ")}, with or without a version, as in pnpm@10`,
+  );
+
+export function parseTool(tool: string): { name: ToolName; version?: string } {
+  const [name, version] = tool.split("@");
+  return { name: name as ToolName, version };
+}
+
 const mountSchema = z.strictObject({
   from: z.string().min(1).describe("A path on this machine."),
   to: z
@@ -30,6 +57,8 @@ export const environmentSchema = z.strictObject({
     .describe(
       "Globs of the only files that setup reads, such as a lockfile. Start states that agree on them share it.",
     ),
+  afterSetup: z.string().optional().describe("A shell command that follows a shared setup, and sees all the files."),
+  toolchain: z.array(toolSchema).optional().describe("Runtimes and package managers by name, such as pnpm@10."),
   env: variablesSchema.optional().describe("Variables for setup, the agent and the checks."),
   path: z
     .array(z.string().regex(/^[^:]+$/, "expected one folder, without a colon"))
