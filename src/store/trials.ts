@@ -1,5 +1,7 @@
+import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import type { Digest } from "../domain/digest.ts";
+import { ifMissing } from "../domain/errors.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { daysAfter } from "../domain/time.ts";
 import { isScored, type ScoredTrial, type TrialResult, trialResultSchema } from "../domain/trial.ts";
@@ -44,6 +46,15 @@ export function openTrialStore(home: string): TrialStore {
 export function readTrials(home: string, arm: Digest, since = ""): Promise<TrialResult[]> {
   const recent = (line: string): boolean => (/"finishedAt":"([^"]+)"/.exec(line)?.[1] ?? since) >= since;
   return readJournal(journalOf(home, arm), trialResultSchema, recent);
+}
+
+/** The trials of all arms, an arm at a time. `wanted` is asked about a trial's task digest before the trial is parsed. */
+export async function* readAllTrials(home: string, wanted: (task: Digest) => boolean): AsyncGenerator<TrialResult> {
+  const folder = layoutOf(home).trials;
+  const isWanted = (line: string): boolean => wanted(/"taskDigest":"([^"]+)"/.exec(line)?.[1] ?? "");
+  for (const name of (await readdir(folder).catch(ifMissing)) ?? []) {
+    if (name.endsWith(".jsonl")) yield* await readJournal(join(folder, name), trialResultSchema, isWanted);
+  }
 }
 
 /** The scored trials of each task as it now stands, oldest first, leaving out those over `days` old. */
