@@ -6,7 +6,18 @@ const count = z.int().min(0);
 export const intervalSchema = z.strictObject({ estimate: z.number(), low: z.number(), high: z.number() });
 export type Interval = z.infer<typeof intervalSchema>;
 
-export const guardSchema = z.enum(["critical", "workflow", "lone_task", "slide", "cost_rise", "unused", "faults"]);
+export const guardSchema = z.enum([
+  "critical",
+  "workflow",
+  "lone_task",
+  "slide",
+  "cost_rise",
+  "unused",
+  "faults",
+  "house_rule",
+  "few_passes",
+  "uneven_cost",
+]);
 export type Guard = z.infer<typeof guardSchema>;
 
 const findings = {

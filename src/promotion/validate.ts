@@ -18,7 +18,7 @@ import {
 import { DAY } from "../domain/time.ts";
 import type { Verdict } from "../domain/verdict.ts";
 import { GATE_VERSION } from "../gate/gate.ts";
-import { replayGate } from "../gate/replay.ts";
+import { canReplay, replayTest } from "../gate/replay.ts";
 import { bundlesIn, readBundle } from "../store/bundles.ts";
 import { parseJson, readText } from "../store/documents.ts";
 import { filesIn } from "../store/generations.ts";
@@ -103,8 +103,8 @@ function checkDecision(record: PromotionRecord): asserts record is MeasuredRecor
 }
 
 function checkReplay(record: MeasuredRecord): void {
-  const { gateVersion, setup } = record.test;
-  if (gateVersion !== GATE_VERSION) {
+  const { gateVersion } = record.test;
+  if (!canReplay(gateVersion)) {
     throw refusal(
       "gate-version",
       `${nameOf(record)} is from gate version ${gateVersion}, and this is ${GATE_VERSION}.`,
@@ -118,7 +118,7 @@ function checkReplay(record: MeasuredRecord): void {
     );
   let replayed: Verdict | undefined;
   try {
-    replayed = replayGate(setup, record.log).verdict();
+    replayed = replayTest(record.test, record.log).verdict();
   } catch (error) {
     throw notReproduced(messageOf(error));
   }

@@ -3,7 +3,7 @@ import type { Arm } from "../domain/arm.ts";
 import { type Overlay, withOverlay } from "../domain/overlay.ts";
 import { seededRandom, shuffled } from "../domain/random.ts";
 import type { PinnedTask } from "../domain/task.ts";
-import type { ScoredTrial } from "../domain/trial.ts";
+import { isScored, type TrialResult } from "../domain/trial.ts";
 import type { Rig } from "../trial/rig.ts";
 
 /** The train tasks that an arm has run, on which an overlay on that arm is set against it. */
@@ -26,7 +26,9 @@ export interface Course {
 export async function openTrack(rig: Rig, { uid, arm, train }: Course, seed: number): Promise<Track> {
   const history = await rig.scoredTrials(arm, train, rig.project.config.evidence.keepDays);
   const before = (id: string): number => mean(history.get(id)?.map(({ outcome }) => outcome.score) ?? [1]);
-  const gainsOf = (trials: ScoredTrial[]): number[] => trials.map(({ task, outcome }) => outcome.score - before(task));
+  // A task that faults on every try says nothing for or against an overlay.
+  const gainsOf = (trials: TrialResult[]): number[] =>
+    trials.map((trial) => (isScored(trial) ? trial.outcome.score - before(trial.task) : 0));
   const known = train.filter(({ id }) => history.has(id));
   const passing = known.filter(({ id }) => before(id) === 1);
   return {
@@ -39,8 +41,9 @@ export async function openTrack(rig: Rig, { uid, arm, train }: Course, seed: num
       const jobs = entries.map(([overlay, task]) =>
         rig.jobOf(`${uid}-race`, task, { ...arm, name: "race", targets: withOverlay(arm.targets, overlay) }),
       );
-      const trials = await rig.supervisor.completeAll(jobs, (ended) => enough?.(gainsOf(ended)) ?? false);
-      const scoreOn = ({ id }: PinnedTask): number => trials.find(({ task }) => task === id)?.outcome.score ?? 1;
+      const trials = await rig.supervisor.tryAll(jobs, (ended) => enough?.(gainsOf(ended)) ?? false);
+      const scoreOn = ({ id }: PinnedTask): number =>
+        trials.filter(isScored).find(({ task }) => task === id)?.outcome.score ?? 1;
       passing.sort((a, b) => scoreOn(a) - scoreOn(b));
       return gainsOf(trials);
     },

@@ -2,8 +2,7 @@ import type { Leaning } from "../domain/progress.ts";
 import type { MeasuredRecord } from "../domain/record.ts";
 import type { Interval } from "../domain/verdict.ts";
 import { plural, points } from "../domain/words.ts";
-import { GATE_VERSION } from "../gate/gate.ts";
-import { ReplayError, replayGate } from "../gate/replay.ts";
+import { canReplay, ReplayError, replayTest } from "../gate/replay.ts";
 import { type Axis, axisUpTo, chart, type Layer, type Point, SHARE_AXIS } from "./page/chart.ts";
 import { type Content, html, type Markup } from "./page/markup.ts";
 import { note } from "./page/parts.ts";
@@ -29,13 +28,13 @@ export function courseOf(record: MeasuredRecord): Content {
 }
 
 function momentsOf({ test, log }: MeasuredRecord): Moment[] | undefined {
-  if (test.gateVersion !== GATE_VERSION) return undefined;
+  if (!canReplay(test.gateVersion)) return undefined;
   const all = log.filter(({ type }) => type === "finished").length;
   const stride = Math.ceil(all / MOST_MOMENTS);
   const moments: Moment[] = [];
   let trials = 0;
   try {
-    replayGate(test.setup, log, (gate, { type }) => {
+    replayTest(test, log, (gate, { type }) => {
       if (type !== "finished" || (all - ++trials) % stride !== 0) return;
       moments.push({ ...gate.leaning(), trials, gain: (gate.verdict() ?? gate.standing()).gain });
     });

@@ -36,7 +36,10 @@ const STOPS: Record<Extract<Verdict, { decision: "keep_incumbent" }>["stoppedBy"
   slide: "a chain of cost wins would lose too much quality",
   cost_rise: "the candidate costs too much more",
   unused: "the changed text did not reach the model",
-  faults: "faults spoilt too many trials",
+  faults: "too many trials ended in a fault",
+  house_rule: "the candidate saves by breaking a house rule more often",
+  few_passes: "too few trials pass for a saving to count",
+  uneven_cost: "the saving does not hold over all the tasks",
 };
 
 /** The verdict in a sentence. */
