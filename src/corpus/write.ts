@@ -4,6 +4,7 @@ import { stringify } from "yaml";
 import { z } from "zod";
 import { parseInput } from "../domain/parse.ts";
 import { innerPathSchema } from "../domain/paths.ts";
+import { INERT } from "./files.ts";
 import { TASK_FILE, type TaskFileInput, taskFileSchema, taskIdSchema } from "./task-file.ts";
 
 /** `path` is relative to the task's folder, as in "hidden/check.sh". `from` is a file or folder to copy. */
@@ -17,12 +18,14 @@ export interface NewTask {
   id: string;
   task: TaskFileInput;
   files?: NewFile[];
+  /** Gives each file that is written from `content` an ending under which the repository's own tools pass over it. */
+  inert?: boolean;
 }
 
 const placesSchema = z.object({ id: taskIdSchema, paths: z.array(innerPathSchema) });
 
 /** Writes `<corpus>/<id>/`, in place of any task there, and gives its task.yaml. No reader sees half a task. */
-export async function writeTask(corpus: string, { id, task, files = [] }: NewTask): Promise<string> {
+export async function writeTask(corpus: string, { id, task, files = [], inert }: NewTask): Promise<string> {
   parseInput(placesSchema, { id, paths: files.map(({ path }) => path) }, `task ${id}`);
   parseInput(taskFileSchema, task, `task ${id}`);
   const folder = join(corpus, id);
@@ -32,7 +35,8 @@ export async function writeTask(corpus: string, { id, task, files = [] }: NewTas
   try {
     const draft = join(staging, "task");
     const text = stringify({ schemaVersion: 1, ...task }, { lineWidth: 0, aliasDuplicateObjects: false });
-    for (const file of [...files, { path: TASK_FILE, content: text }]) await place(file, join(draft, file.path));
+    for (const file of files) await place(file, join(draft, file.path + (inert && !("from" in file) ? INERT : "")));
+    await place({ path: TASK_FILE, content: text }, join(draft, TASK_FILE));
     await rm(folder, { recursive: true, force: true });
     await rename(draft, folder);
   } finally {

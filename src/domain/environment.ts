@@ -74,6 +74,7 @@ export const environmentSchema = z.strictObject({
   limits: z
     .strictObject({
       memoryMb: z.int().positive().optional(),
+      diskMb: z.int().positive().optional(),
       cpus: z.number().positive().optional(),
       processes: z.int().positive().optional(),
     })

@@ -11,6 +11,7 @@ import { checkMounts } from "./mounts.ts";
 import { openNone } from "./none.ts";
 import { bubblewrapRemedy, engineRemedy } from "./remedies.ts";
 import type { Sandbox, Site } from "./sandbox.ts";
+import { withToolchains } from "./toolchain/provide.ts";
 
 const KINDS = {
   bubblewrap: { open: openBubblewrap, remedy: bubblewrapRemedy },
@@ -39,7 +40,7 @@ export async function openSandbox(host: Host, { kind, conceal = [] }: SandboxOpt
   await open([kind]);
 
   const sandboxFor = (environment: Environment) => open(kindsFor(environment, kind));
-  return {
+  const sandbox: Required<Sandbox> = {
     async describe(environment) {
       checkMounts(environment, site.concealed);
       return (await sandboxFor(environment)).describe(environment);
@@ -47,6 +48,7 @@ export async function openSandbox(host: Host, { kind, conceal = [] }: SandboxOpt
     run: async (command, signal) => (await sandboxFor(command.environment)).run(command, signal),
     seed: async (environment, into) => (await sandboxFor(environment)).seed?.(environment, into),
   };
+  return withToolchains(sandbox, site);
 }
 
 /** An image needs an engine, and an engine needs an image. */
