@@ -49,10 +49,11 @@ export async function planStart(
   { host, sandbox, contents }: Pick<Builder, "host" | "sandbox" | "contents">,
   { task, targetGlobs, conceal }: StartRequest,
 ): Promise<StartPlan> {
-  const { setup, image, dockerfile } = task.environment;
+  const { setup, afterSetup, image, dockerfile } = task.environment;
   const withheld = await hiddenInCommit(host, contents, task);
   const described = await sandbox.describe(task.environment);
-  const surroundings = setup || image || dockerfile ? [described, task.bindings.dependencies, setup ?? ""] : [];
+  const surroundings =
+    setup || afterSetup || image || dockerfile ? [described, task.bindings.dependencies, setup ?? ""] : [];
   const files = task.workspace.map(({ path, digest, executable, ...rest }) => [
     path,
     digest,
@@ -66,7 +67,9 @@ export async function planStart(
 export async function startState(builder: Builder, plan: StartPlan): Promise<StartState> {
   const build = async (): Promise<Folder> => {
     const source = await sourceFiles(builder, plan);
-    const ready = plan.task.environment.setup ? await afterSetup(builder, plan, source) : source;
+    const { setup, afterSetup } = plan.task.environment;
+    const prepared = setup ? await withSetup(builder, plan, source) : source;
+    const ready = afterSetup ? await runIn(builder, plan, afterSetup, { files: prepared, tracked: source }) : prepared;
     const kept = ready === source ? source : await withoutIgnored(EMPTY, ready, { rules: ready, tracked: source });
     const tracked = await mapLeaves(kept, (leaf, path) => (/(^|\/)\.git(\/|$)/i.test(path) ? undefined : leaf));
     const files = await withRepository(builder, ready, tracked);
@@ -104,23 +107,30 @@ async function imageFiles({ sandbox, slot, contents }: Builder, { task: { enviro
   return contents.adopt(slot, await edited(await slot.look(), [[".git", undefined]]));
 }
 
-/** The repository that `setup` saw is dropped, so that git cannot bring back what it deleted. */
-async function afterSetup(builder: Builder, { task, surroundings }: StartPlan, source: Folder): Promise<Folder> {
-  const { host, cache, contents, slot, verify, signal } = builder;
-  const { environment } = task;
-  const isInput = environment.setupInputs && pathMatcher(environment.setupInputs);
+async function withSetup(builder: Builder, plan: StartPlan, source: Folder): Promise<Folder> {
+  const { cache, verify, signal } = builder;
+  const { setup = "", setupInputs } = plan.task.environment;
+  const isInput = setupInputs && pathMatcher(setupInputs);
   const input = isInput ? await mapLeaves(source, (leaf, path) => (isInput(path) ? leaf : undefined)) : source;
-  const run = async (): Promise<Folder> => {
-    host.log.info({ task: task.id }, "Running setup");
-    // What setup leaves is committed as it is, so it must not have been converted yet.
-    await withRepository(builder, input, input, { convertLineEnds: false });
-    const failure = await runScript(builder, environment.setup ?? "", { environment, network: true }, signal);
-    if (failure) throw new Error(`The setup of task ${task.id} ${failure}`);
-    return contents.adopt(slot, await edited(await slot.look(), [[".git", undefined]]));
-  };
-  const key = digestOfJson([FORMAT, await cache.listings.save(input), surroundings]);
-  const output = await cache.get(key, run, verify, signal);
+  const key = digestOfJson([FORMAT, await cache.listings.save(input), plan.surroundings]);
+  const output = await cache.get(
+    key,
+    () => runIn(builder, plan, setup, { files: input, tracked: input }),
+    verify,
+    signal,
+  );
   if (!isInput) return output;
   const unseen = (await leavesOf(source)).filter(([path]) => !isInput(path));
   return edited(output, unseen);
+}
+
+/** The repository that the script saw is dropped, so that git cannot bring back what it deleted. */
+async function runIn(builder: Builder, { task }: StartPlan, script: string, state: StartState): Promise<Folder> {
+  const { host, contents, slot, signal } = builder;
+  host.log.info({ task: task.id }, "Running setup");
+  // What setup leaves is committed as it is, so it must not have been converted yet.
+  await withRepository(builder, state.files, state.tracked, { convertLineEnds: false });
+  const failure = await runScript(builder, script, { environment: task.environment, network: true }, signal);
+  if (failure) throw new Error(`The setup of task ${task.id} ${failure}`);
+  return contents.adopt(slot, await edited(await slot.look(), [[".git", undefined]]));
 }
