@@ -1,17 +1,20 @@
 import { existsSync } from "node:fs";
 import { appendFile, mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
+import { agentPaths } from "../agents/layout.ts";
 import { installedAgents } from "../agents/version.ts";
 import type { AgentKind } from "../domain/agent.ts";
 import { ifMissing } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
 import { isInside } from "../domain/paths.ts";
+import { pathMatcher } from "../domain/targets.ts";
 import { some } from "../domain/words.ts";
 import { keyVariableOf } from "../gateway/providers.ts";
 import { CONFIG_NAME } from "../store/layout.ts";
 import { findConfig } from "../store/project.ts";
 import { type ChosenAgent, chooseAgent } from "./init/agent.ts";
-import { configText, IGNORED, schemaFiles } from "./init/files.ts";
+import { configText, IGNORED, LINTER_FILES, schemaFiles } from "./init/files.ts";
+import { findOtherAgents, type OtherAgent } from "./init/other-agents.ts";
 import { type FoundTargets, findTargets, firstTargets } from "./init/targets.ts";
 import { findTestCommand } from "./init/tests.ts";
 
@@ -20,7 +23,12 @@ export interface InitResult {
   /** The files that were made or added to. */
   written: string[];
   /** Missing when the repository already had a config. */
-  found?: FoundTargets & { installed: AgentKind[]; agent: ChosenAgent; testCommand?: string };
+  found?: FoundTargets & {
+    otherAgents: OtherAgent[];
+    installed: AgentKind[];
+    agent: ChosenAgent;
+    testCommand?: string;
+  };
   /** The variable that should hold a key, and does not. */
   missingKey?: string;
   next: string;
@@ -38,20 +46,21 @@ export async function init(cwd: string, host: Host, options: { agent?: AgentKind
     installedAgents(host),
     findTestCommand(repo),
   ]);
-  const agent = chooseAgent(options.agent ? [options.agent] : installed, targets, host.env);
+  const agent = chooseAgent(options.agent ? [options.agent] : installed, filesOf(targets), host.env);
   const globs = targets.globs.length > 0 ? targets.globs : firstTargets(agent.kind);
+  const otherAgents = await findOtherAgents(repo, pathMatcher(globs));
   const home = join(repo, ".evolve");
   await mkdir(home, { recursive: true });
   // The config comes last, so that an init that is cut short can be run again.
   const written = await addIgnoreRules(join(home, ".gitignore"));
-  const files = { ...schemaFiles(), [CONFIG_NAME]: configText({ globs, agent, testCommand }) };
+  const files = { ...LINTER_FILES, ...schemaFiles(), [CONFIG_NAME]: configText({ globs, agent, testCommand }) };
   for (const [name, text] of Object.entries(files)) written.push(...(await create(join(home, name), text)));
 
   const key = keyVariableOf(agent);
   return {
     configFile: join(home, CONFIG_NAME),
     written,
-    found: { ...targets, globs, installed, agent, testCommand },
+    found: { ...targets, globs, otherAgents, installed, agent, testCommand },
     missingKey: key && !host.env[key]?.trim() ? key : undefined,
     next: root && testCommand ? "evolve corpus mine" : "evolve doctor",
   };
@@ -62,11 +71,15 @@ const NEEDS =
 
 export function describeInit({ configFile, written, found, missingKey, next }: InitResult, cwd: string): string {
   if (!found) return `${NEEDS}\n\n${relative(cwd, configFile)} already exists, and nothing was written.\nNext: ${next}`;
-  const { skills, instructions, leftOut, installed, agent, testCommand } = found;
+  const { skills, instructions, subagents, commands, leftOut, otherAgents, installed, agent, testCommand } = found;
   const listed = (items: string[]): string => some(items, 8) || "none found";
+  const reads = pathMatcher(agentPaths(agent));
+  const unread = [...subagents, ...commands].filter((path) => !reads(path));
   const notes = [
     ...leftOut.map(({ why }) => `Left out of \`targets\`: ${why}`),
-    skills.length + instructions.length === 0 && "With no skill or instruction file yet, a run proposes the first.",
+    ...otherAgents.map(({ name, files }) => `evolve cannot run ${name}, so these are no targets: ${listed(files)}.`),
+    unread.length > 0 && `${agent.kind} does not load ${listed(unread)}. Set \`agent\` to the one that does.`,
+    filesOf(found).length === 0 && "With no skill or instruction file yet, a run proposes the first.",
     agent.kind === "builtin" && "The agent under test is evolve's own tool loop. Set `agent` to test another.",
     missingKey && `Before a run, set ${missingKey}, or give \`agent\` a local model's \`baseUrl\`.`,
     next === "evolve doctor" && "Mining tasks needs commits with tests. Write some, or run `evolve corpus import`.",
@@ -76,6 +89,8 @@ export function describeInit({ configFile, written, found, missingKey, next }: I
     "",
     `Skills        ${listed(skills)}`,
     `Instructions  ${listed(instructions)}`,
+    ...(subagents.length > 0 ? [`Subagents     ${listed(subagents)}`] : []),
+    ...(commands.length > 0 ? [`Commands      ${listed(commands)}`] : []),
     `Agents        ${listed(installed)}; using ${agent.kind} with ${agent.model}`,
     `Tests         ${testCommand ?? "none found"}`,
     "",
@@ -84,6 +99,9 @@ export function describeInit({ configFile, written, found, missingKey, next }: I
     `Next: ${next}${next === "evolve doctor" ? "" : ", and then evolve doctor"}`,
   ].join("\n");
 }
+
+const filesOf = (found: FoundTargets): string[] =>
+  [found.skills, found.instructions, found.subagents, found.commands].flat();
 
 function gitRootOf(folder: string): string | undefined {
   if (existsSync(join(folder, ".git"))) return folder;

@@ -1,5 +1,6 @@
 import { readFileSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { execa } from "execa";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { init } from "../../src/commands/init.ts";
@@ -101,4 +102,51 @@ test("the JSON Schemas take what evolve takes, and refuse a misspelt key", async
     takes("task.schema.json", { prompt: "Do.", checks: [{ run: "true" }, { answer: "42" }, { contains: ["a", "b"] }] }),
   ).toBe(true);
   expect(takes("task.schema.json", { prompt: "Do.", checks: [{ rnu: "true" }] })).toBe(false);
+});
+
+test("it takes imported instructions, subagents and commands, and names what it cannot test", async () => {
+  const repo = repository({
+    "CLAUDE.md": "See @README.md @package.json @docs/style.md @docs/gone.md @~/own.md and `@docs/code.md`.\r\n",
+    "README.md": "@docs/terms.md",
+    "package.json": "{}",
+    "docs/style.md": "~~~\n@code.md\n~~~\n- @deep/names.md and @../CLAUDE.md",
+    ...Object.fromEntries(["deep/names", "terms", "code"].map((name) => [`docs/${name}.md`, "A rule.\n"])),
+    ".claude/agents/tidier.md": "Tidy.\n",
+    ".claude/commands/git/ship.md": "Ship.\n",
+    ".cursor/rules/style.mdc": "A rule.\n",
+    ".clinerules": "A rule.\n",
+    ".github/copilot-instructions.md": "A rule.\n",
+  });
+  const { stdout } = await cliIn(repo)("init", "--agent", "codex");
+  expect(Object.keys((await readIncumbent(await loadProject(repo))).targets)).toEqual([
+    ".claude/agents/tidier.md",
+    ".claude/commands/git/ship.md",
+    "CLAUDE.md",
+    "docs/deep/names.md",
+    "docs/style.md",
+    "docs/terms.md",
+  ]);
+  expect(stdout).toMatch(/README\.md is imported, but.*package\.json is imported, but/s);
+  expect(stdout).toMatch(/Cursor.*style\.mdc.*\n.*Copilot.*copilot-instructions\.md.*\n.*Cline.*\.clinerules/);
+  expect(stdout).toContain("codex does not load .claude/agents/tidier.md, .claude/commands/git/ship.md.");
+});
+
+test("a skill's evals are no targets, though a skill may be named evals", async () => {
+  const repo = repository({
+    "skills/greet/SKILL.md": SKILL,
+    "skills/greet/evals/one/graders/word.md": "shwmae",
+    "skills/greet/evals/one/start/AGENTS.md": "A fixture.",
+    "skills/evals/SKILL.md": SKILL,
+  });
+  const { found } = await init(repo, hostWith());
+  expect(found.globs).toEqual(["skills/**/*.md", "!skills/greet/evals/**"]);
+  expect(found).toMatchObject({ skills: ["skills/evals/SKILL.md", "skills/greet/SKILL.md"], instructions: [] });
+});
+
+test("the repository's own Biome passes over what evolve writes", async () => {
+  const repo = repository({ "biome.json": '{"json": {"formatter": {"bracketSpacing": false}}}\n' });
+  await init(repo, hostWith());
+  const biome = join(import.meta.dirname, "../../node_modules/.bin/biome");
+  const checked = execa(biome, ["check", "--error-on-warnings", "."], { cwd: repo });
+  await expect(checked).resolves.toMatchObject({ exitCode: 0 });
 });

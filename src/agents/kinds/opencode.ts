@@ -9,6 +9,7 @@ import { serversConnect } from "../extras.ts";
 export const opencode: Adapter = {
   skillFolders: [".agents/skills", ".claude/skills", ".opencode/skills"],
   instructionFiles: ["AGENTS.md", "CLAUDE.md"],
+  alsoReads: [".opencode/{agent,agents}/**"],
   settings: ["opencode.json{,c}", ".opencode"],
   program: {
     bin: "opencode",

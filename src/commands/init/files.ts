@@ -9,6 +9,14 @@ import type { ChosenAgent } from "./agent.ts";
 /** The rules of .evolve/.gitignore. */
 export const IGNORED = ["/evidence/", "/generations/"];
 
+/** Settings that keep the repository's own formatters and linters off what evolve writes. Each tool takes the nearest. */
+export const LINTER_FILES = {
+  // Prettier's JSON parser asks for no pragma, so every file goes to one that does.
+  ".prettierrc": "# Keeps Prettier off this folder.\nrequirePragma: true\nparser: yaml\n",
+  "biome.json": '{ "root": false, "files": { "includes": ["!**"] } }\n',
+  ".markdownlint.yaml": "# Keeps markdownlint off this folder.\ndefault: false\n",
+};
+
 export function configText({
   globs,
   agent,

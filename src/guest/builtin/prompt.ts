@@ -2,6 +2,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { parseDocument } from "yaml";
 import { splitFrontMatter } from "../../domain/front-matter.ts";
+import { importsOf, mayImport } from "../../domain/imports.ts";
 import type { Job } from "./job.ts";
 
 export interface Skill {
@@ -15,8 +16,9 @@ const ROLE =
 const SKILLS = "Skills. When one fits the task, load it with load_skill before you start, and follow it.";
 
 export function systemPrompt(job: Job, skills: Skill[]): string {
-  // A set, since CLAUDE.md is often a link to AGENTS.md or a copy of it.
-  const instructions = new Set(job.instructionFiles.map(textAt));
+  const withImports = (path: string) => [path, ...(mayImport(path) ? importsOf(path, textAt) : [])];
+  // A set, since CLAUDE.md is often a link to AGENTS.md, or copies or imports it.
+  const instructions = new Set(job.instructionFiles.flatMap(withImports).map(textAt));
   const list = skills.map((skill) => `- ${skill.name}: ${descriptionOf(skill)}`);
   const parts = job.tools
     ? [ROLE, ...instructions, list.length > 0 ? [SKILLS, ...list].join("\n") : ""]
