@@ -2,11 +2,14 @@ import { basename } from "node:path";
 import { type AgentSpec, mapAgents, mapPaths } from "./agent.ts";
 import { type Digest, digestOfJson } from "./digest.ts";
 import type { Targets } from "./targets.ts";
+import type { PinnedFile } from "./task.ts";
 
 /** One setup under test. Nothing branches on its name, and no agent is told it. */
 export interface Arm {
   name: string;
   targets: Targets;
+  /** The skills' files that are no targets, from the working tree. Like the tools of a machine, they are in no digest. */
+  skillFiles?: PinnedFile[];
   agent: AgentSpec;
   /** Covers every program and plugin that the agent runs. */
   agentVersion: string;

@@ -5,4 +5,6 @@ export interface Project {
   home: string;
   configFile: string;
   config: Config;
+  /** The files and folders that hold graders in other tools' formats. No trial sees them. */
+  evals?: string[];
 }

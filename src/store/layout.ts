@@ -30,10 +30,11 @@ export function layoutOf(home: string) {
 }
 
 /** The files and folders of this machine that hold a project's tasks, answers and results. */
-export const ownPaths = ({ home, configFile, config }: Project): string[] => [
+export const ownPaths = ({ home, configFile, config, evals = [] }: Project): string[] => [
   configFile,
   config.corpus,
   ...[CONFIG_NAME, ...DATA_FOLDERS].map((name) => join(home, name)),
+  ...evals,
 ];
 
 /** The repository's paths that hold tasks, answers or results, and so never enter a start state. */

@@ -7,6 +7,7 @@ import { configSchema } from "../domain/config.ts";
 import { withHostPaths } from "../domain/environment.ts";
 import { ifMissing, UserError } from "../domain/errors.ts";
 import type { Project } from "../domain/project.ts";
+import { findEvals } from "./evals.ts";
 import { CONFIG_NAME } from "./layout.ts";
 import { readYaml } from "./yaml.ts";
 
@@ -34,7 +35,7 @@ export async function loadProject(path: string): Promise<Project> {
     ...(written.proposer && { proposer: withAgentPaths(written.proposer, home) }),
     environment: withHostPaths(written.environment, home),
   };
-  return { home, configFile, config };
+  return { home, configFile, config, evals: await findEvals(config) };
 }
 
 /** A section whose lines are all commented out is as good as none. */

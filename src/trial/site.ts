@@ -6,6 +6,7 @@ import type { Project } from "../domain/project.ts";
 import type { Targets } from "../domain/targets.ts";
 import { openSandbox, type SandboxOptions } from "../sandbox/open.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { skillFilesOf } from "./skill-files.ts";
 
 /** A project on this machine, with a sandbox that works. Nothing here can spend. */
 export interface Site {
@@ -33,7 +34,8 @@ export async function openSite(
     sandbox,
     sandboxOptions,
     async armOf(name, targets, agent = config.agent) {
-      return { name, targets, agent, agentVersion: await agentVersion(agent, place) };
+      const skillFiles = await skillFilesOf(project, host, targets);
+      return { name, targets, skillFiles, agent, agentVersion: await agentVersion(agent, place) };
     },
   };
 }

@@ -37,7 +37,11 @@ export class Packer {
     return {
       id,
       task: await this.#stored(taskKey, async () => this.json(await this.#task(task, rest.conceal))),
-      arm: await this.json({ ...arm, agent: await this.agent(arm.agent) }),
+      arm: await this.json({
+        ...arm,
+        agent: await this.agent(arm.agent),
+        skillFiles: await this.#files(arm.skillFiles ?? []),
+      }),
       rest: await this.json({ ...rest, evidence: evidence && (await this.#files(evidence)) }),
     };
   }

@@ -36,7 +36,7 @@ export class Unpacker {
     const job: TrialJob = {
       ...rest,
       id: ticket.id,
-      arm: { ...arm, agent: await this.agent(arm.agent) },
+      arm: { ...arm, agent: await this.agent(arm.agent), skillFiles: await this.#files(arm.skillFiles) },
       task: {
         ...facts,
         environment: setting.environment,

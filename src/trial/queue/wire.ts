@@ -84,6 +84,7 @@ export type PackedAgent = z.infer<typeof packedAgentSchema>;
 export const packedArmSchema = packedAgentSchema.extend({
   name: z.string(),
   targets: z.record(pathSchema, z.string()),
+  skillFiles: z.array(fileSchema).default([]),
 });
 
 export const packedTaskSchema = z.object({
