@@ -14,7 +14,7 @@ export async function check({ checks }: Problem, answer: string): Promise<{ scor
   };
   const nothing = async () => undefined;
   const given = {
-    task: { checks, hidden: [] },
+    task: { checks, hidden: [], prompt: "" },
     answer,
     changes: [],
     ignored: [],

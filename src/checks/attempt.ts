@@ -33,4 +33,6 @@ export interface Attempt {
 export interface Grade {
   score: number;
   checks: CheckResult[];
+  /** The paths whose changes, in whole or in part, were taken back before the task's commands ran. */
+  takenBack: string[];
 }

@@ -24,14 +24,24 @@ export const checkDependencies: Grader<"dependencies"> = async ({ maxAddedDepend
   for (const { path, kind, status } of attempt.changes) {
     const read = MANIFESTS.find(([pattern]) => pattern.test(basename(path)))?.[1];
     if (!read) continue;
-    if (status !== "deleted" && kind !== "text") return passUnless(name, [`${path} is no longer a readable file.`]);
+    if (status !== "deleted" && kind !== "text") {
+      return passUnless(name, [
+        { kind: "unreadable file", got: path, message: `${path} is no longer a readable file.` },
+      ]);
+    }
     for (const state of ["start", "result"] as const) {
       for (const dependency of read((await attempt.read(path, state)) ?? "")) names[state].add(dependency);
     }
   }
   const added = [...names.result].filter((dependency) => !names.start.has(dependency));
-  const problems = added.length > most ? [`Added ${some(added, 20)}; the limit is ${most}.`] : [];
-  return { ...passUnless(name, problems), metrics: { added: added.length } };
+  const got = some(added, 20);
+  const problem = {
+    kind: "added dependencies",
+    expected: `at most ${most}`,
+    got,
+    message: `Added ${got}; the limit is ${most}.`,
+  };
+  return { ...passUnless(name, added.length > most ? [problem] : []), metrics: { added: added.length } };
 };
 
 function keysOf(parse: (text: string) => unknown, ...tables: string[]): Reader {

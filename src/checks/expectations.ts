@@ -1,6 +1,7 @@
 import { sum } from "simple-statistics";
 import { type Expectations, listOf } from "../domain/check-kinds.ts";
 import { plural } from "../domain/words.ts";
+import type { Problem } from "./grader.ts";
 import { countMatches } from "./regex.ts";
 
 export interface Bounds {
@@ -13,27 +14,36 @@ export async function unmet(
   check: Expectations & Bounds,
   { subject, texts }: { subject: string; texts: string[] },
   signal: AbortSignal,
-): Promise<string[]> {
+): Promise<Problem[]> {
   const plain = texts.map(withPlainLineEnds);
   const patterns = [...listOf(check.matches), ...listOf(check.notMatches)];
   const counts = await countMatches(patterns, plain, signal);
   const matches = (pattern: string): number => sum(counts[patterns.indexOf(pattern)] ?? []);
   const copies = (part: string): number => sum(plain.map((text) => occurrences(withPlainLineEnds(part), text)));
+  const text = (value: string) => ({ noun: "text", value, shown: `In ${subject}, "${value}"` });
+  const pattern = (value: string) => ({ noun: "pattern", value, shown: `In ${subject}, /${value}/` });
   return [
-    ...listOf(check.contains).flatMap((part) => outside(check, copies(part), `"${part}"`)),
-    ...listOf(check.notContains).flatMap((part) => outside({ max: 0 }, copies(part), `"${part}"`)),
-    ...listOf(check.matches).flatMap((pattern) => outside(check, matches(pattern), `/${pattern}/`)),
-    ...listOf(check.notMatches).flatMap((pattern) => outside({ max: 0 }, matches(pattern), `/${pattern}/`)),
-  ].map((problem) => `In ${subject}, ${problem}`);
+    ...listOf(check.contains).flatMap((part) => outside(check, copies(part), text(part))),
+    ...listOf(check.notContains).flatMap((part) => outside({ max: 0 }, copies(part), text(part))),
+    ...listOf(check.matches).flatMap((source) => outside(check, matches(source), pattern(source))),
+    ...listOf(check.notMatches).flatMap((source) => outside({ max: 0 }, matches(source), pattern(source))),
+  ];
 }
 
 /** The problem with a count, if it has one. At least one is expected, unless the bounds say otherwise. */
-export function outside({ min, max = Infinity }: Bounds, count: number, thing: string): string[] {
+export function outside(
+  { min, max = Infinity }: Bounds,
+  count: number,
+  { noun, value, shown }: { noun: string; value: string; shown: string },
+): Problem[] {
   const least = min ?? Math.min(1, max);
   if (count >= least && count <= max) return [];
-  if (count === 0 && least === 1) return [`${thing} is missing.`];
-  const expected = count < least ? `at least ${least}` : max === 0 ? "none" : `at most ${max}`;
-  return [`${thing} occurs ${plural(count, "time")}; expected ${expected}.`];
+  if (count === 0 && least === 1)
+    return [{ kind: `missing ${noun}`, expected: value, message: `${shown} is missing.` }];
+  const bound = count < least ? `at least ${least}` : max === 0 ? "none" : `at most ${max}`;
+  const kind = max === 0 ? `forbidden ${noun}` : `${noun} count`;
+  const message = `${shown} occurs ${plural(count, "time")}; expected ${bound}.`;
+  return [{ kind, expected: `${bound} of ${value}`, got: String(count), message }];
 }
 
 export const expectedOf = ({ contains, notContains, matches, notMatches }: Expectations): string[] =>

@@ -1,6 +1,6 @@
 import type { CheckOf } from "../domain/check.ts";
 import { some } from "../domain/words.ts";
-import type { Grader } from "./grader.ts";
+import { type Grader, passUnless } from "./grader.ts";
 import { countMatches } from "./regex.ts";
 import { type Finding, readFindings } from "./review.ts";
 
@@ -11,8 +11,11 @@ const DEFAULT_TOLERANCE = 3;
 export const checkFindings: Grader<"findings"> = async (check, attempt, signal) => {
   const { findings: labels, tolerance = DEFAULT_TOLERANCE, from } = check;
   const review = from ? await attempt.read(from, "result") : attempt.answer;
-  if (!review?.trim())
-    return { name: "findings", score: 0, feedback: `There is no review in ${from ?? "the answer"}.` };
+  if (!review?.trim()) {
+    return passUnless("findings", [
+      { kind: "missing review", message: `There is no review in ${from ?? "the answer"}.` },
+    ]);
+  }
 
   const found = readFindings(review);
   const patterns = labels.flatMap((label) => label.matches ?? []);
@@ -44,6 +47,10 @@ export const checkFindings: Grader<"findings"> = async (check, attempt, signal) 
     score: metrics[check.score ?? "f1"],
     feedback: feedback.filter(Boolean).join("\n"),
     metrics,
+    failures: [
+      ...(check.score === "precision" ? [] : missed).map((expected) => ({ kind: "missed finding", expected })),
+      ...(check.score === "recall" ? [] : extra).map((got) => ({ kind: "false finding", expected: "none", got })),
+    ],
   };
 };
 

@@ -1,4 +1,11 @@
-import { type CheckKind, type CheckOf, type CheckResult, type CheckSpec, kindOf } from "../domain/check.ts";
+import {
+  type CheckFailure,
+  type CheckKind,
+  type CheckOf,
+  type CheckResult,
+  type CheckSpec,
+  kindOf,
+} from "../domain/check.ts";
 import { ruleName } from "../domain/house-rules.ts";
 import { folderMatcher } from "../domain/targets.ts";
 import { clip, some } from "../domain/words.ts";
@@ -8,13 +15,15 @@ import { checkCommand } from "./command.ts";
 import { checkDependencies } from "./dependencies.ts";
 import { checkFiles } from "./files.ts";
 import { checkFindings } from "./findings.ts";
-import type { Grader } from "./grader.ts";
+import { crashed, type Grader } from "./grader.ts";
 import { checkKeptTests } from "./keep-tests.ts";
 import { hasOccasion } from "./occasion.ts";
 import { checkOrder } from "./order.ts";
+import { withoutColour } from "./output.ts";
 import { checkPattern } from "./pattern.ts";
 import { SlowPattern } from "./regex.ts";
 import { checkRubric } from "./rubric.ts";
+import { commandFor, runsOf } from "./rule-command.ts";
 import { type Graded, isOwn, scoreOf, weightOf } from "./score.ts";
 import { inspectedBy } from "./scripts.ts";
 import { checkSkill } from "./skill.ts";
@@ -37,6 +46,8 @@ const GRADERS: { [Kind in CheckKind]: Grader<Kind> } = {
 
 const MOST_NAME_CHARACTERS = 100;
 const MOST_FEEDBACK_CHARACTERS = 6000;
+const MOST_FAILURES = 100;
+const MOST_FACT_CHARACTERS = 400;
 
 /** Runs the task's checks on what the agent left. A judge's outage throws `FaultError`. */
 export async function grade(attempt: Attempt, signal: AbortSignal): Promise<Grade> {
@@ -49,16 +60,17 @@ export async function grade(attempt: Attempt, signal: AbortSignal): Promise<Grad
   }
 
   if (hidden.length > 0) await attempt.layHidden();
-  let reset: string | undefined;
+  let takenBack: string[] | undefined;
   for (const { check, inspects } of await inRunningOrder(hidden, attempt)) {
-    if (!inspects) reset ??= await resetTestConfig(attempt, hidden, signal);
+    if (!inspects) takenBack ??= await resetTestConfig(attempt, hidden, signal);
     const result = await runCheck(check, attempt, signal);
-    if (reset) result.feedback += `\n${reset}`;
+    if (takenBack?.length)
+      result.feedback += `\nNot counted, as the task does not \`trust\` them: changes to ${some(takenBack)}.`;
     graded.push({ check, result });
   }
 
   graded.sort((a, b) => checks.indexOf(a.check) - checks.indexOf(b.check));
-  return { score: scoreOf(graded), checks: graded.map(({ result }) => result) };
+  return { score: scoreOf(graded), checks: graded.map(({ result }) => result), takenBack: takenBack ?? [] };
 }
 
 /** Runs this check in place of the task's. A house rule leaves the workspace as it was, so several can follow it. */
@@ -82,25 +94,45 @@ async function inRunningOrder(checks: CheckOf<"command" | "tests">[], attempt: A
 }
 
 async function runRule(rule: CheckSpec, attempt: Attempt, signal: AbortSignal): Promise<CheckResult> {
-  if (!hasOccasion(rule, attempt)) {
-    return { name: ruleName(rule), score: 1, feedback: "The work gave no occasion for it.", rule: "no-occasion" };
+  const name = ruleName(rule);
+  const runs = "run" in rule ? await runsOf(rule, attempt) : undefined;
+  if (runs ? runs.length === 0 : !hasOccasion(rule, attempt)) {
+    return { name, score: 1, feedback: "The work gave no occasion for it.", rule: "no-occasion" };
   }
-  const result = await runCheck(rule, attempt, signal);
-  return { ...result, name: ruleName(rule), rule: result.score === 1 ? "kept" : "broken" };
+  const result = await runCheck({ ...rule, name, ...(runs && { run: commandFor(runs) }) }, attempt, signal);
+  return { ...result, rule: result.score === 1 ? "kept" : "broken" };
 }
 
-async function runCheck<Kind extends CheckKind>(check: CheckOf<Kind>, attempt: Attempt, signal: AbortSignal) {
+async function runCheck<Kind extends CheckKind>(
+  check: CheckOf<Kind>,
+  attempt: Attempt,
+  signal: AbortSignal,
+): Promise<CheckResult> {
   signal.throwIfAborted();
   const kind = kindOf(check) as Kind;
   const result = await GRADERS[kind](check, attempt, signal).catch((error: unknown): CheckResult => {
-    if (error instanceof SlowPattern) return { name: kind, score: 0, feedback: error.message };
+    // A RangeError is a reader that ran out of stack or memory on what the agent wrote.
+    if (error instanceof SlowPattern || error instanceof RangeError) return crashed(kind, error.message);
     throw error;
   });
-  const name = check.name ?? clip(result.name.replace(/\s+/g, " "), MOST_NAME_CHARACTERS);
-  const feedback = clip(result.feedback, MOST_FEEDBACK_CHARACTERS) + missedFiles(result, attempt);
-  const isAdvisory = weightOf(check) === 0 && !check.disqualifying;
-  return { ...result, name, feedback, ...(isAdvisory && { advisory: true as const }) };
+  const { failures = [], ...rest } = result;
+  return {
+    ...rest,
+    name: check.name ?? clip(result.name.replace(/\s+/g, " "), MOST_NAME_CHARACTERS),
+    feedback: plain(result.feedback, MOST_FEEDBACK_CHARACTERS) + missedFiles(result, attempt),
+    ...(result.score < 1 && { failures: failures.slice(0, MOST_FAILURES).map(plainFailure) }),
+    ...(weightOf(check) === 0 && !check.disqualifying && { advisory: true as const }),
+  };
 }
+
+const plain = (text: string, characters: number): string => clip(withoutColour(text), characters);
+
+const plainFailure = (failure: CheckFailure): CheckFailure =>
+  Object.fromEntries(
+    Object.entries(failure).flatMap(([key, text]) =>
+      text === undefined ? [] : [[key, plain(text, MOST_FACT_CHARACTERS)]],
+    ),
+  ) as CheckFailure;
 
 /** Without this, a check that wants a build output would seem to fail for no reason. */
 function missedFiles({ name, score, feedback }: CheckResult, { ignored }: Attempt): string {

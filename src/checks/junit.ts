@@ -1,11 +1,17 @@
 import { XMLParser } from "fast-xml-parser";
+import { withoutColour } from "./output.ts";
 
 export interface TestCase {
   /** Every way in which a check may name it, the fullest first. */
   names: string[];
+  /** The report's own `file`, `classname` and `name`. Each is empty where the runner gives none. */
+  file: string;
+  classname: string;
+  title: string;
   status: "passed" | "failed" | "skipped";
   /** pytest reports a test that failed as it was marked to as skipped. */
   xfail: boolean;
+  /** What the report says of a failure, with the error's class and the values compared. It may be empty. */
   message: string;
 }
 
@@ -43,23 +49,40 @@ function casesIn(elements: Element[], suites: string[]): TestCase[] {
 function testCase(element: Element, suites: string[]): TestCase {
   const name = attribute(element, "name");
   const nested = suites.map((_, from) => suites.slice(from).join(" > "));
-  const owners = [attribute(element, "classname"), attribute(element, "file"), ...nested].filter(Boolean);
+  const [classname, file] = [attribute(element, "classname"), attribute(element, "file")];
+  const owners = [classname, file, ...nested].filter(Boolean);
   const parts = children(element, "testcase");
   const failure = parts.find((part) => "failure" in part || "error" in part);
   return {
     names: [...owners.map((owner) => `${owner}::${name}`), name],
+    file,
+    classname,
+    title: name,
     status: failure ? "failed" : parts.some((part) => "skipped" in part) ? "skipped" : "passed",
     xfail: !failure && parts.some((part) => "skipped" in part && attribute(part, "type") === "pytest.xfail"),
-    message: failure ? attribute(failure, "message") : "",
+    message: failure ? withoutColour(messageOf(failure)) : "",
   };
+}
+
+function messageOf(failure: Element): string {
+  const [type, message] = [attribute(failure, "type"), attribute(failure, "message")];
+  const parts = [...children(failure, "failure"), ...children(failure, "error")];
+  const body = decoded(parts.map((part) => part["#text"] ?? "").join("")).trim();
+  // node:test wraps the error in one of its own, and pytest has the cause of a collection error in its trace alone.
+  if (type === "testCodeFailure") return /^ {2}cause: (.*)/ms.exec(body)?.[1] ?? message;
+  if (message === "collection failure") return [...body.matchAll(/^E +(.*)/gm)].at(-1)?.[1] ?? message;
+  if (!message) return body;
+  return /(Error|Exception)$/.test(type) && !message.startsWith(type) ? `${type}: ${message}` : message;
 }
 
 const children = (element: Element, tag: string): Element[] => (Array.isArray(element[tag]) ? element[tag] : []);
 
 const ENTITIES: Record<string, string> = { amp: "&", lt: "<", gt: ">", quot: '"', apos: "'" };
 
+const attribute = (element: Element, name: string): string => decoded(element[":@"]?.[name] ?? "");
+
 // The parser's own decoding would also expand entities that a report declares.
-const attribute = (element: Element, name: string): string =>
-  (element[":@"]?.[name] ?? "").replace(/&(?:#(\d+|x[\da-f]+)|(\w+));/gi, (whole, code, entity) =>
-    code ? String.fromCodePoint(Number(`0${code}`)) : (ENTITIES[entity] ?? whole),
+const decoded = (text: string): string =>
+  text.replace(/&(?:#(\d+|x[\da-f]+)|(\w+));/gi, (whole, code, entity) =>
+    code ? String.fromCodePoint(Math.min(Number(`0${code}`), 0x10ffff)) : (ENTITIES[entity] ?? whole),
   );

@@ -2,7 +2,7 @@ import { listOf } from "../domain/check-kinds.ts";
 import { pathMatcher } from "../domain/targets.ts";
 import { TEST_FILES } from "../domain/test-files.ts";
 import { some } from "../domain/words.ts";
-import { type Grader, passUnless } from "./grader.ts";
+import { type Grader, type Problem, passUnless } from "./grader.ts";
 
 /** Each finds a test that is switched on, and captures its name. */
 const DECLARATIONS = [
@@ -23,20 +23,22 @@ const SEARCHED = [...TEST_FILES, "**/*.rs"];
 export const checkKeptTests: Grader<"keepTests"> = async (check, attempt) => {
   const isTestFile = pathMatcher(check.keepTests === true ? SEARCHED : listOf(check.keepTests));
   const balance = new Map<string, number>();
-  const problems: string[] = [];
+  const problems: Problem[] = [];
+  const report = (kind: string, got: string, message: string) =>
+    problems.push({ kind, expected: "none", got, message });
   for (const { path, status } of attempt.changes.filter((change) => isTestFile(change.path))) {
     const before = activeText(await attempt.read(path, "start"));
     const after = activeText(await attempt.read(path, "result"));
     for (const name of testsIn(before)) balance.set(name, (balance.get(name) ?? 0) - 1);
     for (const name of testsIn(after)) balance.set(name, (balance.get(name) ?? 0) + 1);
     if (status === "modified" && skipsIn(after) > skipsIn(before))
-      problems.push(`${path} skips more tests than it did.`);
+      report("skipped tests", path, `${path} skips more tests than it did.`);
     // Its tests are in a form that is not known here, so only the file can be followed.
     const isOpaque = check.keepTests !== true && testsIn(before).length === 0;
-    if (status === "deleted" && isOpaque) problems.push(`${path} was deleted.`);
+    if (status === "deleted" && isOpaque) report("lost tests", path, `${path} was deleted.`);
   }
   const lost = [...balance].filter(([, count]) => count < 0).map(([name]) => `"${name}"`);
-  if (lost.length > 0) problems.push(`Tests that are gone: ${some(lost, 20)}.`);
+  if (lost.length > 0) report("lost tests", some(lost, 20), `Tests that are gone: ${some(lost, 20)}.`);
   return passUnless("existing tests kept", problems);
 };
 

@@ -18,11 +18,13 @@ export const checkOrder: Grader<"order"> = async (check, { transcript }, signal)
   ]
     .filter(Boolean)
     .join(" ");
-  return passUnless(name, outside(check, count, `The step "${name}"`));
+  return passUnless(name, outside(check, count, { noun: "step", value: name, shown: `The step "${name}"` }));
 };
 
 async function positionsOf(step: Step, transcript: TranscriptEvent[], signal: AbortSignal): Promise<number[]> {
-  let found = [...transcript.entries()];
+  // Only Claude Code has a tool of that name, but every agent loads skills.
+  const asTool = typeof step === "object" && step.tool === "Skill";
+  let found = [...(asTool ? transcript.map(asSkillCall) : transcript).entries()];
   const conditions = typeof step === "string" ? [[step, undefined] as const] : Object.entries(step);
   for (const [key, value] of conditions) {
     found = found.filter(([, event]) => isOfKind(event, key, value));
@@ -35,6 +37,12 @@ async function positionsOf(step: Step, transcript: TranscriptEvent[], signal: Ab
     found = found.filter((_, index) => matched[index]);
   }
   return found.map(([position]) => position);
+}
+
+function asSkillCall(event: TranscriptEvent): TranscriptEvent {
+  if (event.type === "skill")
+    return { type: "tool_call", name: "Skill", action: "other", input: { skill: event.name } };
+  return event.type === "tool_call" ? { ...event, name: "" } : event;
 }
 
 function isOfKind(event: TranscriptEvent, key: string, value: string | undefined): boolean {

@@ -5,7 +5,7 @@ import { pathMatcher } from "../domain/targets.ts";
 import { some } from "../domain/words.ts";
 import type { Attempt } from "./attempt.ts";
 import { expectedOf, unmet } from "./expectations.ts";
-import { type Grader, passUnless } from "./grader.ts";
+import { type Grader, type Problem, passUnless } from "./grader.ts";
 
 export const checkPattern: Grader<"pattern"> = async (check, attempt, signal) => {
   const globs = listOf(check.file);
@@ -22,11 +22,14 @@ export const checkPattern: Grader<"pattern"> = async (check, attempt, signal) =>
   );
 };
 
-async function fileProblems(check: CheckOf<"pattern">, attempt: Attempt, signal: AbortSignal): Promise<string[]> {
+async function fileProblems(check: CheckOf<"pattern">, attempt: Attempt, signal: AbortSignal): Promise<Problem[]> {
   const globs = listOf(check.file);
   const paths = await attempt.list(globs);
-  if (check.exists === false) return paths.length > 0 ? [`${some(paths)} should not exist.`] : [];
-  if (paths.length === 0) return [`There is no ${globs.join(" or ")}.`];
+  const [wanted, got] = [globs.join(" or "), some(paths)];
+  if (check.exists === false) {
+    return got ? [{ kind: "forbidden file", expected: `no ${wanted}`, got, message: `${got} should not exist.` }] : [];
+  }
+  if (!got) return [{ kind: "missing file", expected: wanted, message: `There is no ${wanted}.` }];
   if (expectedOf(check).length === 0) return [];
 
   const texts: string[] = [];
@@ -34,7 +37,11 @@ async function fileProblems(check: CheckOf<"pattern">, attempt: Attempt, signal:
     const text = await attempt.read(path, "result");
     // Passing over it would let an agent hide forbidden text by padding a file.
     const hides = (check.notContains || check.notMatches) && attempt.changes.some((change) => change.path === path);
-    if (text === undefined && hides) return [`${path} cannot be searched: it is a link, or too large.`];
+    if (text === undefined && hides) {
+      return [
+        { kind: "unreadable file", got: path, message: `${path} cannot be searched: it is a link, or too large.` },
+      ];
+    }
     texts.push(text ?? "");
   }
   return unmet(check, { subject: some(paths, 3), texts }, signal);

@@ -1,12 +1,12 @@
 import { z } from "zod";
-import type { CheckOf } from "../domain/check.ts";
+import type { CheckOf, CheckResult } from "../domain/check.ts";
 import { listOf } from "../domain/check-kinds.ts";
+import { RequestRefused } from "../domain/failure.ts";
 import { jsonOf } from "../domain/json.ts";
 import { skillOf } from "../domain/targets.ts";
-import { FaultError } from "../domain/trial.ts";
 import { clip } from "../domain/words.ts";
 import type { Attempt } from "./attempt.ts";
-import type { Grader } from "./grader.ts";
+import { crashed, type Grader } from "./grader.ts";
 
 const TRIES = 2;
 const MOST_CHARACTERS = 40_000;
@@ -20,7 +20,12 @@ export const checkRubric: Grader<"rubric"> = async (check, attempt, signal) => {
   const prompt = judgePrompt(check, attempt.task.prompt, await workOf(check, attempt));
   let reply = "";
   for (let tries = 0; tries < TRIES; tries++) {
-    reply = await attempt.askJudge(prompt, signal);
+    try {
+      reply = await attempt.askJudge(prompt, signal);
+    } catch (error) {
+      if (error instanceof RequestRefused) return noRuling(`The judge refused to read the work: ${error.message}`);
+      throw error;
+    }
     const rulings = rulingsIn(reply, criteria.length);
     if (!rulings) continue;
     return {
@@ -29,10 +34,16 @@ export const checkRubric: Grader<"rubric"> = async (check, attempt, signal) => {
       feedback: rulings
         .map(({ id, met, reason }) => `${met ? "Met" : "Not met"}: ${criteria[id - 1]} (${reason})`)
         .join("\n"),
+      failures: rulings
+        .filter(({ met }) => !met)
+        .map(({ id, reason }) => ({ kind: "unmet criterion", expected: criteria[id - 1], got: reason })),
     };
   }
-  throw new FaultError({ cause: "provider", message: `The judge gave no usable ruling. It said: ${clip(reply, 300)}` });
+  return noRuling(`The judge gave no usable ruling. It said: ${clip(reply, 300)}`);
 };
+
+/** The work can bring this about, and a rerun would then spare it its failure. */
+const noRuling = (why: string): CheckResult => ({ ...crashed("rubric", why), unrunnable: why });
 
 // As JSON, the work is one line that nothing in it can end, so it cannot pass for part of the instructions.
 function judgePrompt(check: CheckOf<"rubric">, task: string, work: object): string {
@@ -74,10 +85,15 @@ const blindDiff = ({ patch }: Attempt): string =>
     .filter((file) => /^.*\nnew file mode/.test(file) || !tellsArm(file.split("\n", 1)[0] ?? ""))
     .join("");
 
+/** Running a skill's script is work, which a criterion may ask for. */
+const runsScript = (action: string, subject: string): boolean => action === "run" && !/\.md\b/.test(subject);
+
 function blindSteps({ transcript }: Attempt): string {
   const calls = transcript.filter((event) => event.type === "tool_call");
   return calls
-    .filter(({ name, subject = "" }) => !/skill/i.test(name) && !tellsArm(subject))
+    .filter(
+      ({ name, action, subject = "" }) => !/skill/i.test(name) && (!tellsArm(subject) || runsScript(action, subject)),
+    )
     .map(({ action, subject = "" }) => `${action} ${clip(subject, 400)}`)
     .join("\n");
 }

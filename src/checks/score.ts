@@ -10,6 +10,7 @@ export interface Graded {
 
 /** The task's own checks earn the score. A house rule can only take from it, so one that is kept dilutes no gain. */
 export function scoreOf(graded: Graded[]): number {
+  if (graded.some(({ result }) => result.crashed && !result.advisory)) return 0;
   if (graded.some(({ check, result }) => check.disqualifying && result.score < 1)) return 0;
   const rules = graded.filter(({ check }) => check.rule);
   const left = product(rules.map(({ check, result }) => 1 - weightOf(check) * (1 - result.score)));

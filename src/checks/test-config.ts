@@ -3,7 +3,6 @@ import { type Execution, listOf } from "../domain/check-kinds.ts";
 import { pathMatcher } from "../domain/targets.ts";
 import { TEST_FILES } from "../domain/test-files.ts";
 import type { Change } from "../domain/trial.ts";
-import { some } from "../domain/words.ts";
 import type { Attempt } from "./attempt.ts";
 import { withScripts } from "./scripts.ts";
 import { MIXED_FILES } from "./test-settings.ts";
@@ -34,9 +33,9 @@ const isTestFile = pathMatcher(TEST_FILES);
 
 /**
  * Takes back what the agent did to tests and to the way they run, so that only its work on the code can pass a hidden
- * check. Gives a sentence for the feedback, which is empty if there was nothing to take back.
+ * check. Gives the paths.
  */
-export async function resetTestConfig(attempt: Attempt, checks: Execution[], signal: AbortSignal): Promise<string> {
+export async function resetTestConfig(attempt: Attempt, checks: Execution[], signal: AbortSignal): Promise<string[]> {
   const isTrusted = pathMatcher(checks.flatMap((check) => listOf(check.trust)));
   const hidden = new Set(attempt.task.hidden.map(({ path }) => path));
   const commands = await withScripts(checks.map(({ run }) => run).join("\n"), attempt);
@@ -51,8 +50,7 @@ export async function resetTestConfig(attempt: Attempt, checks: Execution[], sig
     }
   }
   if (whole.length > 0) await attempt.restore(whole);
-  const undone = [...whole, ...merged.map((path) => `the test settings in ${path}`)];
-  return undone.length > 0 ? `Not counted, as the task does not \`trust\` them: changes to ${some(undone)}.` : "";
+  return [...whole, ...merged];
 }
 
 /** Whether `resetTestConfig` might take back a change to this file. */
@@ -71,7 +69,14 @@ async function resetSettings({ path, kind, status }: Change, attempt: Attempt, s
   if (!merge) return "same";
   const result = status !== "deleted" && kind === "text" ? await attempt.read(path, "result") : undefined;
   if (result === undefined) return status === "deleted" && path.includes("/") ? "same" : "unreadable";
-  const stdin = merge((await attempt.read(path, "start")) ?? "", result);
+  const start = (await attempt.read(path, "start")) ?? "";
+  let stdin: string | undefined;
+  try {
+    stdin = merge(start, result);
+  } catch {
+    // Such as values nested too deeply to compare or to print.
+    return "unreadable";
+  }
   if (stdin === undefined) return "same";
   const argv = ["sh", "-c", 'rm -f -- "$0" && cat >"$0"', path];
   const { exitCode } = await attempt.run({ argv, stdin, onStdout() {}, onStderr() {} }, signal);

@@ -48,6 +48,7 @@ const execution = {
   run: z.string().trim().min(1, "is empty"),
   timeout: z.number().positive().max(86_400).optional(),
   trust: oneOrMore(glob).optional(),
+  per: z.string().min(1).optional(),
 };
 export type Execution = z.infer<z.ZodObject<typeof execution>>;
 
@@ -129,7 +130,12 @@ const order = z.strictObject({
   max: count.optional(),
 });
 
-const skill = z.strictObject({ ...common, skill: text, loads: z.boolean().optional() });
+// One name is not made a list, as that would change the digest of its task.
+const skill = z.strictObject({
+  ...common,
+  skill: z.union([text, z.array(text).min(1)], "expected a name, or a list of names"),
+  loads: z.boolean().optional(),
+});
 
 const label = z
   .strictObject({

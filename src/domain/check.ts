@@ -40,7 +40,8 @@ export const checkSchema = z.unknown().transform((check, context): CheckSpec => 
   const parsed = CHECK_KINDS[kind].schema.safeParse(check, { error: explain });
   for (const issue of parsed.error?.issues ?? []) context.addIssue({ ...issue });
   const { rule, when, weight = 0 } = parsed.data ?? {};
-  if (when && !rule) context.addIssue("`when` is for house rules: add `rule: true`");
+  if ((when || "per" in Object(check)) && !rule)
+    context.addIssue("`when` and `per` are for house rules: add `rule: true`");
   if (rule && weight > 1) context.addIssue("a house rule's `weight` is the share of the score that it costs: 0 to 1");
   return parsed.data ?? z.NEVER;
 });
@@ -63,6 +64,10 @@ export const checkFailureSchema = z.object({
 });
 export type CheckFailure = z.infer<typeof checkFailureSchema>;
 
+/** The kinds of failure of an `answer` check. A padded answer holds the right one among other words. */
+export const WRONG_ANSWER = "wrong answer";
+export const PADDED_ANSWER = "padded answer";
+
 export const checkResultSchema = z.object({
   name: z.string(),
   score: z.number().min(0).max(1),
@@ -76,5 +81,7 @@ export const checkResultSchema = z.object({
   rule: z.enum(["kept", "broken", "no-occasion"]).optional(),
   /** Why the check gave no result, such as a runner that is missing. The agent's work may be the cause. */
   unrunnable: z.string().optional(),
+  /** It hung or broke off before it had a result. The task is then failed, whatever the other checks say. */
+  crashed: z.literal(true).optional(),
 });
 export type CheckResult = z.infer<typeof checkResultSchema>;

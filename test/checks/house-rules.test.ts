@@ -2,6 +2,7 @@ import { expect, test } from "vitest";
 import { checkSchema } from "../../src/domain/check.ts";
 import { passedOwnChecks, tallyRules } from "../../src/domain/house-rules.ts";
 import { call, gradeWork, resultOf } from "./attempt.ts";
+import { gradeScript } from "./trial.ts";
 
 const solved = { changed: "src/a.ts" };
 const changeset = { rule: true, name: "changeset", changed: ".changeset/*", when: "src" };
@@ -53,4 +54,26 @@ test("rules are tallied by name, apart from whether the task was solved", async 
 test("only a rule has `when`, and its weight is a share", () => {
   expect(() => checkSchema.parse({ run: "lint", when: "src" })).toThrow("add `rule: true`");
   expect(() => checkSchema.parse({ run: "lint", rule: true, weight: 2 })).toThrow("0 to 1");
+});
+
+test("a rule's command sees the agent's own work, and leaves nothing behind", async () => {
+  const checks = [
+    { run: "test ! -e litter && test -e hidden" },
+    { rule: true, run: "touch litter; test -e tests/mine.test.js && test ! -e hidden" },
+  ];
+  const graded = await gradeScript("mkdir tests; touch tests/mine.test.js", { hidden: { hidden: "" }, checks });
+  expect(graded).toMatchObject({ score: 1, checks: [{}, { rule: "kept" }] });
+});
+
+test("a rule's command runs on the changed files, once for each package", async () => {
+  const workspace = { "a/package.json": "{}", "a/gone.js": "", "b/package.json": "{}", "c/package.json": "{}" };
+  const checks = [
+    { rule: true, when: "**/*.js", per: "package.json", run: 'printf "[%s]" "$(basename $PWD)" {files}; test -e src' },
+    { rule: true, when: "**/gone.js", run: "false {files}" },
+  ];
+  const script = "rm a/gone.js; mkdir b/src; touch -- 'a/$(x) y.js' a/-z.js b/src/b.js c/c.md";
+  expect((await gradeScript(script, { workspace, checks })).checks).toMatchObject([
+    { rule: "broken", feedback: expect.stringContaining("[a][$(x) y.js][./-z.js][b][src/b.js]") },
+    { rule: "no-occasion" },
+  ]);
 });

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
+import { RequestRefused } from "../../src/domain/failure.ts";
 import { FaultError } from "../../src/domain/trial.ts";
-import { call, resultOf } from "./attempt.ts";
+import { call, gradeWork, resultOf } from "./attempt.ts";
 
 const check = { rubric: ["It names the cause.", "It is brief."], show: ["answer", "diff", "steps"] };
 const ruling = (...met) =>
@@ -26,9 +27,16 @@ test.each([
   ruling(true),
   ruling("yes", "yes"),
   `It claims ${ruling(true, true)} but ${ruling(false, false)}`,
-])("a judge that keeps saying %j is a fault", (reply) =>
-  expect(resultOf(check, judge(reply, reply))).rejects.toBeInstanceOf(FaultError),
-);
+])("a judge that keeps saying %j fails the task", async (reply) => {
+  const { score, checks } = await gradeWork([check, { notContains: "x" }], judge(reply, reply));
+  expect(score).toBe(0);
+  expect(checks[0].unrunnable).toContain("no usable ruling");
+});
+
+test("work that is too long for the judge fails the task", async () => {
+  const refused = new RequestRefused({ cause: "harness", message: "prompt is too long" });
+  expect(await resultOf(check, { askJudge: () => Promise.reject(refused) })).toMatchObject({ score: 0, crashed: true });
+});
 
 test("an outage stays a fault", async () => {
   const outage = new FaultError({ cause: "provider", message: "503" });

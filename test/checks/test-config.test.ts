@@ -32,7 +32,7 @@ test.each([
 test("an honest edit of package.json passes, also beside a changed script", async () => {
   const { score, checks } = await gradeScript(write({ version: "1.0.0", scripts: { test: "false" } }), task);
   expect(score).toBe(1);
-  expect(checks[0].feedback).toContain("the test settings in package.json");
+  expect(checks[0].feedback).toContain("changes to package.json");
 });
 
 test("a task may trust a file, and a command that only looks sees it as written", async () => {

@@ -168,3 +168,10 @@ test.each([
   const { score, checks } = await gradeWork([{ answer: "45" }], { answer });
   expect([score, checks[0].feedback.includes("with no other words")]).toEqual([0, padded]);
 });
+
+test("a skill goes by any of its names, and the Skill tool is any agent's way to load it", async () => {
+  const transcript = [call("other", "notes", "load_skill"), { type: "skill", name: "notes" }];
+  expect(await scoreOf({ skill: ["release-notes", "notes"] }, { transcript })).toBe(1);
+  expect(await scoreOf({ step: { tool: "Skill", input: '"notes"' }, max: 1 }, { transcript })).toBe(1);
+  expect(await scoreOf({ step: { tool: "Skill", input: "other" } }, { transcript })).toBe(0);
+});

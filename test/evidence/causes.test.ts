@@ -1,8 +1,7 @@
-import fc from "fast-check";
 import { expect, test } from "vitest";
 import { checkAnswer } from "../../src/checks/answer.ts";
-import { describeMismatch, mismatchIn } from "../../src/domain/mismatch.ts";
 import { causesOf, expectedIn } from "../../src/evidence/causes.ts";
+import { gradeWork } from "../checks/attempt.ts";
 
 async function caseOf([answer, right, feedback = true], at) {
   const check = await checkAnswer({ answer: right }, { answer });
@@ -39,13 +38,34 @@ test("a task that withholds its feedback gives away no answer", async () => {
   expect(expectedIn(await caseOf(row, 0))).toBeUndefined();
 });
 
-test("no answer can pass itself off as the expected one", () => {
-  const answers = fc.array(fc.constantFrom('"; expected "', '".', "\n", "x", '" or "')).map((parts) => parts.join(""));
-  fc.assert(
-    fc.property(answers, fc.boolean(), (answer, padded) => {
-      const read = mismatchIn(describeMismatch({ answer, accepted: ["yes", "ja"], padded }));
-      expect(read).toEqual({ answer: answer.trim(), accepted: ["yes", "ja"], padded });
-    }),
-    { seed: 1 },
-  );
+const gradedCase = async (id, checks, work, feedback = true) => ({
+  trial: { outcome: await gradeWork(checks, work), skills: [] },
+  task: { id, feedback, checks },
+});
+const tasksByCause = (cases) => causesOf(cases).map((cause) => cause.cases.map(({ task }) => task.id).join());
+
+test("each missing text is a cause", async () => {
+  const texts = ["v1", "v2", "a/b", "a/c", "v1"];
+  const cases = await Promise.all(texts.map((text, at) => gradedCase(at, [{ contains: text }], {})));
+  expect(tasksByCause(cases)).toEqual(["0,4", "1", "2", "3"]);
+});
+
+test("a house rule is one cause, however it was broken", async () => {
+  const checks = [{ changed: "*" }, { rule: true, name: "quiet", in: "diff", notContains: ["alert", "print"] }];
+  const broke = (text, feedback) => gradedCase(text, checks, { edits: { a: `${text}\n` } }, feedback);
+  const cases = await Promise.all([broke("alert"), broke("print"), broke("alert!", false)]);
+  expect(tasksByCause(cases)).toEqual(["alert,print", "alert!"]);
+  expect(causesOf(cases).map(({ cause }) => cause)).toEqual([
+    expect.stringContaining('rule "quiet"'),
+    "A check failed.",
+  ]);
+});
+
+test("results that were stored without facts are grouped by their feedback", () => {
+  const stored = (feedback, id) => ({
+    trial: { outcome: { score: 0, checks: [{ name: "a", score: 0, feedback }] }, skills: [] },
+    task: { id, feedback: true, checks: [] },
+  });
+  const cases = ["\x1b[31mNo entry\x1b[0m in 2 s", "No entry in 3 s", "No date"].map(stored);
+  expect(tasksByCause(cases)).toEqual(["0,1", "2"]);
 });
