@@ -1,3 +1,4 @@
+import { statSync } from "node:fs";
 import { cp, mkdir, mkdtemp, rename, rm, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { stringify } from "yaml";
@@ -5,6 +6,7 @@ import { z } from "zod";
 import { parseInput } from "../domain/parse.ts";
 import { innerPathSchema } from "../domain/paths.ts";
 import { INERT } from "./files.ts";
+import { TASK_FOLDERS } from "./task.ts";
 import { TASK_FILE, type TaskFileInput, taskFileSchema, taskIdSchema } from "./task-file.ts";
 
 /** `path` is relative to the task's folder, as in "hidden/check.sh". `from` is a file or folder to copy. */
@@ -18,7 +20,7 @@ export interface NewTask {
   id: string;
   task: TaskFileInput;
   files?: NewFile[];
-  /** Gives each file that is written from `content` an ending under which the repository's own tools pass over it. */
+  /** Gives the files of hidden/, solution/ and workspace/ an ending under which the repository's own tools pass over it. */
   inert?: boolean;
 }
 
@@ -35,7 +37,7 @@ export async function writeTask(corpus: string, { id, task, files = [], inert }:
   try {
     const draft = join(staging, "task");
     const text = stringify({ schemaVersion: 1, ...task }, { lineWidth: 0, aliasDuplicateObjects: false });
-    for (const file of files) await place(file, join(draft, file.path + (inert && !("from" in file) ? INERT : "")));
+    for (const file of files) await place(file, join(draft, file.path + (inert && isLaid(file) ? INERT : "")));
     await place({ path: TASK_FILE, content: text }, join(draft, TASK_FILE));
     await rm(folder, { recursive: true, force: true });
     await rename(draft, folder);
@@ -44,6 +46,9 @@ export async function writeTask(corpus: string, { id, task, files = [], inert }:
   }
   return join(folder, TASK_FILE);
 }
+
+const isLaid = (file: NewFile): boolean =>
+  TASK_FOLDERS.includes(file.path.split("/")[0] ?? "") && !("from" in file && statSync(file.from).isDirectory());
 
 async function place(file: NewFile, to: string): Promise<void> {
   await mkdir(dirname(to), { recursive: true });

@@ -58,6 +58,10 @@ export const environmentSchema = z.strictObject({
       "Globs of the only files that setup reads, such as a lockfile. Start states that agree on them share it.",
     ),
   afterSetup: z.string().optional().describe("A shell command that follows a shared setup, and sees all the files."),
+  keepGitState: z
+    .boolean()
+    .optional()
+    .describe("Start from the repository as setup left it: its commits, and its staged and unstaged changes."),
   toolchain: z.array(toolSchema).optional().describe("Runtimes and package managers by name, such as pnpm@10."),
   env: variablesSchema.optional().describe("Variables for setup, the agent and the checks."),
   path: z
