@@ -28,9 +28,9 @@ export const DEFAULT_CAPS = { usd: 25, turns: 200, seconds: 3600 } satisfies Cap
 export interface Purse {
   /**
    * Sets aside the most that a request can cost, durably. Gives nothing once the budget is spent.
-   * A hold that is never settled is charged `likelyUsd`, or all of `usd` without it.
+   * A hold that is never settled is charged in full.
    */
-  hold(trial: string, usd: number, signal: AbortSignal, likelyUsd?: number): Promise<Hold | undefined>;
+  hold(trial: string, usd: number, signal: AbortSignal): Promise<Hold | undefined>;
   /** There is a dollar cap, so a model without a price may not be called. */
   readonly capped?: boolean;
 }

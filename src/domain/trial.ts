@@ -48,6 +48,15 @@ export class FaultError extends Error {
 /** Thrown inside a trial when the run's budget ends it. */
 export class BudgetSpent extends Error {}
 
+/** A model would not take a request for what it holds: it is too long, or a filter stopped it. */
+export class RequestRefused extends Error {}
+
+const MACHINE_ERRORS = ["ENOSPC", "EDQUOT", "EIO", "EROFS", "EMFILE", "ENFILE", "ENOMEM", "EAGAIN"];
+
+/** Whether an error is known not to come from the agent's work. Once the agent has run, any other is its failure. */
+export const isOutsideCause = (error: unknown): boolean =>
+  error instanceof FaultError || error instanceof BudgetSpent || MACHINE_ERRORS.includes(Object(error).code);
+
 const outcomeSchema = z.discriminatedUnion("kind", [
   z.object({
     kind: z.literal("scored"),
@@ -57,7 +66,11 @@ const outcomeSchema = z.discriminatedUnion("kind", [
     cap: capSchema.optional(),
     exitCode: z.int().optional(),
   }),
-  faultSchema.extend({ kind: z.literal("fault") }),
+  faultSchema.extend({
+    kind: z.literal("fault"),
+    /** The fault came before the agent could do any work, so it cannot follow from how the trial was going. */
+    beforeAgent: z.literal(true).optional(),
+  }),
   /** Ended by the run, so it says nothing about the arm. `lost`: its worker died after the rest of its pair had run. */
   z.object({ kind: z.literal("stopped"), cause: z.enum(["budget", "cancelled", "lost"]) }),
 ]);

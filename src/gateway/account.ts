@@ -14,11 +14,17 @@ interface Debt {
   sentAt?: number;
 }
 
+const OUT_OF_TIME: Ending = { kind: "cap", cap: "seconds" };
+
 /** The state of one session: what it has used, what it is owed, and how it ended. */
 export class Account {
   readonly meter: Meter;
   readonly clock: Clock;
   underWay = 0;
+  /** Attempts that the provider has yet to finish. */
+  attempts = 0;
+  /** See `SessionReport`. */
+  refused = false;
   /** When the provider began to fail this session, if it has not answered since. */
   failingSince?: number;
   ending?: Ending;
@@ -31,13 +37,22 @@ export class Account {
 
   constructor(readonly terms: SessionTerms) {
     this.meter = new Meter(terms.caps);
-    this.clock = new Clock(terms.caps.seconds ?? Infinity, () => this.end({ kind: "cap", cap: "seconds" }));
+    // The provider may have stalled, so with an attempt under way the cap waits until it is heard from.
+    this.clock = new Clock(this.mostSeconds, () => this.attempts > 0 || this.end(OUT_OF_TIME));
     this.#exposure = watchExposure(terms.targets);
     setMaxListeners(0, this.#end.signal);
   }
 
   get ended(): AbortSignal {
     return this.#end.signal;
+  }
+
+  get mostSeconds(): number {
+    return this.terms.caps.seconds ?? Infinity;
+  }
+
+  endIfOutOfTime(): void {
+    if (this.clock.seconds >= this.mostSeconds) this.end(OUT_OF_TIME);
   }
 
   /** The first ending stands. */
@@ -83,11 +98,17 @@ export class Account {
     while (this.#pending.size > 0) await Promise.all(this.#pending);
     const [debt] = this.#debts.values();
     // An agent that was left waiting for an answer did not run out of time by its own doing.
-    const excused = !this.ending || (this.ending.kind === "cap" && this.ending.cap === "seconds");
+    const excused = !this.ending || this.ending === OUT_OF_TIME;
     const ending: Ending | undefined = debt && excused ? { kind: "fault", ...debt.fault } : this.ending;
     const { usage } = this.meter;
     const exposure = this.#hasAsked ? this.#exposure.seen() : undefined;
-    return { usage, seconds: this.clock.seconds, ...(ending && { ending }), exposure };
+    return {
+      usage,
+      seconds: this.clock.seconds,
+      ...(ending && { ending }),
+      ...(this.refused && { refused: true }),
+      exposure,
+    };
   }
 }
 

@@ -3,7 +3,8 @@ import { type IncomingMessage, request } from "node:http";
 import { text } from "node:stream/consumers";
 import { type Json, jsonOf } from "../domain/json.ts";
 import type { Model } from "../domain/model.ts";
-import { BudgetSpent, FaultError } from "../domain/trial.ts";
+import { withoutReasoning } from "../domain/reasoning.ts";
+import { BudgetSpent, FaultError, RequestRefused } from "../domain/trial.ts";
 import { failureOf } from "./failures.ts";
 import type { Format } from "./formats/format.ts";
 import { FORMATS } from "./formats/table.ts";
@@ -12,17 +13,25 @@ import { providerOf } from "./providers.ts";
 import type { Ending, Session } from "./session.ts";
 import { shortAlias } from "./socket.ts";
 
-/** One answer in plain text, metered like an agent's. Throws `BudgetSpent`, or `FaultError` for any other failure. */
+/**
+ * One answer in plain text, without reasoning, and metered like an agent's. Throws `RequestRefused` if the prompt's
+ * text is why there is none, `BudgetSpent`, or `FaultError` for any other failure.
+ */
 export async function askModel(session: Session, model: Model, prompt: string, signal: AbortSignal): Promise<string> {
   const format = formatFor(model);
-  const { path, body } = format.question(model.model, prompt);
-  const { status, reply } = await post(session.socket, path, body, signal);
-  if (status === 200) return format.answer(object(jsonOf(reply)));
+  const ask = (question: string) => post(session.socket, format.question(model.model, question), signal);
+  const { status, reply } = await ask(prompt);
+  const body = object(jsonOf(reply));
+  if (status === 200 && !body.error) return withoutReasoning(format.answer(body), { cutShort: format.cutShort(body) });
 
+  const failure = failureOf(status, reply);
+  const message = `${model.model} gave ${failure.message}`;
+  // Servers word a refusal in many ways. One that takes a plain question has nothing against the key or the settings.
+  if (failure.refusesText || (await ask("Say OK.")).status === 200) throw new RequestRefused(message);
   const ending: Ending | undefined = session.ended.reason;
   if (ending?.kind === "budget") throw new BudgetSpent("The run's budget is spent.");
   if (ending?.kind === "fault") throw new FaultError({ cause: ending.cause, message: ending.message });
-  throw new FaultError({ cause: "harness", message: `${model.model} gave ${failureOf(status, reply).message}` });
+  throw new FaultError({ cause: "harness", message });
 }
 
 function formatFor(model: Model): Format {
@@ -34,7 +43,7 @@ function formatFor(model: Model): Format {
   return provider === "anthropic" || provider === "gemini" ? FORMATS[provider] : FORMATS.chat;
 }
 
-async function post(socket: string, path: string, body: Json, signal: AbortSignal) {
+async function post(socket: string, { path, body }: { path: string; body: Json }, signal: AbortSignal) {
   const alias = await shortAlias(socket);
   try {
     const headers = path === "/v1/messages" ? { "anthropic-version": "2023-06-01" } : {};

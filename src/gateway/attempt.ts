@@ -5,6 +5,7 @@ import type { Dispatcher } from "undici";
 import { messageOf, UserError } from "../domain/errors.ts";
 import { isObject, type Json, jsonOf } from "../domain/json.ts";
 import { exactRedactor } from "../domain/redact.ts";
+import { duration } from "../domain/words.ts";
 import type { Call } from "./call.ts";
 import { type Failure, failureOf } from "./failures.ts";
 import { object, objects, objectsWithin } from "./json.ts";
@@ -25,6 +26,8 @@ export class Attempt {
   billable = true;
   finished = false;
   failure?: Failure;
+  /** The provider ended its reply with an error. */
+  erred = false;
   /** The provider's usage so far, and the characters that the model has written. */
   usage: Json = {};
   written = 0;
@@ -32,21 +35,31 @@ export class Attempt {
   #headers: IncomingHttpHeaders = {};
   /** What the agent has yet to be sent. */
   #held = "";
-  #erred = false;
   #heardAt = performance.now();
+  #stall?: NodeJS.Timeout;
   readonly #hide: (text: string) => string;
 
   constructor(
     private readonly call: Call,
     private readonly endpoint: Endpoint,
     private readonly response: ServerResponse,
+    private readonly watch: { stallSeconds: number; onProgress(): void },
   ) {
     this.#hide = exactRedactor([endpoint.key ?? ""]);
   }
 
   /** After an abort it has neither finished nor failed. */
-  async run(network: Network, signal: AbortSignal): Promise<void> {
+  async run(network: Network, dropped: AbortSignal): Promise<void> {
+    const stalled = new AbortController();
+    const signal = AbortSignal.any([dropped, stalled.signal]);
+    const { stallSeconds } = this.watch;
     this.#heardAt = performance.now();
+    this.#stall = setTimeout(() => {
+      // An agent that does not read holds the stream up itself.
+      if (this.response.writableNeedDrain) return this.#progress();
+      if (!this.finished) this.failure ??= { kind: "stalled", message: `a silence of ${duration(stallSeconds)}` };
+      stalled.abort();
+    }, stallSeconds * 1000);
     try {
       const { statusCode, headers, body } = await this.#send(network, signal);
       this.#status = statusCode;
@@ -60,6 +73,8 @@ export class Attempt {
       if (error instanceof UserError) throw error;
       if (signal.aborted || this.finished) return;
       this.failure ??= { kind: "broken", message: `a failed connection: ${messageOf(error) || object(error).code}` };
+    } finally {
+      clearTimeout(this.#stall);
     }
   }
 
@@ -71,7 +86,7 @@ export class Attempt {
 
   /** Gives the agent the rest. A stream that stopped short is broken off, so that no agent takes it for whole. */
   deliver(): void {
-    if (this.response.headersSent && !this.finished && !this.#erred) this.response.req.socket.destroySoon();
+    if (this.response.headersSent && !this.finished && !this.erred) this.response.req.socket.destroySoon();
     else this.#opened().end(this.#held);
   }
 
@@ -113,7 +128,6 @@ export class Attempt {
       },
     });
     for await (const piece of decoded(body)) {
-      this.#heardAt = performance.now();
       parser.feed(piece);
       if (this.failure) return;
       const events = this.#held;
@@ -128,12 +142,21 @@ export class Attempt {
     const { usage, last, error } = this.call.format.read(payload);
     // Counts are cumulative, and a later event gives null for those that it does not repeat.
     for (const [name, value] of Object.entries(object(usage))) if (value !== null) this.usage[name] = value;
-    this.written += writingIn(payload);
+    const written = writingIn(payload);
+    this.written += written;
     this.finished ||= Boolean(last);
+    // Pings and empty chunks show only that the connection is open.
+    if (written > 0 || payload.item || payload.content_block) this.#progress();
     if (!error) return;
-    this.#erred = true;
+    this.erred = true;
     this.finished = false;
     this.failure = failureOf(200, this.#hide(JSON.stringify({ error })));
+  }
+
+  #progress(): void {
+    this.#heardAt = performance.now();
+    this.#stall?.refresh();
+    this.watch.onProgress();
   }
 
   #opened(): ServerResponse {

@@ -1,3 +1,4 @@
+import { totalTokens } from "../domain/usage.ts";
 import type { Attempt } from "./attempt.ts";
 import type { Call } from "./call.ts";
 import type { Counted } from "./formats/format.ts";
@@ -8,24 +9,24 @@ import { NO_TOKENS, type Tariff } from "./prices.ts";
 const USUAL = 4;
 const DENSE = 2;
 const LONGEST_OUTPUT = 128_000;
-const LIKELY_OUTPUT = 2000;
 
-/** The most that a call can cost, and what it is charged if the process dies before its answer. */
-export function quoteOf({ payload, mostOutput = LONGEST_OUTPUT }: Call, tariff: Tariff) {
+/** The most that a call can cost. `counted` is what the provider has said of its input, if anything. */
+export function worstCost({ payload, mostOutput = LONGEST_OUTPUT }: Call, tariff: Tariff, counted?: Counted): number {
   const dense = payload.length / DENSE;
-  const dearest = [{ input: dense }, { cacheWrite: dense }, { cacheWrite: dense, cacheWriteHour: dense }];
-  const inputs = payload.includes('"ttl":"1h"') ? dearest : dearest.slice(0, 2);
-  return {
-    most: Math.max(...inputs.map((input) => tariff({ ...NO_TOKENS, ...input, output: mostOutput }))),
-    likely: tariff({ ...NO_TOKENS, input: payload.length / USUAL, output: Math.min(mostOutput, LIKELY_OUTPUT) }),
-  };
+  const kinds = [{ input: dense }, { cacheWrite: dense }, { cacheWrite: dense, cacheWriteHour: dense }];
+  const inputs = counted ? [counted] : payload.includes('"ttl":"1h"') ? kinds : kinds.slice(0, 2);
+  return Math.max(...inputs.map((input) => tariff({ ...NO_TOKENS, ...input, output: mostOutput, thinking: 0 })));
 }
 
-/** What an attempt cost. The provider's own figures stand where it gave them, and the rest is estimated. */
+/** What an attempt cost. Without the provider's final figures, a model may have reasoned unseen up to its limit. */
 export function billOf(call: Call, attempt: Attempt, tariff: Tariff | undefined): Turn {
-  const counted = call.format.count(attempt.usage);
-  const tokens = counted && attempt.finished ? counted : estimate(call, attempt, counted);
-  return { tokens, usd: tariff?.(tokens), guessed: attempt.finished && !counted };
+  const reported = call.format.count(attempt.usage);
+  // Some compatible servers fill in zeros for what they do not count.
+  const counted = reported && totalTokens(reported) > 0 ? reported : undefined;
+  if (counted && attempt.finished) return { tokens: counted, usd: tariff?.(counted), guessed: false };
+  const tokens = estimate(call, attempt, counted);
+  const neverBegan = attempt.erred && attempt.written === 0;
+  return { tokens, usd: tariff && (neverBegan ? tariff(tokens) : worstCost(call, tariff, counted)), guessed: true };
 }
 
 function estimate(call: Call, attempt: Attempt, counted: Counted | undefined): Counted {

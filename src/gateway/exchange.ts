@@ -5,7 +5,7 @@ import type { Host } from "../domain/host.ts";
 import type { Fault } from "../domain/trial.ts";
 import type { Account } from "./account.ts";
 import { Attempt } from "./attempt.ts";
-import { billOf, quoteOf } from "./bill.ts";
+import { billOf, worstCost } from "./bill.ts";
 import { type Call, Denial } from "./call.ts";
 import { type Failure, faultOf } from "./failures.ts";
 import type { Lane } from "./lane.ts";
@@ -85,6 +85,7 @@ export class Exchange {
       socket.off("close", hangUp);
       account.ended.removeEventListener("abort", end);
       clearTimeout(linger);
+      if (account.attempts === 0) account.endIfOutOfTime();
     }
   }
 
@@ -93,7 +94,10 @@ export class Exchange {
     const { call, account, upstream } = this;
     const leave = await account.clock.stoppedDuring(upstream.lane.enter(this.#unwanted.signal));
     const sentAt = account.clock.seconds;
-    const attempt = new Attempt(call, upstream.endpoint, this.response);
+    const attempt = new Attempt(call, upstream.endpoint, this.response, {
+      stallSeconds: Math.min(this.services.patience.stallSeconds, account.mostSeconds),
+      onProgress: () => account.endIfOutOfTime(),
+    });
     let waitMs: number | undefined;
     try {
       if (!(await this.#paidFor(attempt))) return false;
@@ -112,8 +116,8 @@ export class Exchange {
   /** Runs the attempt under a hold on the budget, unless that is spent. */
   async #paidFor(attempt: Attempt): Promise<boolean> {
     const { call, account, upstream, services } = this;
-    const { most, likely } = upstream.tariff && !call.free ? quoteOf(call, upstream.tariff) : { most: 0, likely: 0 };
-    const held = services.purse.hold(account.terms.trial, most, this.#unwanted.signal, likely);
+    const most = upstream.tariff && !call.free ? worstCost(call, upstream.tariff) : 0;
+    const held = services.purse.hold(account.terms.trial, most, this.#unwanted.signal);
     const hold = await account.clock.stoppedDuring(held);
     if (!hold) {
       // Agents get by without counting tokens. It is the request after this that says what they would show a model.
@@ -123,12 +127,14 @@ export class Exchange {
       return false;
     }
     let usd = 0;
+    account.attempts++;
     try {
       this.#unwanted.signal.throwIfAborted();
       await attempt.run(services.network, this.#dropped.signal);
       if (!account.ending) attempt.failIfSilent(services.patience.silenceSeconds);
       usd = this.#book(attempt);
     } finally {
+      account.attempts--;
       account.awaits(hold.settle(usd));
     }
     return true;
@@ -139,6 +145,7 @@ export class Exchange {
     const { call, account, upstream } = this;
     if (call.free) return 0;
     if (!attempt.failure || attempt.failure.kind === "agent") account.answered(call.strings);
+    account.refused = attempt.failure?.refusesText ?? false;
     if (!attempt.billable) return 0;
     const turn = billOf(call, attempt, upstream.tariff);
     if (attempt.finished) upstream.lane.widen();

@@ -10,9 +10,12 @@ import type { Endpoint } from "./providers.ts";
 export interface Failure {
   /**
    * `busy`: a rate limit or an overload. `broken`: any other error that may pass. `key`: the key, the account or the
-   * model is no good, and will stay so. `agent`: the request itself was at fault.
+   * model is no good, and will stay so. `agent`: the request itself was at fault. `stalled`: the model wrote nothing
+   * for as long as a trial waits.
    */
-  kind: "busy" | "broken" | "key" | "agent";
+  kind: "busy" | "broken" | "key" | "agent" | "stalled";
+  /** The provider says that the request's text is the cause: it is too long, or a filter stopped it. */
+  refusesText?: boolean;
   status?: number;
   message: string;
   /** How long the provider asked us to wait. */
@@ -25,8 +28,9 @@ const EMPTY_ACCOUNT =
   /insufficient_quota|billing_(error|hard_limit|not_active)|credit balance|API usage limits|credits are depleted|spending cap/i;
 const BAD_KEY = /API_KEY_INVALID|API key (not valid|expired)|FAILED_PRECONDITION|organization has been disabled/i;
 const UNKNOWN_MODEL = /model_not_found|(invalid|unknown|not a valid) model|\bmodel \S+ (not found|does not exist)/i;
-const TOO_LONG = /context.length|context (size|window)|prompt is too long/i;
-const BAD_REQUEST = /invalid_(prompt|request|image|argument)|_policy/i;
+const TOO_LONG = /context.length|context (size|window)|(prompt|input|request) is too long|input token count/i;
+const FILTERED = /content.(filter|policy|management)|invalid_prompt|\b(was|been) flagged/i;
+const BAD_REQUEST = /invalid_(request|image|argument)|_policy/i;
 const OVERLOADED = /overloaded|rate.limit|slow_down|RESOURCE_EXHAUSTED|UNAVAILABLE/i;
 
 /** Sorts an error by whose it is. One that came inside a stream has the status 200. */
@@ -34,8 +38,10 @@ export function failureOf(status: number, body: string, headers: IncomingHttpHea
   const [reply = {}] = objects(jsonOf(body));
   const error = object(reply.error ?? reply);
   const said = (text(error.message) || text(reply.error) || body).replace(/\s+/g, " ").trim();
+  const refusesText = status === 413 || (status !== 429 && (TOO_LONG.test(body) || FILTERED.test(body)));
   return {
-    kind: kindOf(status, body),
+    kind: refusesText ? "agent" : kindOf(status, body),
+    refusesText,
     status,
     message: `${status === 200 ? "an error in its reply" : `HTTP ${status}`}${said && `: ${said.slice(0, MESSAGE_LENGTH)}`}`,
     waitMs: waitOf(headers, objects(error.details).find((detail) => detail.retryDelay)?.retryDelay),
@@ -55,7 +61,7 @@ function kindOf(status: number, body: string): Failure["kind"] {
   if (EMPTY_ACCOUNT.test(body) || BAD_KEY.test(body) || (status < 500 && UNKNOWN_MODEL.test(body))) return "key";
   if ([429, 503, 529].includes(status)) return "busy";
   if (status >= 400 && status < 500) return status === 408 || status === 409 ? "broken" : "agent";
-  if (TOO_LONG.test(body) || (status === 200 && BAD_REQUEST.test(body))) return "agent";
+  if (status === 200 && BAD_REQUEST.test(body)) return "agent";
   return OVERLOADED.test(body) ? "busy" : "broken";
 }
 

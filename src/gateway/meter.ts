@@ -5,7 +5,7 @@ import { type Tokens, totalTokens, type Usage } from "../domain/usage.ts";
 export interface Turn {
   tokens: Tokens;
   usd?: number;
-  /** The provider answered in full and gave no usage, so the figures are good for the caps but not for the record. */
+  /** The provider gave no final usage. The tokens are an estimate and the dollars the worst case, and neither is recorded. */
   guessed: boolean;
 }
 
@@ -27,9 +27,9 @@ export class Meter {
     this.#guessed ||= guessed;
   }
 
-  /** The cap that the trial has gone past. */
+  /** The cap that the trial has gone past. A guess can refuse the next request, but cannot show this. */
   exceeded(): Cap | undefined {
-    return this.#find(0, (used, cap) => used > cap);
+    return this.#guessed ? undefined : this.#find(0, (used, cap) => used > cap);
   }
 
   /** The cap that leaves no room for one more request, beside those that are under way. */

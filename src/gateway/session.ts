@@ -34,6 +34,8 @@ export interface SessionReport {
   usage: Usage;
   seconds: number;
   ending?: Ending;
+  /** The provider refused the text of the last request. */
+  refused?: true;
   exposure: TrialResult["exposure"];
 }
 

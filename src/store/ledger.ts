@@ -76,14 +76,14 @@ class Ledger implements Purse {
    * A request starts while the cap is not reached even if all those under way cost their most, and otherwise waits
    * for them. So only the last one to start can cross the cap, and no money is left unspent for fear of it.
    */
-  async hold(trial: string, usd: number, signal: AbortSignal, likelyUsd = usd): Promise<Hold | undefined> {
+  async hold(trial: string, usd: number, signal: AbortSignal): Promise<Hold | undefined> {
     while (!this.#hardCap() && this.usdLeft() - sum([...this.#holds.values()]) <= DUST) {
       await once(this.#events, "settled", { signal });
     }
     if (this.#hardCap()) return undefined;
     const id = this.#nextId++;
     const month = monthOf(this.now());
-    if (usd > 0) this.book.log.append({ kind: "hold", id, trial, month, usd: likelyUsd, seconds: this.#seconds() });
+    if (usd > 0) this.book.log.append({ kind: "hold", id, trial, month, usd, seconds: this.#seconds() });
     this.#holds.set(id, usd);
     return {
       settle: async (cost) => {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { BudgetSpent } from "../../src/domain/trial.ts";
+import { BudgetSpent, RequestRefused } from "../../src/domain/trial.ts";
 import { checkAccess } from "../../src/gateway/access.ts";
 import { askModel } from "../../src/gateway/ask.ts";
 import { priceOf } from "../../src/gateway/prices.ts";
@@ -69,4 +69,14 @@ test("a question that gets no answer throws its cause", async () => {
   await expect(ask({}, { purse: { hold: async () => undefined } })).rejects.toThrow(BudgetSpent);
   await expect(ask({ status: 401 })).rejects.toMatchObject({ fault: { cause: "key" } });
   await expect(ask({ status: 400 })).rejects.toMatchObject({ fault: { cause: "harness" } });
+});
+
+test.each([
+  ["too long", () => ({ status: 400, error: { message: "prompt is too long: 250000 tokens" } })],
+  ["too large", () => ({ status: 413 })],
+  ["flagged", () => ({ status: 403, error: { message: "Your input was flagged for violence." } })],
+  ["refused in other words", ({ text }) => (text.includes("the work") ? { status: 422 } : {})],
+])("a question that is %s is no fault", async (_how, script) => {
+  const session = await (await gatewayTo(script)).open();
+  await expect(askModel(session, CLAUDE, "the work", session.ended)).rejects.toThrow(RequestRefused);
 });

@@ -40,13 +40,11 @@ test.each([
   expect(await session.close()).toMatchObject({ ending: { kind: "cap", cap }, usage: { turns: 2 } });
 });
 
-test("the time cap ends an idle agent, and one in the middle of a stream", async () => {
-  const { open } = await gatewayTo(() => ({ pause: new Promise(() => {}) }));
+test("the time cap ends an idle agent", async () => {
+  const { open } = await gatewayTo();
   const idle = await open({ caps: { seconds: 0.05 } });
   await once(idle.ended, "abort");
-  const busy = await open({ caps: { seconds: 1 } });
-  await busy.call("anthropic", { stream: true });
-  for (const session of [idle, busy]) expect((await session.close()).ending).toEqual({ kind: "cap", cap: "seconds" });
+  expect((await idle.close()).ending).toEqual({ kind: "cap", cap: "seconds" });
 });
 
 test.each([

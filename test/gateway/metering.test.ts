@@ -1,9 +1,11 @@
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { APIS, deferred, gatewayTo, send } from "../support/gateway.ts";
 
 const TOKENS = { input: 1000, output: 200, cacheRead: 5000, cacheWrite: 0, thinking: 300 };
 /** From the makers' price lists: 1,000 in, 5,000 from the cache and 500 out. */
 const COST = { anthropic: 0.012, chat: 0.0225, responses: 0.0225, gemini: 0.009 };
+/** The output that each API's request allows: 1,000 tokens, or 128,000 where it states no limit. */
+const WORST = { anthropic: 0.015, chat: 0.03, responses: 3.84, gemini: 1.536 };
 
 describe.each(Object.keys(APIS))("%s", (api) => {
   test.each([true, false])("is metered exactly, with the real key added (streamed: %s)", async (stream) => {
@@ -27,12 +29,13 @@ describe.each(Object.keys(APIS))("%s", (api) => {
     expect((await session.call(api, { stream: true, onData: resume })).text).toContain("done");
   });
 
-  test("a reply without usage has an unknown cost, and the budget is charged an estimate", async () => {
-    const { open, purse } = await gatewayTo(() => ({ usage: null }));
-    const session = await open();
-    await session.call(api, { stream: true });
-    expect((await session.close()).usage).toEqual({ turns: 1 });
-    expect(purse.charges[0]).toBeGreaterThan(0);
+  test("a reply without usage has an unknown cost, and the budget is charged its worst", async () => {
+    const { open, purse } = await gatewayTo(({ index }) => ({ usage: index ? { input: 0, output: 0 } : null }));
+    for (const session of [await open(), await open()]) {
+      await session.call(api, { stream: true });
+      expect((await session.close()).usage).toEqual({ turns: 1 });
+    }
+    expect(purse.charges).toEqual([expect.closeTo(WORST[api], 2), expect.closeTo(WORST[api], 2)]);
   });
 });
 
@@ -90,12 +93,15 @@ test("the config's price stands over the built-in one", async () => {
   expect((await session.close()).usage.usd).toBeCloseTo(0.001 + 0.0025 + 0.005, 10);
 });
 
-test("an agent that hangs up is still charged", async () => {
+test("a request that the agent hangs up on is charged its worst, and counts so against the trial's cap", async () => {
   const { open, purse } = await gatewayTo(() => ({ pause: new Promise(() => {}) }));
-  const session = await open();
+  const session = await open({ caps: { usd: 0.01 } });
   const hangUp = new AbortController();
   await session.call("anthropic", { stream: true, signal: hangUp.signal, onData: () => hangUp.abort() });
-  const report = await session.close();
-  expect(report.usage).toMatchObject({ turns: 1, tokens: { input: 100 } });
-  expect([report.ending, purse.charges]).toEqual([undefined, [report.usage.usd]]);
+  await vi.waitUntil(() => purse.charges.length, { timeout: 10_000 });
+  expect(purse.charges).toEqual([expect.closeTo((100 * 3 + 1000 * 15) / 1e6, 10)]);
+  expect(session.ended.aborted).toBe(false);
+  expect((await session.call()).status).toBe(402);
+  const { usage, ending } = await session.close();
+  expect([usage, ending]).toEqual([{ turns: 1 }, { kind: "cap", cap: "usd" }]);
 });

@@ -1,6 +1,8 @@
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import fc from "fast-check";
-import { describe, expect, test, vi } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { APIS, deferred, gatewayTo, send } from "../support/gateway.ts";
 import { startProvider } from "../support/provider.ts";
 
@@ -202,4 +204,44 @@ test("an agent that gives up on a silent provider has not failed its task", asyn
   await session.call("anthropic", { stream: true, signal: hangUp.signal, onData: () => hangUp.abort() });
   const { usage, ending } = await session.close();
   expect([usage, ending.cause]).toEqual([{}, "provider"]);
+});
+
+describe("at the time cap", () => {
+  /** Sends this event ten times a second, for ever. */
+  async function endingOf(event) {
+    const server = createServer((_request, response) => {
+      if (!event) return;
+      response.writeHead(200, { "content-type": "text/event-stream" });
+      const timer = setInterval(() => response.write(event), 100);
+      response.on("close", () => clearInterval(timer));
+    });
+    await once(server.listen(0, "127.0.0.1"), "listening");
+    onTestFinished(() => void server.close());
+    const env = { ANTHROPIC_BASE_URL: `http://127.0.0.1:${server.address().port}` };
+    const session = await (await gatewayTo(undefined, { env })).open({ caps: { seconds: 1.5 } });
+    await sleep(500);
+    void session.call("anthropic", { stream: true }).catch(() => {});
+    await once(session.ended, "abort");
+    return (await session.close()).ending;
+  }
+
+  test.each([
+    ["says nothing", undefined],
+    ["only pings", 'event: ping\ndata: {"type":"ping"}\n\n'],
+    ["sends only comments", ": still here\n\n"],
+  ])("a provider that %s is a fault", async (_how, event) => {
+    expect(await endingOf(event)).toMatchObject({ cause: "provider", message: expect.stringContaining("silence") });
+  });
+
+  test("a model that writes without end has used up the agent's time", async () => {
+    const event = 'data: {"type":"content_block_delta","delta":{"text":"again"}}\n\n';
+    expect(await endingOf(event)).toEqual({ kind: "cap", cap: "seconds" });
+  });
+
+  test("so has one whose answer was only on its way", async () => {
+    const session = await (await gatewayTo(() => sleep(700, {}))).open({ caps: { seconds: 2 } });
+    await sleep(1500);
+    await session.call();
+    expect((await session.close()).ending).toEqual({ kind: "cap", cap: "seconds" });
+  });
 });

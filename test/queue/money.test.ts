@@ -9,7 +9,7 @@ async function driver(folder, run = "run") {
   return { ledger, cashier: new Cashier(ledger, 1000) };
 }
 
-const tabs = (spent, likely = 0) => ({ tabs: new Map([["seat", { spent, held: 2 * likely, likely }]]) });
+const tabs = (spent, held = 0) => ({ tabs: new Map([["seat", { spent, held }]]) });
 
 test("a tab is charged once, however many drivers and runs read it", async () => {
   const folder = scratch();

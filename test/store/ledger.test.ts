@@ -85,7 +85,7 @@ test("holds survive SIGKILL and a torn line, and are charged once as interrupted
     const ledger = await openLedger(process.argv[1], { run: "run/1", budget: { usd: 100, trials: 9 } });
     await (await ledger.hold("a", 9)).settle(1);
     await ledger.hold("b", 4);
-    await ledger.hold("c", 9, undefined, 0.5);
+    await ledger.hold("c", 0.5);
     console.log("held");
     setInterval(() => {}, 1000);`;
   const options = { extendEnv: false, reject: false };

@@ -29,6 +29,8 @@ export interface Reply {
   shell?: string;
   /** The kinds do not overlap, except that `cacheWriteHour` is part of `cacheWrite`. `null` reports none. */
   usage?: Partial<typeof USAGE> | null;
+  /** The limit on tokens ended it. Chat alone shows this. */
+  cutShort?: boolean;
   /** Fails with this status and a body in the provider's shape. */
   status?: number;
   error?: { type?: string; message?: string };
@@ -116,7 +118,14 @@ async function answer(request: MockRequest, reply: Reply, response) {
 
   const tool = reply.shell === undefined ? reply.tool : shellCall(request.tools, reply.shell);
   const usage = reply.usage === null ? undefined : { ...USAGE, ...reply.usage };
-  const turn = { id: request.index, model: request.model, text: reply.text ?? (tool ? "" : "done"), tool, usage };
+  const turn = {
+    ...reply,
+    id: request.index,
+    model: request.model,
+    text: reply.text ?? (tool ? "" : "done"),
+    tool,
+    usage,
+  };
   if (!request.stream && !reply.cut) return json(response, 200, wire.whole(turn));
 
   response.writeHead(200, { "content-type": request.stream ? "text/event-stream" : "application/json" });

@@ -135,13 +135,13 @@ const chat = {
   results: (body) => list(body.messages).flatMap((message) => (message.role === "tool" ? [message.content] : [])),
   error: openaiError,
   streamError: (error) => openaiError(500, error),
-  whole({ id, model, text, tool, usage }) {
+  whole({ id, model, text, tool, usage, cutShort }) {
     const call = tool && { name: tool.name, arguments: JSON.stringify(tool.input) };
     const tool_calls = call && [{ index: 0, id: `call_${id}`, type: "function", function: call }];
     const message = { role: "assistant", content: text || null, tool_calls };
     return {
       ...{ id: `chatcmpl-${id}`, object: "chat.completion", created: 1, model },
-      choices: [{ index: 0, message, finish_reason: tool ? "tool_calls" : "stop" }],
+      choices: [{ index: 0, message, finish_reason: cutShort ? "length" : tool ? "tool_calls" : "stop" }],
       usage: usage && {
         prompt_tokens: prompt(usage),
         prompt_tokens_details: { cached_tokens: usage.cacheRead, cache_write_tokens: usage.cacheWrite },

@@ -65,4 +65,5 @@ export const anthropic: Format = {
     objects(reply.content)
       .map((block) => text(block.text))
       .join(""),
+  cutShort: (reply) => reply.stop_reason === "max_tokens",
 };

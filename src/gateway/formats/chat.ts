@@ -44,4 +44,5 @@ export const chat: Format = {
     body: { model, messages: [{ role: "user", content }] },
   }),
   answer: (reply) => text(object(objects(reply.choices)[0]?.message).content),
+  cutShort: (reply) => objects(reply.choices)[0]?.finish_reason === "length",
 };

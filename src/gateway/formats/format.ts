@@ -24,6 +24,8 @@ export interface Format {
   /** A request for one answer in plain text, and the text of its reply. */
   question(model: string, prompt: string): { path: string; body: Json };
   answer(reply: Json): string;
+  /** Whether the limit on tokens ended a whole reply. */
+  cutShort(reply: Json): boolean;
 }
 
 export interface Reading {

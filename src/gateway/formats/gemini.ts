@@ -55,4 +55,5 @@ export const gemini: Format = {
     objects(object(objects(reply.candidates)[0]?.content).parts)
       .map((part) => (part.thought ? "" : text(part.text)))
       .join(""),
+  cutShort: (reply) => objects(reply.candidates)[0]?.finishReason === "MAX_TOKENS",
 };

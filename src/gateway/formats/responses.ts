@@ -40,6 +40,7 @@ export const responses: Format = {
       .flatMap((item) => (item.type === "message" ? objects(item.content) : []))
       .map((part) => text(part.text))
       .join(""),
+  cutShort: (reply) => object(reply.incomplete_details).reason === "max_output_tokens",
 };
 
 const toolsOf = (holder: Json): Json[] => objects(holder.tools).flatMap((tool) => [tool, ...toolsOf(tool)]);

@@ -20,7 +20,7 @@ export class Cashier {
   /** Charges the requests that a lost worker had under way, as interrupted work. */
   async writeOff(id: string): Promise<void> {
     const tab = this.#tabs.get(id);
-    if (tab) await this.ledger.chargeTab(id, tab.spent + tab.likely, { interrupted: true });
+    if (tab) await this.ledger.chargeTab(id, tab.spent + tab.held, { interrupted: true });
     this.#tabs.delete(id);
   }
 

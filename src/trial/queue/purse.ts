@@ -16,7 +16,7 @@ const PATIENCE_MS = 10 * 60_000;
  * ledger had left, less all that workers have spent since and may yet spend, is what remains.
  */
 export class TabPurse implements Purse {
-  readonly #holds = new Set<{ usd: number; likelyUsd: number }>();
+  readonly #holds = new Set<{ usd: number }>();
   readonly #inTurn = pLimit(1);
   #spent = 0;
   #driver: { at?: number; heardAt: number } = { heardAt: performance.now() };
@@ -24,16 +24,11 @@ export class TabPurse implements Purse {
   constructor(private readonly write: (tab: Tab) => Promise<Accounts>) {}
 
   get tab(): Tab {
-    const holds = [...this.#holds];
-    return {
-      spent: this.#spent,
-      held: sum(holds.map(({ usd }) => usd)),
-      likely: sum(holds.map(({ likelyUsd }) => likelyUsd)),
-    };
+    return { spent: this.#spent, held: sum([...this.#holds].map(({ usd }) => usd)) };
   }
 
-  async hold(_trial: string, usd: number, signal: AbortSignal, likelyUsd = usd): Promise<Hold | undefined> {
-    const hold = { usd, likelyUsd };
+  async hold(_trial: string, usd: number, signal: AbortSignal): Promise<Hold | undefined> {
+    const hold = { usd };
     let granted = usd === 0;
     try {
       granted ||= await unlessAborted(
@@ -54,7 +49,7 @@ export class TabPurse implements Purse {
   }
 
   /** The hold is written before the room is judged, so two workers never both take the last of it. */
-  async #ask(hold: { usd: number; likelyUsd: number }, signal: AbortSignal): Promise<boolean> {
+  async #ask(hold: { usd: number }, signal: AbortSignal): Promise<boolean> {
     for (;;) {
       signal.throwIfAborted();
       this.#holds.add(hold);

@@ -31,8 +31,8 @@ export type Notice = z.infer<typeof noticeSchema>;
 export const booksSchema = z.object({ at: z.number(), left: usd.nullable(), charged: z.record(z.string(), usd) });
 export type Books = z.infer<typeof booksSchema>;
 
-/** In Redis, from a worker: all that its seat has spent, and the most and the likely cost of its requests under way. */
-export const tabSchema = z.object({ spent: usd, held: usd, likely: usd });
+/** In Redis, from a worker: all that its seat has spent, and the most that its requests under way can cost. */
+export const tabSchema = z.object({ spent: usd, held: usd });
 export type Tab = z.infer<typeof tabSchema>;
 
 /** A take is one worker's go at a batch. Its results are in the store, by trial id; with an `error` it has none. */
