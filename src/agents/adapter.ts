@@ -49,8 +49,12 @@ export type Launch = Pick<SandboxCommand, "argv" | "env" | "homeFiles" | "mounts
 /** Turns one line of an agent's stream into events. A line that it does not know gives none. */
 export type ReadEvent = (line: unknown) => StreamEvent[];
 
-/** A `fragment` continues the assistant's last message; `spoiled` says that what runs is not the arm. */
-export type StreamEvent = TranscriptEvent | { type: "fragment"; text: string } | { type: "spoiled"; text: string };
+/**
+ * A `fragment` continues the assistant's last message, and `cut` says that the limit on tokens ended it. `spoiled` says
+ * that what runs is not the arm.
+ */
+export type StreamEvent =
+  TranscriptEvent | { type: "fragment"; text: string } | { type: "cut" } | { type: "spoiled"; text: string };
 
 /** The gateway takes any key, and puts the real one in its place. */
 export const DUMMY_KEY = "evolve-dummy-key";

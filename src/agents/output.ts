@@ -11,7 +11,7 @@ const OPEN_BRACE = 123;
 /** Takes one program's stdout as it comes, and records it. */
 export interface Output {
   write(chunk: Buffer): void;
-  end(): { answer: string; bytes: number; acted: boolean };
+  end(): { answer: string; bytes: number; acted: boolean; cutShort?: boolean };
 }
 
 /** All that the program prints is its answer. */
@@ -32,6 +32,7 @@ export function eventOutput(recorder: Recorder, read: ReadEvent, onSpoiled: (why
   let answer = "";
   let bytes = 0;
   let acted = false;
+  let cutShort = false;
   let fragments: Excerpt | undefined;
 
   function endMessage(): void {
@@ -42,12 +43,16 @@ export function eventOutput(recorder: Recorder, read: ReadEvent, onSpoiled: (why
 
   function take(event: StreamEvent): void {
     if (event.type === "spoiled") onSpoiled(event.text);
+    else if (event.type === "cut") cutShort = true;
     else if (event.type === "fragment") {
       fragments ??= new Excerpt(MOST_ANSWER_BYTES);
       fragments.add(Buffer.from(event.text));
     } else {
       endMessage();
-      if (event.type === "message" && event.role === "assistant") answer = shortened(event.text, MOST_ANSWER_BYTES);
+      if (event.type === "message" && event.role === "assistant") {
+        answer = shortened(event.text, MOST_ANSWER_BYTES);
+        cutShort = false;
+      }
       if (event.type === "tool_result") bytes += Buffer.byteLength(event.text);
       acted ||= event.type !== "note";
       recorder.add(event);
@@ -73,7 +78,7 @@ export function eventOutput(recorder: Recorder, read: ReadEvent, onSpoiled: (why
     end() {
       write(Buffer.of(NEWLINE));
       endMessage();
-      return { answer, bytes, acted };
+      return { answer, bytes, acted, cutShort };
     },
   };
 }

@@ -7,6 +7,8 @@ const KIB = 1024;
 const LONG = { bytes: 4096 * KIB, textBefore: 64 * KIB, textAfter: 512 };
 const FULL_BYTES = 12 * 1024 * KIB;
 const LAST_EVENTS = 50;
+/** Whatever reads a transcript may recurse into a call's input. */
+const MOST_DEPTH = 50;
 
 /** A transcript of bounded size. When it is full, the middle is left out. */
 export class Recorder {
@@ -45,6 +47,11 @@ function fitted(event: TranscriptEvent, most: number): TranscriptEvent {
     ...event,
     name,
     ...(event.subject && { subject: shortened(event.subject, most) }),
-    input: input.length > most ? shortened(input, most) : event.input,
+    input: input.length > most || isNested(event.input, MOST_DEPTH) ? shortened(input, most) : event.input,
   };
 }
+
+const isNested = (value: unknown, depth: number): boolean =>
+  typeof value === "object" &&
+  value !== null &&
+  (depth === 0 || Object.values(value).some((inner) => isNested(inner, depth - 1)));

@@ -1,8 +1,10 @@
 import { type SingleAgent, stepsOf } from "../domain/agent.ts";
 import { Excerpt } from "../domain/excerpt.ts";
 import type { Host } from "../domain/host.ts";
+import { withoutReasoning } from "../domain/reasoning.ts";
+import { FaultError } from "../domain/trial.ts";
 import type { Gateway, SessionReport } from "../gateway/session.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Sandbox, SandboxExit } from "../sandbox/sandbox.ts";
 import { ADAPTERS } from "./adapters.ts";
 import { stepCommand } from "./launch.ts";
 import { eventOutput, plainOutput } from "./output.ts";
@@ -21,13 +23,12 @@ interface Context {
   signal: AbortSignal;
 }
 
-interface StepRun {
+interface StepRun extends SandboxExit {
   agent: SingleAgent;
   answer: string;
   bytes: number;
   /** Whether its stream holds anything that a model said or did. */
   acted: boolean;
-  exitCode?: number;
   /** The last error in its stream, and its stderr. */
   complaint: string;
   /** Why what ran is not the arm. */
@@ -57,6 +58,7 @@ export function agentRunner({ host, sandbox, gateway }: { host: Host; sandbox: S
       transcript: recorder.events(),
       answer: last?.answer ?? "",
       exitCode: last?.exitCode,
+      exceeded: last?.exceeded,
       outputBytes: runs.reduce((sum, run) => sum + run.bytes, 0),
     };
   };
@@ -78,7 +80,7 @@ async function runSteps(context: Context): Promise<StepRun[]> {
 
 async function runStep(agent: SingleAgent, prompt: string, context: Context): Promise<StepRun> {
   const { host, sandbox, request, recorder } = context;
-  const { workspace } = request;
+  const { workspace, onStart } = request;
   const command = await stepCommand(agent, prompt, request, host);
   const read = ADAPTERS[agent.kind].events?.(agent);
   const spoiled = new AbortController();
@@ -86,17 +88,21 @@ async function runStep(agent: SingleAgent, prompt: string, context: Context): Pr
   const stderr = new Excerpt(MOST_STDERR_BYTES);
 
   recorder.add({ type: "message", role: "user", text: prompt });
-  const { exitCode } = await sandbox.run(
-    {
-      ...command,
-      workspace,
-      gatewaySocket: context.socket,
-      onStdout: output.write,
-      onStderr: stderr.add,
-    },
-    AbortSignal.any([context.signal, spoiled.signal]),
-  );
-  const printed = output.end();
+  const { exitCode, exceeded } = await sandbox
+    .run(
+      { ...command, workspace, gatewaySocket: context.socket, onStart, onStdout: output.write, onStderr: stderr.add },
+      AbortSignal.any([context.signal, spoiled.signal]),
+    )
+    .catch((error): SandboxExit => {
+      // Thrown on, it would lose the record of what the agent did and spent.
+      if (!(error instanceof FaultError)) throw error;
+      spoiled.abort(error.message);
+      return {};
+    });
+  const { cutShort, ...printed } = output.end();
+  // An arm that sets `maxTokens` may want the first words alone. A proposer never does.
+  const wantsWhole = !agent.maxTokens || request.evidence !== undefined;
+  const answer = withoutReasoning(printed.answer, { cutShort: cutShort && wantsWhole });
   const said = stderr.text().trim();
   const last = recorder.events().at(-1);
   // What a CLI says on stderr in a good run is its own chatter, and no evidence.
@@ -104,14 +110,16 @@ async function runStep(agent: SingleAgent, prompt: string, context: Context): Pr
   if (exitCode) recorder.note(`The agent exited with code ${exitCode}.`);
 
   const complaint = [last?.type === "note" && last.text, said].filter(Boolean).join("\n");
-  return { agent, ...printed, exitCode, complaint, spoiled: spoiled.signal.reason };
+  return { agent, ...printed, answer, exitCode, exceeded, complaint, spoiled: spoiled.signal.reason };
 }
 
-function harnessFault(run: StepRun, isFirst: boolean, { usage }: SessionReport): string | undefined {
+function harnessFault(run: StepRun, isFirst: boolean, { usage, refused }: SessionReport): string | undefined {
   const { agent, exitCode, complaint, spoiled } = run;
   if (spoiled) return spoiled;
   // A `command` need not call a model. Any other agent that has not reached one has done nothing that could be scored.
-  if (agent.kind === "command" || exitCode === undefined) return undefined;
+  if (agent.kind === "command" || exitCode === undefined || run.exceeded) return undefined;
+  // A later step's prompt holds the work of those before it.
+  if (refused && !isFirst) return undefined;
   // The gateway counts for the whole trial, so after the first step only the stream can tell.
   if (usage.turns && (isFirst || run.acted || exitCode === 0)) return undefined;
   return `${agent.kind} exited with code ${exitCode} before a model answered it${complaint ? `: ${complaint}` : "."}`;

@@ -17,6 +17,8 @@ export interface AgentRequest {
   caps: Caps;
   /** A folder on this machine, to show read-only at /evidence. */
   evidence?: string;
+  /** Called before each step's program runs. */
+  onStart?(): void;
 }
 
 /** Bounded in size however much the agent printed. After an abort it holds what happened until then. */
@@ -24,6 +26,8 @@ export interface AgentRun extends SessionReport {
   transcript: TranscriptEvent[];
   answer: string;
   exitCode?: number;
+  /** The limit of its sandbox that ended it, in words. */
+  exceeded?: string;
   /** With the fault of a later step that could not start: if the agent changed one of these, it has failed instead. */
   settings?: string[];
   /** Bytes that tools gave back or, for a `command`, that it printed. */

@@ -1,15 +1,17 @@
 import { existsSync, lstatSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
 import { isInside, WORKSPACE } from "../domain/paths.ts";
+import { FaultError } from "../domain/trial.ts";
 import { AGENT_ID, HOSTNAME, makeEtc } from "./etc.ts";
 import { guestBinds } from "./guest.ts";
 import { LAUNCHER, LAZY_RELAY_PRELUDE, launcherScript, limitsPrelude, PERL, RELAY_PRELUDE } from "./launcher.ts";
+import { outOfMemoryKills } from "./memory.ts";
 import { withMountPoints } from "./mount-points.ts";
 import { type Bind, bindsOf, masksOf } from "./mounts.ts";
 import { networkSettings } from "./network.ts";
 import { probe } from "./probe.ts";
 import { GUEST, type Sandbox, type SandboxCommand, type Site } from "./sandbox.ts";
 import { type Stage, stageBinds, withStage } from "./stage.ts";
-import { type Keeper, supervise } from "./supervise.ts";
+import { type Keeper, KILLED, supervise } from "./supervise.ts";
 import { SYSTEM_PATH, variablesOf } from "./variables.ts";
 
 /** Namespaces over this machine's own /usr. */
@@ -26,10 +28,10 @@ function bubblewrap(site: Site, sharedEtc: string, sharedArgs: string[]): Sandbo
   let relay = RELAY_PRELUDE;
 
   async function keeperOf(command: SandboxCommand, own: Bind[], stage: Stage): Promise<Keeper> {
-    const { argv, network, gatewaySocket, environment } = command;
+    const { argv, network, gatewaySocket } = command;
     const settings = networkSettings(site.host, command);
     const base = { PATH: `${GUEST}:${SYSTEM_PATH}`, SHELL: "/bin/bash", ...settings.variables };
-    const prelude = [...(gatewaySocket ? [relay] : []), ...limitsPrelude(environment.limits)];
+    const prelude = [...(gatewaySocket ? [relay] : []), ...limitsPrelude(command)];
     writeFileSync(stage.launcher, launcherScript({ argv, variables: variablesOf(command, base), prelude }));
 
     const ownEtc = network || own.some(({ to }) => isInside("/etc", to));
@@ -49,8 +51,13 @@ function bubblewrap(site: Site, sharedEtc: string, sharedArgs: string[]): Sandbo
     describe: async () => "bubblewrap",
     async run(command, signal) {
       const binds = bindsOf(command);
-      const start = async (stage: Stage) => supervise(await keeperOf(command, binds, stage), command, signal);
+      const start = async (stage: Stage) => supervise(await keeperOf(command, binds, stage), command, stage, signal);
+      const kills = outOfMemoryKills();
       const exit = await withMountPoints(command.workspace, binds, () => withStage(site.folder, command, start));
+      if (exit.exitCode === KILLED && !exit.exceeded && outOfMemoryKills() > kills) {
+        const message = "This machine ran out of memory, and killed a program within its limit. Use fewer `workers`.";
+        throw new FaultError({ cause: "harness", message });
+      }
       if (command.gatewaySocket && exit.exitCode !== undefined && existsSync(PERL)) relay = LAZY_RELAY_PRELUDE;
       return exit;
     },

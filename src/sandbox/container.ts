@@ -10,7 +10,8 @@ import { type Engine, type EngineName, openEngine } from "./engine.ts";
 import { HOSTNAME, hostsFile } from "./etc.ts";
 import { guestBinds, selfContainedGuestBinds } from "./guest.ts";
 import { type Image, obtainImage } from "./images.ts";
-import { DEFAULT_PROCESSES, LAUNCHER, launcherScript, RELAY_PRELUDE } from "./launcher.ts";
+import { fileSizePrelude, LAUNCHER, launcherScript, RELAY_PRELUDE } from "./launcher.ts";
+import { type Limits, limitsOf } from "./limits.ts";
 import { withMountPoints } from "./mount-points.ts";
 import { type Bind, bindsOf, masksOf } from "./mounts.ts";
 import { networkSettings } from "./network.ts";
@@ -69,7 +70,9 @@ function container(setup: Setup): Required<Sandbox> {
   const run: Sandbox["run"] = async (command, signal) => {
     const binds = bindsOf(command).map((bind) => ({ ...bind, to: moved(bind.to, image.workFolder, WORKSPACE) }));
     return withMountPoints(command.workspace, binds, () =>
-      withStage(site.folder, command, (stage) => supervise(keeperOf(setup, command, binds, stage), command, signal)),
+      withStage(site.folder, command, (stage) =>
+        supervise(keeperOf(setup, command, binds, stage), command, stage, signal),
+      ),
     );
   };
   return {
@@ -117,13 +120,17 @@ kill $watcher
 exit $status`;
 
 function keeperOf({ engine, site, image, guest }: Setup, command: SandboxCommand, own: Bind[], stage: Stage): Keeper {
-  const { network, gatewaySocket, environment } = command;
+  const { network, gatewaySocket } = command;
   const settings = networkSettings(site.host, command);
   // Whoever this is owns the workspace, so the driver can remove whatever the program leaves in it.
   const user = engine.rootless ? "0:0" : `${process.getuid?.()}:${process.getgid?.()}`;
   const base = { PATH: `${image.path}:${GUEST}`, ...(user === "0:0" ? AS_ROOT : {}), ...settings.variables };
   // The engine would make a missing folder through any link that the agent left on the way.
-  const prelude = [`cd ${shellWord(image.cwd)} 2>/dev/null`, ...(gatewaySocket ? [RELAY_PRELUDE] : [])];
+  const prelude = [
+    `cd ${shellWord(image.cwd)} 2>/dev/null`,
+    ...(gatewaySocket ? [RELAY_PRELUDE] : []),
+    ...fileSizePrelude(command),
+  ];
   writeFileSync(stage.launcher, launcherScript({ argv: command.argv, variables: variablesOf(command, base), prelude }));
   const hosts = join(stage.folder, "hosts");
   writeFileSync(hosts, hostsFile(network));
@@ -138,7 +145,7 @@ function keeperOf({ engine, site, image, guest }: Setup, command: SandboxCommand
     ...(network ? ["--network=host"] : ["--network=none", `--hostname=${HOSTNAME}`]),
     ...[`--user=${user}`, `--workdir=${WORKSPACE}`, "--entrypoint=/bin/sh"],
     ...engine.runArgs,
-    ...(engine.ignoresLimits ? [] : limitArgs(environment.limits)),
+    ...(engine.ignoresLimits ? [] : limitArgs(limitsOf(command))),
     ...[...binds, ...masksOf(binds, site.concealed, site.folder)].map(mountArg),
   ];
   return {
@@ -161,10 +168,10 @@ function keeperOf({ engine, site, image, guest }: Setup, command: SandboxCommand
 /** Claude Code runs unattended as root only if told that it is in a sandbox, and tar would try to give files away. */
 const AS_ROOT = { IS_SANDBOX: "1", TAR_OPTIONS: "--no-same-owner" };
 
-function limitArgs({ memoryMb, cpus, processes = DEFAULT_PROCESSES }: Environment["limits"] = {}): string[] {
+function limitArgs({ memoryMb, cpus, processes }: Limits): string[] {
   return [
     `--pids-limit=${processes}`,
-    ...(memoryMb ? [`--memory=${memoryMb}m`, `--memory-swap=${memoryMb}m`] : []),
+    ...[`--memory=${memoryMb}m`, `--memory-swap=${memoryMb}m`],
     ...(cpus ? [`--cpus=${Math.min(cpus, availableParallelism())}`] : []),
   ];
 }

@@ -1,6 +1,6 @@
-import type { Environment } from "../domain/environment.ts";
 import { shellWord } from "../domain/words.ts";
-import { GATEWAY_URL, GUEST } from "./sandbox.ts";
+import { limitsOf, MB } from "./limits.ts";
+import { GATEWAY_URL, GUEST, type SandboxCommand } from "./sandbox.ts";
 
 /** Written to stderr once the sandbox is whole and before any untrusted code runs, which so cannot forge or withhold it. */
 export const STARTED = "<evolve: sandbox started>\n";
@@ -51,13 +51,23 @@ exec @ARGV`;
  */
 export const LAZY_RELAY_PRELUDE = `${PERL} -e ${shellWord(LISTEN_THEN_EXEC)} ${RELAY} stdin >/dev/null || exit`;
 
-export const DEFAULT_PROCESSES = 8192;
+/** A program can write about this much between two looks at the disk. */
+const BURST_MB = 1024;
 
 /** Limits that hold without a cgroup. Address space is left alone: V8, Go and the JVM reserve far more than they use. */
-export function limitsPrelude({ memoryMb, processes = DEFAULT_PROCESSES }: Environment["limits"] = {}): string[] {
+export function limitsPrelude(command: SandboxCommand): string[] {
+  const { processes } = limitsOf(command);
+  const memoryMb = command.environment.limits?.memoryMb;
   return [
     // bash and dash spell this one differently. It fails where the user's own limit is lower, which then stands.
     `{ ulimit -u ${processes} || ulimit -p ${processes}; } 2>/dev/null`,
     ...(memoryMb ? [`ulimit -d ${memoryMb * 1024} 2>/dev/null`] : []),
+    ...fileSizePrelude(command),
   ];
+}
+
+/** Only where looking would come too late, since it also forbids the large sparse files that some runtimes map. */
+export function fileSizePrelude(command: SandboxCommand): string[] {
+  const { diskMb } = limitsOf(command);
+  return diskMb <= BURST_MB ? [`ulimit -f ${(diskMb * MB) / 512} 2>/dev/null`] : [];
 }

@@ -33,7 +33,7 @@ export async function openNone(site: Site): Promise<Sandbox> {
       const relay = command.gatewaySocket ? await openRelay(command.gatewaySocket) : undefined;
       const start = (stage: Stage) => {
         const { keeper, stdin } = keeperOf(site, command, binds, stage, relay);
-        return supervise(keeper, { ...command, stdin }, signal);
+        return supervise(keeper, { ...command, stdin }, stage, signal);
       };
       return withLinks(command.workspace, binds, () => withStage(site.folder, {}, start)).finally(() => relay?.close());
     },

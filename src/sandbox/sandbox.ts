@@ -39,12 +39,16 @@ export interface SandboxCommand {
   gatewaySocket?: string;
   /** Only `setup` has the network. */
   network?: boolean;
+  /** Called just before the program runs. */
+  onStart?(): void;
   onStdout(chunk: Buffer): void;
   onStderr(chunk: Buffer): void;
 }
 
-/** A sandbox that fails to start throws instead: that is a fault, and no exit of the program. */
+/** A sandbox that fails to start, or whose machine fails it, throws `FaultError` instead. */
 export interface SandboxExit {
   /** Missing when the program was killed by the abort. */
   exitCode?: number;
+  /** The limit on disk or memory that it was killed for, in words. Its stderr ends with them too. */
+  exceeded?: string;
 }

@@ -1,7 +1,13 @@
 import { constants } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
+import { FaultError } from "../domain/trial.ts";
+import { diskGauge } from "./disk.ts";
 import { STARTED } from "./launcher.ts";
+import { limitsOf } from "./limits.ts";
+import { memoryExcess } from "./memory.ts";
 import type { SandboxCommand, SandboxExit } from "./sandbox.ts";
+import type { Stage } from "./stage.ts";
 
 /** The process on this machine that holds a sandbox. It ends only after all that is inside has. */
 export interface Keeper {
@@ -13,10 +19,22 @@ export interface Keeper {
 
 const MOST_DIAGNOSTIC_BYTES = 64 * 1024;
 const STRAGGLER_MS = 3000;
+const LOOK_MS = 250;
+export const KILLED = 128 + constants.signals.SIGKILL;
 
-/** Runs a keeper, streams the program's output, and throws if the launcher inside never got as far as the program. */
-export async function supervise(keeper: Keeper, command: SandboxCommand, signal: AbortSignal): Promise<SandboxExit> {
+/**
+ * Runs a keeper, streams the program's output, and holds it to its limits on disk and memory. Throws if the launcher
+ * inside never got as far as the program.
+ */
+export async function supervise(
+  keeper: Keeper,
+  command: SandboxCommand,
+  stage: Stage,
+  signal: AbortSignal,
+): Promise<SandboxExit> {
   if (signal.aborted) return {};
+  const { diskMb, memoryMb } = limitsOf(command);
+  const diskExcess = diskGauge(command.workspace, stage, diskMb);
   const [program, ...args] = keeper.argv;
   const child = execa(program, args, {
     cwd: "/",
@@ -29,7 +47,9 @@ export async function supervise(keeper: Keeper, command: SandboxCommand, signal:
     reject: false,
   });
   const stderr = splitAtStart(command.onStderr, () => {
-    if (!signal.aborted) child.stdin?.end(`\n${command.stdin ?? ""}`);
+    if (signal.aborted) return;
+    command.onStart?.();
+    child.stdin?.end(`\n${command.stdin ?? ""}`);
   });
   child.stdout?.on("data", command.onStdout);
   child.stderr?.on("data", stderr.take);
@@ -50,13 +70,27 @@ export async function supervise(keeper: Keeper, command: SandboxCommand, signal:
     setTimeout(() => [child.stdout, child.stderr].map((stream) => stream?.destroy()), STRAGGLER_MS).unref();
   });
   signal.addEventListener("abort", stop);
-  const result = await child;
+  const watch = async (): Promise<string | undefined> => {
+    for (;;) {
+      const running = await Promise.race([ended, sleep(LOOK_MS, true, { ref: false })]);
+      const excess = (await diskExcess()) ?? (running ? await memoryExcess(Number(child.pid), memoryMb) : undefined);
+      if (excess || !running) return excess;
+    }
+  };
+  const ended = child.then(() => false);
+  const watched = watch().finally(stop);
+  await Promise.allSettled([child, watched]);
   signal.removeEventListener("abort", stop);
+  const [result, exceeded] = [await child, await watched];
 
+  if (exceeded) {
+    command.onStderr(Buffer.from(`\nevolve stopped the program. ${exceeded}\n`));
+    return { exitCode: KILLED, exceeded };
+  }
   if (stopped || (signal.aborted && !stderr.started)) return {};
   if (!stderr.started) {
     const cause = stderr.diagnostics.toString().trim() || result.originalMessage || `${program} said nothing`;
-    throw new Error(`The sandbox did not start: ${cause}`);
+    throw new FaultError({ cause: "harness", message: `The sandbox did not start: ${cause}` });
   }
   return { exitCode: result.exitCode ?? 128 + constants.signals[result.signal ?? "SIGKILL"] };
 }

@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { folderMatcher } from "../domain/targets.ts";
 import type { Change } from "../domain/trial.ts";
 import { type FileChange, type Side, unifiedDiff } from "./patch.ts";
-import { digestOfFile } from "./start/contents.ts";
+import { haveSameBytes } from "./workspace/bytes.ts";
 import { withoutIgnored } from "./workspace/ignore.ts";
 import { below, encodePath } from "./workspace/names.ts";
 import { pace } from "./workspace/pace.ts";
@@ -64,7 +64,7 @@ async function isUnchanged(before: Leaf, after: Leaf, onDisk: Buffer): Promise<b
   if (before.kind === "link") return after.kind === "link" && after.target === before.target;
   if (before.kind !== "file" || after.kind === "link" || (after.kind === "found" && !after.regular)) return false;
   if (before.size !== after.size || (before.mode ^ after.mode) & 0o100) return false;
-  return (await digestOfFile(before.source, before.size)) === (await digestOfFile(onDisk, after.size));
+  return haveSameBytes(before.source, onDisk, before.size);
 }
 
 function sideReader({ slot }: Workspace): (path: string, leaf: Leaf) => Promise<Side> {

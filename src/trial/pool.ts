@@ -3,6 +3,7 @@ import { agentRunner } from "../agents/run.ts";
 import type { TrialResult } from "../domain/trial.ts";
 import type { Executor } from "./executor.ts";
 import { type Bench, runTrial } from "./run.ts";
+import { SuspensionWatch } from "./suspension.ts";
 import { Workspaces } from "./workspaces.ts";
 
 export type PoolOptions = Pick<Bench, "host" | "sandbox" | "gateway" | "blobs"> & { slots: number };
@@ -10,7 +11,8 @@ export type PoolOptions = Pick<Bench, "host" | "sandbox" | "gateway" | "blobs"> 
 /** Runs trials on this machine. The next one starts as soon as any slot is free. */
 export function openLocalPool({ slots, ...parts }: PoolOptions): Executor {
   const workspaces = new Workspaces(parts.host, parts.sandbox, slots);
-  const bench: Bench = { ...parts, workspaces, runAgent: agentRunner(parts) };
+  const suspension = new SuspensionWatch();
+  const bench: Bench = { ...parts, workspaces, suspension, runAgent: agentRunner(parts) };
   const limit = pLimit(slots);
   const closing = new AbortController();
   const unfinished = new Set<Promise<TrialResult>>();
@@ -37,6 +39,7 @@ export function openLocalPool({ slots, ...parts }: PoolOptions): Executor {
     async close() {
       closing.abort();
       await Promise.all(unfinished);
+      suspension.close();
       await workspaces.close();
     },
   };

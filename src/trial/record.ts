@@ -1,3 +1,4 @@
+import { countQuestions } from "../agents/questions.ts";
 import type { AgentRun } from "../agents/runner.ts";
 import { armDigest } from "../domain/arm.ts";
 import { shortened } from "../domain/excerpt.ts";
@@ -15,6 +16,8 @@ const MOST_MESSAGE_CHARACTERS = 8000;
 /** What a trial has come by so far. It is kept however the trial ends. */
 export interface Findings {
   startedAt: string;
+  /** The agent's program has started. */
+  launched?: true;
   run?: AgentRun;
   captured?: Capture;
   judgeUsd?: number;
@@ -50,7 +53,7 @@ export function resultOf(
       toolCalls: calls.length,
       outputBytes: run?.outputBytes ?? 0,
       linesChanged: captured?.linesChanged ?? 0,
-      questions: calls.filter(({ action }) => action === "ask").length,
+      questions: run ? countQuestions(run) : 0,
     },
     skills: redacted(skillsOf(transcript), redact),
     ...(run?.exposure && { exposure: run.exposure }),

@@ -1,21 +1,31 @@
 import type { AgentRun, RunAgent } from "../agents/runner.ts";
+import type { Grade } from "../checks/attempt.ts";
 import { grade } from "../checks/grade.ts";
 import { DEFAULT_CAPS } from "../domain/budget.ts";
 import { messageOf, UserError } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
+import { isInside } from "../domain/paths.ts";
 import { folderMatcher } from "../domain/targets.ts";
-import { BudgetSpent, FaultError, type Outcome, type TrialJob, type TrialResult } from "../domain/trial.ts";
+import {
+  BudgetSpent,
+  type Fault,
+  FaultError,
+  isOutsideCause,
+  type Outcome,
+  type TrialJob,
+  type TrialResult,
+} from "../domain/trial.ts";
 import { some } from "../domain/words.ts";
 import { askModel } from "../gateway/ask.ts";
 import type { Gateway } from "../gateway/session.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Blobs } from "../store/blobs.ts";
 import { openAttempt } from "./attempt.ts";
-import { capture } from "./capture.ts";
+import { type Capture, capture } from "./capture.ts";
 import { type Findings, resultOf, storeArtifacts } from "./record.ts";
 import type { Contents } from "./start/contents.ts";
+import type { SuspensionWatch } from "./suspension.ts";
 import { textEdits } from "./targets.ts";
-import { TooMuch } from "./workspace/survey.ts";
 import { EMPTY, edited } from "./workspace/tree.ts";
 import type { Workspace, Workspaces } from "./workspaces.ts";
 
@@ -25,6 +35,7 @@ export interface Bench {
   gateway: Gateway;
   blobs: Blobs;
   workspaces: Workspaces;
+  suspension: SuspensionWatch;
   runAgent: RunAgent;
 }
 
@@ -61,11 +72,22 @@ async function inWorkspace(trial: Trial): Promise<Outcome> {
   );
 }
 
-async function work(trial: Trial, workspace: Workspace, evidence?: string): Promise<Outcome> {
-  const { job, findings, signal } = trial;
+function work(trial: Trial, workspace: Workspace, evidence?: string): Promise<Outcome> {
+  const suspended = trial.suspension.signal;
+  const signal = AbortSignal.any([trial.signal, suspended]);
+  return runAndGrade({ ...trial, signal }, workspace, evidence).finally(() => suspended.throwIfAborted());
+}
+
+async function runAndGrade(trial: Trial, workspace: Workspace, evidence?: string): Promise<Outcome> {
+  const { job, findings } = trial;
   const { task } = job;
   const run = await runAgent(trial, workspace, evidence);
-  const { answer, transcript, exitCode, ending } = run;
+  const { exitCode, ending } = run;
+  if (run.exceeded) {
+    // What it wrote would take up the disk until the slot's next trial.
+    await workspace.slot.become(workspace.files);
+    return failed("limits", run.exceeded);
+  }
 
   findings.captured = await capture(workspace, task.outputs);
   if (ending?.kind === "fault") {
@@ -76,14 +98,35 @@ async function work(trial: Trial, workspace: Workspace, evidence?: string): Prom
   if (ending?.kind === "cap") return { kind: "scored", score: 0, checks: [], cap: ending.cap };
   if (job.evidence) return { kind: "scored", score: 0, checks: [], exitCode };
 
+  const { score, checks } = await gradeWork(trial, workspace, findings.captured, run);
+  const crashed = exitCode !== 0 || run.refused;
+  if (!crashed || score === 0 || score > (await scoreOfNothing(trial, workspace))) {
+    return { kind: "scored", score, checks, exitCode };
+  }
+  const how = exitCode ? `exited with code ${exitCode}` : "ended on a request that the provider refused";
+  const feedback = `The agent ${how}, and had earned no more than doing nothing does.`;
+  return { kind: "scored", score: 0, checks: [...checks, { name: "agent", score: 0, feedback }], exitCode };
+}
+
+async function gradeWork(
+  trial: Trial,
+  workspace: Workspace,
+  captured: Capture,
+  { answer, transcript }: Pick<AgentRun, "answer" | "transcript">,
+): Promise<Grade> {
   const facts = {
-    task,
+    task: trial.job.task,
     answer,
     transcript,
     askJudge: (prompt: string, stop: AbortSignal) => askJudge(trial, prompt, stop),
   };
-  const graded = await grade(await openAttempt(trial, workspace, findings.captured, facts), signal);
-  return { kind: "scored", ...graded, exitCode };
+  return grade(await openAttempt(trial, workspace, captured, facts), trial.signal);
+}
+
+/** What the checks give the untouched start state and no answer. */
+async function scoreOfNothing(trial: Trial, workspace: Workspace): Promise<number> {
+  await workspace.slot.become(workspace.files);
+  return (await gradeWork(trial, workspace, await capture(workspace, []), { answer: "", transcript: [] })).score;
 }
 
 /** Returns only if the run may say something about the arm. */
@@ -97,11 +140,15 @@ async function runAgent(trial: Trial, { slot }: Workspace, evidence?: string): P
     environment,
     caps: { ...DEFAULT_CAPS, ...job.task.caps },
     evidence,
+    onStart() {
+      findings.launched = true;
+    },
   };
   signal.throwIfAborted();
   const run = await slot.lend((workspace) => trial.runAgent({ ...request, workspace }, signal));
   findings.run = run;
   signal.throwIfAborted();
+  if (run.exceeded) return run;
   if (run.ending?.kind === "budget") throw new BudgetSpent();
   if (run.ending?.kind === "fault" && !run.settings)
     throw new FaultError({ cause: run.ending.cause, message: run.ending.message });
@@ -111,7 +158,8 @@ async function runAgent(trial: Trial, { slot }: Workspace, evidence?: string): P
 /** A judge has a session of its own, so that neither its cost nor its time counts as the agent's. */
 async function askJudge({ job, gateway, findings }: Trial, prompt: string, signal: AbortSignal): Promise<string> {
   const { judge } = job;
-  if (!judge) throw new Error(`Task ${job.task.id} has a rubric, but evolve.yaml names no \`judge\`.`);
+  const message = `Task ${job.task.id} has a rubric, but evolve.yaml names no \`judge\`.`;
+  if (!judge) throw new FaultError({ cause: "harness", message });
   const session = await gateway.open({ trial: job.id, models: [judge], caps: JUDGE_CAPS, targets: {}, allowHosts: [] });
   try {
     return await askModel(session, judge, prompt, signal);
@@ -121,13 +169,19 @@ async function askJudge({ job, gateway, findings }: Trial, prompt: string, signa
   }
 }
 
-function outcomeOfError(error: unknown, { signal, host, job }: Trial): Outcome {
+/** A fault runs again, so once the agent has run, only an error whose cause is known to lie elsewhere is one. */
+function outcomeOfError(error: unknown, { signal, host, job, findings: { launched, run } }: Trial): Outcome {
   if (signal.aborted) return { kind: "stopped", cause: "cancelled" };
   if (error instanceof BudgetSpent) return { kind: "stopped", cause: "budget" };
-  if (error instanceof FaultError) return { kind: "fault", ...error.fault };
-  if (error instanceof TooMuch) return failed("workspace", error.message);
-  host.log.debug({ trial: job.id, err: error }, "Harness fault");
-  return { kind: "fault", cause: "harness", message: explained(error) };
+  host.log.debug({ trial: job.id, err: error }, "A trial ended early");
+  const { code, path } = Object(error);
+  const cacheWasDeleted = code === "ENOENT" && isInside(host.cacheDir, String(path));
+  if (launched && !isOutsideCause(error) && !(error instanceof UserError) && !cacheWasDeleted) {
+    return failed("workspace", messageOf(error));
+  }
+  const fault: Fault = error instanceof FaultError ? error.fault : { cause: "harness", message: explained(error) };
+  const unanswered = run?.ending?.kind === "fault" && run.ending.cause === "provider" && !run.usage.turns;
+  return { kind: "fault", ...fault, ...((!launched || unanswered) && { beforeAgent: true }) };
 }
 
 const failed = (name: string, feedback: string): Outcome => ({

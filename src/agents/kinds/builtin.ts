@@ -28,6 +28,7 @@ export const builtin: Adapter = {
       on("message", { text: z.string() }, ({ text }) => message(text)),
       on("call", { name: z.string(), input: z.unknown() }, ({ name, input }) => toolCall(TOOLS, name, input)),
       on("result", { text: z.string(), failed: z.boolean() }, ({ text, failed }) => toolResult(text, failed)),
+      on("cut", {}, () => [{ type: "cut" }, ...note("The reply was cut short by the limit on its tokens.")]),
       on("note", { text: z.string() }, ({ text }) => note(text)),
     ),
 };

@@ -54,6 +54,8 @@ function launch(agent: SingleAgent, prompt: string, readable: string[]): Launch 
       GEMINI_CLI_HOME: AGENT_HOME,
       GEMINI_CLI_TRUST_WORKSPACE: "true",
       GEMINI_CLI_NO_RELAUNCH: "true",
+      // It would hang up after a minute, while the gateway waits for the provider.
+      GEMINI_API_HEADERS_TIMEOUT_MS: "3600000",
     },
     homeFiles: { ".gemini/settings.json": JSON.stringify(settings), ...(system && { ".gemini/GEMINI.md": system }) },
     mounts: plugins.map((from) => ({ from, to: `${AGENT_HOME}/.gemini/extensions/${basename(from)}` })),

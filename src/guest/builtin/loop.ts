@@ -33,7 +33,7 @@ async function work(job: Job, converse: Converse): Promise<void> {
   do {
     const { text, calls, cutShort } = await turn(results);
     print({ type: "message", text });
-    if (cutShort) print({ type: "note", text: "The reply was cut short by the limit on its tokens." });
+    if (cutShort) print({ type: "cut" });
     results = [];
     for (const { id, name, input } of job.tools ? calls : []) {
       print({ type: "call", name, input });

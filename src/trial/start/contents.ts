@@ -1,12 +1,13 @@
-import { createHash, randomUUID } from "node:crypto";
-import { createReadStream, readFileSync, renameSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { randomUUID } from "node:crypto";
+import { readFileSync, renameSync, statSync, utimesSync, writeFileSync } from "node:fs";
 import { chmod, copyFile, writeFile } from "node:fs/promises";
 import { basename } from "node:path";
 import { type Digest, digestOf } from "../../domain/digest.ts";
 import type { PinnedFile } from "../../domain/task.ts";
 import { DAY } from "../../domain/time.ts";
+import { FaultError } from "../../domain/trial.ts";
+import { digestOfFile, SMALL_BYTES } from "../workspace/bytes.ts";
 import { pace } from "../workspace/pace.ts";
-import { SMALL_BYTES } from "../workspace/reconcile.ts";
 import type { Slot } from "../workspace/slot.ts";
 import { type Edit, type Folder, type KnownFile, mapLeaves } from "../workspace/tree.ts";
 
@@ -77,9 +78,10 @@ export class Contents {
   }
 
   async #pin(from: string, digest: Digest): Promise<number> {
-    const { size } = statSync(from);
-    if (this.has(digest, size) || (await this.#copy(from, size)) === digest) return size;
-    throw new Error(`${from} has changed since its task was pinned. Restore it, or start a new run.`);
+    const size = statSync(from, { throwIfNoEntry: false })?.size;
+    if (size !== undefined && (this.has(digest, size) || (await this.#copy(from, size)) === digest)) return size;
+    const message = `${from} has changed since its task was pinned. Restore it, or start a new run.`;
+    throw new FaultError({ cause: "harness", message });
   }
 
   async #copy(from: string | Buffer, size: number): Promise<Digest> {
@@ -97,11 +99,4 @@ export class Contents {
     renameSync(draft, this.pathOf(digest));
     return digest;
   }
-}
-
-export async function digestOfFile(path: string | Buffer, size: number): Promise<Digest> {
-  if (size <= SMALL_BYTES) return digestOf(readFileSync(path));
-  const hash = createHash("sha256");
-  for await (const chunk of createReadStream(path)) hash.update(chunk);
-  return hash.digest("hex");
 }

@@ -1,13 +1,12 @@
 import * as fs from "node:fs";
 import { chmod, copyFile, stat, utimes } from "node:fs/promises";
+import { FaultError } from "../../domain/trial.ts";
 import { removeTree } from "../../store/scratch.ts";
+import { SMALL_BYTES } from "./bytes.ts";
 import { below, encodePath } from "./names.ts";
 import { pace } from "./pace.ts";
 import { inodeOf, type Place } from "./survey.ts";
 import { asFolder, type Entry, type Folder, type KnownFile } from "./tree.ts";
-
-/** A larger file takes long enough to copy or delete that it must not block. */
-export const SMALL_BYTES = 256 * 1024;
 
 /**
  * Turns a place that holds `held` into `wanted`, touching only what differs. It writes only into folders that both
@@ -83,7 +82,7 @@ export async function reconcile(place: Place, held: Folder | undefined, wanted: 
 }
 
 async function layFile({ source, size, mode, mtime }: KnownFile, to: Buffer): Promise<void> {
-  const damaged = () => new Error(`The cached file ${source} is damaged.`);
+  const damaged = () => new FaultError({ cause: "harness", message: `The cached file ${source} is damaged.` });
   if (size > SMALL_BYTES) {
     if ((await stat(source)).size !== size) throw damaged();
     await copyFile(source, to, fs.constants.COPYFILE_EXCL | fs.constants.COPYFILE_FICLONE);

@@ -1,5 +1,6 @@
-import { chmodSync, lstatSync, readlinkSync, type Stats } from "node:fs";
+import { chmodSync, lstatSync, readlinkSync, type Stats, statfsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
+import { haveSameBytes } from "./bytes.ts";
 import { below, decodePath, encodePath } from "./names.ts";
 import { pace } from "./pace.ts";
 import { asFolder, type Entry, type Folder, type Found } from "./tree.ts";
@@ -15,17 +16,20 @@ export class TooMuch extends Error {}
 
 const MOST_ENTRIES = 1_000_000;
 const MOST_PATH_BYTES = 3800;
+/** tmpfs and ramfs, where a write through a memory map changes none of a file's times. */
+const IN_MEMORY = [0x01021994, 0x858458f6];
 
 /**
  * What the place holds now, given that it held `held` and that only `changed` paths were touched (any, if missing).
- * It follows no link and opens no file. What its owner could not read is made readable.
+ * It follows no link and opens no file that was touched. What its owner could not read is made readable.
  */
 export async function survey(place: Place, held: Folder, changed: Set<string> | undefined): Promise<Folder> {
   const affected = changed && (await withAncestors(changed));
+  const inMemory = IN_MEMORY.includes(statfsSync(place.root).type);
   let seen = 0;
 
   async function look(path: string, known: Entry | undefined): Promise<Entry> {
-    if (known && affected && !affected.has(path)) return known;
+    if (known && affected && !affected.has(path)) return inMemory ? compared(place, path, known) : known;
     await pace();
     if (++seen > MOST_ENTRIES) throw new TooMuch("The workspace holds over 1,000,000 new files.");
     const onDisk = encodePath(below(place.root, path));
@@ -50,6 +54,22 @@ export async function survey(place: Place, held: Folder, changed: Set<string> | 
     return { kind: "folder", mode, entries, used: used || before.used };
   }
   return (await look("", held)) as Folder;
+}
+
+/** An entry that seems untouched, with each file that differs from its source as it is now. */
+async function compared(place: Place, path: string, known: Entry): Promise<Entry> {
+  await pace();
+  if (known.kind === "file") {
+    const onDisk = encodePath(below(place.root, path));
+    return (await haveSameBytes(known.source, onDisk, known.size)) ? known : found(onDisk, lstatSync(onDisk));
+  }
+  if (known.kind !== "folder") return known;
+  let differing: Map<string, Entry> | undefined;
+  for (const [name, entry] of known.entries) {
+    const now = await compared(place, below(path, name), entry);
+    if (now !== entry) differing = (differing ?? new Map(known.entries)).set(name, now);
+  }
+  return differing ? { ...known, entries: differing } : known;
 }
 
 export const inodeOf = (path: Buffer): bigint => lstatSync(path, { bigint: true }).ino;
