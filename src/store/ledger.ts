@@ -4,7 +4,17 @@ import { sum } from "simple-statistics";
 import type { Budget, Hold, Purse } from "../domain/budget.ts";
 import { dollars, duration, plural } from "../domain/words.ts";
 import { writeDurably } from "./durable.ts";
-import { applyChange, type Change, monthOf, readBooks, type Spent, spentOf, type Totals } from "./spend.ts";
+import {
+  applyChange,
+  type Change,
+  monthOf,
+  noteMisdated,
+  readBooks,
+  type Spent,
+  spentIn,
+  spentOf,
+  type Totals,
+} from "./spend.ts";
 import { openSpendLog, type SpendLog } from "./spend-log.ts";
 
 export { readSpend } from "./spend.ts";
@@ -34,6 +44,7 @@ export async function openLedger(
   };
   totals.interruptedUsd += own?.heldUsd ?? 0;
   const others = books.filter((book) => book !== own).map((book) => book.totals);
+  noteMisdated(totals, others, monthOf(now()));
 
   const file = join(folder, `${encodeURIComponent(run)}.jsonl`);
   const fold = (): Promise<void> => writeDurably(file, `${JSON.stringify(totals)}\n`);
@@ -67,7 +78,7 @@ class Ledger implements Purse {
     private readonly now: () => Date,
   ) {
     this.capped = (budget.usd ?? budget.monthlyUsd) !== undefined;
-    this.#startedAt = now().getTime() - book.totals.seconds * 1000;
+    this.#startedAt = performance.now() - book.totals.seconds * 1000;
     // A log that failed stays failed, so the next hold reports it.
     this.#heartbeat = setInterval(() => this.#countTrials(0).catch(() => {}), HEARTBEAT_MS).unref();
   }
@@ -127,8 +138,7 @@ class Ledger implements Purse {
 
   spent(): Spent & { monthUsd: number } {
     const { totals, others } = this.book;
-    const month = monthOf(this.now());
-    const monthUsd = sum([totals, ...others].map(({ months }) => months[month] ?? 0));
+    const monthUsd = spentIn(monthOf(this.now()), [totals, ...others]);
     return { ...spentOf(totals), seconds: this.#seconds(), monthUsd };
   }
 
@@ -171,8 +181,9 @@ class Ledger implements Purse {
     return spent.seconds >= hours * 3600 ? `the run's ${duration(hours * 3600)} are up (budget.hours)` : undefined;
   }
 
+  /** By the monotonic clock, which no one sets. */
   #seconds(): number {
-    return Math.max(this.book.totals.seconds, (this.now().getTime() - this.#startedAt) / 1000);
+    return (performance.now() - this.#startedAt) / 1000;
   }
 
   #countTrials(count: number): Promise<void> {

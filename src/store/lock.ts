@@ -9,9 +9,16 @@ const HELD = 75;
  * Locks an existing file or folder, or gives nothing if another process holds it after `seconds`.
  * The kernel ties the lock to this process's handle, so a dead holder's lock clears itself and no file is left.
  */
-export async function tryLock(path: string, seconds: number): Promise<Release | undefined> {
+export async function tryLock(path: string, seconds: number, { shared = false } = {}): Promise<Release | undefined> {
   const handle = await open(path);
-  const argv = ["--wait", String(seconds), "--conflict-exit-code", String(HELD), "0"];
+  const argv = [
+    shared ? "--shared" : "--exclusive",
+    "--wait",
+    String(seconds),
+    "--conflict-exit-code",
+    String(HELD),
+    "0",
+  ];
   const flock = await execa("flock", argv, { stdio: [handle.fd as 0, "ignore", "pipe"], reject: false });
   if (!flock.failed) return () => handle.close();
   await handle.close();

@@ -40,6 +40,8 @@ const totalsSchema = z.object({
   seconds: amount,
   /** What has been charged of each worker's tab. */
   tabs: z.record(z.string(), amount).optional(),
+  /** For spending that this run was the first to find dated in the future: the month in which it did, by `dated`. */
+  misdated: z.record(z.string(), z.string()).optional(),
 });
 export type Totals = z.infer<typeof totalsSchema>;
 
@@ -70,6 +72,26 @@ const entrySchema = z.discriminatedUnion("kind", [totalsSchema, changeSchema]);
 
 export const monthOf = (time: Date): string => time.toISOString().slice(0, 7);
 
+/** Spending that a wrong clock dated in the future counts in the month in which a run first finds it, too. */
+export function noteMisdated(own: Totals, others: Totals[], month: string): void {
+  const books = [own, ...others];
+  for (const { run, months } of books) {
+    for (const key of Object.keys(months).flatMap((other) => (other > month ? [dated(run, other)] : []))) {
+      if (!books.some(({ misdated }) => misdated?.[key])) own.misdated = { ...own.misdated, [key]: month };
+    }
+  }
+}
+
+export function spentIn(month: string, books: Totals[]): number {
+  const found = new Map(books.flatMap(({ misdated = {} }) => Object.entries(misdated)));
+  const amounts = books.flatMap(({ run, months }) =>
+    Object.entries(months).map(([other, usd]) => (other === month || found.get(dated(run, other)) === month ? usd : 0)),
+  );
+  return sum(amounts);
+}
+
+const dated = (run: string, month: string): string => `${month} ${run}`;
+
 export async function readSpend(folder: string, now: Date): Promise<Spend> {
   const month = monthOf(now);
   const books = await readBooks(folder);
@@ -79,7 +101,10 @@ export async function readSpend(folder: string, now: Date): Promise<Spend> {
   });
   return {
     month,
-    monthUsd: sum(books.map(({ totals }) => totals.months[month] ?? 0)),
+    monthUsd: spentIn(
+      month,
+      books.map(({ totals }) => totals),
+    ),
     totalUsd: sum(runs.map(({ usd }) => usd)),
     runs: runs.sort((a, b) => a.startedAt.localeCompare(b.startedAt)),
   };

@@ -35,15 +35,13 @@ export class Workspaces {
   readonly #cache: TreeCache;
   readonly #plans = new Map<string, Promise<StartPlan>>();
   readonly #idle: Idle[] = [];
-  readonly #evicted: Promise<void>;
 
   constructor(
     private readonly host: Host,
     private readonly sandbox: Sandbox,
     private readonly slots: number,
   ) {
-    this.#cache = new TreeCache(host.cacheDir);
-    this.#evicted = this.#cache.evict().catch((error) => host.log.warn({ err: error }, "Could not tidy the cache"));
+    this.#cache = new TreeCache(host);
   }
 
   async withStart<T>(
@@ -100,7 +98,8 @@ export class Workspaces {
   }
 
   async close(): Promise<void> {
-    await Promise.all([this.#evicted, ...this.#idle.splice(0).map(({ slot }) => slot.close())]);
+    await Promise.all(this.#idle.splice(0).map(({ slot }) => slot.close()));
+    await this.#cache.close().catch((error) => this.host.log.warn({ err: error }, "Could not tidy the cache"));
   }
 
   async #plan(request: StartRequest): Promise<StartPlan> {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
 import fc from "fast-check";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { openLedger, readSpend } from "../../src/store/ledger.ts";
 import { gatewayTo } from "../support/gateway.ts";
 import { scratch } from "../support/scratch.ts";
@@ -66,7 +66,11 @@ test("trials are admitted all or none, and those admitted may still call their m
 test("a run's hours count only the time that it was running", async () => {
   const folder = scratch();
   let hours = 0;
-  const now = () => new Date(hours * 3_600_000);
+  const clock = vi.spyOn(performance, "now").mockImplementation(() => hours * 3_600_000);
+  onTestFinished(() => clock.mockRestore());
+  // The wall clock leaps a year at each look.
+  let year = 2030;
+  const now = () => new Date(`${year++}-01-01`);
   const first = await ledgerIn(folder, { hours: 2 }, { now });
   hours = 1.5;
   await first.close();
@@ -160,4 +164,19 @@ test("what more trials would cost is judged by those so far, under every cap", a
   };
   for (const budget of [{ usd: 10 }, { monthlyUsd: 10 }, { trials: 5 }])
     expect(await affordsOf(budget)).toEqual([true, false]);
+});
+
+test("spending that a wrong clock dated in the future counts against one real month", async () => {
+  const folder = scratch();
+  const leftIn = async (day, usd) => {
+    const ledger = await ledgerIn(folder, { monthlyUsd: 10 }, { run: day, now: () => new Date(day) });
+    const left = ledger.usdLeft();
+    await spend(ledger, usd);
+    await ledger.close();
+    return left;
+  };
+  await leftIn("2031-03-10", 4);
+  expect([await leftIn("2030-03-11", 1), await leftIn("2030-03-12", 1), await leftIn("2030-04-01", 1)]).toEqual([
+    6, 5, 10,
+  ]);
 });

@@ -1,18 +1,7 @@
-import {
-  existsSync,
-  mkdirSync,
-  readdirSync,
-  readFileSync,
-  rmSync,
-  symlinkSync,
-  truncateSync,
-  utimesSync,
-} from "node:fs";
+import { readdirSync, readFileSync, rmSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { digestOf } from "../../src/domain/digest.ts";
 import { TreeCache } from "../../src/trial/start/cache.ts";
-import { EMPTY } from "../../src/trial/workspace/tree.ts";
 import { commit, git, scratch, testHost, writeFiles } from "../support/scratch.ts";
 import { commandArm, pinned, testPool } from "../support/trial.ts";
 
@@ -150,21 +139,11 @@ describe("setup", () => {
     expect(second.outcome.message).not.toBe(first.outcome.message);
   });
 
-  test("the lock that a killed process left is taken over", async () => {
-    const cache = new TreeCache(scratch());
-    await cache.prepare();
-    const key = digestOf("key");
-    const lock = join(cache.contents.folder, "../records", `${key}.json.lock`);
-    mkdirSync(lock);
-    utimesSync(lock, 1, 1);
-    expect(await cache.get(key, async () => EMPTY, false, AbortSignal.timeout(60_000))).toEqual(EMPTY);
-  });
-
   test("a damaged or deleted cache is built again", async () => {
     const host = testHost();
     const task = installing({ workspace: { a: "content" } });
     const answer = async () => (await (await testPool({ host })).run(task, commandArm("cat a deps/stamp"))).answer;
-    const { contents } = new TreeCache(host.cacheDir);
+    const { contents } = new TreeCache(host);
     await answer();
     for (const name of readdirSync(contents.folder)) {
       if (!readFileSync(contents.pathOf(name), "utf8").startsWith("{")) truncateSync(contents.pathOf(name));
@@ -174,23 +153,5 @@ describe("setup", () => {
     await run(task, stamp);
     rmSync(host.cacheDir, { recursive: true });
     expect((await run(task, stamp)).answer).toMatch(/^[0-9a-f-]{36}/);
-  });
-
-  test("what has long been unused is evicted, and the rest is kept", async () => {
-    const host = testHost();
-    const [old, recent] = ["old", "recent"].map((name) => installing({ workspace: { [name]: name } }));
-    const { run } = await testPool({ host });
-    const [oldStamp, recentStamp] = [(await run(old, stamp)).answer, (await run(recent, stamp)).answer];
-    for (const path of readdirSync(host.cacheDir, { recursive: true })) utimesSync(join(host.cacheDir, path), 1, 1);
-    await run(recent, stamp);
-
-    const cache = new TreeCache(host.cacheDir);
-    const oldFile = await cache.contents.text("old");
-    utimesSync(oldFile.source, 1, 1);
-    await cache.evict();
-    expect(existsSync(oldFile.source)).toBe(false);
-    const later = await testPool({ host });
-    expect((await later.run(recent, stamp)).answer).toBe(recentStamp);
-    expect((await later.run(old, stamp)).answer).not.toBe(oldStamp);
   });
 });

@@ -14,6 +14,7 @@ import type { Sandbox } from "../../sandbox/sandbox.ts";
 import type { RemoteStore } from "../../store/remote.ts";
 import { TreeCache } from "../start/cache.ts";
 import { hiddenInCommit, treeOfCommit } from "../start/commit.ts";
+import type { Contents } from "../start/contents.ts";
 import { commitStream } from "../start/repository.ts";
 import { leavesOf } from "../workspace/tree.ts";
 import { memo } from "./waiting.ts";
@@ -94,14 +95,18 @@ export class Packer {
 
   /** A new commit without a parent. It has the submodules' files, and nothing that a start state may not hold. */
   async #commit(task: PinnedTask, commit: { repo: string; id: string }, conceal: string[]): Promise<PackedCommit> {
-    const { host } = this;
-    const cache = new TreeCache(host.cacheDir);
+    const cache = new TreeCache(this.host);
     await cache.prepare();
-    const secret = [...conceal, ...(await this.#building(hiddenInCommit, host, cache.contents, task))];
+    return this.#packCommit(cache.contents, task, commit, conceal).finally(() => cache.close());
+  }
+
+  async #packCommit(contents: Contents, task: PinnedTask, commit: { repo: string; id: string }, conceal: string[]) {
+    const { host } = this;
+    const secret = [...conceal, ...(await this.#building(hiddenInCommit, host, contents, task))];
     const wanted = (path: string): boolean => !secret.some((place) => path === place || path.startsWith(`${place}/`));
     return this.#commits(digestOfJson([commit, secret]), () =>
       this.#inScratch(async (repo) => {
-        const leaves = await leavesOf(await treeOfCommit({ host, contents: cache.contents }, commit, wanted));
+        const leaves = await leavesOf(await treeOfCommit({ host, contents }, commit, wanted));
         const git = bareGit(host, repo);
         await git(["init", "--bare", "--template="]);
         await git(["-c", "fastimport.unpackLimit=0", "fast-import", "--depth=0"], Readable.from(commitStream(leaves)));

@@ -21,6 +21,8 @@ import {
   type Ticket,
 } from "./wire.ts";
 
+const COMMITS = "commits.git";
+
 /** Makes a job from its ticket. Each of its files lies in the cache: none is one that the driver named on this machine. */
 export class Unpacker {
   constructor(
@@ -61,12 +63,13 @@ export class Unpacker {
     });
   }
 
-  #repository(pack: Digest): Promise<string> {
-    return this.#opened(`${pack}.git`, pack, async (archive, draft) => {
-      const git = bareGit(this.host, draft);
-      await git(["init", "--bare", "--template="]);
-      await git(["index-pack", "--stdin"], createReadStream(archive));
+  /** All commits share one repository, so that each file is kept once. An empty folder in it marks a pack as read. */
+  async #repository(pack: Digest): Promise<string> {
+    const repo = await this.cache.get(COMMITS, (draft) => bareGit(this.host, draft)(["init", "--bare", "--template="]));
+    await this.#opened(`${COMMITS}/${pack}`, pack, async (archive) => {
+      await bareGit(this.host, repo)(["unpack-objects", "-q"], createReadStream(archive));
     });
+    return repo;
   }
 
   /** A folder that `open` fills from an archive in the store. */

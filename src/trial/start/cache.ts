@@ -1,84 +1,65 @@
-import { opendir, readdir, rm, stat, utimes, writeFile } from "node:fs/promises";
+import { rm, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import { setTimeout } from "node:timers/promises";
-import { lock } from "proper-lockfile";
-import { z } from "zod";
-import { type Digest, digestSchema } from "../../domain/digest.ts";
-import { ifMissing } from "../../domain/errors.ts";
-import { DAY } from "../../domain/time.ts";
+import type { Digest } from "../../domain/digest.ts";
+import type { Host } from "../../domain/host.ts";
 import { readJson } from "../../store/documents.ts";
 import { makePrivateFolder, writeJson } from "../../store/durable.ts";
+import { type Release, tryLock } from "../../store/lock.ts";
 import { type Folder, leavesOf } from "../workspace/tree.ts";
 import { Contents } from "./contents.ts";
+import { cacheLimit, evict, isEvictionDue, type Places, recordSchema } from "./evict.ts";
 import { Listings } from "./listings.ts";
 
-const KEPT_UNUSED_MS = 14 * DAY;
-const LOCK_STALE_MS = 5000;
-const LOCK_POLL_MS = 20;
-
-const recordSchema = z.object({ schemaVersion: z.literal(1), tree: digestSchema });
+const LOCK_WAIT_SECONDS = 0.5;
 
 /** Trees that took work to make, by a digest of all that went into them. A record is written last, and whole. */
 export class TreeCache {
   readonly contents: Contents;
   readonly listings: Listings;
-  readonly #records: string;
-  readonly #swept: string;
+  readonly #folder: string;
+  readonly #places: Places;
+  readonly #limit?: number;
+  /** Every user shares a lock on the folder, so that nothing is evicted under a trial. */
+  #inUse?: Promise<Release>;
 
-  constructor(cacheDir: string) {
-    const folder = join(cacheDir, "start-states");
-    this.contents = new Contents(join(folder, "contents"));
+  constructor({ cacheDir, env }: Host) {
+    this.#folder = join(cacheDir, "start-states");
+    this.contents = new Contents(join(this.#folder, "contents"));
     this.listings = new Listings(this.contents);
-    this.#records = join(folder, "records");
-    this.#swept = join(folder, "swept");
+    this.#places = { records: join(this.#folder, "records"), swept: join(this.#folder, "swept") };
+    this.#limit = cacheLimit(env);
   }
 
   /** The cache may be deleted at any time, so each trial begins with this. */
   async prepare(): Promise<void> {
-    await Promise.all([makePrivateFolder(this.contents.folder), makePrivateFolder(this.#records)]);
+    await Promise.all([makePrivateFolder(this.contents.folder), makePrivateFolder(this.#places.records)]);
+    this.#inUse ??= waitForLock(this.#folder, { shared: true });
+    await this.#inUse;
   }
 
   /** Of all trials and processes that ask for one key, one builds and the others wait. `verify` checks each file. */
   async get(key: Digest, build: () => Promise<Folder>, verify: boolean, signal: AbortSignal): Promise<Folder> {
-    const file = join(this.#records, `${key}.json`);
+    const file = join(this.#places.records, `${key}.json`);
     const read = () => this.#read(file, verify).catch(() => undefined);
-    for (;;) {
-      const known = await read();
-      if (known) return known;
-      const release = await tryLock(file);
-      if (!release) {
-        await setTimeout(LOCK_POLL_MS, undefined, { signal });
-        continue;
-      }
-      try {
-        return (await read()) ?? (await this.#write(file, await build()));
-      } finally {
-        await release().catch(() => undefined);
-      }
+    const known = await read();
+    if (known) return known;
+    const lock = join(this.#places.records, `${key}.building`);
+    await Promise.all([writeFile(lock, ""), rm(this.#places.swept, { force: true })]);
+    const release = await waitForLock(lock, { signal });
+    try {
+      return (await read()) ?? (await this.#write(file, await build()));
+    } finally {
+      await release();
     }
   }
 
-  /** Once a day, removes the records that no trial has used lately, and the contents that only they needed. */
-  async evict(): Promise<void> {
-    if (!(await isOlder(this.#swept, DAY))) return;
-    await this.prepare();
-    await writeFile(this.#swept, "\n");
-    const keys = { listings: new Set<string>(), files: new Set<string>() };
-    for (const name of await readdir(this.#records)) {
-      const file = join(this.#records, name);
-      if (await isOlder(file, KEPT_UNUSED_MS)) await rm(file, { recursive: true, force: true });
-      else {
-        // A lock or a damaged record holds on to nothing.
-        await readJson(file, recordSchema)
-          .then(({ tree }) => this.listings.collectKeys(tree, keys))
-          .catch(() => undefined);
-      }
-    }
-    for await (const { name } of await opendir(this.contents.folder)) {
-      if (keys.listings.has(name) || keys.files.has(name)) continue;
-      const file = this.contents.pathOf(name);
-      if (await isOlder(file, KEPT_UNUSED_MS)) await rm(file, { force: true });
-    }
+  /** The last user to leave cuts the cache down to its limit, if it has grown or a day has passed. */
+  async close(): Promise<void> {
+    if (!this.#inUse) return;
+    await (await this.#inUse)();
+    this.#inUse = undefined;
+    const release = (await isEvictionDue(this.#places)) && (await tryLock(this.#folder, 0));
+    if (release) await evict(this, this.#places, this.#limit).finally(release);
   }
 
   async #read(file: string, verify: boolean): Promise<Folder | undefined> {
@@ -95,14 +76,13 @@ export class TreeCache {
   }
 }
 
-/** Losing the lock costs only a second build, so that is not an error. */
-function tryLock(file: string): Promise<(() => Promise<void>) | undefined> {
-  return lock(file, { realpath: false, stale: LOCK_STALE_MS, onCompromised() {} }).catch((error) => {
-    if (error.code !== "ELOCKED") throw error;
-    return undefined;
-  });
-}
-
-async function isOlder(file: string, ms: number): Promise<boolean> {
-  return ((await stat(file).catch(ifMissing))?.mtimeMs ?? 0) < Date.now() - ms;
+async function waitForLock(
+  path: string,
+  { shared, signal }: { shared?: true; signal?: AbortSignal },
+): Promise<Release> {
+  for (;;) {
+    signal?.throwIfAborted();
+    const release = await tryLock(path, LOCK_WAIT_SECONDS, { shared });
+    if (release) return release;
+  }
 }

@@ -1,10 +1,9 @@
 import { randomUUID } from "node:crypto";
-import { readFileSync, renameSync, statSync, utimesSync, writeFileSync } from "node:fs";
+import { readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { chmod, copyFile, writeFile } from "node:fs/promises";
 import { basename } from "node:path";
 import { type Digest, digestOf } from "../../domain/digest.ts";
 import type { PinnedFile } from "../../domain/task.ts";
-import { DAY } from "../../domain/time.ts";
 import { FaultError } from "../../domain/trial.ts";
 import { digestOfFile, SMALL_BYTES } from "../workspace/bytes.ts";
 import { pace } from "../workspace/pace.ts";
@@ -21,11 +20,9 @@ export class Contents {
     return `${this.folder}/${key}`;
   }
 
-  /** A power cut can leave a file short, so its size is checked. Asking counts as a use, which holds off eviction. */
+  /** A power cut can leave a file short, so its size is checked. */
   has(key: string, size: number): boolean {
-    const found = statSync(this.pathOf(key), { throwIfNoEntry: false });
-    if (found && found.mtimeMs < Date.now() - DAY) utimesSync(this.pathOf(key), new Date(), new Date());
-    return found?.size === size;
+    return statSync(this.pathOf(key), { throwIfNoEntry: false })?.size === size;
   }
 
   async put(key: string, bytes: Buffer): Promise<void> {

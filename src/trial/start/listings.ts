@@ -54,22 +54,24 @@ export class Listings {
     return folder;
   }
 
-  /** Adds all that a saved tree needs of the contents. */
-  async collectKeys(digest: Digest, keys: { listings: Set<string>; files: Set<string> }): Promise<void> {
-    if (keys.listings.has(digest)) return;
-    keys.listings.add(digest);
+  /** The size of each of the contents that a saved tree needs, but for those that are `known` with all that they need. */
+  async sizesOf(digest: Digest, known: Set<string>, sizes = new Map<string, number>()): Promise<Map<string, number>> {
+    if (known.has(digest) || sizes.has(digest)) return sizes;
     await pace();
-    for (const [, kind, key] of this.#read(digest).lines) {
-      if (kind === "folder") await this.collectKeys(key, keys);
-      if (kind === "file") keys.files.add(key);
+    const { lines, size } = this.#read(digest);
+    sizes.set(digest, size);
+    for (const line of lines) {
+      if (line[1] === "folder") await this.sizesOf(line[2], known, sizes);
+      if (line[1] === "file" && !known.has(line[2])) sizes.set(line[2], line[3]);
     }
+    return sizes;
   }
 
   /** Bytes that match their digest are what `save` wrote, so they need no schema. */
-  #read(digest: Digest): { mode: number; lines: Line[] } {
+  #read(digest: Digest): { mode: number; lines: Line[]; size: number } {
     const bytes = readFileSync(this.contents.pathOf(digest));
     if (digestOf(bytes) !== digest) throw new Error(`The cached listing ${digest} is damaged.`);
-    return JSON.parse(bytes.toString());
+    return { ...JSON.parse(bytes.toString()), size: bytes.length };
   }
 
   #entryOf(line: Line): Entry | Promise<Entry> {
