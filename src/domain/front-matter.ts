@@ -1,7 +1,21 @@
+import { parse } from "yaml";
+import { z } from "zod";
+
 const FRONT_MATTER = /^\uFEFF?---[ \t]*(|\r?\n[\s\S]*?)\r?\n---[ \t]*(?:\r?\n|$)/;
 
 /** `header` is missing if there is none. It starts at the end of the first line, so its line numbers are the file's. */
 export function splitFrontMatter(markdown: string): { header?: string; body: string } {
   const [whole = "", header] = FRONT_MATTER.exec(markdown) ?? [];
   return { header, body: markdown.slice(whole.length) };
+}
+
+/** The header's fields. Agents load headers that are not quite YAML, so there each unindented line starts a field. */
+export function fieldsOf(markdown: string): Record<string, unknown> {
+  const { header = "" } = splitFrontMatter(markdown);
+  try {
+    return z.record(z.string(), z.unknown()).parse(parse(header, { schema: "failsafe", logLevel: "error" }));
+  } catch {
+    const entries = [...header.matchAll(/^["']?([^\s#][^:\n]*?)["']?[ \t]*:(.*(?:\r?\n(?![^\s#-]).*)*)/gm)];
+    return Object.fromEntries(entries.map(([, key, value = ""]) => [key, value.trim()]));
+  }
 }

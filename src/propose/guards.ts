@@ -1,5 +1,6 @@
 import type { OverlayLimits } from "../domain/config.ts";
 import type { Overlay } from "../domain/overlay.ts";
+import { powersOf } from "../domain/powers.ts";
 import { REDACTED, type Redact } from "../domain/redact.ts";
 import type { Targets } from "../domain/targets.ts";
 import { clip } from "../domain/words.ts";
@@ -20,15 +21,16 @@ export function guardOverlay(targets: Targets, overlay: Overlay, limits: Overlay
   });
 }
 
-/** New URLs and shell commands. They are allowed, but a reviewer should read them. */
+/** Changes of the agent's powers, new URLs and new shell commands. They are allowed, but a reviewer should read them. */
 export function flagsOf(targets: Targets, overlay: Overlay): string[] {
-  return Object.entries(overlay).flatMap(([path, text]) =>
+  const additions = Object.entries(overlay).flatMap(([path, text]) =>
     Object.entries({ URL: urlsIn, "shell command": commandsIn }).flatMap(([kind, find]) => {
       const known = new Set(find(targets[path] ?? ""));
       const fresh = [...new Set(find(text ?? ""))].filter((found) => !known.has(found));
       return fresh.map((found) => `${path}: new ${kind}: ${clip(found, 200)}`);
     }),
   );
+  return [...powersOf(targets, overlay), ...additions];
 }
 
 function growthProblem(before: string, after: string, { growth, growthBytes }: OverlayLimits): string | undefined {
@@ -71,10 +73,7 @@ const urlsIn = (text: string): string[] =>
 
 const PROGRAMS =
   "sudo|curl|wget|ssh|scp|nc|rm|chmod|eval|sh|bash|git|gh|npm|npx|pnpm|yarn|node|pip3?|python3?|pytest|uv|cargo|go|make|docker";
-const QUOTED_COMMAND = new RegExp(
-  `(?<=\`)(?:(?:${PROGRAMS}) |\\./)[^\`\n]+(?=\`)|(?<=!\`)[^\`\n]+|(?<=^[ \t]{0,8}\\$ ).+`,
-  "gm",
-);
+const QUOTED_COMMAND = new RegExp(`(?<=\`)(?:(?:${PROGRAMS}) |\\./)[^\`\n]+(?=\`)|(?<=^[ \t]{0,8}\\$ ).+`, "gm");
 const BARE_COMMAND = /\b(?:sudo|curl|wget|rm -\w+) [^`\n]+/g;
 const SHELL_BLOCK = /^[ \t]*```(?:sh|bash|zsh|shell|console)[ \t]*\n([\s\S]*?)```/gm;
 

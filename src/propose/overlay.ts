@@ -1,11 +1,10 @@
-import { parse } from "yaml";
 import type { OverlayLimits } from "../domain/config.ts";
-import { messageOf, UserError } from "../domain/errors.ts";
-import { splitFrontMatter } from "../domain/front-matter.ts";
+import { UserError } from "../domain/errors.ts";
 import { copiesOf, type Incumbent, isUnder, targetMatcher } from "../domain/incumbent.ts";
 import { type Overlay, overlayBetween, REMOVED, withOverlay } from "../domain/overlay.ts";
 import { innerPathSchema } from "../domain/paths.ts";
-import { isSkill } from "../domain/targets.ts";
+import { isSkill, skillOf, type Targets } from "../domain/targets.ts";
+import { frontMatterProblems } from "./front-matter.ts";
 
 /** An overlay, and why it cannot be a candidate. It can if there is no problem and it is not empty. */
 export interface Draft {
@@ -45,7 +44,7 @@ export function draftOverlay(edits: Overlay, incumbent: Incumbent, limits: Overl
     );
     if (clash) problems.push(`${path} and ${clash} cannot both be files.`);
   }
-  return { overlay, problems };
+  return { overlay, problems: [...problems, ...renamedSkills(targets, overlay)] };
 }
 
 export const invalidOverlay = (folder: string, problems: string[]): UserError =>
@@ -69,24 +68,17 @@ function inStyleOf(original: string | undefined, text: string): string {
 function problemsOf(path: string, text: string, original: string | undefined, limits: OverlayLimits): string[] {
   if (path.endsWith(REMOVED)) return [`${path} has the ending ${REMOVED}, which in an overlay stands for a removal.`];
   const bytes = Buffer.byteLength(text);
-  if (bytes > limits.fileBytes)
+  if (bytes > limits.fileBytes && Buffer.byteLength(original ?? "") <= limits.fileBytes)
     return [`${path} has ${bytes} bytes, and overlay.fileBytes allows ${limits.fileBytes}.`];
-  const problem = isSkill(path) && frontMatterProblem(text);
-  // Some agents load a skill that bends these rules, and an overlay is not to blame for that.
-  const inherited = original !== undefined && frontMatterProblem(original) === problem;
-  return problem && !inherited ? [`${path}: ${problem}`] : [];
+  return frontMatterProblems(path, text, original);
 }
 
-function frontMatterProblem(text: string): string | undefined {
-  const block = splitFrontMatter(text).header;
-  if (block === undefined) return "it must open with YAML front matter between two lines of ---.";
-  try {
-    const { name, description } = parse(block, { schema: "failsafe", logLevel: "error" }) ?? {};
-    if (typeof name !== "string" || !/^.{1,64}$/.test(name))
-      return "its front matter needs a `name` of 1 to 64 characters.";
-    if (typeof description !== "string" || !description.trim()) return "its front matter needs a `description`.";
-    return description.length > 1024 ? "its `description` is longer than 1,024 characters." : undefined;
-  } catch (error) {
-    return `its front matter is not valid YAML: ${messageOf(error).split("\n")[0]}`;
-  }
+/** Removing one skill and adding another is how a folder is renamed. */
+function renamedSkills(targets: Targets, overlay: Overlay): string[] {
+  const skills = Object.keys(overlay).filter(isSkill);
+  const added = skills.filter((path) => !(path in targets));
+  const gone = skills.find(
+    (path) => overlay[path] === null && !added.some((other) => skillOf(other) === skillOf(path)),
+  );
+  return gone && added[0] ? [`It renames ${gone} to ${added[0]}, and others call a skill by its name.`] : [];
 }
