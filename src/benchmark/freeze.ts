@@ -1,8 +1,8 @@
 import { type Arm, armDigest } from "../domain/arm.ts";
-import { type FrozenTest, stampOf } from "../domain/generation.ts";
+import { type FrozenTest, redacted, stampOf } from "../domain/generation.ts";
 import type { Policy } from "../domain/policy.ts";
 import { seedFrom } from "../domain/random.ts";
-import type { PinnedTask } from "../domain/task.ts";
+import type { PinnedTask, Task } from "../domain/task.ts";
 import type { ScoredTrial } from "../domain/trial.ts";
 import { type GateTask, gateSetupSchema, type Link } from "../domain/verdict.ts";
 import { GATE_VERSION } from "../gate/gate.ts";
@@ -14,6 +14,8 @@ const HISTORY_TRIALS = 20;
 export interface Terms {
   arms: Record<"incumbent" | "candidate", Arm>;
   tasks: PinnedTask[];
+  /** The tasks as they are stated. */
+  corpus: Task[];
   changed: string[];
   chain: Link[];
   judged: number;
@@ -23,12 +25,13 @@ export interface Terms {
 /** Fixes a test's tasks, history, policy and seed before its first trial. */
 export async function freezeTest(
   rig: Rig,
-  { arms, tasks, changed, chain, judged, policy }: Terms,
+  { arms, tasks, corpus, changed, chain, judged, policy }: Terms,
 ): Promise<FrozenTest> {
   const { config } = rig.project;
   const history = await rig.scoredTrials(arms.incumbent, tasks, policy.historyDays);
   const seed = seedFrom(`${armDigest(arms.incumbent)} ${armDigest(arms.candidate)} ${judged}`);
   const sandboxes = await Promise.all(tasks.map(({ environment }) => rig.sandbox.describe(environment)));
+  const refs = new Map(corpus.map(({ id, commit }) => [id, commit?.ref]));
   return {
     schemaVersion: 1,
     gateVersion: GATE_VERSION,
@@ -41,11 +44,12 @@ export async function freezeTest(
     }),
     agent: stampOf(arms.incumbent, rig.host.redact),
     ...(config.judge && { judge: { model: config.judge.model } }),
-    tasks: tasks.map(({ id, digest, bindings, commit }, index) => ({
+    tasks: tasks.map(({ id, digest, bindings, commit, checks }, index) => ({
       id,
       digest,
       bindings,
-      ...(commit && { commit: commit.id }),
+      ...(commit && { commit: commit.id, ref: refs.get(id) }),
+      rules: checks.flatMap((check, at) => (check.rule ? { at, check: redacted(check, rig.host.redact) } : [])),
       sandbox: sandboxes[index] as string,
     })),
     judged,

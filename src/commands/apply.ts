@@ -3,10 +3,13 @@ import { join } from "node:path";
 import { ifMissing } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
 import type { Project } from "../domain/project.ts";
-import { describeGain, plural } from "../domain/words.ts";
+import { describeGain, plural, some } from "../domain/words.ts";
 import { presentOf } from "../loop/present.ts";
 import { withTargetsLocked, writeAll } from "../promotion/journal.ts";
-import { planApply } from "../promotion/plan.ts";
+import { readLineage } from "../promotion/lineage.ts";
+import { asRefusal, planApply } from "../promotion/plan.ts";
+import { refusal } from "../promotion/refusal.ts";
+import { describeGaps, gapsOf, MOST_NAMED } from "../report/gaps.ts";
 import { openSite } from "../trial/site.ts";
 
 export interface ApplyOptions {
@@ -14,14 +17,22 @@ export interface ApplyOptions {
   record: string;
   dryRun?: boolean;
   unsafeNoSandbox?: boolean;
+  /** The change goes to a pull request: the promotion awaits review until the working tree holds it for good. */
+  forReview?: boolean;
+  /** No person named this record, so refuse it if one has declined it. */
+  unattended?: boolean;
 }
 
 export interface ApplyResult {
   applied: boolean;
   simulated: boolean;
-  generations: { id: string; ground: string; gain: string }[];
+  generations: { id: string; ground: string; gain: string; lostOn: string[]; neverRan: string[] }[];
   files: string[];
   flags: string[];
+  /** The files of other skills that have changed since the test. */
+  changedSince: string[];
+  /** It had been declined, and naming it overrules that. */
+  declined: boolean;
   diff: string;
 }
 
@@ -31,37 +42,61 @@ export async function apply(project: Project, host: Host, options: ApplyOptions)
   const file = isFolder ? join(options.record, "promotion.json") : options.record;
   const present = presentOf(await openSite(project, host, options));
   return withTargetsLocked(project, async () => {
-    const now = new Date();
-    const { records, agent, writes, folders, diff } = await planApply(file, project, present, now);
+    const plan = await planApply(file, await readLineage(project, host).catch(asRefusal), present);
+    const { records, agent, writes, folders, diff, powers, changedSince, declined } = plan;
+    if (declined && options.unattended) {
+      throw refusal("declined", `${file} was declined.`, "Name it to `evolve apply` if you want it after all.");
+    }
     if (!options.dryRun) {
       const applied = records.map(({ generation, digest }) => ({ generation, digest }));
-      await writeAll(project, { appliedAt: now.toISOString(), records: applied, agent, writes, folders });
+      const { forReview } = options;
+      await writeAll(project, {
+        appliedAt: new Date().toISOString(),
+        records: applied,
+        forReview,
+        agent,
+        writes,
+        folders,
+      });
     }
     return {
       applied: !options.dryRun,
       simulated: records.some(({ simulated }) => simulated),
-      generations: records.map(({ generation, verdict }) => ({
+      generations: records.map(({ generation, verdict, test, log }) => ({
         id: generation,
         ground: "ground" in verdict ? verdict.ground : "",
         gain: verdict.gain ? describeGain(verdict.gain) : "",
+        ...gapsOf({ verdict, test, log }),
       })),
       files: writes.map(({ path }) => path),
-      flags: records.flatMap(({ overlay }) => overlay.flags),
+      flags: [...new Set([...powers.map(host.redact), ...records.flatMap(({ overlay }) => overlay.flags)])],
+      changedSince,
+      declined,
       diff,
     };
   });
 }
 
-export function describeApply({ applied, simulated, generations, files, flags, diff }: ApplyResult): string {
+export function describeApply(result: ApplyResult): string {
+  const { applied, simulated, generations, files, flags, changedSince, declined, diff } = result;
   return [
     ...(applied ? [] : [diff]),
-    ...generations.map(
-      ({ id, ground, gain }) => `Generation ${id} is valid: a win on ${ground}, with a gain of ${gain}.`,
-    ),
+    ...generations.flatMap(({ id, ground, gain, ...gaps }) => [
+      `Generation ${id} is valid: a win on ${ground}, with a gain of ${gain}.`,
+      ...describeGaps(gaps, MOST_NAMED),
+    ]),
+    describeChangedSince(changedSince),
+    declined && "It had been declined, and naming it overrules that.",
     ...flags.map((flag) => `For review: ${flag}`),
     ...(simulated ? ["It was measured with a simulated model."] : []),
     applied
       ? `Applied to ${plural(files.length, "file")}: ${files.join(", ")}\n\`evolve rollback\` undoes it.`
       : "This was a dry run: nothing was written.",
-  ].join("\n");
+  ]
+    .filter(Boolean)
+    .join("\n");
 }
+
+export const describeChangedSince = (paths: string[] = []): string | false =>
+  paths.length > 0 &&
+  `${some(paths)} changed after the test. The overlay does not touch it, so the record is still valid.`;

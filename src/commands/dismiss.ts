@@ -1,24 +1,30 @@
-import { digestOfJson } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
+import type { Host } from "../domain/host.ts";
 import type { Project } from "../domain/project.ts";
-import { pendingIn, readHistory } from "../loop/lineage.ts";
+import { withTargetsLocked } from "../promotion/journal.ts";
+import { pendingIn, readLineage, undecidedIn } from "../promotion/lineage.ts";
 import { markDismissed } from "../store/generations.ts";
-import { readIncumbent } from "../store/incumbent.ts";
 
-/** Declines one promotion that awaits review, and so those that build on it, or else all of them. */
-export async function dismiss(project: Project, generation?: string): Promise<{ dismissed: string[] }> {
-  const tree = digestOfJson((await readIncumbent(project)).targets);
-  const pending = pendingIn(await readHistory(project.home), tree).map(({ id }) => id);
-  const dismissed = pending.filter((id) => generation === undefined || Number(id) === Number(generation));
-  if (dismissed.length === 0) {
-    throw new UserError({
-      code: "nothing-pending",
-      message: generation
-        ? `Generation ${generation} is no promotion that awaits review.`
-        : "No promotion awaits review.",
-      hint: "See `evolve status`.",
-    });
-  }
-  await markDismissed(project.home, dismissed);
-  return { dismissed };
+/** Declines one promotion, and so those that build on it, or else all that await review. */
+export function dismiss(project: Project, host: Host, generation?: string): Promise<{ dismissed: string[] }> {
+  // An apply looks for dismissals under this lock, so none is accepted and then written all the same.
+  return withTargetsLocked(project, async () => {
+    const lineage = await readLineage(project, host);
+    // One that does not fit the working tree today may fit it again tomorrow.
+    const chosen = generation
+      ? undecidedIn(lineage).filter(({ id }) => Number(id) === Number(generation))
+      : pendingIn(lineage);
+    const dismissed = chosen.map(({ id }) => id);
+    if (dismissed.length === 0) {
+      throw new UserError({
+        code: "nothing-pending",
+        message: generation
+          ? `Generation ${generation} is no promotion that awaits review.`
+          : "No promotion awaits review.",
+        hint: "See `evolve status`.",
+      });
+    }
+    await markDismissed(project.home, dismissed);
+    return { dismissed };
+  });
 }

@@ -1,18 +1,15 @@
 import { relative } from "node:path";
-import { digestOfJson } from "../domain/digest.ts";
 import { messageOf, UserError } from "../domain/errors.ts";
 import type { Generation } from "../domain/generation.ts";
 import type { Host } from "../domain/host.ts";
 import type { Project } from "../domain/project.ts";
 import { some } from "../domain/words.ts";
-import { readHistory } from "../loop/lineage.ts";
 import { fatesIn, isConcluded, placeOf } from "../loop/report.ts";
+import { readLineage } from "../promotion/lineage.ts";
 import type { Concluded } from "../report/subject.ts";
 import { writeBenchReport, writeGenerationReport, writeLineage } from "../report/write.ts";
-import { appliedGenerations } from "../store/applies.ts";
 import { benchFiles, benchIds, readBench } from "../store/benches.ts";
 import { generationFiles } from "../store/generations.ts";
-import { readIncumbent } from "../store/incumbent.ts";
 import { layoutOf } from "../store/layout.ts";
 
 export interface ReportOptions {
@@ -37,15 +34,10 @@ export interface Written {
 export async function report(project: Project, host: Host, options: ReportOptions): Promise<Written> {
   const { home } = project;
   if (options.bench) return reportBench(home, options.bench, options.task);
-  const [history, { targets }, applied] = await Promise.all([
-    readHistory(home),
-    readIncumbent(project),
-    appliedGenerations(home),
-  ]);
-  const [all, tree] = [[...history.values()], digestOfJson(targets)];
-  const fates = fatesIn(history, tree, applied);
+  const lineage = await readLineage(project, host);
+  const [all, fates] = [[...lineage.history.values()], fatesIn(lineage)];
   const write = async (generation: Concluded): Promise<Written> => {
-    await writeGenerationReport(project, placeOf(generation, history, tree, fates), host.redact, options.task);
+    await writeGenerationReport(project, placeOf(generation, lineage, fates), host.redact, options.task);
     const { report, summary } = generationFiles(home, generation.id);
     return { report, summary };
   };

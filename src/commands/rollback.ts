@@ -1,8 +1,6 @@
 import type { Project } from "../domain/project.ts";
-import { recordSchema } from "../domain/record.ts";
 import { undoLast, withTargetsLocked } from "../promotion/journal.ts";
-import { generationFiles, markDismissed } from "../store/generations.ts";
-import { readStored } from "../store/stored.ts";
+import { generationFiles, markDismissed, readRecordDigest } from "../store/generations.ts";
 
 export interface RollbackResult {
   generations: string[];
@@ -13,12 +11,8 @@ export interface RollbackResult {
 export async function rollback(project: Project): Promise<RollbackResult> {
   const { records, writes } = await withTargetsLocked(project, () => undoLast(project));
   for (const { generation, digest } of records) {
-    // A record from another clone may share its number with a generation of this home.
-    const own = await readStored(
-      generationFiles(project.home, generation).record,
-      recordSchema.pick({ digest: true }).loose(),
-    );
-    if (own?.digest === digest) await markDismissed(project.home, [generation]);
+    const own = await readRecordDigest(generationFiles(project.home, generation));
+    if (own === digest) await markDismissed(project.home, [generation]);
   }
   return { generations: records.map(({ generation }) => generation), files: writes.map(({ path }) => path) };
 }

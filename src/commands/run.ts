@@ -5,18 +5,21 @@ import type { Project } from "../domain/project.ts";
 import { describeGain, dollars, plural, shellWord } from "../domain/words.ts";
 import type { Recheck } from "../loop/recheck.ts";
 import { type GenerationResult, type LoopOptions, type LoopResult, runLoop } from "../loop/run.ts";
+import { describeGaps, MOST_NAMED } from "../report/gaps.ts";
 import { findConfig } from "../store/project.ts";
-import { apply } from "./apply.ts";
+import { apply, describeChangedSince } from "./apply.ts";
 import { describeRecheck } from "./recheck.ts";
 
 export interface RunOptions extends LoopOptions {
-  /** Apply the run's promotions at its end. A cost win waits for a person, unless configured not to. */
+  /** Apply the run's promotions at its end. A change of the agent's powers waits for a person, as by default does a cost win. */
   apply?: boolean;
 }
 
 export interface RunResult extends LoopResult {
   /** The generations that were applied. They are no longer among `promotions`. */
   applied: string[];
+  /** The files of other skills that changed between the test and the apply. */
+  changedSince?: string[];
   /** Why `--apply` wrote nothing. */
   refused?: Pick<Refusal, "code" | "message" | "hint">;
   /** Why a scheduled run spent nothing. */
@@ -36,7 +39,7 @@ export async function run(project: Project, host: Host, options: RunOptions = {}
   return { ...result, ...applying, promotions: result.promotions.slice(applying.applied.length) };
 }
 
-type Applying = Pick<RunResult, "applied" | "refused">;
+type Applying = Pick<RunResult, "applied" | "changedSince" | "refused">;
 
 /** A refusal is part of the result, since the verdicts that were paid for stand all the same. */
 async function applyReady(
@@ -45,12 +48,12 @@ async function applyReady(
   promotions: GenerationResult[],
   { unsafeNoSandbox }: RunOptions,
 ): Promise<Applying> {
-  const waiting = project.config.promotion.applyCostWins ? -1 : promotions.findIndex(isCostWin);
+  const waiting = promotions.findIndex((promotion) => whyItWaits(promotion, project));
   const ready = waiting < 0 ? promotions : promotions.slice(0, waiting);
   const last = ready.at(-1);
   try {
-    if (last) await apply(project, host, { record: last.record, unsafeNoSandbox });
-    return { applied: ready.map(({ id }) => id) };
+    const done = last && (await apply(project, host, { record: last.record, unsafeNoSandbox, unattended: true }));
+    return { applied: ready.map(({ id }) => id), changedSince: done?.changedSince };
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     return { applied: [], refused: { code: error.code, message: error.message, hint: error.hint } };
@@ -83,22 +86,41 @@ export function describeRun(result: RunResult, project: Project, { cwd, program 
     campaign,
     shown && `Report: ${relative(cwd, shown.report)}`,
     applied.length > 0 && `Applied generation ${applied.join(" and ")}. \`evolve rollback\` undoes it.`,
+    describeChangedSince(result.changedSince),
     refused && `${refused.message} ${refused.hint}`,
-    options.apply &&
-      !refused &&
-      promotions.some(isCostWin) &&
-      "A cost win waits for a person (see promotion.applyCostWins).",
+    options.apply && !refused && promotions[0] && whyItWaits(promotions[0], project),
     command && `Review the change (--dry-run shows it), then apply it:\n\n  ${command}`,
   ]
     .filter(Boolean)
     .join("\n");
 }
 
-function describeGeneration({ id, decision, trials, idea, reasons, flags, verdict }: GenerationResult): string {
+function describeGeneration({
+  id,
+  decision,
+  trials,
+  idea,
+  reasons,
+  flags,
+  verdict,
+  declined,
+}: GenerationResult): string {
   const gain = verdict?.decision === "promote" ? `, ${describeGain(verdict.gain)}` : "";
-  const details = [...(idea ? [idea] : []), ...reasons, ...flags.map((flag) => `For review: ${flag}`)];
+  const details = [
+    ...(idea ? [idea] : []),
+    ...reasons,
+    ...(verdict?.decision === "promote" ? describeGaps(verdict, MOST_NAMED) : []),
+    ...flags.map((flag) => `For review: ${flag}`),
+    ...(declined ? ["It has been declined."] : []),
+  ];
   return `${id}  ${decision} after ${plural(trials, "trial")}${gain}\n${details.map((line) => `      ${line}\n`).join("")}`;
 }
 
-const isCostWin = ({ verdict }: GenerationResult): boolean =>
-  verdict?.decision === "promote" && verdict.ground === "cost";
+/** Why a promotion is not applied unattended, if it is not. */
+function whyItWaits({ powers = [], verdict }: GenerationResult, { config }: Project): string | undefined {
+  if (powers.length > 0) return "A change of the agent's powers waits for a person.";
+  const isCostWin = verdict?.decision === "promote" && verdict.ground === "cost";
+  return isCostWin && !config.promotion.applyCostWins
+    ? "A cost win waits for a person (see promotion.applyCostWins)."
+    : undefined;
+}

@@ -1,18 +1,16 @@
-import { digestOfJson } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
 import type { Generation } from "../domain/generation.ts";
 import type { Host } from "../domain/host.ts";
 import type { Project } from "../domain/project.ts";
-import { pendingIn, readHistory } from "../loop/lineage.ts";
 import { presentOf } from "../loop/present.ts";
 import { isRecheckDue, recheck } from "../loop/recheck.ts";
 import { resultOf } from "../loop/run.ts";
-import { wouldApply } from "../promotion/plan.ts";
+import type { Present } from "../promotion/bindings.ts";
+import { type Lineage, pendingIn, readLineage } from "../promotion/lineage.ts";
+import { refusalOf } from "../promotion/plan.ts";
 import { isProposerFailure } from "../propose/ask.ts";
-import { generationFiles } from "../store/generations.ts";
-import { readIncumbent } from "../store/incumbent.ts";
 import { readRun } from "../store/run.ts";
-import { openSite, type Site } from "../trial/site.ts";
+import { openSite } from "../trial/site.ts";
 import { type RunOptions, type RunResult, run } from "./run.ts";
 
 /** A night's work: nothing while a promotion awaits review, a recheck if the agent has changed, or else the loop. */
@@ -21,10 +19,11 @@ export async function scheduledRun(project: Project, host: Host, options: RunOpt
   // What an interrupted run promoted awaits no review if that run is to apply it.
   const last = options.apply ? await readRun(project.home) : undefined;
   const toApply = last && !last.finishedAt ? last.generations : [];
-  const pending = (await applicable(site)).filter(({ id }) => !toApply.includes(id));
+  const lineage = await readLineage(project, host);
+  const pending = (await applicable(lineage, presentOf(site))).filter(({ id }) => !toApply.includes(id));
   const idle = {
     generations: [],
-    promotions: pending.map((generation) => resultOf(project.home, generation)),
+    promotions: pending.map((generation) => resultOf(lineage, generation)),
     applied: [],
     simulated: pending.some(({ simulated }) => simulated),
     spent: { trials: 0, usd: 0, interruptedUsd: 0 },
@@ -52,13 +51,10 @@ export async function scheduledRun(project: Project, host: Host, options: RunOpt
 }
 
 /** A promotion that apply would refuse is not worth waiting for. */
-async function applicable(site: Site): Promise<Generation[]> {
-  const { home } = site.project;
-  const tree = digestOfJson((await readIncumbent(site.project)).targets);
-  const present = presentOf(site);
+async function applicable(lineage: Lineage, present: Present): Promise<Generation[]> {
   const pending: Generation[] = [];
-  for (const generation of pendingIn(await readHistory(home), tree)) {
-    if (await wouldApply(generationFiles(home, generation.id).record, site.project, present)) pending.push(generation);
+  for (const generation of pendingIn(lineage)) {
+    if (!(await refusalOf(generation.id, lineage, present))) pending.push(generation);
   }
   return pending;
 }

@@ -1,32 +1,32 @@
 import { relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
-import { digestOfJson } from "../domain/digest.ts";
-import type { Decision, Generation } from "../domain/generation.ts";
+import { readTasks } from "../corpus/load.ts";
+import { pinTasks } from "../corpus/pin.ts";
+import type { Decision } from "../domain/generation.ts";
+import type { Host } from "../domain/host.ts";
+import { printable } from "../domain/printable.ts";
 import { describeProgress, type Progress } from "../domain/progress.ts";
 import type { Project } from "../domain/project.ts";
-import { ageInDays } from "../domain/time.ts";
 import { dollars, plural, shellWord } from "../domain/words.ts";
-import { isFresh, pathTo, pendingIn, readHistory } from "../loop/lineage.ts";
+import { readLineage } from "../promotion/lineage.ts";
 import { lastApply } from "../store/applies.ts";
-import { generationFiles } from "../store/generations.ts";
-import { readIncumbent } from "../store/incumbent.ts";
 import { layoutOf } from "../store/layout.ts";
 import { tryLock } from "../store/lock.ts";
+import { describeNeverPassed, type NeverPassed, neverPassed } from "../store/never-passed.ts";
 import { readProgress } from "../store/progress.ts";
 import { type RunState, readRun } from "../store/run.ts";
 import { readSpend, type Spent } from "../store/spend.ts";
+import { briefOf, LATEST, type OpenWork, openWork } from "./status/open-work.ts";
 
-export interface Status {
+export interface Status extends OpenWork {
   running: boolean;
   /** The run under way, or else the last one. */
   run?: RunState & { spent?: Spent };
   /** Of the run under way. */
   progress?: Progress;
   spent: { month: string; monthUsd: number; monthlyCap?: number; totalUsd: number };
-  /** Promotions that await review, oldest first. */
-  pending: { id: string; idea?: string; record: string; expiresAt: string; daysLeft: number; simulated: boolean }[];
-  /** Generations that the next run will carry on. */
-  unfinished: string[];
+  /** Tasks that are likely unfair. */
+  neverPassed: NeverPassed[];
   applied?: { generations: string[]; appliedAt: string };
   generations: { count: number; latest: { id: string; decision?: Decision; idea?: string; simulated: boolean }[] };
 }
@@ -35,20 +35,20 @@ const EXPIRING_DAYS = 7;
 const POLL_MS = 1000;
 
 /** What is running, spent, pending and expiring. It changes nothing. */
-export async function status(project: Project): Promise<Status> {
+export async function status(project: Project, host: Host): Promise<Status> {
   const { home, config } = project;
-  const now = new Date();
-  const [running, run, spend, history, incumbent, apply] = await Promise.all([
+  const [running, run, spend, lineage, apply, tasks] = await Promise.all([
     isRunning(home),
     readRun(home),
-    readSpend(layoutOf(home).spend, now),
-    readHistory(home),
-    readIncumbent(project),
+    readSpend(layoutOf(home).spend, new Date()),
+    readLineage(project, host),
     lastApply(home),
+    // What is wrong with a corpus is for `corpus check` and `doctor` to say.
+    readTasks(project)
+      .then((corpus) => pinTasks(corpus, host))
+      .catch(() => []),
   ]);
-  const tree = digestOfJson(incumbent.targets);
-  const all = [...history.values()];
-  const brief = ({ id, candidate, simulated }: Generation) => ({ id, idea: candidate?.idea, simulated });
+  const all = [...lineage.history.values()];
   return {
     running,
     run: run && { ...run, spent: spend.runs.find((one) => one.run === run.id) },
@@ -59,19 +59,12 @@ export async function status(project: Project): Promise<Status> {
       monthlyCap: config.budget.monthlyUsd,
       totalUsd: spend.totalUsd,
     },
-    pending: pendingIn(history, tree).map((generation) => {
-      // A record is of no use once an ancestor that it carries has expired.
-      const [expiresAt = ""] = [...(pathTo(generation, tree, history) ?? []), generation].map(expiryOf).sort();
-      const record = generationFiles(home, generation.id).record;
-      return { ...brief(generation), record, expiresAt, daysLeft: Math.floor(-ageInDays(expiresAt, now)) };
-    }),
-    unfinished: all
-      .filter((one) => !one.outcome?.closed && isFresh(one, config.promotion.lifeDays) && pathTo(one, tree, history))
-      .map(({ id }) => id),
+    ...(await openWork(lineage, host)),
+    neverPassed: await neverPassed(home, tasks),
     applied: apply && { generations: apply.records.map(({ generation }) => generation), appliedAt: apply.appliedAt },
     generations: {
       count: all.length,
-      latest: all.slice(-5).map((one) => ({ ...brief(one), decision: one.outcome?.decision })),
+      latest: all.slice(-LATEST).map((one) => ({ ...briefOf(one), decision: one.outcome?.decision })),
     },
   };
 }
@@ -86,7 +79,7 @@ export async function follow(home: string, show: (progress?: Progress) => void, 
 }
 
 export function describeStatus(found: Status, cwd: string): string {
-  const { running, run, progress, spent, pending, unfinished, applied, generations } = found;
+  const { running, run, progress, spent, pending, unfinished, blocked, applied, generations } = found;
   const cap = spent.monthlyCap === undefined ? "" : ` of ${dollars(spent.monthlyCap)}`;
   const label = ({ idea, simulated }: { idea?: string; simulated: boolean }): string =>
     `${idea ?? "no candidate"}${simulated ? " (simulated)" : ""}`;
@@ -102,6 +95,14 @@ export function describeStatus(found: Status, cwd: string): string {
       ]),
     ],
     ["Unfinished", running ? [] : unfinished.map((id) => `${id}, which the next run carries on`)],
+    [
+      "Blocked",
+      blocked.flatMap((one) => [
+        `${one.id}  ${label(one)}`,
+        `      cannot be ${one.record ? "applied" : "resumed"}: ${one.reason}`,
+      ]),
+    ],
+    ["Never passed", found.neverPassed.map((task) => printable(`${task.id}  ${describeNeverPassed(task)}`))],
     ["Applied", applied ? [`${applied.generations.join(" and ")}, at ${applied.appliedAt}`] : []],
     [
       plural(generations.count, "generation"),
@@ -121,8 +122,6 @@ function describeRunState(
   const used = spent ? `, ${plural(spent.trials, "trial")}${cost}${lost}` : "";
   return `${command}, started ${startedAt}${used}, ${state}`;
 }
-
-const expiryOf = ({ outcome }: Generation): string => outcome?.expiresAt ?? "";
 
 async function isRunning(home: string): Promise<boolean> {
   const release = await tryLock(home, 0.05);

@@ -7,6 +7,7 @@ const LEAST_SIMILARITY = 0.7;
 export function nearestEarlier(
   texts: readonly string[],
   compare: (earlier: number, later: number) => boolean,
+  least = LEAST_SIMILARITY,
 ): { earlier: number; later: number; similarity: number }[] {
   const all = texts.map(featuresOf);
   const counts = new Map<string, number>();
@@ -29,7 +30,7 @@ export function nearestEarlier(
       const similarity = common / (features.length + (rare[earlier]?.length ?? 0) - common);
       if (similarity > nearest.similarity && compare(earlier, later)) nearest = { earlier, later, similarity };
     }
-    return nearest.similarity >= LEAST_SIMILARITY ? [nearest] : [];
+    return nearest.similarity >= least ? [nearest] : [];
   });
 }
 

@@ -1,7 +1,9 @@
 import { z } from "zod";
 import { type AgentSpec, agentSchema } from "./agent.ts";
 import { type Arm, agentIdentity } from "./arm.ts";
+import type { CheckSpec } from "./check.ts";
 import { digestSchema } from "./digest.ts";
+import { isObject } from "./json.ts";
 import { modelSchema } from "./model.ts";
 import { diffOf, gistOf, type Overlay } from "./overlay.ts";
 import type { Redact } from "./redact.ts";
@@ -19,8 +21,9 @@ export const agentStampSchema = z.object({ spec: agentSchema, version: z.string(
 export type AgentStamp = z.infer<typeof agentStampSchema>;
 
 /** A command line in evolve.yaml may hold a key, and a record must not. */
-export const storedSpec = (agent: AgentSpec, redact: Redact): AgentSpec =>
-  JSON.parse(redact(JSON.stringify(agentIdentity(agent))));
+export const redacted = <Spec>(spec: Spec, redact: Redact): Spec => JSON.parse(redact(JSON.stringify(spec)));
+
+export const storedSpec = (agent: AgentSpec, redact: Redact): AgentSpec => redacted(agentIdentity(agent), redact);
 
 export const stampOf = (arm: Arm, redact: Redact): AgentStamp => ({
   spec: storedSpec(arm.agent, redact),
@@ -63,6 +66,16 @@ export const generationSchema = z.object({
     .optional(),
   /** An earlier generation that has already judged this candidate, and whose record stands for this one. */
   repeats: generationIdSchema.optional(),
+  /** The repository's commit and the last apply when its candidate was offered. Only what follows is a decision on it. */
+  offered: z
+    .object({
+      commit: z
+        .string()
+        .regex(/^[0-9a-f]+$/)
+        .optional(),
+      lastApply: z.int(),
+    })
+    .optional(),
   /** When a person declined its promotion, or rolled it back. */
   dismissedAt: z.iso.datetime().optional(),
   /** Set once a record is written. Unless `closed`, the next run carries on. */
@@ -101,6 +114,10 @@ export const frozenTestSchema = z.object({
       digest: digestSchema,
       bindings: z.record(z.string(), digestSchema),
       commit: z.string().optional(),
+      /** What the task called that commit. */
+      ref: z.string().optional(),
+      /** Its house rules, each with its place among the checks. They stay as stored, since digests cover them. */
+      rules: z.array(z.object({ at: z.int(), check: z.custom<CheckSpec>(isObject) })).optional(),
       sandbox: z.string(),
     }),
   ),
@@ -108,6 +125,7 @@ export const frozenTestSchema = z.object({
   judged: z.int(),
 });
 export type FrozenTest = z.infer<typeof frozenTestSchema>;
+export type FrozenTask = FrozenTest["tasks"][number];
 
 /** One line of a test's trials.jsonl. A trial that ended has its `result`. */
 export const testLineSchema = z.object({

@@ -3,6 +3,7 @@ import type { TrialResult } from "./trial.ts";
 import type { GateTrial } from "./verdict.ts";
 
 export interface Finished {
+  task: string;
   score: number;
   result?: TrialResult;
 }
@@ -14,15 +15,15 @@ export interface TestSteps {
 }
 
 /** What a test's log holds, once the voided trials and their other halves are taken out. */
-export function stepsIn(lines: TestLine[]): TestSteps {
+export function stepsIn(lines: Pick<TestLine, "event" | "result">[]): TestSteps {
   const issued = new Map<number, GateTrial>();
   const scouts: Finished[] = [];
   const halves = new Map<number, Partial<TestSteps["pairs"][number]>>();
   for (const { event, result } of lines) {
     if (event.type === "issued") issued.set(event.trial.id, event.trial);
     const trial = event.type === "issued" ? undefined : issued.get(event.id);
-    const finished = event.type === "finished" && { score: event.result.score, result };
     if (!trial) continue;
+    const finished = event.type === "finished" && { task: trial.task, score: event.result.score, result };
     if (trial.pair === undefined) scouts.push(...(finished ? [finished] : []));
     else if (finished) halves.set(trial.pair, { ...halves.get(trial.pair), [trial.arm]: finished });
     else halves.delete(trial.pair);

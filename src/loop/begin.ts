@@ -1,35 +1,29 @@
 import { armDigest } from "../domain/arm.ts";
 import { digestOfJson } from "../domain/digest.ts";
 import { type Generation, stampOf } from "../domain/generation.ts";
-import { withOverlay } from "../domain/overlay.ts";
+import type { Incumbent } from "../domain/incumbent.ts";
+import { offeredNow } from "../promotion/decisions.ts";
+import type { Path } from "../promotion/lineage.ts";
 import { generationFiles, nextGenerationId, saveGeneration, writeBase } from "../store/generations.ts";
 import { shortId } from "../store/run.ts";
 import type { Loop } from "./context.ts";
 import type { Handwritten } from "./handwritten.ts";
-import { isFresh, type Lineage, lineageOf, pathTo } from "./lineage.ts";
-import { objectionTo, testOf } from "./precedent.ts";
+import { resumptionOf } from "./resume.ts";
 import { Stages } from "./stages.ts";
-
-const NO_PATH = "The targets have changed since, or a promotion that it builds on has expired or been declined.";
 
 /** The generation to run next: one that was left open, which comes before any new proposal, or else a new one. */
 export async function beginGeneration(
   loop: Loop,
-  ancestors: Generation[],
+  promoted: Path,
   handwritten?: Handwritten,
 ): Promise<{ id: string; stages: Stages }> {
-  const { rig, tree } = loop;
-  const open = await openGeneration(loop, ancestors.at(-1), handwritten);
-  const lineage = open?.lineage ?? (await lineageOf(rig.project.home, tree, ancestors));
-  const generation = open?.generation ?? (await newGeneration(loop, lineage, !handwritten));
+  const { rig } = loop;
+  const open = await openGeneration(loop, promoted, handwritten);
+  const incumbent = open?.incumbent ?? promoted.incumbent;
+  const generation = open?.generation ?? (await newGeneration(loop, promoted, !handwritten));
   rig.onEvent({ type: "stage", generation: generation.id, name: open ? "carrying on" : "starting" });
 
-  const stages = new Stages(
-    loop,
-    generation,
-    lineage.incumbent,
-    await rig.armOf("incumbent", lineage.incumbent.targets),
-  );
+  const stages = new Stages(loop, generation, incumbent, await rig.armOf("incumbent", incumbent.targets));
   if (handwritten && !generation.candidate) await stages.freeze(handwritten);
   return { id: generation.id, stages };
 }
@@ -37,23 +31,23 @@ export async function beginGeneration(
 /** Once the run has a promotion, only what builds on it can go on: anything else would drop that promotion. */
 async function openGeneration(
   loop: Loop,
-  promoted?: Generation,
+  promoted: Path,
   handwritten?: Handwritten,
-): Promise<{ generation: Generation; lineage: Lineage } | undefined> {
-  const { rig, tree, treeDigest, history } = loop;
-  const wanted = handwritten && digestOfJson(withOverlay(tree.targets, handwritten.overlay));
-  const fits = ({ candidate, proposer, incumbent }: Generation): boolean =>
-    wanted
-      ? incumbent === treeDigest && (candidate ? candidate.targets === wanted : !proposer)
-      : Boolean(candidate ?? proposer) && (!promoted || incumbent === promoted.candidate?.targets);
+): Promise<{ generation: Generation; incumbent: Incumbent } | undefined> {
+  const { rig, tree, history } = loop;
+  const last = promoted.ancestors.at(-1);
+  const fits = ({ candidate, proposer, incumbent, ancestors }: Generation): boolean => {
+    if (!handwritten) return Boolean(candidate ?? proposer) && (!last || ancestors.includes(last.id));
+    if (candidate) return candidate.overlay === digestOfJson(handwritten.overlay);
+    return !proposer && incumbent === digestOfJson(tree.targets);
+  };
   const newest = [...history.keys()].at(-1);
 
   for (const generation of [...history.values()].filter((one) => !one.outcome?.closed && fits(one)).reverse()) {
-    const path = pathTo(generation, treeDigest, history);
-    const lineage = path && (await lineageOf(rig.project.home, tree, path));
-    const objection = lineage ? await objectionToGoingOn(loop, generation, lineage) : NO_PATH;
+    const { ancestors, incumbent, objection } = await resumptionOf(generation, loop, loop.present);
+    if (handwritten && ancestors.length > 0) continue;
     // Its record need not carry the ancestors that have been applied meanwhile.
-    if (lineage && !objection) return { generation: { ...generation, ancestors: path.map(({ id }) => id) }, lineage };
+    if (!objection) return { generation: { ...generation, ancestors: ancestors.map(({ id }) => id) }, incumbent };
     if (generation.id === newest) {
       rig.onEvent({ type: "note", text: `Generation ${generation.id} is unfinished, and cannot go on. ${objection}` });
     }
@@ -61,18 +55,9 @@ async function openGeneration(
   return undefined;
 }
 
-async function objectionToGoingOn(loop: Loop, generation: Generation, lineage: Lineage): Promise<string | undefined> {
-  const { lifeDays } = loop.rig.project.config.promotion;
-  if (!isFresh(generation, lifeDays)) return "Its oldest trials are too old to rest a record on.";
-  const test = await testOf(loop, generation);
-  const objection = test && (await objectionTo(test, loop.present));
-  const arm = await loop.rig.armOf("incumbent", lineage.incumbent.targets);
-  return objection ?? (armDigest(arm) === generation.incumbentArm ? undefined : "The agent has changed since.");
-}
-
 async function newGeneration(
   { rig, history }: Loop,
-  { incumbent, ancestors }: Lineage,
+  { incumbent, ancestors }: Path,
   proposed: boolean,
 ): Promise<Generation> {
   const { home, config } = rig.project;
@@ -88,6 +73,7 @@ async function newGeneration(
     incumbent: digestOfJson(incumbent.targets),
     incumbentArm: armDigest(await rig.armOf("incumbent", incumbent.targets)),
     ancestors: ancestors.map((ancestor) => ancestor.id),
+    offered: await offeredNow(rig.project, rig.host),
     proposer: proposer && stampOf(proposer, rig.host.redact),
   });
   history.set(id, generation);

@@ -1,28 +1,22 @@
 import { loadCorpus } from "../corpus/load.ts";
 import { pinTasks } from "../corpus/pin.ts";
 import { selectTasks, splitForLoop } from "../corpus/select.ts";
-import { type Digest, digestOfJson } from "../domain/digest.ts";
+import { shownTwins } from "../corpus/twins.ts";
 import { UserError } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
-import type { Incumbent } from "../domain/incumbent.ts";
 import type { Project } from "../domain/project.ts";
 import type { PinnedTask, Task } from "../domain/task.ts";
 import { some } from "../domain/words.ts";
 import type { Present } from "../promotion/bindings.ts";
-import { readIncumbent } from "../store/incumbent.ts";
+import { type Lineage, readLineage } from "../promotion/lineage.ts";
 import { openTaskUse } from "../store/task-use.ts";
 import type { Rig } from "../trial/rig.ts";
-import { type History, readHistory } from "./lineage.ts";
 
-/** What a run reads once, at its start. */
-export interface Ground {
-  /** The working tree's targets. */
-  tree: Incumbent;
-  treeDigest: Digest;
+/** What a run reads at its start. It reads `promotions` again as it goes, since people decide meanwhile. */
+export interface Ground extends Lineage {
   corpus: Task[];
   train: PinnedTask[];
   holdout: PinnedTask[];
-  history: History;
   taskUse: Awaited<ReturnType<typeof openTaskUse>>;
 }
 
@@ -37,29 +31,31 @@ export async function readGround(
   host: Host,
   { needsTrain, expensive }: { needsTrain: boolean; expensive?: boolean },
 ): Promise<Ground> {
-  const [tree, corpus, history, taskUse] = await Promise.all([
-    readIncumbent(project),
+  const [lineage, corpus, taskUse] = await Promise.all([
+    readLineage(project, host),
     loadCorpus(project),
-    readHistory(project.home),
     openTaskUse(project.home),
   ]);
   const { train, holdout } = splitForLoop(selectTasks(corpus, { expensive }), { needsTrain });
-  const seen = holdout.filter(taskUse.wasTrainedOn).map(({ id }) => id);
+  const pinned = await pinTasks([...train, ...holdout], host);
+  const tasks = { train: pinned.slice(0, train.length), holdout: pinned.slice(train.length) };
+  const twins = shownTwins(tasks.holdout, taskUse.known());
+  const seen = tasks.holdout.flatMap((task) => {
+    const twin = twins.get(task);
+    return taskUse.wasTrainedOn(task) ? task.id : twin ? `${task.id} (as ${twin.id})` : [];
+  });
   if (seen.length > 0) {
     throw new UserError({
       code: "trained-task-held-out",
       message: `A proposer has already been shown ${some(seen)}, which can therefore not be held out.`,
-      hint: "Set `split: train` there again. A held-out task may retire to train, but never the reverse.",
+      hint: "Set `split: train` there. A held-out task may retire to train, but never the reverse.",
     });
   }
-  const pinned = await pinTasks([...train, ...holdout], host);
-  return {
-    tree,
-    treeDigest: digestOfJson(tree.targets),
-    corpus,
-    train: pinned.slice(0, train.length),
-    holdout: pinned.slice(train.length),
-    history,
-    taskUse,
-  };
+  return { ...lineage, ...tasks, corpus, taskUse };
+}
+
+/** Takes in what people have applied, dismissed or reverted since the run last looked. */
+export async function readDecisions(loop: Loop): Promise<void> {
+  const { history, promotions } = await readLineage(loop.project, loop.rig.host);
+  Object.assign(loop, { history, promotions });
 }

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import { benchmark } from "../benchmark/benchmark.ts";
-import { freezeTest } from "../benchmark/freeze.ts";
+import { freezeTest, type Terms } from "../benchmark/freeze.ts";
 import { loadCorpus } from "../corpus/load.ts";
 import { pinTasks } from "../corpus/pin.ts";
 import { selectTasks } from "../corpus/select.ts";
@@ -15,7 +15,7 @@ import { copiesOf, type Incumbent } from "../domain/incumbent.ts";
 import { withOverlay } from "../domain/overlay.ts";
 import type { Policy } from "../domain/policy.ts";
 import type { Project } from "../domain/project.ts";
-import type { PinnedTask } from "../domain/task.ts";
+import { withoutNamesakes } from "../domain/skills.ts";
 import type { Verdict } from "../domain/verdict.ts";
 import { GATE_VERSION } from "../gate/gate.ts";
 import { type Apply, lastApply } from "../store/applies.ts";
@@ -57,12 +57,14 @@ export function recheck(project: Project, host: Host, options: RigOptions = {}):
     const tasks = await pinTasks(selectTasks(corpus, { splits: [split] }), host);
     const purpose = { run: run.state.id, agents: [project.config.agent], tasks };
     return withRig(project, host, { ...options, ...purpose }, async (rig) => {
-      const applied = await rig.armOf("applied", targetsWith(incumbent, apply, "after"));
-      const replaced = await rig.armOf("replaced", targetsWith(incumbent, apply, "before"));
+      const [replaced, applied] = withoutNamesakes([
+        await rig.armOf("replaced", targetsWith(incumbent, apply, "before")),
+        await rig.armOf("applied", targetsWith(incumbent, apply, "after")),
+      ]);
       const setup = digestOfJson([GATE_VERSION, [applied, replaced].map(armDigest), tasks.map(({ digest }) => digest)]);
       const name = openName(project.home, `${prefixOf(apply, stampOf(applied, host.redact))}${setup.slice(0, 8)}`);
       const generations = apply.records.map(({ generation }) => generation);
-      const found = await judge(rig, name, tasks, { applied, replaced });
+      const found = await judge(rig, name, { tasks, corpus }, { applied, replaced });
       const result = {
         ...found,
         generations,
@@ -92,14 +94,14 @@ export async function isRecheckDue({ project, host, armOf }: Site): Promise<bool
 async function judge(
   rig: Rig,
   name: string,
-  tasks: PinnedTask[],
+  { tasks, corpus }: Pick<Terms, "tasks" | "corpus">,
   { applied, replaced }: Record<"applied" | "replaced", Arm>,
 ): Promise<Pick<Recheck, "finding" | "closed" | "verdicts">> {
   const test = async (question: string, arms: { incumbent: Arm; candidate: Arm }, policy: Policy): Promise<Verdict> => {
     const files = filesIn(join(layoutOf(rig.project.home).rechecks, name, question));
     const frozen =
       (await readStored(files.test, frozenTestSchema)) ??
-      (await freezeTest(rig, { arms, tasks, changed: [], chain: [], judged: 0, policy }));
+      (await freezeTest(rig, { arms, tasks, corpus, changed: [], chain: [], judged: 0, policy }));
     await writeJson(files.test, frozen);
     rig.onEvent({ type: "stage", name: `recheck: ${arms.candidate.name} against ${arms.incumbent.name}` });
     const match = { uid: `recheck-${name}-${question}`, test: frozen, arms, tasks, file: files.trials, sightings: {} };

@@ -1,15 +1,15 @@
-import type { Digest } from "../domain/digest.ts";
 import { messageOf } from "../domain/errors.ts";
-import { type Generation, isLive } from "../domain/generation.ts";
+import type { Generation } from "../domain/generation.ts";
+import { isFresh, type Lineage, pathThrough, pendingIn } from "../promotion/lineage.ts";
 import type { Concluded, Fate, Placed } from "../report/subject.ts";
 import { writeGenerationReport } from "../report/write.ts";
 import type { Loop } from "./context.ts";
-import { type History, pathTo, pendingIn } from "./lineage.ts";
 
 /** The verdict is on disk by now, so a report that cannot be written is a note and no failure. */
-export async function reportGeneration({ rig, history, treeDigest }: Loop, generation: Generation): Promise<void> {
+export async function reportGeneration(loop: Loop, generation: Generation): Promise<void> {
   if (!isConcluded(generation)) return;
-  const placed = placeOf(generation, history, treeDigest, fatesIn(history, treeDigest));
+  const { rig } = loop;
+  const placed = placeOf(generation, loop, fatesIn(loop));
   await writeGenerationReport(rig.project, placed, rig.host.redact).catch((error: unknown) => {
     const again = `\`evolve report ${generation.id}\` writes it again.`;
     rig.onEvent({ type: "note", text: `The verdict is kept, but not its report: ${messageOf(error)}\n${again}` });
@@ -18,22 +18,22 @@ export async function reportGeneration({ rig, history, treeDigest }: Loop, gener
 
 export const isConcluded = (generation: Generation): generation is Concluded => Boolean(generation.outcome);
 
-export function placeOf(generation: Concluded, history: History, tree: Digest, fates: Map<string, Fate>): Placed {
-  const judged = history.get(generation.repeats ?? generation.id) ?? generation;
-  const unapplied = pathTo(judged, tree, history)?.map(({ id }) => id) ?? judged.ancestors;
-  return { generation, unapplied, fate: fates.get(judged.id) };
+export function placeOf(generation: Concluded, lineage: Lineage, fates: Map<string, Fate>): Placed {
+  const { id, ancestors } = lineage.history.get(generation.repeats ?? generation.id) ?? generation;
+  const fate = fates.get(id);
+  const unapplied = fate === "pending" ? pathThrough(ancestors, lineage).ancestors.map((one) => one.id) : ancestors;
+  return { generation, unapplied, fate };
 }
 
-/** What has become of each promotion, by its id. `applied` holds the ids that an apply has written. */
-export function fatesIn(history: History, tree: Digest, applied: string[] = []): Map<string, Fate> {
-  const pending = pendingIn(history, tree);
+/** What has become of each promotion, by its id. */
+export function fatesIn(lineage: Lineage): Map<string, Fate> {
+  const pending = pendingIn(lineage);
   const fateOf = (generation: Generation): Fate => {
+    const state = lineage.promotions.get(generation.id)?.state ?? "undecided";
+    if (state !== "undecided") return state === "declined" ? "declined" : "applied";
     if (pending.includes(generation)) return "pending";
-    if (generation.candidate?.targets === tree) return "applied";
-    if (generation.dismissedAt) return "declined";
-    if (applied.includes(generation.id)) return "applied";
-    return isLive(generation) ? "outdated" : "expired";
+    return isFresh(generation, lineage) ? "outdated" : "expired";
   };
-  const promotions = [...history.values()].filter(({ outcome }) => outcome?.verdict?.decision === "promote");
+  const promotions = [...lineage.history.values()].filter(({ outcome }) => outcome?.verdict?.decision === "promote");
   return new Map(promotions.map((generation) => [generation.id, fateOf(generation)]));
 }

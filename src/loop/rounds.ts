@@ -5,6 +5,7 @@ import type { Incumbent } from "../domain/incumbent.ts";
 import { type Overlay, overlayBetween, withOverlay } from "../domain/overlay.ts";
 import { racePlanOf } from "../domain/race.ts";
 import { clip } from "../domain/words.ts";
+import { turnedDown } from "../promotion/decisions.ts";
 import { NO_CHANGE } from "../propose/offers.ts";
 import { BETWEEN_PROPOSALS, type Proposal, propose } from "../propose/propose.ts";
 import { type Rules, vetEdits } from "../propose/vet.ts";
@@ -64,7 +65,7 @@ export async function proposeInRounds(loop: Loop, shop: Workshop): Promise<Propo
   return { kind: "candidate", overlay, idea, text, tries: [...tries, own] };
 }
 
-async function nextRound({ rig, corpus, train }: Loop, shop: Workshop, rounds: Rounds): Promise<Rounds> {
+async function nextRound({ rig, corpus, train, promotions }: Loop, shop: Workshop, rounds: Rounds): Promise<Rounds> {
   const { uid, proposer, incumbent: base } = shop;
   const round = rounds.done + 1;
   const targets = withOverlay(base.targets, rounds.overlay);
@@ -76,7 +77,13 @@ async function nextRound({ rig, corpus, train }: Loop, shop: Workshop, rounds: R
   if (last && rounds.won.length > 0) return { ...rounds, last };
 
   const incumbent = { ...base, targets };
-  const rules: Rules = { incumbent, limits: rig.project.config.overlay, tasks: corpus, redact: rig.host.redact };
+  const rules: Rules = {
+    incumbent,
+    limits: rig.project.config.overlay,
+    tasks: corpus,
+    redact: rig.host.redact,
+    declined: turnedDown(promotions),
+  };
   const whole = (overlay: Overlay): Overlay => overlayBetween(base.targets, withOverlay(targets, overlay));
   const proposal = await propose(rig, {
     ...{ uid, round, incumbent, bundle, notebook, arm, train },

@@ -1,18 +1,19 @@
 import { digestOfJson } from "../domain/digest.ts";
 import type { Decision, Generation } from "../domain/generation.ts";
 import type { Host } from "../domain/host.ts";
+import { powersOf } from "../domain/powers.ts";
 import type { Project } from "../domain/project.ts";
 import type { Verdict } from "../domain/verdict.ts";
 import { campaignOf } from "../gate/campaign.ts";
+import { type Lineage, pathAfter } from "../promotion/lineage.ts";
 import { generationFiles } from "../store/generations.ts";
 import { prune } from "../store/retention.ts";
 import { type HeldRun, withRun } from "../store/run.ts";
 import { type RigOptions, withRig } from "../trial/rig.ts";
 import { beginGeneration } from "./begin.ts";
-import { type Loop, readGround } from "./context.ts";
+import { type Loop, readDecisions, readGround } from "./context.ts";
 import { runGeneration } from "./generation.ts";
 import { type Handwritten, readOffered, vetOffered } from "./handwritten.ts";
-import { ancestorsAfter } from "./lineage.ts";
 import { preflight } from "./preflight.ts";
 import { presentOf } from "./present.ts";
 import { quoteRun, recentTrials } from "./quote.ts";
@@ -43,6 +44,10 @@ export interface GenerationResult {
   reasons: string[];
   flags: string[];
   verdict?: Verdict;
+  /** For a promotion: how it changes what an agent may do. If it does, it waits for a person. */
+  powers?: string[];
+  /** For a promotion: whether a person has declined it meanwhile. */
+  declined?: boolean;
 }
 
 export interface LoopResult {
@@ -81,29 +86,36 @@ export async function runLoop(project: Project, host: Host, options: LoopOptions
       const { monthUsd } = rig.ledger.spent();
       const terms = { workers: rig.supervisor.slots, budget: rig.budget, monthUsd, generations: count, proposes };
       rig.onEvent({ type: "note", text: describeQuote(await quoteRun(config, ground, trials, terms)) });
-      // An open test keeps a task that has retired to train since: it was still unseen when that candidate was written.
-      const present = { ...presentOf(rig), tasks: async () => tasks };
-      const result = await runGenerations({ ...ground, rig, present }, run, count, handwritten);
+      const loop = { ...ground, rig, present: presentOf(rig, ground.corpus) };
+      const result = await runGenerations(loop, run, count, handwritten);
       await options.beforeEnd?.(result);
-      await prune(project, [...ground.history.values()]);
+      await prune(project, [...loop.history.values()]);
       return result;
     });
   });
 }
 
 async function runGenerations(loop: Loop, run: HeldRun, count: number, handwritten?: Handwritten): Promise<LoopResult> {
-  const { rig, history, treeDigest } = loop;
+  const { rig, history } = loop;
   const done = run.state.generations.flatMap((id) => history.get(id) ?? []).filter(({ outcome }) => outcome?.closed);
-  const ancestors = (): Generation[] => done.slice(-1).flatMap((last) => ancestorsAfter(last, treeDigest, history));
   // A kill may have come between a verdict and its report.
   for (const generation of done.slice(-1)) await reportGeneration(loop, generation);
   let stopped: string | undefined;
   while (done.length < count && !stopped) {
-    const { id, stages } = await beginGeneration(loop, ancestors(), done.length === 0 ? handwritten : undefined);
+    const { id, stages } = await beginGeneration(
+      loop,
+      pathAfter(done.at(-1), loop),
+      done.length === 0 ? handwritten : undefined,
+    );
     run.state.generations = [...done.map((generation) => generation.id), id];
     await run.save();
     const generation = await runGeneration(stages);
+    if ("objection" in generation) {
+      rig.onEvent({ type: "note", text: `Generation ${id} is left untested. ${generation.objection}` });
+      continue;
+    }
     done.push(generation);
+    await readDecisions(loop);
     await reportGeneration(loop, generation);
     rig.onEvent({
       type: "note",
@@ -113,9 +125,12 @@ async function runGenerations(loop: Loop, run: HeldRun, count: number, handwritt
   }
   const { trials, usd, interruptedUsd } = rig.ledger.spent();
   const known = usd > 0 || trials === 0 || done.some(({ outcome }) => outcome?.spent.usd !== undefined);
+  const standing = pathAfter(done.at(-1), loop).ancestors.filter(({ state }) => state === "undecided");
   return {
-    generations: done.map((generation) => resultOf(rig.project.home, generation)),
-    promotions: ancestors().map((generation) => resultOf(rig.project.home, generation)),
+    generations: done.map((generation) => resultOf(loop, generation)),
+    promotions: standing
+      .flatMap(({ id }) => loop.history.get(id) ?? [])
+      .map((generation) => resultOf(loop, generation)),
     simulated: rig.simulated,
     spent: { trials, ...(known && { usd }), interruptedUsd },
     stopped,
@@ -123,7 +138,12 @@ async function runGenerations(loop: Loop, run: HeldRun, count: number, handwritt
   };
 }
 
-export function resultOf(home: string, { id, repeats, candidate, outcome }: Generation): GenerationResult {
+export function resultOf(
+  { project, promotions }: Lineage,
+  { id, repeats, candidate, outcome }: Generation,
+): GenerationResult {
+  const { home } = project;
+  const promotion = promotions.get(repeats ?? id);
   return {
     id,
     decision: outcome?.decision ?? "insufficient_evidence",
@@ -134,5 +154,6 @@ export function resultOf(home: string, { id, repeats, candidate, outcome }: Gene
     reasons: outcome?.reasons ?? [],
     flags: candidate?.flags ?? [],
     verdict: outcome?.verdict,
+    ...(promotion && { powers: powersOf(promotion.base, promotion.overlay), declined: promotion.state === "declined" }),
   };
 }

@@ -1,30 +1,33 @@
 import { benchmark } from "../benchmark/benchmark.ts";
 import { freezeTest } from "../benchmark/freeze.ts";
 import { sightingsOf } from "../benchmark/observe.ts";
+import { shownTask } from "../corpus/twins.ts";
 import type { Arm } from "../domain/arm.ts";
 import { armDigest } from "../domain/arm.ts";
 import type { Bundle } from "../domain/bundle.ts";
 import { digestOfJson } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
-import { type Generation, type NotebookEntry, stampOf } from "../domain/generation.ts";
+import { type FrozenTest, type Generation, type NotebookEntry, stampOf } from "../domain/generation.ts";
 import type { Incumbent } from "../domain/incumbent.ts";
 import { type Overlay, withOverlay } from "../domain/overlay.ts";
+import { withoutNamesakes } from "../domain/skills.ts";
 import { buildBundle } from "../evidence/bundle.ts";
 import { gatherCases } from "../evidence/gather.ts";
 import { chainOf } from "../gate/chain.ts";
+import { verdictsBehind } from "../promotion/lineage.ts";
 import { type Tested, type Untested, writeRecord } from "../promotion/record.ts";
 import { flagsOf } from "../propose/guards.ts";
 import type { Proposal } from "../propose/propose.ts";
 import { bundleFolder, bundlesIn, readBundle } from "../store/bundles.ts";
 import { writeDurably, writeJson } from "../store/durable.ts";
 import { writeTextFolder } from "../store/exact.ts";
-import { generationFiles, saveGeneration } from "../store/generations.ts";
+import { generationFiles, readTest, saveGeneration } from "../store/generations.ts";
 import { readLearnings } from "../store/learnings.ts";
 import { readOverlay, writeOverlay } from "../store/overlays.ts";
-import type { Loop } from "./context.ts";
-import { verdictsBehind } from "./lineage.ts";
+import { type Loop, readDecisions } from "./context.ts";
 import { addSpent, pairScores, spentOn } from "./outcome.ts";
-import { notebookFor, precedentOf, testOf } from "./precedent.ts";
+import { notebookFor, precedentOf } from "./precedent.ts";
+import { objectionToTesting } from "./resume.ts";
 import { proposeInRounds } from "./rounds.ts";
 
 /** The steps of one generation. Each stores what it made before the next begins. */
@@ -56,7 +59,7 @@ export class Stages {
   }
 
   private async stageEvidence(round: number, arm: Arm, notebook: NotebookEntry[]): Promise<Bundle> {
-    const { rig, train, taskUse } = this.loop;
+    const { rig, train, holdout, taskUse } = this.loop;
     const staged = bundlesIn(this.files, this.generation)[round - 1];
     if (staged) return readBundle(staged.folder, staged.digest);
     const learnings = await readLearnings(rig.project.home);
@@ -66,7 +69,10 @@ export class Stages {
       blobs: rig.blobs,
       redact: rig.host.redact,
     });
-    await taskUse.train(cases.map(({ task }) => task));
+    await taskUse.train(
+      cases.map(({ task }) => shownTask(task)),
+      holdout.map(shownTask),
+    );
     await writeTextFolder(bundleFolder(this.files, round), bundle.files);
     const { laterBundles = [] } = this.generation;
     await this.save(round === 1 ? { bundle: bundle.digest } : { laterBundles: [...laterBundles, bundle.digest] });
@@ -85,7 +91,7 @@ export class Stages {
       targets: digestOfJson(withOverlay(targets, overlay)),
       overlay: digestOfJson(overlay),
       idea,
-      flags: flagsOf(targets, overlay),
+      flags: flagsOf(targets, overlay).map(this.loop.rig.host.redact),
       spent: await this.spent(""),
     };
     await this.save({ ...facts, candidate });
@@ -104,25 +110,37 @@ export class Stages {
   }
 
   async precedent(): Promise<Generation | undefined> {
-    return (await testOf(this.loop, this.generation)) ? undefined : precedentOf(this.loop, this.generation);
+    return (await this.frozenTest()) ? undefined : precedentOf(this.loop, this.generation);
+  }
+
+  /** Why no test of the candidate could lead to an apply, now that people have had time to decide. */
+  async objection(overlay: Overlay): Promise<string | undefined> {
+    await readDecisions(this.loop);
+    return objectionToTesting(this.generation, { base: this.incumbent.targets, overlay }, this.loop);
+  }
+
+  private frozenTest(): Promise<FrozenTest | undefined> {
+    return readTest(this.loop.project.home, this.generation);
   }
 
   async benchmark(overlay: Overlay): Promise<Tested> {
-    const { rig, train, holdout, history, taskUse } = this.loop;
+    const { rig, corpus, holdout, present, taskUse } = this.loop;
     const { uid } = this.generation;
     const base = this.incumbent.targets;
-    const arms = {
-      incumbent: this.arm,
-      candidate: { ...this.arm, name: "candidate", targets: withOverlay(base, overlay) },
-    };
+    const changed = { ...this.arm, name: "candidate", targets: withOverlay(base, overlay) };
+    const [incumbent, candidate] = withoutNamesakes([this.arm, changed]);
+    const arms = { incumbent, candidate };
     const sightings = sightingsOf(this.incumbent, overlay);
-    let test = await testOf(this.loop, this.generation);
+    let test = await this.frozenTest();
+    // An open test keeps a task that has retired to train since: it was still unseen when the candidate was written.
+    const tasks = test ? await present.tasks(test.tasks) : holdout;
     if (!test) {
-      const chain = chainOf(verdictsBehind(this.incumbent, history));
+      const chain = chainOf(verdictsBehind(this.incumbent, this.loop));
       const judged = await taskUse.judge(holdout, uid);
       test = await freezeTest(rig, {
         arms,
-        tasks: holdout,
+        tasks,
+        corpus,
         changed: Object.keys(sightings),
         chain,
         judged,
@@ -137,7 +155,7 @@ export class Stages {
       uid,
       test,
       arms,
-      tasks: [...holdout, ...train],
+      tasks,
       file: this.files.trials,
       sightings,
     });
@@ -156,9 +174,12 @@ export class Stages {
   }
 
   async repeat(precedent: Generation): Promise<Generation> {
-    const { id, outcome, dismissedAt } = precedent;
+    const { id, outcome } = precedent;
     // Whoever offers a declined promotion by hand wants it after all.
-    if (dismissedAt && !this.generation.proposer) await this.store({ ...precedent, dismissedAt: undefined });
+    const { proposer, offered } = this.generation;
+    if (!proposer && this.loop.promotions.get(id)?.state === "declined") {
+      await this.store({ ...precedent, dismissedAt: undefined, offered });
+    }
     const reasons = [
       `Generation ${id} has already judged this candidate, and its verdict stands.`,
       ...(outcome?.reasons ?? []),

@@ -1,18 +1,18 @@
 import stringify from "safe-stable-stringify";
 import type { Config } from "../domain/config.ts";
 import type { Environment } from "../domain/environment.ts";
-import { type FrozenTest, storedSpec } from "../domain/generation.ts";
+import { type FrozenTask, type FrozenTest, storedSpec } from "../domain/generation.ts";
 import type { Redact } from "../domain/redact.ts";
 import type { PinnedTask } from "../domain/task.ts";
 
-/** How things stand now. Each part is asked for only when it is needed. */
+/** How things stand now. Each part is asked for only when it is needed, and one that is missing counts as unchanged. */
 export interface Present {
   config: Config;
   redact: Redact;
-  agentVersion(): Promise<string>;
-  /** At least those of the named tasks that the corpus still has. */
-  tasks(ids: string[]): Promise<PinnedTask[]>;
-  sandbox(environment: Environment): Promise<string>;
+  /** Those that the corpus still has, each on the commit and under the house rules that the test froze. */
+  tasks(frozen: FrozenTask[]): Promise<PinnedTask[]>;
+  agentVersion?(): Promise<string>;
+  sandbox?(environment: Environment): Promise<string>;
 }
 
 const PARTS: Record<string, string> = {
@@ -28,17 +28,17 @@ export async function driftOf(test: FrozenTest, present: Present): Promise<strin
   const judgeSetting = test.judge && differenceOf(test.judge, { model: judge?.model });
   if (judgeSetting) return `The judge's ${judgeSetting}`;
 
-  const tasks = new Map((await present.tasks(test.tasks.map(({ id }) => id))).map((task) => [task.id, task]));
+  const tasks = new Map((await present.tasks(test.tasks)).map((task) => [task.id, task]));
   for (const { id, bindings, sandbox } of test.tasks) {
     const task = tasks.get(id);
     if (!task) return `The task ${id} is no longer in the corpus.`;
     const [part] = Object.entries(task.bindings).find(([name, digest]) => bindings[name] !== digest) ?? [];
     if (part) return `The ${PARTS[part] ?? part} of the task ${id} changed after it was measured.`;
-    const now = await present.sandbox(task.environment);
+    const now = (await present.sandbox?.(task.environment)) ?? sandbox;
     const flag = sandbox === "none" ? " (--unsafe-no-sandbox)" : "";
     if (now !== sandbox) return `The sandbox was ${sandbox}${flag}, and is now ${now}.`;
   }
-  const version = await present.agentVersion();
+  const version = (await present.agentVersion?.()) ?? test.agent.version;
   return version === test.agent.version
     ? undefined
     : `The agent version was ${test.agent.version}, and is now ${version}.`;

@@ -1,19 +1,20 @@
 import { existsSync } from "node:fs";
 import { lstat } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { type Drift, driftSince } from "../domain/candidate.ts";
 import { ifMissing, Refusal, UserError } from "../domain/errors.ts";
-import type { AgentStamp } from "../domain/generation.ts";
+import type { AgentStamp, FrozenTask } from "../domain/generation.ts";
 import { type Incumbent, targetMatcher } from "../domain/incumbent.ts";
-import { diffOf, digestOfText, type Overlay, overlayBetween, withOverlay } from "../domain/overlay.ts";
-import type { Project } from "../domain/project.ts";
+import { diffOf, type Overlay, overlayBetween, withOverlay } from "../domain/overlay.ts";
+import { powersOf } from "../domain/powers.ts";
 import type { MeasuredRecord, PromotionRecord } from "../domain/record.ts";
-import type { Targets } from "../domain/targets.ts";
 import { some } from "../domain/words.ts";
-import type { Write } from "../store/applies.ts";
-import { filesIn } from "../store/generations.ts";
-import { readIncumbent, realPathIn } from "../store/incumbent.ts";
+import { type Apply, readApplies, type Write } from "../store/applies.ts";
+import { filesIn, generationFiles, readRecordDigest } from "../store/generations.ts";
+import { realPathIn } from "../store/incumbent.ts";
 import { differenceOf, driftOf, type Present } from "./bindings.ts";
-import { refusal } from "./refusal.ts";
+import { expiryOf, type Lineage } from "./lineage.ts";
+import { RecordRefusal, refusal } from "./refusal.ts";
 import { nameOf, readRecord, validateRecord } from "./validate.ts";
 
 /** What applying a record would write. A dry run prints this, and an apply writes it. */
@@ -24,6 +25,12 @@ export interface ApplyPlan {
   writes: Write[];
   folders: string[];
   diff: string;
+  /** See `powersOf`. */
+  powers: string[];
+  /** The files of other skills that have changed since the record was measured. */
+  changedSince: string[];
+  /** Whether a person had turned the record down. */
+  declined: boolean;
 }
 
 interface Step {
@@ -32,58 +39,87 @@ interface Step {
 }
 
 /** Validates a record and each unapplied ancestor, and composes their overlays. Throws a `Refusal`. */
-export async function planApply(file: string, project: Project, present: Present, now: Date): Promise<ApplyPlan> {
-  const { config } = project;
+export async function planApply(file: string, lineage: Lineage, present: Present): Promise<ApplyPlan> {
+  const { project, tree, history, promotions } = lineage;
+  const { home, config } = project;
+  const validate = async ({ record, folder }: Step) => {
+    const isOwn = record.digest === (await readRecordDigest(generationFiles(home, record.generation)).catch(() => {}));
+    const own = isOwn ? history.get(record.generation) : undefined;
+    const expiry = own && expiryOf(own, lineage, record.expiresAt);
+    const declined = isOwn && promotions.get(record.generation)?.state === "declined";
+    return { ...(await validateRecord(record, folder, config, new Date(), expiry)), declined };
+  };
   const head = { record: await readRecord(file), folder: dirname(file) };
-  const last = await validateRecord(head.record, head.folder, config, now);
-  const incumbent = await readIncumbent(project).catch(asRefusal);
-  checkNotApplied(last.record, last.overlay, incumbent.targets);
-  const unapplied = await unappliedAncestors(head, incumbent.targets);
-  const steps = [
-    ...(await Promise.all(unapplied.map((step) => validateRecord(step.record, step.folder, config, now)))),
-    last,
-  ];
+  const last = await validate(head);
+  checkNotApplied(last.record, last.overlay, tree);
 
-  let targets = incumbent.targets;
-  for (const { record, overlay } of steps) {
-    checkBase(record, targets);
-    await checkPresent(record, present);
+  const records: MeasuredRecord[] = [];
+  let { targets } = tree;
+  for (const step of await ancestorsSince(head, tree)) {
+    // One that does not fit has been applied, or its skill has changed. The record itself must fit either way.
+    if (driftOfRecord(step.record, { ...tree, targets }).bound.length > 0) continue;
+    const { record, overlay, declined } = await validate(step);
+    if (declined) await checkUndoneTogether(home, record, last.record);
+    records.push(record);
     targets = withOverlay(targets, overlay);
   }
-  const overlay = overlayBetween(incumbent.targets, targets);
-  const writes = await writesOf(config.repo, incumbent, overlay).catch(asRefusal);
+  const { bound, other } = driftOfRecord(last.record, { ...tree, targets });
+  if (bound.length > 0) {
+    throw refusal(
+      "incumbent-changed",
+      `${some(bound)} changed after generation ${last.record.generation} was benchmarked.`,
+      "Restore that file, or run evolve to measure against its new contents.",
+    );
+  }
+  records.push(last.record);
+  for (const record of records) await checkPresent(record, present);
+
+  const overlay = overlayBetween(tree.targets, withOverlay(targets, last.overlay));
+  const writes = await writesOf(config.repo, tree, overlay).catch(asRefusal);
   return {
-    records: steps.map(({ record }) => record),
+    records,
     agent: last.record.test.agent,
     writes,
     folders: missingFolders(config.repo, writes),
-    diff: diffOf(incumbent.targets, Object.fromEntries(writes.map(({ path, after }) => [path, after]))),
+    diff: diffOf(tree.targets, Object.fromEntries(writes.map(({ path, after }) => [path, after]))),
+    powers: powersOf(tree.targets, overlay),
+    changedSince: other,
+    declined: last.declined,
   };
 }
 
-export async function wouldApply(file: string, project: Project, present: Present): Promise<boolean> {
+/** Why apply would refuse a generation of this home, if it would. */
+export async function refusalOf(id: string, lineage: Lineage, present: Present): Promise<RecordRefusal | undefined> {
+  const { record } = generationFiles(lineage.project.home, id);
   try {
-    return existsSync(file) && Boolean(await planApply(file, project, present, new Date()));
+    if (!existsSync(record)) return refusal("unfinished", `${record} is missing.`);
+    await planApply(record, lineage, present);
+    return undefined;
   } catch (error) {
-    if (error instanceof Refusal) return false;
+    if (error instanceof RecordRefusal) return error;
     throw error;
   }
 }
 
+const driftOfRecord = ({ base = {}, overlay }: PromotionRecord, tree: Incumbent): Drift =>
+  driftSince(base, overlay?.paths ?? [], tree);
+
 /** The overlay alone does not tell: it may only take back a part of what an unapplied ancestor changed. */
-function checkNotApplied(record: MeasuredRecord, overlay: Overlay, targets: Targets): void {
-  const holdsOverlay = Object.entries(overlay).every(([path, text]) => (targets[path] ?? null) === text);
-  if (!holdsOverlay || changedSince(record, targets).some((path) => !(path in overlay))) return;
+function checkNotApplied(record: MeasuredRecord, overlay: Overlay, tree: Incumbent): void {
+  const holdsOverlay = Object.entries(overlay).every(([path, text]) => (tree.targets[path] ?? null) === text);
+  const { bound, other } = driftOfRecord(record, tree);
+  const relevant = record.ancestors.length > 0 ? [...bound, ...other] : bound;
+  if (!holdsOverlay || relevant.some((path) => !(path in overlay))) return;
   const cause = `${nameOf(record)} is already applied: its base has changed to its overlay.`;
   throw refusal("already-applied", cause, "`evolve rollback` undoes it.");
 }
 
-/** The ancestors from the one whose base the working tree holds. If it holds none's, all of them. */
-async function unappliedAncestors({ record, folder }: Step, targets: Targets): Promise<Step[]> {
+/** The ancestors from the one whose very base the working tree holds. If it holds none's, all of them. */
+async function ancestorsSince({ record, folder }: Step, tree: Incumbent): Promise<Step[]> {
   const steps: Step[] = [];
-  let oldest = record;
   for (const { generation, digest } of record.ancestors.toReversed()) {
-    if (changedSince(oldest, targets).length === 0) break;
+    const { bound, other } = driftOfRecord(steps[0]?.record ?? record, tree);
+    if (bound.length + other.length === 0) break;
     const files = filesIn(join(filesIn(folder).ancestors, generation));
     const ancestor = existsSync(files.record) ? await readRecord(files.record) : undefined;
     if (ancestor?.digest !== digest) {
@@ -91,21 +127,19 @@ async function unappliedAncestors({ record, folder }: Step, targets: Targets): P
       throw refusal("ancestor-changed", cause, "Use the generation's whole folder, as evolve wrote it.");
     }
     steps.unshift({ record: ancestor, folder: files.folder });
-    oldest = ancestor;
   }
   return steps;
 }
 
-const changedSince = ({ base = {} }: PromotionRecord, targets: Targets): string[] =>
-  Object.keys({ ...base, ...targets }).filter((path) => (base[path] ?? null) !== digestOfText(targets[path]));
-
-function checkBase(record: MeasuredRecord, targets: Targets): void {
-  const changed = changedSince(record, targets);
-  if (changed.length === 0) return;
+/** Naming a record asks for a declined ancestor only if the two were applied, and so taken back, as one change. */
+async function checkUndoneTogether(home: string, ancestor: PromotionRecord, record: PromotionRecord): Promise<void> {
+  const wrote = ({ records }: Apply, { digest }: PromotionRecord) => records.some((one) => one.digest === digest);
+  const apply = (await readApplies(home, ["applied", "undone"])).findLast((one) => wrote(one, ancestor));
+  if (apply && !apply.forReview && wrote(apply, record)) return;
   throw refusal(
-    "incumbent-changed",
-    `${some(changed)} changed after generation ${record.generation} was benchmarked.`,
-    "Restore that file, or run evolve to measure against its new contents.",
+    "declined",
+    `${nameOf(record)} builds on generation ${ancestor.generation}, which was declined.`,
+    `If you want that change after all, run \`evolve apply ${ancestor.generation}\` first.`,
   );
 }
 
@@ -113,7 +147,7 @@ async function checkPresent(record: MeasuredRecord, present: Present): Promise<v
   const { model, effort } = present.config.proposer ?? present.config.agent;
   const then = record.proposer?.spec;
   const proposer = then && differenceOf({ model: then.model, effort: then.effort }, { model, effort });
-  const tasks = (ids: string[]) => present.tasks(ids).catch(asRefusal);
+  const tasks = (frozen: FrozenTask[]) => present.tasks(frozen).catch(asRefusal);
   const drift = (await driftOf(record.test, { ...present, tasks })) ?? (proposer && `The proposer's ${proposer}`);
   if (drift) throw refusal("binding-changed", `${nameOf(record)} no longer matches this project. ${drift}`);
 }
@@ -145,7 +179,7 @@ function missingFolders(repo: string, writes: Write[]): string[] {
 }
 
 /** A target or a task that can no longer be read, such as one whose commit is gone, is not what was measured. */
-function asRefusal(error: unknown): never {
+export function asRefusal(error: unknown): never {
   throw error instanceof UserError && !(error instanceof Refusal)
     ? refusal(error.code, error.message, error.hint)
     : error;

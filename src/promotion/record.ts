@@ -12,7 +12,7 @@ import {
   recordSchema,
 } from "../domain/record.ts";
 import type { Targets } from "../domain/targets.ts";
-import { daysAfter } from "../domain/time.ts";
+import { daysAfter, latestOf } from "../domain/time.ts";
 import type { Verdict } from "../domain/verdict.ts";
 import { campaignOf } from "../gate/campaign.ts";
 import { readJson } from "../store/documents.ts";
@@ -40,8 +40,9 @@ export async function writeRecord(
   finding: Tested | Untested,
 ): Promise<PromotionRecord> {
   const files = generationFiles(home, generation.id);
-  const createdAt = new Date().toISOString();
   const measurement = "verdict" in finding ? await measurementOf(generation, finding, files.trials) : undefined;
+  // The clock may have been set back since the test began.
+  const createdAt = latestOf(new Date().toISOString(), measurement?.oldestPairAt ?? "");
   const { decision, reasons } = "verdict" in finding ? finding.verdict : finding;
   const ancestors = await Promise.all(
     generation.ancestors.map(async (id) => {

@@ -4,6 +4,7 @@ import { dirname } from "node:path";
 import { type Config, MOST_LIFE_DAYS } from "../domain/config.ts";
 import { digestOf, digestOfJson } from "../domain/digest.ts";
 import { ifMissing, messageOf } from "../domain/errors.ts";
+import { testLineSchema } from "../domain/generation.ts";
 import type { Overlay } from "../domain/overlay.ts";
 import { parseInput } from "../domain/parse.ts";
 import { weakerThan } from "../domain/policy.ts";
@@ -22,6 +23,7 @@ import { canReplay, replayTest } from "../gate/replay.ts";
 import { bundlesIn, readBundle } from "../store/bundles.ts";
 import { parseJson, readText } from "../store/documents.ts";
 import { filesIn } from "../store/generations.ts";
+import { readJournal } from "../store/journal.ts";
 import { readOverlay } from "../store/overlays.ts";
 import { refusal } from "./refusal.ts";
 
@@ -51,8 +53,10 @@ export async function validateRecord(
   folder: string,
   config: Config,
   now: Date,
+  expiresAt = record.expiresAt,
 ): Promise<{ record: MeasuredRecord; overlay: Overlay }> {
-  checkLife(record, config.promotion.lifeDays, now);
+  await checkDate(record, folder, now);
+  checkLife(record, config.promotion.lifeDays, Date.parse(expiresAt) <= now.getTime());
   checkDecision(record);
   const weaker = weakerThan(record.test.setup.policy, config.gate);
   if (weaker.length > 0)
@@ -68,13 +72,19 @@ export async function validateRecord(
 
 export const nameOf = ({ generation }: PromotionRecord): string => `The record of generation ${generation}`;
 
-function checkLife(record: PromotionRecord, lifeDays: number, now: Date): void {
+/** A record whose trials are dated in the future too was written under a wrong clock, or is being read under one. */
+async function checkDate(record: PromotionRecord, folder: string, now: Date): Promise<void> {
+  const isAhead = (time: string): boolean => Date.parse(time) > now.getTime() + CLOCK_SKEW;
+  if (!isAhead(record.createdAt)) return;
+  const lines = await readJournal(filesIn(folder).trials, testLineSchema).catch(() => []);
+  if (lines.some(({ at }) => Date.parse(at) > now.getTime())) return;
+  const cause = `${nameOf(record)} is dated in the future, unlike its trials: createdAt is ${record.createdAt}.`;
+  throw refusal("future-dated", cause, "Check the clocks of both machines.");
+}
+
+function checkLife(record: PromotionRecord, lifeDays: number, hasExpired: boolean): void {
+  if (hasExpired) throw refusal("expired", `${nameOf(record)} expired at ${record.expiresAt}.`);
   const [created, expires] = [Date.parse(record.createdAt), Date.parse(record.expiresAt)];
-  if (created > now.getTime() + CLOCK_SKEW) {
-    const cause = `${nameOf(record)} is dated in the future: createdAt is ${record.createdAt}.`;
-    throw refusal("future-dated", cause, "Check the clocks of both machines.");
-  }
-  if (expires <= now.getTime()) throw refusal("expired", `${nameOf(record)} expired at ${record.expiresAt}.`);
   const days = (expires - Math.min(created, Date.parse(record.oldestPairAt ?? record.createdAt))) / DAY;
   if (days > lifeDays + 1 / DAY) {
     throw refusal(

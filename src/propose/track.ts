@@ -2,6 +2,7 @@ import { mean, sum } from "simple-statistics";
 import type { Arm } from "../domain/arm.ts";
 import { type Overlay, withOverlay } from "../domain/overlay.ts";
 import { seededRandom, shuffled } from "../domain/random.ts";
+import { withoutNamesakes } from "../domain/skills.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { isScored, type TrialResult } from "../domain/trial.ts";
 import type { Rig } from "../trial/rig.ts";
@@ -38,9 +39,10 @@ export async function openTrack(rig: Rig, { uid, arm, train }: Course, seed: num
     ),
     passing,
     async gains(entries, enough) {
-      const jobs = entries.map(([overlay, task]) =>
-        rig.jobOf(`${uid}-race`, task, { ...arm, name: "race", targets: withOverlay(arm.targets, overlay) }),
-      );
+      const jobs = entries.map(([overlay, task]) => {
+        const [, racer] = withoutNamesakes([arm, { ...arm, name: "race", targets: withOverlay(arm.targets, overlay) }]);
+        return rig.jobOf(`${uid}-race`, task, racer);
+      });
       const trials = await rig.supervisor.tryAll(jobs, (ended) => enough?.(gainsOf(ended)) ?? false);
       const scoreOn = ({ id }: PinnedTask): number =>
         trials.filter(isScored).find(({ task }) => task === id)?.outcome.score ?? 1;

@@ -1,5 +1,6 @@
 import type { Config } from "../domain/config.ts";
 import type { Incumbent } from "../domain/incumbent.ts";
+import { type LineEdit, repeats } from "../domain/line-edits.ts";
 import type { Overlay } from "../domain/overlay.ts";
 import { REDACTED, type Redact } from "../domain/redact.ts";
 import type { Targets } from "../domain/targets.ts";
@@ -14,13 +15,18 @@ export interface Rules {
   /** Every task of the corpus, whatever its split. */
   tasks: Task[];
   redact: Redact;
+  /** The promotions that a person has turned down. Only a hand-written overlay may bring one back. */
+  declined?: { id: string; edits: LineEdit[] }[];
 }
 
 /** Checks edits against every rule that a candidate must meet before it has a held-out trial. */
-export async function vetEdits(edits: Overlay, { incumbent: given, limits, tasks, redact }: Rules): Promise<Draft> {
+export async function vetEdits(edits: Overlay, rules: Rules): Promise<Draft> {
+  const { incumbent: given, limits, tasks, redact, declined = [] } = rules;
   // An edit may have any path, and "constructor" must not find what every object inherits.
   const incumbent: Incumbent = { ...given, targets: Object.assign(Object.create(null), given.targets) };
   const { overlay, problems } = draftOverlay(unredacted(edits, incumbent.targets, redact), incumbent, limits);
+  const repeated = declined.find((promotion) => repeats({ base: incumbent.targets, overlay }, promotion.edits));
+  if (repeated) problems.push(`It repeats the edit of generation ${repeated.id}, which a reviewer declined.`);
   if (problems.length === 0) problems.push(...guardOverlay(incumbent.targets, overlay, limits, redact));
   if (problems.length === 0) problems.push(...(await copiedAnswers(incumbent.targets, overlay, tasks)));
   return { overlay, problems };

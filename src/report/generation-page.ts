@@ -4,13 +4,15 @@ import { type Finished, stepsIn } from "../domain/test-steps.ts";
 import { isScored, type ScoredTrial } from "../domain/trial.ts";
 import { clip, plural, points, some } from "../domain/words.ts";
 import { courseOf } from "./course.ts";
+import { describeGaps } from "./gaps.ts";
 import { diffView } from "./page/diff.ts";
 import { documentOf } from "./page/document.ts";
 import { intervalRows } from "./page/interval.ts";
 import { type Content, html, type Markup } from "./page/markup.ts";
 import type { Pair } from "./page/pair.ts";
-import { fact, firstScreen, list, note, scroller, verbatim } from "./page/parts.ts";
+import { fact, firstScreen, list, note, scroller, table, verbatim } from "./page/parts.ts";
 import { type Embedding, type Trials, trialSections } from "./page/trials.ts";
+import { keptOf, RULES_NOTE } from "./rules.ts";
 import type { Subject } from "./subject.ts";
 import * as words from "./words.ts";
 
@@ -31,7 +33,11 @@ export async function generationPage(subject: Subject, detail: Detail): Promise<
     tone: words.TONES[record.decision],
     sentence: words.headline(record),
     warnings: words.warningsOf(subject),
-    change: [changeOf(subject), html`<h2>Why</h2>`, list([...record.reasons, record.campaign ?? []].flat())],
+    change: [
+      changeOf(subject),
+      html`<h2>Why</h2>`,
+      list([...record.reasons, ...describeGaps(subject.gaps ?? {}), record.campaign ?? []].flat()),
+    ],
     facts: [gainOf(subject), costOf(subject), applyOf(subject)],
   });
   return documentOf({
@@ -39,6 +45,7 @@ export async function generationPage(subject: Subject, detail: Detail): Promise<
     top,
     sections: [
       { id: "evidence", title: "Evidence", body: isMeasured(record) && courseOf(record) },
+      { id: "rules", title: "House rules", body: rulesOf(subject) },
       ...(await trialSections(trialsOf(subject, detail.lines), detail)),
       {
         id: "proposal",
@@ -102,6 +109,14 @@ function applyOf({ expiresAt, command, fate, record }: Subject): Content {
   }
   const hint = html`Run it in the project's folder. <code>evolve rollback</code> undoes it.`;
   return [expiry, fact("Apply", html`<code class="command">${command}</code>`, note(hint))];
+}
+
+function rulesOf({ rules }: Subject): Content {
+  const rows = rules.map(
+    ({ name, incumbent, candidate }) =>
+      html`<tr><th scope="row">${name}</th><td>${keptOf(incumbent)}</td><td>${keptOf(candidate)}</td></tr>`,
+  );
+  return rows.length > 0 && [note(RULES_NOTE), table("House rules by arm", ["rule", "incumbent", "candidate"], rows)];
 }
 
 function trialsOf({ generation, record }: Subject, lines: TestLine[]): Trials {

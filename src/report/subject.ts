@@ -1,17 +1,21 @@
 import { basename, dirname, join, relative } from "node:path";
+import { composed } from "../domain/candidate.ts";
 import { digestOfJson } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
-import { type Generation, type GenerationOutcome, generationSchema } from "../domain/generation.ts";
-import { diffOf, type Overlay, overlayBetween, withOverlay } from "../domain/overlay.ts";
+import { type Generation, type GenerationOutcome, generationSchema, testLineSchema } from "../domain/generation.ts";
+import { diffOf, type Overlay } from "../domain/overlay.ts";
+import { powersOf } from "../domain/powers.ts";
 import type { Project } from "../domain/project.ts";
-import { type PromotionRecord, recordSchema } from "../domain/record.ts";
+import { isMeasured, type PromotionRecord, recordSchema } from "../domain/record.ts";
 import type { Redact } from "../domain/redact.ts";
-import type { Targets } from "../domain/targets.ts";
 import { shellWord } from "../domain/words.ts";
 import { readJson } from "../store/documents.ts";
 import { filesIn, type GenerationFiles, generationFiles, readBase } from "../store/generations.ts";
+import { readJournal } from "../store/journal.ts";
 import { CONFIG_NAME } from "../store/layout.ts";
 import { readOverlay } from "../store/overlays.ts";
+import { type Gaps, gapsOf } from "./gaps.ts";
+import { type RuleScore, ruleScoresOf } from "./rules.ts";
 
 /** What has become of a promotion. */
 export type Fate = "pending" | "applied" | "declined" | "expired" | "outdated";
@@ -37,6 +41,9 @@ export interface Subject extends Omit<Placed, "unapplied"> {
   /** The part of `diff` that this generation's test measured. */
   ownDiff: string;
   flags: string[];
+  /** Only for a promotion. */
+  gaps?: Gaps;
+  rules: RuleScore[];
   /** A record is of no use once an ancestor that it carries has expired. */
   expiresAt: string;
   unsandboxed: boolean;
@@ -52,16 +59,23 @@ export async function readSubject(project: Project, placed: Placed, redact: Reda
   const carried = await Promise.all(copies.map(({ state }) => readJson(state, generationSchema)));
   const overlay = await measuredOverlay(files, record);
   const base = await readBase(files);
-  const diffFrom = (start: Targets): string => redact(diffOf(start, overlayBetween(start, withOverlay(base, overlay))));
+  const steps = await Promise.all(
+    copies.map(async (copy) => ({ base: await readBase(copy), overlay: await readOverlay(copy.overlay) })),
+  );
+  const whole = composed([...steps, { base, overlay }]);
+  const lines = await readJournal(files.trials, testLineSchema);
   const [expiresAt = record.expiresAt] = [record, ...carried.flatMap(({ outcome }) => outcome ?? [])]
     .map((one) => one.expiresAt)
     .sort();
+  const flags = [...carried, generation].flatMap(({ candidate }) => candidate?.flags ?? []);
   const unsandboxed = Boolean(record.test?.tasks.some(({ sandbox }) => sandbox === "none"));
   return {
     ...{ generation, fate, record, carried, expiresAt, unsandboxed },
-    diff: diffFrom(copies[0] ? await readBase(copies[0]) : base),
-    ownDiff: diffFrom(base),
-    flags: [...carried, generation].flatMap(({ candidate }) => candidate?.flags ?? []).map(redact),
+    diff: redact(diffOf(whole.base, whole.overlay)),
+    ownDiff: redact(diffOf(base, overlay)),
+    gaps: record.decision === "promote" && isMeasured(record) ? gapsOf(record) : undefined,
+    rules: ruleScoresOf(lines),
+    flags: [...new Set([...powersOf(whole.base, whole.overlay), ...flags].map(redact))],
     command: fate === "pending" ? applyCommand(project, files.record, unsandboxed) : undefined,
   };
 }

@@ -1,5 +1,6 @@
 import { printable } from "../domain/printable.ts";
 import { clip, describeGain, plural, points } from "../domain/words.ts";
+import { keptOf, RULES_NOTE, type RuleScore } from "./rules.ts";
 import type { Subject } from "./subject.ts";
 import {
   dayOf,
@@ -17,16 +18,19 @@ import {
 /** Together they stay under the 65,536 characters of a pull request's body on GitHub. */
 const MOST_DIFF_CHARACTERS = 48_000;
 const MOST_FLAG_CHARACTERS = 8000;
+const MOST_RULE_CHARACTERS = 4000;
 
 /** summary.md. It may be posted in public, so it names no task, and an agent's text appears only inside a fence. */
 export function summaryOf(subject: Subject): string {
-  const { generation, record, carried, diff, flags, command, fate } = subject;
+  const { generation, record, carried, diff, flags, rules, command, fate } = subject;
   const parts = [
     `## evolve: generation ${generation.id}`,
     `**${headline(record)}**`,
     ...warningsOf(subject).map((warning) => `> ${warning}`),
     ["| Measure | Result |", "|---|---|", ...rowsOf(subject)].join("\n"),
     [describeEarlyStop(record.verdict), describeErrorRate(record), record.campaign].filter(Boolean).join(" "),
+    rules.length > 0 &&
+      `### House rules\n\n${RULES_NOTE}\n\n${fenced(rules.map(describeRule).join("\n"), "text", MOST_RULE_CHARACTERS)}`,
     flags.length > 0 && `### For review\n\n${fenced(flags.join("\n"), "text", MOST_FLAG_CHARACTERS)}`,
     diff && "### The change",
     carried.length > 0 && describeCarried(subject),
@@ -39,7 +43,7 @@ export function summaryOf(subject: Subject): string {
   return `${parts.filter(Boolean).join("\n\n")}\n`;
 }
 
-function rowsOf({ generation, record, expiresAt }: Subject): string[] {
+function rowsOf({ generation, record, gaps, expiresAt }: Subject): string[] {
   const { verdict, test } = record;
   const beyond = verdict?.gainBeyondTasks;
   const level = test && percent(1 - test.setup.policy.alpha);
@@ -50,12 +54,17 @@ function rowsOf({ generation, record, expiresAt }: Subject): string[] {
       "The verdict rests on",
       verdict && test && `${plural(verdict.pairs, "pair")}, drawn from ${plural(test.tasks.length, "task")}`,
     ],
+    ["Tasks on which it scored lower", gaps && String(gaps.lostOn.length)],
+    ["Tasks on which it was never compared", gaps && String(gaps.neverRan.length)],
     ["A trial of the candidate costs", describeCostRatio(record)],
     ["Cost of this generation", describeSpent(generation.outcome.spent)],
     ["Record expires", dayOf(expiresAt)],
   ];
   return rows.filter(([, value]) => value).map(([name, value]) => `| ${name} | ${value} |`);
 }
+
+const describeRule = ({ name, incumbent, candidate }: RuleScore): string =>
+  `${name}: incumbent ${keptOf(incumbent)}, candidate ${keptOf(candidate)}`;
 
 function fenced(text: string, language: string, most: number): string {
   // GitHub's parser counts a fence only up to 255 marks, so no fence would outlast a longer run.

@@ -24,6 +24,8 @@ export const applySchema = z.object({
   appliedAt: z.iso.datetime(),
   /** The records that it applied, oldest first. */
   records: z.array(z.object({ generation: generationIdSchema, digest: digestSchema })),
+  /** It went to a pull request, so its absence from the working tree is no revert. */
+  forReview: z.boolean().optional(),
   /** The agent that they were measured with. */
   agent: agentStampSchema,
   writes: z.array(writeSchema),
@@ -49,15 +51,13 @@ export async function listApplies(home: string): Promise<{ number: number; state
     .sort((a, b) => a.number - b.number);
 }
 
-/** The generations that have been applied and not rolled back. */
-export async function appliedGenerations(home: string): Promise<string[]> {
-  const standing = (await listApplies(home)).filter(({ state }) => state === "applied");
-  const ids: string[] = [];
-  for (const { number, state } of standing) {
-    const { records } = await readJson(applyFile(home, number, state), applySchema);
-    ids.push(...records.map(({ generation }) => generation));
+/** The applies in these states, oldest first. */
+export async function readApplies(home: string, states: ApplyState[]): Promise<Apply[]> {
+  const applies: Apply[] = [];
+  for (const { number, state } of await listApplies(home)) {
+    if (states.includes(state)) applies.push(await readJson(applyFile(home, number, state), applySchema));
   }
-  return ids;
+  return applies;
 }
 
 /** The newest apply that has not been undone, and that `wanted` accepts. */

@@ -19,7 +19,7 @@ export function bundlesIn(
   }));
 }
 
-/** Reads a staged bundle, and refuses one that differs in any way from what `digest` binds. */
+/** Reads a staged bundle, and refuses one that differs from what `digest` binds, except by having been pruned. */
 export async function readBundle(folder: string, digest: Digest): Promise<Bundle> {
   const files = await readTextFolder(folder);
   const { "manifest.json": manifest = "", ...rest } = files;
@@ -31,8 +31,12 @@ export async function readBundle(folder: string, digest: Digest): Promise<Bundle
     });
   if (digestOf(manifest) !== digest) throw changed("manifest.json");
   const listed = new Map(manifestSchema.parse(JSON.parse(manifest)).files.map((file) => [file.path, file.digest]));
+  const isPruned = !Object.keys(rest).some(isOfTrial);
   for (const path of [...listed.keys(), ...Object.keys(rest)]) {
+    if (isPruned && isOfTrial(path)) continue;
     if (rest[path] === undefined || digestOf(rest[path]) !== listed.get(path)) throw changed(path);
   }
   return { digest, files };
 }
+
+const isOfTrial = (path: string): boolean => path.startsWith("trials/");

@@ -2,12 +2,22 @@ import { readdir } from "node:fs/promises";
 import { join } from "node:path";
 import pLimit from "p-limit";
 import { z } from "zod";
+import type { Candidate } from "../domain/candidate.ts";
+import type { Digest } from "../domain/digest.ts";
 import { ifMissing } from "../domain/errors.ts";
-import { type Generation, generationIdSchema, generationSchema } from "../domain/generation.ts";
+import {
+  type FrozenTest,
+  frozenTestSchema,
+  type Generation,
+  generationIdSchema,
+  generationSchema,
+} from "../domain/generation.ts";
+import { recordSchema } from "../domain/record.ts";
 import type { Targets } from "../domain/targets.ts";
 import { readJson } from "./documents.ts";
 import { writeJson } from "./durable.ts";
 import { layoutOf } from "./layout.ts";
+import { readOverlay } from "./overlays.ts";
 import { readStored } from "./stored.ts";
 
 /** Where a generation's folder keeps each thing. */
@@ -71,6 +81,19 @@ const incumbentSchema = z.object({ schemaVersion: z.literal(1), targets: z.recor
 /** The text that a generation started from. */
 export const readBase = async (files: GenerationFiles): Promise<Targets> =>
   (await readJson(files.incumbent, incumbentSchema)).targets;
+
+/** Its overlay is empty until it has a candidate. */
+export async function readCandidate(home: string, { id, candidate }: Generation): Promise<Candidate> {
+  const files = generationFiles(home, id);
+  return { base: await readBase(files), overlay: candidate ? await readOverlay(files.overlay) : {} };
+}
+
+export const readTest = (home: string, { id }: Generation): Promise<FrozenTest | undefined> =>
+  readStored(generationFiles(home, id).test, frozenTestSchema);
+
+/** A record from another clone may share its number with a generation of this home, but not its digest. */
+export const readRecordDigest = async (files: GenerationFiles): Promise<Digest | undefined> =>
+  (await readStored(files.record, recordSchema.pick({ digest: true }).loose()))?.digest;
 
 export const writeBase = (files: GenerationFiles, targets: Targets): Promise<void> =>
   writeJson(files.incumbent, { schemaVersion: 1, targets });

@@ -29,7 +29,7 @@ export async function prune(project: Project, generations: Generation[]): Promis
   const { home } = project;
   const layout = layoutOf(home);
   const before = daysAfter(new Date().toISOString(), -project.config.evidence.keepDays);
-  const needed = generations.filter((generation) => !generation.outcome || isLive(generation));
+  const needed = generations.filter((generation) => !generation.outcome?.closed || isLive(generation));
   const spent = generations.filter((generation) => generation.startedAt < before && !needed.includes(generation));
   await pLimit(16).map(
     spent.flatMap((generation) => transcriptCopies(home, generation, generations)),

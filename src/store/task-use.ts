@@ -1,16 +1,32 @@
 import { median } from "simple-statistics";
 import { z } from "zod";
-import { digestOf } from "../domain/digest.ts";
+import { digestOf, digestSchema } from "../domain/digest.ts";
 import { writeJson } from "./durable.ts";
 import { layoutOf } from "./layout.ts";
 import { readStored } from "./stored.ts";
 
 type Named = { id: string; prompt: string };
 
+/** Enough of a task to know it under another id, or in other words. */
+const shownTaskSchema = z.object({
+  id: z.string(),
+  prompt: z.string(),
+  start: digestSchema,
+  /** Covers its hidden files and its own checks. */
+  grading: digestSchema,
+  hasFiles: z.boolean(),
+});
+export type ShownTask = z.infer<typeof shownTaskSchema>;
+
+/** The tasks that a proposer has been shown, and those that were held out meanwhile. */
+export type KnownTasks = Record<"shown" | "unseen", ShownTask[]>;
+
 const taskUseSchema = z.object({
   schemaVersion: z.literal(1),
   /** The tasks that a proposer has been shown. */
   trained: z.array(z.string()),
+  shown: z.array(shownTaskSchema).optional(),
+  unseen: z.array(shownTaskSchema).optional(),
   /** How many candidates each held-out task has judged. */
   judged: z.record(z.string(), z.int()),
   /** The last generation that was counted, so that a restart does not count it twice. */
@@ -28,8 +44,11 @@ export async function openTaskUse(home: string) {
     wasTrainedOn: (task: Named): boolean => trained.has(keyOf(task)),
     /** The candidates that a typical one of these tasks has judged. */
     judged,
-    async train(tasks: readonly Named[]): Promise<void> {
+    known: (): KnownTasks => ({ shown: use.shown ?? [], unseen: use.unseen ?? [] }),
+    async train(tasks: ShownTask[], heldOut: ShownTask[]): Promise<void> {
       for (const task of tasks) trained.add(keyOf(task));
+      use.shown = newestOf([...(use.shown ?? []), ...tasks]);
+      use.unseen = newestOf([...(use.unseen ?? []), ...heldOut]).filter((task) => !trained.has(keyOf(task)));
       use.trained = [...trained];
       await writeJson(file, use);
     },
@@ -43,5 +62,7 @@ export async function openTaskUse(home: string) {
     },
   };
 }
+
+const newestOf = (tasks: ShownTask[]): ShownTask[] => [...new Map(tasks.map((task) => [keyOf(task), task])).values()];
 
 const keyOf = ({ id, prompt }: Named): string => `${id} ${digestOf(prompt).slice(0, 12)}`;

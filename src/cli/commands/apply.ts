@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import type { Command } from "commander";
+import type { ApplyOptions } from "../../commands/apply.ts";
 import { noSandboxOption, pathNear } from "../options.ts";
 import { perform } from "../perform.ts";
 
@@ -9,8 +10,9 @@ export function applyCommands(program: Command): void {
     .description("validate a promotion record and write its overlay to the working tree")
     .argument("<record>", "a promotion.json in its generation's folder, or the generation's number")
     .option("--dry-run", "validate and show the diff; write nothing")
+    .option("--for-review", "the change goes to a pull request, and awaits review until that is merged")
     .addOption(noSandboxOption())
-    .action((record: string, options: { dryRun?: boolean; unsafeNoSandbox?: boolean }, command: Command) =>
+    .action((record: string, options: Omit<ApplyOptions, "record">, command: Command) =>
       perform(command, async (context) => {
         const { apply, describeApply } = await import("../../commands/apply.ts");
         const project = await context.project();

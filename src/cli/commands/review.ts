@@ -16,7 +16,7 @@ export function reviewCommands(program: Command): void {
         const { followerFor } = await import("../progress.ts");
         const project = await context.project();
         if (options.watch) await follow(project.home, followerFor(context), context.signal);
-        const result = await status(project);
+        const result = await status(project, await context.host(project));
         return { result, text: describeStatus(result, context.cwd) };
       }),
     );
@@ -28,7 +28,8 @@ export function reviewCommands(program: Command): void {
     .action((generation: string | undefined, _options: object, command: Command) =>
       perform(command, async (context) => {
         const { dismiss } = await import("../../commands/dismiss.ts");
-        const result = await dismiss(await context.project(), generation);
+        const project = await context.project();
+        const result = await dismiss(project, await context.host(project), generation);
         return {
           result,
           text: `Dismissed generation ${result.dismissed.join(" and ")}. The proposer will not offer it again.`,

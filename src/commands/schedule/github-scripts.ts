@@ -1,6 +1,7 @@
-const PENDING = `record=$(evolve status --config "$EVOLVE_CONFIG" --json | jq -r '.pending[-1].record // empty')
-[ -n "$record" ] || exit 0
-branch=evolve/$(jq -r '.generation + "-" + .digest[0:8]' "$record")
+const STATUS = 'evolve status --config "$EVOLVE_CONFIG" --json';
+
+/** Sets `branch` and `state` to those of the pull request for `record`. */
+const PULL_REQUEST = `branch=evolve/$(jq -r '.generation + "-" + .digest[0:8]' "$record")
 state=$(gh pr list --head "$branch" --state all --json state,isCrossRepository \\
   --jq 'map(select(.isCrossRepository | not))[0].state // empty')`;
 
@@ -29,8 +30,16 @@ ${GPG} \\
   --output "$RUNNER_TEMP/last/state.tar.gz" --decrypt "$RUNNER_TEMP/last/state.tar.gz.gpg"
 tar -xzf "$RUNNER_TEMP/last/state.tar.gz" -C "$EVOLVE_HOME"`),
 
-  dismiss: script(`${PENDING}
-if [ "$state" = CLOSED ]; then evolve dismiss --config "$EVOLVE_CONFIG"; fi`),
+  dismiss: script(`records=$(${STATUS} | jq -r '(.pending + .blocked)[].record // empty')
+while IFS= read -r -u 3 record; do
+[ -f "$record" ] || continue
+${PULL_REQUEST}
+[ "$state" = CLOSED ] || continue
+# It held the record's ancestors too. One that is no longer open cannot be dismissed, and need not be.
+for id in $(jq -r '.ancestors[].generation, .generation' "$record"); do
+  evolve dismiss "$id" --config "$EVOLVE_CONFIG" || true
+done
+done 3<<<"$records"`),
 
   run: script(`mkdir -p "$EVOLVE_HOME/evidence"
 # It stops in time for the state to be saved, and the next night carries on.
@@ -42,11 +51,13 @@ jq -r '(.generations[]? | .id + ": " + .decision), .waiting, .stopped, .error.co
   | values' "$RUNNER_TEMP/result.json" | tee -a "$GITHUB_STEP_SUMMARY"
 [ "$code" = 124 ] || exit "$code"`),
 
-  propose: script(`${PENDING}
+  propose: script(`record=$(${STATUS} | jq -r '.pending[-1].record // empty')
+[ -n "$record" ] || exit 0
+${PULL_REQUEST}
 [ -z "$state" ] || exit 0
 title="Apply evolve's generation $(jq -r .generation "$record")"
 # The commit holds the targets alone, and the summary names no task and quotes no transcript.
-evolve apply "$record" --config "$EVOLVE_CONFIG" --json 2>>"$EVOLVE_HOME/evidence/workflow.log" |
+evolve apply "$record" --for-review --config "$EVOLVE_CONFIG" --json 2>>"$EVOLVE_HOME/evidence/workflow.log" |
   jq -j '.files[] + "\\u0000"' |
   git -C "$EVOLVE_REPO" --literal-pathspecs add --pathspec-from-file=- --pathspec-file-nul
 git -c user.name='github-actions[bot]' -c user.email='41898282+github-actions[bot]@users.noreply.github.com' \\

@@ -1,0 +1,45 @@
+import { armDigest } from "../domain/arm.ts";
+import type { Candidate } from "../domain/candidate.ts";
+import type { Generation } from "../domain/generation.ts";
+import { repeats } from "../domain/line-edits.ts";
+import type { Present } from "../promotion/bindings.ts";
+import { turnedDown } from "../promotion/decisions.ts";
+import { isFresh, type Lineage, type Path, pathTo } from "../promotion/lineage.ts";
+import { readCandidate, readTest } from "../store/generations.ts";
+import { objectionTo } from "./precedent.ts";
+
+/**
+ * How an unfinished generation would go on: on the targets that it began with, whatever has become of other skills
+ * since. It has an objection if its verdict could not be applied.
+ */
+export async function resumptionOf(generation: Generation, lineage: Lineage, present: Present): Promise<Path> {
+  const candidate = await readCandidate(lineage.project.home, generation);
+  const path = pathTo(generation, candidate, lineage);
+  return {
+    ancestors: path.ancestors,
+    incumbent: { ...lineage.tree, targets: candidate.base },
+    objection:
+      path.objection ??
+      declinedIn(generation, candidate, lineage) ??
+      (isFresh(generation, lineage) ? undefined : "Its oldest trials are too old to rest a record on.") ??
+      (await changeOfSetup(generation, candidate, lineage, present)),
+  };
+}
+
+/** Why a person's decision, or an edit to the candidate's own skill, makes it pointless to test. */
+export const objectionToTesting = (generation: Generation, candidate: Candidate, lineage: Lineage) =>
+  pathTo(generation, candidate, lineage).objection ?? declinedIn(generation, candidate, lineage);
+
+function declinedIn({ proposer }: Generation, candidate: Candidate, { promotions }: Lineage): string | undefined {
+  const declined = proposer && turnedDown(promotions).find(({ edits }) => repeats(candidate, edits));
+  return declined && `It repeats generation ${declined.id}, which was declined.`;
+}
+
+async function changeOfSetup(generation: Generation, { base }: Candidate, { project }: Lineage, present: Present) {
+  const test = await readTest(project.home, generation);
+  if (test) return objectionTo(test, present);
+  const agentVersion = await present.agentVersion?.();
+  const arm =
+    agentVersion !== undefined && armDigest({ name: "", targets: base, agent: project.config.agent, agentVersion });
+  return arm && arm !== generation.incumbentArm ? "The agent has changed since." : undefined;
+}
