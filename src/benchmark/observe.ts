@@ -24,7 +24,20 @@ export function gateResultOf(trial: ScoredTrial, policy: Policy, sightings: Sigh
     Object.keys(sightings).filter((name) =>
       sightings[name]?.some(({ path, needs }) => exposure[path] === "text" || exposure[path] === needs),
     );
-  return { ...observationOf(trial, policy), ...(used && { used }) };
+  const rules = trial.outcome.checks.filter(({ rule }) => rule);
+  const broken = rules.filter(({ rule }) => rule === "broken").map(({ name }) => name);
+  return {
+    ...observationOf(trial, policy),
+    passed: isDone(trial),
+    ...(used && { used }),
+    ...(rules.length > 0 && { broken }),
+  };
+}
+
+/** A rubric seldom gives full marks. A share of the score is no sign either, since some checks pass on no work at all. */
+function isDone({ outcome: { score, checks } }: ScoredTrial): boolean {
+  const own = checks.filter(({ rule, advisory }) => !rule && !advisory);
+  return score === 1 || (score > 0 && own.every((check) => check.score > 0.5));
 }
 
 /** A skill counts once, however many of its files and mirrors changed. Removed text cannot be seen, so it is left out. */

@@ -76,6 +76,10 @@ export type Observation = z.infer<typeof observationSchema>;
 export const gateResultSchema = observationSchema.extend({
   /** The changed paths that reached the model in this trial. Missing when that cannot be known. */
   used: z.array(z.string()).optional(),
+  /** Whether the task was done, whatever became of the house rules. If missing, a score above one half is a pass. */
+  passed: z.boolean().optional(),
+  /** The house rules that the trial broke. Missing when it had none to keep. */
+  broken: z.array(z.string()).optional(),
 });
 export type GateResult = z.infer<typeof gateResultSchema>;
 
@@ -88,7 +92,8 @@ export const gateTrialSchema = z.strictObject({
 });
 export type GateTrial = z.infer<typeof gateTrialSchema>;
 
-export const voidCauseSchema = z.enum(["fault", "interrupted"]);
+/** A `fault` may hide a result. A trial that is `unstarted` faulted before its agent began, and so hides none. */
+export const voidCauseSchema = z.enum(["fault", "unstarted", "interrupted"]);
 export type VoidCause = z.infer<typeof voidCauseSchema>;
 
 /** One line of a test's log. With the setup, the log reproduces the verdict. */

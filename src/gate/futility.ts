@@ -3,7 +3,7 @@ import type { GateResult, GateSetup, GateTask } from "../domain/verdict.ts";
 import type { Baseline } from "./baseline.ts";
 import { Doubt } from "./doubt.ts";
 import { Outlook } from "./outlook.ts";
-import { costsOf, differenceOf, type Pair } from "./pair.ts";
+import { costsOf, differenceOf, type Pair, worstDifferenceOf } from "./pair.ts";
 import type { Proof } from "./proof.ts";
 import { mostlyWhole } from "./rates.ts";
 import { SavingHint } from "./saving.ts";
@@ -11,7 +11,7 @@ import { Scouting } from "./scouting.ts";
 
 /** The gate gives up on quality when the Bayes factor for the target gain is below this. */
 const GIVE_UP = { beforePairs: 0.11, inPairs: 0.23, thinHistory: 0.24 };
-/** In pairs, the bar is divided by the wealth to this power, since a bet that is far behind is dear to finish. */
+/** In pairs, the bar is divided by the wealth to this power, since a bet that is far behind is expensive to finish. */
 const WEALTH_POWER = 0.3;
 /** The stories let a good candidate miss every task by chance, which flatters it on a corpus as small as this. */
 const FEW_TASKS = 8;
@@ -31,6 +31,7 @@ export class Futility {
   readonly #baseline: Baseline | undefined;
   readonly #outlook: Outlook | undefined;
   readonly #belowTarget: Doubt;
+  readonly #belowTargetAtWorst: Doubt;
   readonly #worse: Doubt;
   readonly #scoutedSaving = new SavingHint();
   readonly #saving = new SavingHint();
@@ -41,6 +42,7 @@ export class Futility {
     this.#proof = proof;
     this.#baseline = baseline;
     this.#belowTarget = new Doubt(targetGain, targetGain);
+    this.#belowTargetAtWorst = new Doubt(targetGain, targetGain);
     this.#worse = new Doubt(0, margin);
     if (!baseline) return;
     this.#outlook = new Outlook(baseline);
@@ -66,6 +68,7 @@ export class Futility {
     this.#outlook?.add(pair.task, pair.candidate.score, pair.incumbent.score);
     this.scouting?.meet(pair.task);
     this.#belowTarget.add(difference);
+    this.#belowTargetAtWorst.add(worstDifferenceOf(pair));
     this.#worse.add(difference);
     if (costs) this.#saving.add(...costs);
     if (Number.isInteger(pair.candidate.score) && Number.isInteger(pair.incumbent.score)) this.#wholePairs++;
@@ -76,6 +79,11 @@ export class Futility {
     const { evidence } = this.#belowTarget;
     if (!this.#outlook || !this.#isModelled) return DOUBT.alone / evidence;
     return Math.min(this.#outlook.hope / this.#qualityBar, DOUBT.backstop / evidence);
+  }
+
+  /** Whether the results leave hope of a gain, but the proof, which counts each fault at its worst, does not. */
+  get isLostToFaults(): boolean {
+    return this.qualityHope >= 1 && this.#belowTargetAtWorst.evidence > DOUBT.backstop;
   }
 
   /** Below 1, a win on cost is not worth waiting for. */

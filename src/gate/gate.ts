@@ -12,14 +12,13 @@ import {
   type VoidCause,
 } from "../domain/verdict.ts";
 import { baselineOf } from "./baseline.ts";
-import { Judge } from "./judge.ts";
+import { GATE_VERSION, Judge } from "./judge.ts";
 import { Ledger } from "./ledger.ts";
 import { moreTrials } from "./pace.ts";
 import { gainOf } from "./pair.ts";
 import { undecided, verdictOf } from "./verdict.ts";
 
-/** Goes up whenever the same setup and results could give other trials or another verdict. */
-export const GATE_VERSION = 3;
+export { GATE_VERSION };
 
 export interface Gate {
   /** What the test froze, with every default filled in. */
@@ -31,7 +30,7 @@ export interface Gate {
   next(): GateTrial | undefined;
   /** Takes results in any order. A trial that is no longer in flight is ignored. */
   record(trial: Pick<GateTrial, "id">, result: GateResult): void;
-  /** Voids the trial's whole pair, which `next` issues again in its place with new ids. */
+  /** Voids the trial's whole pair, which `next` issues again in its place with new ids, unless it leaves the task out. */
   void(trial: Pick<GateTrial, "id">, cause: VoidCause): void;
   /** The trials whose results the gate still wants. Any other that is running can be stopped. */
   inFlight(): GateTrial[];
@@ -46,9 +45,11 @@ export interface Gate {
 }
 
 /** Starts the test of one candidate. */
-export function openGate(input: GateSetupInput): Gate {
+export const openGate = (input: GateSetupInput): Gate => openGateOf(GATE_VERSION, input);
+
+export function openGateOf(version: number, input: GateSetupInput): Gate {
   const setup = gateSetupSchema.parse(input);
-  const judge = new Judge(setup, baselineOf(setup.tasks, setup.policy));
+  const judge = new Judge(setup, baselineOf(setup.tasks, setup.policy), version);
   const ledger = new Ledger(judge);
   const { proof } = judge;
   let verdict: Verdict | undefined;

@@ -1,6 +1,7 @@
 import type { GateEvent, GateResult, GateTrial, VoidCause } from "../domain/verdict.ts";
 import type { Judge, Step } from "./judge.ts";
 import { stepsInFlight } from "./pace.ts";
+import type { VoidedAttempt } from "./pair.ts";
 
 /** A step that is open: issued, or waiting to be issued again, and not yet counted. */
 interface Slot {
@@ -9,8 +10,8 @@ interface Slot {
   /** How many of the arms have been issued in this attempt. */
   issued: number;
   results: Partial<Record<GateTrial["arm"], GateResult>>;
-  /** Spoilt attempts that the judge has yet to hear of. */
-  faults: number;
+  /** Faulted attempts that the judge has yet to hear of. */
+  faults: (VoidedAttempt | "unstarted")[];
 }
 
 /**
@@ -58,12 +59,14 @@ export class Ledger {
 
   /** Forgets the whole attempt. The step keeps its place and is issued again. */
   void(id: number, cause: VoidCause): void {
-    const slot = this.#flying.get(id)?.slot;
-    if (!slot) return;
+    const { slot, trial } = this.#flying.get(id) ?? {};
+    if (!slot || !trial) return;
+    const { candidate, incumbent } = slot.results;
+    if (cause === "fault") slot.faults.push({ faulted: trial.arm, other: candidate ?? incumbent });
+    if (cause === "unstarted") slot.faults.push(cause);
     for (const [other, flying] of this.#flying) if (flying.slot === slot) this.#flying.delete(other);
     slot.issued = 0;
     slot.results = {};
-    if (cause === "fault") slot.faults++;
     this.events.push({ type: "voided", id, cause });
     this.#settle();
   }
@@ -74,7 +77,8 @@ export class Ledger {
       const step = this.#judge.upcoming(ahead);
       if (!step) break;
       const slot = this.#slots.get(step);
-      if (slot?.issued) continue;
+      // A step that could not start waits for its turn, or it would fail over and over while those before it run.
+      if (slot?.issued || slot?.faults.includes("unstarted")) continue;
       // Steps that the judge has put off may still be running, and count against the limit.
       const running = new Set([...this.#flying.values()].map((flying) => flying.slot)).size;
       return ahead === 0 || running < most ? (slot ?? this.#slotFor(step)) : undefined;
@@ -88,7 +92,7 @@ export class Ledger {
       pair: step.kind === "scouting" ? undefined : this.#pairs++,
       issued: 0,
       results: {},
-      faults: 0,
+      faults: [],
     };
     this.#slots.set(step, slot);
     return slot;
@@ -100,10 +104,10 @@ export class Ledger {
       const slot = this.#slots.get(step);
       if (!slot) return;
       const { candidate, incumbent } = slot.results;
-      if (slot.faults > 0) {
-        slot.faults--;
-        this.#judge.fault();
-      } else if (candidate && (incumbent || step.kind === "scouting")) {
+      const fault = slot.faults.shift();
+      if (fault === "unstarted") this.#judge.falseStart(step);
+      else if (fault) this.#judge.fault(step, fault);
+      else if (candidate && (incumbent || step.kind === "scouting")) {
         this.#slots.delete(step);
         this.#judge.count(candidate, incumbent);
       } else return;

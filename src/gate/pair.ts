@@ -1,15 +1,36 @@
 import { mean, standardDeviation } from "simple-statistics";
-import type { GateResult, GateTask } from "../domain/verdict.ts";
+import type { GateResult, GateTask, GateTrial } from "../domain/verdict.ts";
 
 /** A finished pair. */
 export interface Pair {
   task: GateTask;
   candidate: GateResult;
   incumbent: GateResult;
+  /** The earlier attempts at it that a fault ended once an agent was at work. */
+  voided?: readonly VoidedAttempt[];
+}
+
+/** The arm that faulted, and the other's result if it had finished. */
+export interface VoidedAttempt {
+  faulted: GateTrial["arm"];
+  other: GateResult | undefined;
 }
 
 export function differenceOf({ candidate, incumbent }: Pair): number {
   return candidate.score - incumbent.score;
+}
+
+/**
+ * The difference with each arm's attempts taken at their worst for the candidate. A fault may follow from how a trial
+ * was going, and a rerun would then give a failure a second chance, or take a pass from the incumbent.
+ */
+export function worstDifferenceOf({ candidate, incumbent, voided = [] }: Pair): number {
+  let [lowest, highest] = [candidate.score, incumbent.score];
+  for (const { faulted, other } of voided) {
+    lowest = faulted === "candidate" ? 0 : Math.min(lowest, other?.score ?? 1);
+    highest = faulted === "incumbent" ? 1 : Math.max(highest, other?.score ?? 0);
+  }
+  return lowest - highest;
 }
 
 /** The candidate's cost and the incumbent's, if both are known. */

@@ -1,6 +1,6 @@
 import type { Policy } from "../domain/policy.ts";
 import { Bet } from "./bet.ts";
-import { costsOf, differenceOf, type Pair } from "./pair.ts";
+import { costsOf, type Pair, worstDifferenceOf } from "./pair.ts";
 import { SavingBet } from "./saving.ts";
 
 export type Ground = "quality" | "cost";
@@ -15,15 +15,15 @@ export class Proof {
   readonly better: Bet;
   /** That the gain is above minus the margin. */
   readonly withinMargin: Bet;
-  /** That the mean cost is lower. Missing once a cost is unknown. */
+  /** That the mean cost is lower, with each trial counted up to a ceiling. Missing once a cost is unknown. */
   cheaper: SavingBet | undefined;
   readonly #margin: number;
 
-  constructor({ alpha, targetGain, margin, costMetric }: Policy) {
+  constructor({ alpha, targetGain, margin, costMetric }: Policy, hasCeiling = true) {
     const costRate = costMetric === "none" ? 0 : COST_SHARE * alpha;
     this.better = new Bet(alpha - costRate, targetGain);
     this.withinMargin = new Bet(alpha, targetGain);
-    this.cheaper = costRate > 0 ? new SavingBet(costRate) : undefined;
+    this.cheaper = costRate > 0 ? new SavingBet(costRate, hasCeiling) : undefined;
     this.#margin = margin;
   }
 
@@ -41,12 +41,13 @@ export class Proof {
 
   /** `onQuality`, which must be settled before the pair is seen, says whether to stake anything on a gain above 0. */
   add(pair: Pair, onQuality = true): void {
-    const [difference, costs] = [differenceOf(pair), costsOf(pair)];
+    const [difference, costs] = [worstDifferenceOf(pair), costsOf(pair)];
     this.pairs.push(pair);
     if (onQuality) this.better.add(difference);
     this.withinMargin.add((difference + this.#margin) / (1 - this.#margin));
-    if (costs) this.cheaper?.addCosts(...costs);
-    // Leaving the pair out would favour an arm whose dear trials are the ones that go unmeasured.
+    const faulted = pair.voided?.map((attempt) => attempt.faulted);
+    if (costs) this.cheaper?.addCosts(...costs, faulted);
+    // Leaving the pair out would favour an arm whose expensive trials are the ones that go unmeasured.
     else this.cheaper = undefined;
   }
 }

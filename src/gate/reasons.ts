@@ -1,3 +1,4 @@
+import { describeValue } from "../domain/bench-metrics.ts";
 import type { Interval } from "../domain/verdict.ts";
 import type { Ending, Judge } from "./judge.ts";
 import { moreTrials } from "./pace.ts";
@@ -9,7 +10,7 @@ const COST_NAMES = { usd: "cost", tokens: "token count", turns: "turn count", ti
 
 /** A verdict in plain words: first why the test ended or has not, then what it measured. */
 export function reasonsFor(judge: Judge, ending: Ending | undefined, measures: Measures): string[] {
-  return [...outcome(judge, ending), ...scores(judge, measures), ...cost(judge, measures)];
+  return [...outcome(judge, ending), ...scores(judge, measures), ...cost(judge, measures), ...faults(judge)];
 }
 
 function outcome(judge: Judge, ending: Ending | undefined): string[] {
@@ -20,7 +21,7 @@ function outcome(judge: Judge, ending: Ending | undefined): string[] {
       return [
         ending.ground === "quality"
           ? "The candidate scores higher than the incumbent."
-          : `The candidate's mean ${COST_NAMES[costMetric]} is lower, at a gain shown to be above ${points(-margin)}.`,
+          : `The candidate's mean ${COST_NAMES[costMetric]} is lower${ceiling(judge)}, at a gain shown to be above ${points(-margin)}.`,
         `A candidate that is neither better nor cheaper gets this far at most ${percent(alpha)} of the time.`,
       ];
     case "vetoed":
@@ -38,6 +39,25 @@ function outcome(judge: Judge, ending: Ending | undefined): string[] {
         `About ${moreTrials(judge)} more trials would settle it.`,
       ];
   }
+}
+
+function ceiling({ proof, setup: { policy } }: Judge): string {
+  const most = proof.cheaper?.ceiling;
+  const { costMetric } = policy;
+  if (most === undefined) return "";
+  const amount =
+    costMetric === "usd" ? describeValue("usd", most) : `${most} ${costMetric === "time" ? "seconds" : costMetric}`;
+  return ` with each trial counted up to ${amount}`;
+}
+
+function faults({ proof, setup, tasks }: Judge): string[] {
+  const rerun = proof.pairs.filter(({ voided }) => voided).length;
+  const leftOut = setup.tasks.length - tasks.size;
+  return [
+    rerun > 0 &&
+      `${counted(rerun, "pair")} ran again after a fault, and the proof counts each such fault against the candidate.`,
+    leftOut > 0 && `The verdict leaves out ${counted(leftOut, "task")} that always faulted before the agent started.`,
+  ].filter((line) => line !== false);
 }
 
 function scouted({ futility: { scouting } }: Judge): string[] {

@@ -1,26 +1,22 @@
 import { isDeepStrictEqual } from "node:util";
 import type { GateEvent, GateSetupInput } from "../domain/verdict.ts";
-import { GATE_VERSION, type Gate, openGate } from "./gate.ts";
+import { GATE_VERSION, type Gate, openGateOf } from "./gate.ts";
 
-/** Whether a test of this gate version can be replayed. */
-export const canReplay = (version: number): boolean => version === GATE_VERSION;
+/** The last release's. A promotion that it left pending must still apply. */
+const OLDEST_VERSION = 3;
 
-/** Replays a stored test under the rules of its own gate version, for which `canReplay` must hold. */
+export const canReplay = (version: number): boolean => version >= OLDEST_VERSION && version <= GATE_VERSION;
+
+export const replayGate = (setup: GateSetupInput, log: readonly GateEvent[]): Gate =>
+  replayTest({ gateVersion: GATE_VERSION, setup }, log);
+
+/** The gate as it stood after `log`. Throws a `ReplayError` unless that version, with this setup, could have written it. */
 export function replayTest(
-  { setup }: { gateVersion: number; setup: GateSetupInput },
+  { gateVersion, setup }: { gateVersion: number; setup: GateSetupInput },
   log: readonly GateEvent[],
   after?: (gate: Gate, event: GateEvent) => void,
 ): Gate {
-  return replayGate(setup, log, after);
-}
-
-/** The gate as it stood after `log`. Throws a `ReplayError` unless a gate with this setup could have written it. */
-export function replayGate(
-  setup: GateSetupInput,
-  log: readonly GateEvent[],
-  after?: (gate: Gate, event: GateEvent) => void,
-): Gate {
-  const gate = openGate(setup);
+  const gate = openGateOf(gateVersion, setup);
   for (const [index, event] of log.entries()) {
     const problem = play(gate, event);
     if (problem) throw new ReplayError(`Event ${index + 1} of the test's log is not the gate's own: ${problem}.`);

@@ -53,6 +53,10 @@ export class Scouting {
     this.#outlook.add(task, score);
   }
 
+  leaveOut(task: GateTask): void {
+    this.#prospects.delete(task);
+  }
+
   /** Takes a task on which a pair has run. */
   meet(task: GateTask): void {
     if (this.#prospects.size < 2 * MOST_PROSPECTS) this.#prospects.add(task);

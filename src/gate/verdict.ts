@@ -1,4 +1,4 @@
-import type { Interval, Undecided, Verdict } from "../domain/verdict.ts";
+import type { GateTask, Interval, Undecided, Verdict } from "../domain/verdict.ts";
 import { intervalOf } from "./interval.ts";
 import type { Ending, Judge } from "./judge.ts";
 import { moreTrials } from "./pace.ts";
@@ -18,7 +18,9 @@ export function verdictOf(judge: Judge, ending: Ending, trials: number): Verdict
     return { decision: "keep_incumbent", stoppedBy: ending.kind === "vetoed" ? ending.guard : ending.kind, ...found };
   }
   const gainError = gainOf(judge.proof.pairs).error;
-  return { decision: "promote", ground: ending.ground, ...found, gain: found.gain ?? gainIn(judge), gainError };
+  const costCeiling = ending.ground === "cost" ? judge.proof.cheaper?.ceiling : undefined;
+  const gain = found.gain ?? gainIn(judge);
+  return { decision: "promote", ground: ending.ground, ...found, gain, gainError, ...(costCeiling && { costCeiling }) };
 }
 
 export function undecided(judge: Judge, trials: number): Undecided {
@@ -29,7 +31,23 @@ export function undecided(judge: Judge, trials: number): Undecided {
 
 function findings(judge: Judge, ending: Ending | undefined, trials: number) {
   const measures = measuresOf(judge);
-  return { reasons: reasonsFor(judge, ending, measures), ...measures, pairs: judge.pairs, trials };
+  return {
+    reasons: reasonsFor(judge, ending, measures),
+    ...measures,
+    ...taskListsOf(judge),
+    pairs: judge.pairs,
+    trials,
+  };
+}
+
+function taskListsOf({ setup, tasks, leads }: Judge) {
+  const idsOf = (is: (task: GateTask) => boolean) => setup.tasks.filter(is).map(({ id }) => id);
+  return {
+    // Partial scores that cancel out can leave a rounding error.
+    lostOn: idsOf((task) => (leads.get(task) ?? 0) < -1e-9),
+    neverRan: idsOf((task) => !leads.has(task)),
+    couldNotStart: idsOf((task) => !tasks.has(task)),
+  };
 }
 
 function measuresOf(judge: Judge): Measures {

@@ -2,8 +2,8 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { pick, seededRandom } from "../../src/domain/random.ts";
 import { verdictSchema } from "../../src/domain/verdict.ts";
-import { openGate } from "../../src/gate/gate.ts";
-import { ReplayError, replayGate } from "../../src/gate/replay.ts";
+import { openGate, openGateOf } from "../../src/gate/gate.ts";
+import { ReplayError, replayGate, replayTest } from "../../src/gate/replay.ts";
 import { finish, fixing, historyOf, indexOf, seeds, tasksOf } from "./support.ts";
 
 const score = fc.oneof({ arbitrary: fc.constantFrom(0, 1), weight: 6 }, fc.double({ min: 0, max: 1, noNaN: true }));
@@ -93,6 +93,16 @@ test("a log that the gate could not have written is refused", () => {
   finish(gate, fixing(12));
   expect(() => replayGate({ ...gate.setup, seed: 2 }, gate.log())).toThrow(ReplayError);
   expect(() => replayGate(gate.setup, gate.log().slice(1))).toThrow("was not in flight");
+});
+
+test("a cost win of gate version 3, faults and all, replays to the figures that its release gave", () => {
+  const gate = openGateOf(3, { tasks: tasksOf(24), seed: 1 });
+  for (let trial = gate.next(); trial; trial = gate.next()) {
+    if (trial.id % 25 === 24) gate.void(trial, "fault");
+    else gate.record(trial, { score: 1, cost: trial.arm === "candidate" ? 0.5 : 1 });
+  }
+  const verdict = replayTest({ gateVersion: 3, setup: gate.setup }, gate.log()).verdict();
+  expect(verdict).toMatchObject({ ground: "cost", pairs: 127, trials: 264 });
 });
 
 test("a voided pair runs again whole, in its place, and its old results are ignored", () => {

@@ -12,6 +12,8 @@ export interface Guard {
   see?(pair: Pair): void;
   /** Why the test must end now. `ground` is set once the candidate has won. */
   veto(ground: Ground | undefined): string | undefined;
+  /** Why a saving could not win. It is asked while only a saving keeps the test going. */
+  vetoSaving?(): string | undefined;
   /** What the guard must still see before a winner is promoted. */
   wait?(ground: Ground): Wait | undefined;
 }
@@ -22,4 +24,6 @@ export interface Wait {
   pairs: number;
   /** The tasks to draw them from. Without it, the test's own draws go on. */
   tasks?: readonly GateTask[];
+  /** Asks for one pair on each of `tasks`. These are outside `maxPairs`, or a large corpus could never be covered. */
+  onEach?: boolean;
 }
