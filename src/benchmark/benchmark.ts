@@ -5,6 +5,7 @@ import { isScored, type TrialJob, type TrialResult } from "../domain/trial.ts";
 import type { GateTrial, Verdict, VoidCause } from "../domain/verdict.ts";
 import { plural } from "../domain/words.ts";
 import type { Rig } from "../trial/rig.ts";
+import { isUnstarted, SEVERAL_TASKS, unrunnableIn } from "../trial/unusable.ts";
 import { openTestLog, type TestLog } from "./log.ts";
 import { gateResultOf, type Sightings } from "./observe.ts";
 
@@ -22,6 +23,7 @@ export interface Match {
 /** Runs the trials that the gate asks for, until it has a verdict or the budget is spent. */
 export async function benchmark(rig: Rig, match: Match): Promise<{ verdict: Verdict; lines: TestLine[] }> {
   const log = await openTestLog(match.file, match.test.setup);
+  rig.supervisor.watchChecks([match.arms.incumbent, match.arms.candidate]);
   const tasks = new Map(match.tasks.map((task) => [task.id, task]));
   const jobOf = ({ id, task, arm }: GateTrial): TrialJob =>
     rig.jobOf(`${match.uid}-test-${id}`, tasks.get(task) as PinnedTask, match.arms[arm]);
@@ -31,6 +33,13 @@ export async function benchmark(rig: Rig, match: Match): Promise<{ verdict: Verd
     else gate.void(trial, voidCauseOf(result));
     rig.onEvent({ type: "leaning", leaning: gate.leaning(), moreTrials: gate.moreTrials() });
     return log.save(result && { id: trial.id, result });
+  };
+  // Scouting runs the candidate alone. Only the incumbent can show whether a check that did not run is its doing.
+  const tried = new Set<string>();
+  const tryIncumbent = async (trial: GateTrial, result: TrialResult): Promise<void> => {
+    if (!isScored(result) || !unrunnableIn(result) || tried.has(trial.task) || tried.size >= SEVERAL_TASKS) return;
+    tried.add(trial.task);
+    if (!rig.supervisor.shortfall(1)) await Promise.all(rig.supervisor.start([jobOf({ ...trial, arm: "incumbent" })]));
   };
   try {
     // Half of a pair is never matched with a trial from hours later: its other half is missing, so the pair is void.
@@ -44,16 +53,21 @@ export async function benchmark(rig: Rig, match: Match): Promise<{ verdict: Verd
     const cut = recovered.filter((result) => !result || !isScored(result)).length;
     if (cut > 0)
       rig.onEvent({ type: "note", text: `Interrupted, and charged but not scored: ${plural(cut, "trial")}.` });
-    await drive(rig, log, jobOf, report);
+    await drive(rig, log, jobOf, async (trial, result) => {
+      if (trial.pair === undefined) await tryIncumbent(trial, result);
+      await report(trial, result);
+    });
     return { verdict: log.gate.verdict() ?? log.gate.standing(), lines: log.lines };
   } finally {
     await log.close();
   }
 }
 
-/** A bad key says nothing about the test, and must not close it through the gate's limit on faults. */
+/** A bad key, or a provider that never replied, hides no result and must not close the test. The supervisor stops the run. */
 function voidCauseOf(result: TrialResult | undefined): VoidCause {
-  return result?.outcome.kind === "fault" && result.outcome.cause !== "key" ? "fault" : "interrupted";
+  if (result?.outcome.kind !== "fault") return "interrupted";
+  if (isUnstarted(result)) return "unstarted";
+  return result.outcome.cause === "key" || result.outcome.beforeAgent ? "interrupted" : "fault";
 }
 
 async function drive(

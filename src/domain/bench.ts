@@ -14,6 +14,9 @@ const benchArmSchema = z.object({
   digest: digestSchema,
   agent: z.object({ kind: z.string(), version: z.string(), models: z.array(z.string()) }),
   skills: z.array(z.string()).optional(),
+  /** The digests of each target, whole and without its front matter, and of the agent. Older results lack them. */
+  targets: z.record(z.string(), z.object({ text: digestSchema, body: digestSchema })).optional(),
+  agentDigest: digestSchema.optional(),
   /** A unified diff from the baseline's targets to this arm's. */
   diff: z.string().optional(),
 });
@@ -83,6 +86,8 @@ const diagnosisSchema = z.object({
   /** Trials that were no score, and are in no other figure. */
   faults: count,
   skills: z.array(skillUseSchema),
+  /** For each house rule, the trials that gave occasion for it, and those that kept it. */
+  rules: z.array(z.object({ name: z.string(), applied: count, kept: count })).optional(),
 });
 export type Diagnosis = z.infer<typeof diagnosisSchema>;
 
@@ -103,6 +108,8 @@ const armVerdictSchema = z.object({
   /** Whole sentences. */
   reasons: z.array(z.string()),
   runsNeeded: z.int().optional(),
+  /** Set when the trials could not have shown a change, so that more of them would not help. */
+  untested: z.literal(true).optional(),
   /** In an ablation: what the part that this arm lacks turned out to be. */
   part: z.enum(["needed", "harmful", "dead weight", "unclear"]).optional(),
 });

@@ -3,7 +3,6 @@ import { UserError } from "../domain/errors.ts";
 import { seededRandom, seedFrom, shuffled } from "../domain/random.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { isScored } from "../domain/trial.ts";
-import { evidenceDays } from "../store/retention.ts";
 import type { Rig } from "../trial/rig.ts";
 import { type Case, onePerTask, passed } from "./case.ts";
 
@@ -13,10 +12,15 @@ import { type Case, onePerTask, passed } from "./case.ts";
  */
 export async function gatherCases(rig: Rig, arm: Arm, train: PinnedTask[], uid: string): Promise<Case[]> {
   const stored = async (): Promise<Case[]> => {
-    const trials = await rig.scoredTrials(arm, train, await evidenceDays(rig.project));
-    return train.flatMap((task) =>
+    const trials = await rig.scoredTrials(arm, train, rig.project.config.evidence.keepDays);
+    const cases = train.flatMap((task) =>
       (trials.get(task.id) ?? []).filter(({ split }) => split === "train").map((trial) => ({ trial, task })),
     );
+    // Pruning may have taken a transcript early, under a shorter `keepDays` or a wrong clock.
+    const kept = await Promise.all(
+      cases.map(({ trial }) => Promise.all(Object.values(trial.artifacts).map(rig.blobs.has))),
+    );
+    return cases.filter((_case, at) => kept[at]?.every(Boolean));
   };
   const { trainTasks, trials: room } = rig.project.config.evidence;
   const known = await stored();
@@ -26,6 +30,7 @@ export async function gatherCases(rig: Rig, arm: Arm, train: PinnedTask[], uid: 
     .filter(({ id }) => !covered.has(id))
     .slice(0, wanted > 0 ? Math.max(0, trainTasks - covered.size) : 0);
   if (missing.length > 0) rig.onEvent({ type: "stage", name: "evidence", trials: missing.length });
+  rig.supervisor.watchChecks([arm]);
   const results = await rig.supervisor.tryAll(
     missing.map((task) => rig.jobOf(`${uid}-train`, task, arm)),
     (ended) => ended.filter((trial) => isScored(trial) && trial.outcome.score < 1).length >= wanted,

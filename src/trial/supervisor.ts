@@ -1,6 +1,6 @@
 import { setMaxListeners } from "node:events";
 import pLimit from "p-limit";
-import { armDigest } from "../domain/arm.ts";
+import { type Arm, armDigest } from "../domain/arm.ts";
 import type { Budget } from "../domain/budget.ts";
 import { UserError } from "../domain/errors.ts";
 import type { OnEvent } from "../domain/events.ts";
@@ -8,6 +8,9 @@ import { BudgetSpent, isScored, type ScoredTrial, type TrialJob, type TrialResul
 import type { Ledger } from "../store/ledger.ts";
 import type { TrialStore } from "../store/trials.ts";
 import type { Executor } from "./executor.ts";
+import { CheckWatch, STREAK, unrunnableChecks, unusableTrials, watchStreak } from "./unusable.ts";
+
+export { NEVER_RAN } from "./unusable.ts";
 
 /** Stands between a run and its executor: a trial is paid for before it starts, and stored before it counts. */
 export interface Supervisor {
@@ -16,22 +19,30 @@ export interface Supervisor {
   resized(): Promise<void>;
   /** The cap that forbids this many more trials, in words, if there is one. */
   shortfall(trials: number): string | undefined;
+  /** From now on, the run stops if a check turns out to run with none of these arms. */
+  watchChecks(arms: Arm[]): void;
+  /**
+   * Stops the run, since a check could not run in these trials. They are stored again as faults, so that they are no
+   * part of any history, and run again once the check can.
+   */
+  giveUpOn(trials: ScoredTrial[]): Promise<never>;
   /** Starts the jobs back to back. A result rejects when the whole run must stop. */
   start(jobs: TrialJob[], cancel?: AbortSignal): Promise<TrialResult>[];
   /** The result of a job that an earlier process started, if it finished. */
   recover(job: TrialJob): Promise<TrialResult | undefined>;
-  /** The job's score: found from an earlier process, or run until no fault spoils it. Throws `BudgetSpent`. */
+  /** The job's score: found from an earlier process, or run until it does not fault. Throws `BudgetSpent`. */
   complete(job: TrialJob): Promise<ScoredTrial>;
-  /** Completes the jobs in a rolling pool. Those under way still finish if the budget runs out, or once it has `enough`. */
-  completeAll(jobs: TrialJob[], enough?: Enough<ScoredTrial>): Promise<ScoredTrial[]>;
-  /** As `completeAll`, but it gives a job up after a few faults. The last of them is then its result. */
-  tryAll(jobs: TrialJob[], enough?: Enough<TrialResult>): Promise<TrialResult[]>;
+  /**
+   * Runs the jobs in a rolling pool. Those under way still finish if the budget runs out, or once it has `enough`.
+   * It gives a job up after a few faults, and the last of them is then its result.
+   */
+  tryAll(jobs: TrialJob[], enough?: Enough): Promise<TrialResult[]>;
   /** Stops what still runs, and waits until it is stored. */
   close(): Promise<void>;
 }
 
 /** Whether the results so far make the jobs that have not started needless. */
-type Enough<Result> = (results: Result[]) => boolean;
+type Enough = (results: TrialResult[]) => boolean;
 
 export interface SupervisorParts {
   executor: Executor;
@@ -42,11 +53,7 @@ export interface SupervisorParts {
   signal: AbortSignal;
 }
 
-/** This many unusable trials in a row stop a run. */
-const STREAK = 8;
 const TRIES = 3;
-/** A shell's codes for a program that cannot be run or found. */
-export const NEVER_RAN = [126, 127];
 const LONGEST_TIMER = 2 ** 31 - 1;
 
 export function supervise({ executor, store, ledger, budget, onEvent, signal }: SupervisorParts): Supervisor {
@@ -58,7 +65,9 @@ export function supervise({ executor, store, ledger, budget, onEvent, signal }: 
   const overtime = timeLeft <= LONGEST_TIMER ? [AbortSignal.timeout(timeLeft)] : [];
   const limit = pLimit(executor.slots);
   const running = new Set<Promise<unknown>>();
-  let streak = 0;
+  const seeStreak = watchStreak();
+  const checks = new CheckWatch();
+  const givenUp = new Set<string>();
   const nextResize = (): Promise<void> =>
     new Promise((resolve) => {
       executor.onResize = () => {
@@ -72,11 +81,18 @@ export function supervise({ executor, store, ledger, budget, onEvent, signal }: 
   async function keep(result: TrialResult): Promise<TrialResult> {
     await store.add(result);
     onEvent({ type: "trial-finished", result, spent: ledger.spent() });
-    const problem = problemOf(result);
-    if (result.outcome.kind !== "stopped") streak = problem ? streak + 1 : 0;
     if (result.outcome.kind === "fault" && result.outcome.cause === "key") throw badKey(result.outcome.message);
-    if (problem && streak >= STREAK) throw unusable(result.task, problem);
-    return result;
+    seeStreak(result);
+    const unmeasured = checks.see(result);
+    return unmeasured ? giveUpOn(unmeasured) : result;
+  }
+
+  async function giveUpOn(unmeasured: ScoredTrial[]): Promise<never> {
+    const error = unrunnableChecks(unmeasured);
+    const outcome = { kind: "fault", cause: "harness", message: error.message } as const;
+    const fresh = unmeasured.filter(({ id }) => !givenUp.has(id) && givenUp.add(id));
+    await Promise.all(fresh.map((trial) => store.add({ ...trial, outcome })));
+    throw error;
   }
 
   function watch<Result>(work: Promise<Result>): Promise<Result> {
@@ -102,7 +118,7 @@ export function supervise({ executor, store, ledger, budget, onEvent, signal }: 
     return stored ?? watch(executor.adopt(job.id, stopped).then((result) => result && keep(result)));
   }
 
-  /** Faults that an earlier process met do not count, since their cause may have been mended. */
+  /** Faults that an earlier process met do not count, since their cause may have been fixed. */
   async function persist(job: TrialJob, mostFaults: number): Promise<TrialResult> {
     for (let attempt = 1, faults = 0; ; attempt++) {
       const tried = { ...job, id: `${job.id}-${attempt}` };
@@ -116,13 +132,17 @@ export function supervise({ executor, store, ledger, budget, onEvent, signal }: 
     }
   }
 
-  const complete = (job: TrialJob) => persist(job, Number.POSITIVE_INFINITY) as Promise<ScoredTrial>;
+  async function complete(job: TrialJob): Promise<ScoredTrial> {
+    const result = await persist(job, STREAK);
+    if (isScored(result)) return result;
+    throw unusableTrials(result);
+  }
 
-  async function pooled<Result>(jobs: TrialJob[], work: (job: TrialJob) => Promise<Result>, enough?: Enough<Result>) {
-    const ended: Result[] = [];
-    const unlessNeedless = async (job: TrialJob): Promise<Result[]> => {
+  async function tryAll(jobs: TrialJob[], enough?: Enough): Promise<TrialResult[]> {
+    const ended: TrialResult[] = [];
+    const unlessNeedless = async (job: TrialJob): Promise<TrialResult[]> => {
       if (enough?.(ended)) return [];
-      const result = await work(job);
+      const result = await persist(job, TRIES);
       ended.push(result);
       return [result];
     };
@@ -138,11 +158,12 @@ export function supervise({ executor, store, ledger, budget, onEvent, signal }: 
     },
     resized: () => resized,
     shortfall: (trials) => ledger.exhausted(trials),
+    watchChecks: (arms) => checks.watch(arms),
+    giveUpOn,
     start,
     recover,
     complete,
-    completeAll: (jobs, enough) => pooled(jobs, complete, enough),
-    tryAll: (jobs, enough) => pooled(jobs, (job) => persist(job, TRIES), enough),
+    tryAll,
     async close() {
       halt.abort();
       await Promise.all(running);
@@ -150,20 +171,5 @@ export function supervise({ executor, store, ledger, budget, onEvent, signal }: 
   };
 }
 
-function problemOf({ outcome }: TrialResult): string | undefined {
-  if (outcome.kind === "fault") return outcome.message;
-  const neverRan = outcome.kind === "scored" && outcome.score === 0 && NEVER_RAN.includes(outcome.exitCode ?? 0);
-  return neverRan
-    ? `The agent exited with ${outcome.exitCode}: a program that it needs is not in the sandbox.`
-    : undefined;
-}
-
 const badKey = (message: string): UserError =>
   new UserError({ code: "bad-key", message, hint: "Put a working key in that variable, and run the same command." });
-
-const unusable = (task: string, cause: string): UserError =>
-  new UserError({
-    code: "unusable-trials",
-    message: `${STREAK} trials in a row were unusable, so the run stopped. The last cause, on the task ${task}: ${cause}`,
-    hint: "Run `evolve doctor --live`. Then run the same command: finished trials are kept.",
-  });

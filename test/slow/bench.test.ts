@@ -116,11 +116,11 @@ test("ablate finds the dead weight, and writes an overlay that the gate can judg
   expect((await evolve("run", "--overlay", "overlays/lean")).exitCode).toBe(0);
 });
 
-test("a task that always faults is given up, and keeps the bench from passing", async () => {
+test("a task that always faults is given up and named, and the bench judges the rest", async () => {
   const broken = "prompt: alpha\nenvironment: { setup: exit 9 }\nchecks: [{ answer: x }]";
   const { evolve } = project({ train: 0, holdout: 6, files: { "corpora/main/broken/task.yaml": broken } });
   const { exitCode, stdout } = await evolve("bench", "--overlay", "overlays/good", "--runs", "1", "--json");
-  const { summary, diagnoses } = JSON.parse(stdout);
-  expect([exitCode, summary]).toEqual([2, expect.stringContaining("Only 6 of 7 tasks")]);
+  const { decision, warnings, diagnoses } = JSON.parse(stdout);
+  expect([exitCode, decision, warnings]).toEqual([0, "improved", [expect.stringContaining("task broken never ran")]]);
   expect(diagnoses.map(({ faults }) => faults)).toEqual([3, 3]);
 });

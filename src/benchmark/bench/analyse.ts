@@ -1,10 +1,14 @@
 import { sum } from "simple-statistics";
 import type { ArmVerdict, BenchDecision, BenchResult, Measurement, Total } from "../../domain/bench.ts";
 import type { BenchSettings } from "../../domain/bench-settings.ts";
+import { clip } from "../../domain/words.ts";
+import { mostLeftOut } from "../../gate/left-out.ts";
 import { limitsOf, scorecardOf } from "./bounds.ts";
 import { cellsOf } from "./cells.ts";
 import { diagnose } from "./diagnose.ts";
+import { reachOf } from "./reach.ts";
 import { type Slice, tableOf, valuesOf } from "./table.ts";
+import { unstartedTasks } from "./unmeasured.ts";
 import { verdictOf } from "./verdict.ts";
 
 /** What a result says of where it came from. */
@@ -30,14 +34,24 @@ export function analyse(origin: Origin, measurement: Measurement, settings: Benc
   const whole = cells.filter(({ scope }) => scope.kind === "corpus");
   const cases = arms
     .filter(({ role }) => role === "candidate")
-    .map(({ name }) => ({ arm: name, limits: limitsOf(corpus.rows, name, baseline, settings) }));
-  const verdicts = cases.map((own) =>
-    verdictOf({ ...own, baseline, corpus, tasks: tasks.length, cells: whole, settings }),
-  );
+    .map((arm) => ({
+      arm: arm.name,
+      limits: limitsOf(corpus.rows, arm.name, baseline, settings),
+      reach: arms[0] && reachOf(arm, arms[0], corpus.rows),
+    }));
+  const unstarted = [...unstartedTasks(measurement)].filter(([task]) => tasks.some(({ id }) => id === task));
+  const wanted = tasks.length - (unstarted.length <= mostLeftOut(tasks.length) ? unstarted.length : 0);
+  const verdicts = cases.map((own) => verdictOf({ ...own, baseline, corpus, tasks: wanted, cells: whole, settings }));
   const costs = trials.flatMap(({ usage, judgeUsd }) => [usage.usd ?? [], judgeUsd ?? []].flat());
   return {
     schemaVersion: 1,
     ...origin,
+    warnings: [
+      ...origin.warnings,
+      ...unstarted.map(
+        ([task, cause]) => `The task ${task} never ran. It faulted before its agent started: ${clip(cause, 300)}`,
+      ),
+    ],
     ...overall(verdicts),
     alpha: settings.alpha,
     margin: settings.margin,

@@ -4,6 +4,7 @@ import { seededRandom, seedFrom, shuffled } from "../../domain/random.ts";
 import type { PinnedTask } from "../../domain/task.ts";
 import { isScored, type TrialJob, type TrialResult } from "../../domain/trial.ts";
 import type { Rig } from "../../trial/rig.ts";
+import { unrunnableIn } from "../../trial/unusable.ts";
 
 export interface Design {
   /** The same name gives the same order and the same trial ids, by which a later process carries on. */
@@ -26,6 +27,7 @@ const MOST_FAULTS = 3;
 /** Runs every task with every arm, run after run, so that a bench that is cut short has covered the corpus evenly. */
 export async function runBlocks(rig: Rig, design: Design): Promise<Collected> {
   const runner = new BlockRunner(rig, design);
+  rig.supervisor.watchChecks(design.arms.slice(0, 2));
   const started: Promise<Block | undefined>[] = [];
   for (let run = 1; run <= design.runs; run++) {
     for (const task of runner.orderOf(run)) {
@@ -35,6 +37,9 @@ export async function runBlocks(rig: Rig, design: Design): Promise<Collected> {
   }
   const blocks = (await Promise.all(started)).filter((block) => block !== undefined);
   runner.throwIfFailed();
+  // A bench of a task or two ends before the supervisor can tell.
+  const scored = runner.trials.filter(isScored);
+  if (blocks.length > 0 && !runner.stopped && scored.every(unrunnableIn)) await rig.supervisor.giveUpOn(scored);
   return { blocks, trials: runner.trials, stopped: runner.stopped };
 }
 
@@ -97,7 +102,7 @@ class BlockRunner {
     }
   }
 
-  /** Runs those of the jobs that no earlier process finished, unless a fault has already spoilt the block. */
+  /** Runs those of the jobs that no earlier process finished, unless a fault has already voided the block. */
   async #attempt(jobs: TrialJob[]): Promise<Record<"earlier" | "fresh", TrialResult[]>> {
     const { supervisor } = this.rig;
     this.#busy += jobs.length;
@@ -137,7 +142,7 @@ class BlockRunner {
   }
 }
 
-/** The loss of a worker spoils a block as a fault does: its trials are never matched across machines. */
+/** The loss of a worker voids a block as a fault does: its trials are never matched across machines. */
 const isFault = ({ outcome }: TrialResult): boolean =>
   outcome.kind === "fault" || (outcome.kind === "stopped" && outcome.cause === "lost");
 

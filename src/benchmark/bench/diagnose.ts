@@ -1,6 +1,7 @@
 import { median } from "simple-statistics";
 import type { Diagnosis, Measurement, SkillUse } from "../../domain/bench.ts";
 import { failureOf, loadedSkills } from "../../domain/failure.ts";
+import { tallyRules } from "../../domain/house-rules.ts";
 import type { ScoredTrial } from "../../domain/trial.ts";
 import type { Row } from "./table.ts";
 
@@ -31,6 +32,7 @@ export function diagnose(arm: string, rows: Row[], { arms, tasks, trials }: Meas
     failures,
     faults: trials.filter((trial) => trial.arm === arm && trial.outcome.kind === "fault").length,
     skills: names.sort().map((name) => useOf(name, watched)),
+    rules: tallyRules(seen.map(({ trial }) => trial)),
   };
 }
 

@@ -1,19 +1,22 @@
 import { type ArmVerdict, type Cell, isClaim, type Limit } from "../../domain/bench.ts";
 import { describeChange, describeValue, labelOf } from "../../domain/bench-metrics.ts";
 import type { BenchSettings } from "../../domain/bench-settings.ts";
-import { plural } from "../../domain/words.ts";
+import { plural, some } from "../../domain/words.ts";
 import { pairsNeeded, pairsToSeeLoss, unseenLoss } from "../../gate/stats/noise.ts";
+import type { Reach } from "./reach.ts";
 import { pairsOf, type Slice } from "./table.ts";
+import { blindPairsOf } from "./unmeasured.ts";
 
 export interface Case {
   arm: string;
   baseline: string;
   corpus: Slice;
-  /** The tasks that were asked for, measured or not. */
+  /** The tasks that were asked for, measured or not, less a few that could never start. */
   tasks: number;
   /** Every arm's cells on the whole corpus. */
   cells: Cell[];
   limits: Limit[];
+  reach: Reach | undefined;
   settings: BenchSettings;
 }
 
@@ -31,18 +34,45 @@ export function verdictOf(facts: Case): ArmVerdict {
   if (failing.length + broken.length > 0) {
     return verdict("regression", [...failing.map(describeLoss), ...broken.map(describeBreach)]);
   }
-  const stands = `${arm} scores ${describeChange(score)} against ${baseline}`;
-  const holes = holesIn(facts, own);
-  if (holes.length > 0) return verdict("insufficient_evidence", [...holes, `So far ${stands}.`]);
-  if (score.decision === "better") return verdict("improved", [`${stands}.`]);
-  return settle(score, stands, facts);
+  const blind = blindPairsOf(facts.corpus.rows, arm, baseline);
+  const untested = (reason: string): ArmVerdict => ({ ...verdict("insufficient_evidence", [reason]), untested: true });
+  if (blind.pairs === score.pairs)
+    return untested(`Nothing was measured: every trial ${blind.causes.slice(0, 3).join(" or ")}.`);
+  const { reached = [], missed = [] } = facts.reach ?? {};
+  if (reached.length === 0 && missed.length > 0 && score.decision !== "better") {
+    return untested(
+      `The edit in ${arm} reached no trial: the model never saw ${some(missed)}. ` +
+        "Check that the agent loads it, and that a task calls for it.",
+    );
+  }
+  const notes = [
+    ...(blind.pairs > 0
+      ? [
+          `${blind.pairs} of ${plural(score.pairs, "pair")} measured nothing: each trial ${blind.causes.slice(0, 3).join(" or ")}.`,
+        ]
+      : []),
+    ...(reached.length > 0 && missed.length > 0
+      ? [`The model never saw ${some(missed)}, so that part is untested.`]
+      : []),
+  ];
+  const found = judged(score, own, blind.pairs, facts);
+  return { ...found, reasons: [...found.reasons, ...notes] };
 }
 
-/** No change is proven, so the question is how large a loss could have gone unnoticed. */
-function settle(score: Cell, stands: string, { arm, baseline, corpus, settings }: Case): ArmVerdict {
+function judged(score: Cell, own: Cell[], blind: number, facts: Case): ArmVerdict {
+  const { arm, baseline } = facts;
+  const stands = `${arm} scores ${describeChange(score)} against ${baseline}`;
+  const holes = holesIn(facts, own);
+  if (holes.length > 0) return { arm, decision: "insufficient_evidence", reasons: [...holes, `So far ${stands}.`] };
+  if (score.decision === "better") return { arm, decision: "improved", reasons: [`${stands}.`] };
+  return settle(score, stands, blind, facts);
+}
+
+/** No change is proven, so the question is how large a loss could have gone unnoticed. `blind` pairs could show none. */
+function settle(score: Cell, stands: string, blind: number, { arm, baseline, corpus, settings }: Case): ArmVerdict {
   const { alpha, margin } = settings;
   const { estimate, low, high } = score.difference;
-  const possibleLoss = -Math.min(low, estimate - unseenLoss(score.pairs, alpha));
+  const possibleLoss = -Math.min(low, estimate - unseenLoss(score.pairs - blind, alpha));
   const loss = `a loss of more than ${plural(Number((100 * margin).toFixed(1)), "point")}`;
   if (possibleLoss <= margin + 1e-9 && high >= 0) {
     const reason = `${stands}: no change is proven, and ${loss} is ruled out.`;
@@ -50,7 +80,8 @@ function settle(score: Cell, stands: string, { arm, baseline, corpus, settings }
   }
   const room = estimate + margin;
   const { differences } = pairsOf(corpus.rows, arm, baseline, "score");
-  const toClear = Math.max(pairsNeeded(differences, room, alpha), pairsToSeeLoss(room, alpha), score.pairs + 1);
+  const toSee = pairsToSeeLoss(room, alpha) / (1 - blind / score.pairs);
+  const toClear = Math.max(pairsNeeded(differences, room, alpha), toSee, score.pairs + 1);
   const ways = [score.runsNeeded, room > 0 && high >= 0 ? Math.ceil(toClear / corpus.tasks) : undefined];
   const runsNeeded = Math.min(...ways.map((runs) => runs ?? Number.POSITIVE_INFINITY));
   const doubt = high < 0 ? "a loss that is not yet proven" : `and ${loss} is not ruled out`;

@@ -1,6 +1,7 @@
 import { modelsOf } from "../../agents/version.ts";
 import { analyse } from "../../benchmark/bench/analyse.ts";
 import { type Design, runBlocks } from "../../benchmark/bench/blocks.ts";
+import { digestsOf } from "../../benchmark/bench/reach.ts";
 import { loadCorpus } from "../../corpus/load.ts";
 import { pinTasks } from "../../corpus/pin.ts";
 import { selectTasks } from "../../corpus/select.ts";
@@ -13,6 +14,7 @@ import type { Host } from "../../domain/host.ts";
 import { diffOf, overlayBetween } from "../../domain/overlay.ts";
 import { parseInput } from "../../domain/parse.ts";
 import type { Project } from "../../domain/project.ts";
+import { withoutNamesakes } from "../../domain/skills.ts";
 import { skillOf } from "../../domain/targets.ts";
 import type { PinnedTask, Split } from "../../domain/task.ts";
 import { clip, plural } from "../../domain/words.ts";
@@ -62,7 +64,7 @@ export async function measure(
   const { home } = project;
   const settings = settingsOf(project, options);
   const { runs } = settings;
-  const entrants = fieldOf(asked.entrants, options.control);
+  const entrants = fieldOf(withoutNamesakes(asked.entrants), options.control);
   const tasks = await tasksOf(project, host, options);
   refuseTooMany(tasks.length * entrants.length * runs);
   if (options.dryRun) {
@@ -182,6 +184,7 @@ function stampOf(arm: Arm, role: BenchArm["role"], { arms: [baseline = arm] }: D
     digest: armDigest(arm),
     agent: { kind: agent.kind, version: agentVersion, models: modelsOf(agent).map(({ model }) => model) },
     skills: [...new Set(Object.keys(targets).flatMap((path) => skillOf(path) ?? []))],
+    ...digestsOf(arm),
     ...(diff && { diff: clip(redact(diff), MOST_DIFF_CHARACTERS) }),
   };
 }

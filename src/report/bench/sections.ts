@@ -14,14 +14,15 @@ export interface Section {
 /** The tables of a result that have rows, the most important first. */
 export function sectionsOf(result: BenchResult): Section[] {
   const main = result.kind === "ablate" ? [parts(result)] : [corpus(result)];
-  const rest = [gaps, limits, findings, scorecard, failures, skills, totals].map((section) => section(result));
+  const rest = [gaps, limits, rules, findings, scorecard, failures, skills, totals].map((section) => section(result));
   return [...main, ...rest].filter(({ rows }) => rows.length > 0);
 }
 
 /** The sentences that go with the summary: the other reasons, warnings, and what was run. */
 export function notesOf(result: BenchResult): string[] {
   const { id, kind, verdicts, summary, stopped, simulated, warnings, arms, tasks, blocks, spent } = result;
-  const shown = kind === "ablate" && result.decision !== "unmeasured" ? [] : verdicts;
+  const shown =
+    kind === "ablate" && result.decision !== "unmeasured" ? verdicts.filter(({ untested }) => untested) : verdicts;
   const reasons = new Set(shown.flatMap((verdict) => verdict.reasons).filter((reason) => !summary.endsWith(reason)));
   const cost = spent.usd ? ` for ${dollars(spent.usd)}` : "";
   const shape = `${plural(blocks.length, "block")} of ${plural(arms.length, "arm")} on ${plural(tasks.length, "task")}`;
@@ -143,6 +144,17 @@ const failures = ({ diagnoses }: BenchResult): Section => ({
     return causes.length + faults > 0 ? [[arm, causes.join(", ") || "none", String(faults)]] : [];
   }),
 });
+
+function rules({ diagnoses }: BenchResult): Section {
+  const rows = diagnoses.flatMap(({ arm, rules = [] }) =>
+    rules.map(({ name, kept, applied }) => [name, arm, applied > 0 ? `${kept} of ${applied}` : "no occasion"]),
+  );
+  return {
+    title: "House rules",
+    head: ["rule", "arm", "kept"],
+    rows: rows.sort(([a = ""], [b = ""]) => a.localeCompare(b)),
+  };
+}
 
 function skills({ diagnoses, kind }: BenchResult): Section {
   const share = (some: number, all: number): string => (all > 0 ? `${some} of ${all}` : "-");
