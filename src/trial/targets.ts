@@ -31,7 +31,7 @@ export async function withTargets(
   const [files, tracked] = [await edited(state.files, edits), await edited(state.tracked, edits)];
   const paths = edits.map(([path]) => path);
   // Git cannot be told to ignore these. Committing them is the only other way to keep them out of `git status`.
-  if (paths.some((path) => entryAt(state.tracked, path) || isReincluded(files, path))) {
+  if (!state.fromSetup && paths.some((path) => entryAt(state.tracked, path) || isReincluded(files, path))) {
     const commit = () => withRepository(builder, files, tracked);
     const others = arm.skillFiles?.map(({ path, digest, executable }) => [path, digest, executable]);
     return { files: await cache.get(digestOfJson([key, texts, others]), commit, verify, signal), tracked };

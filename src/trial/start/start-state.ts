@@ -10,6 +10,7 @@ import { asFolder, EMPTY, edited, entryAt, type Folder, leavesOf, mapLeaves } fr
 import type { TreeCache } from "./cache.ts";
 import { hiddenInCommit, treeOfCommit } from "./commit.ts";
 import type { Contents } from "./contents.ts";
+import { gitStateScript } from "./git-state.ts";
 import { withRepository } from "./repository.ts";
 import { runScript } from "./script.ts";
 
@@ -18,8 +19,10 @@ export type StartRequest = Pick<TrialJob, "task" | "targetGlobs" | "conceal">;
 /** What a task starts from, before an arm's targets are laid in. */
 export interface StartState {
   files: Folder;
-  /** The files of its one commit: all but those that `setup` made and git ignores. */
+  /** All but those that `setup` made and git ignores. They are its one commit, unless `fromSetup` is set. */
   tracked: Folder;
+  /** Its repository is the one that `setup` left, with changes that are not committed. */
+  fromSetup?: boolean;
 }
 
 /** Tasks with equal keys have the same start state. */
@@ -43,7 +46,7 @@ export interface Builder {
 }
 
 /** Raise this when the same request would build another tree. */
-const FORMAT = 1;
+const FORMAT = 2;
 
 export async function planStart(
   { host, sandbox, contents }: Pick<Builder, "host" | "sandbox" | "contents">,
@@ -72,12 +75,16 @@ export async function startState(builder: Builder, plan: StartPlan): Promise<Sta
     const ready = afterSetup ? await runIn(builder, plan, afterSetup, { files: prepared, tracked: source }) : prepared;
     const kept = ready === source ? source : await withoutIgnored(EMPTY, ready, { rules: ready, tracked: source });
     const tracked = await mapLeaves(kept, (leaf, path) => (/(^|\/)\.git(\/|$)/i.test(path) ? undefined : leaf));
+    if (hasRepository(ready)) return edited(EMPTY, Object.entries({ files: ready, tracked, fromSetup: EMPTY }));
     const files = await withRepository(builder, ready, tracked);
     return edited(EMPTY, Object.entries({ files, tracked }));
   };
   const both = await builder.cache.get(plan.key, build, builder.verify, builder.signal);
-  return { files: asFolder(entryAt(both, "files")) ?? EMPTY, tracked: asFolder(entryAt(both, "tracked")) ?? EMPTY };
+  const part = (name: string): Folder => asFolder(entryAt(both, name)) ?? EMPTY;
+  return { files: part("files"), tracked: part("tracked"), fromSetup: both.entries.has("fromSetup") };
 }
+
+const hasRepository = (files: Folder): boolean => entryAt(files, ".git/HEAD") !== undefined;
 
 /** The commit or the image's work folder, with the task's own files on top, and without the targets. */
 export async function sourceFiles(builder: Builder, plan: StartPlan): Promise<Folder> {
@@ -124,13 +131,20 @@ async function withSetup(builder: Builder, plan: StartPlan, source: Folder): Pro
   return edited(output, unseen);
 }
 
-/** The repository that the script saw is dropped, so that git cannot bring back what it deleted. */
+/** The repository that the script saw is dropped, so that git cannot bring back what it deleted, or else readied. */
 async function runIn(builder: Builder, { task }: StartPlan, script: string, state: StartState): Promise<Folder> {
   const { host, contents, slot, signal } = builder;
+  const { environment } = task;
   host.log.info({ task: task.id }, "Running setup");
   // What setup leaves is committed as it is, so it must not have been converted yet.
-  await withRepository(builder, state.files, state.tracked, { convertLineEnds: false });
-  const failure = await runScript(builder, script, { environment: task.environment, network: true }, signal);
+  if (hasRepository(state.files)) await slot.become(state.files);
+  else await withRepository(builder, state.files, state.tracked, { convertLineEnds: false });
+  const run = (command: string) => runScript(builder, command, { environment, network: true }, signal);
+  // A setup that is shared saw only some of the files, so its repository is of no use.
+  const isShared = environment.setupInputs !== undefined;
+  const failure =
+    (await run(script)) ?? (isShared ? undefined : await run(gitStateScript(environment.keepGitState ?? false)));
   if (failure) throw new Error(`The setup of task ${task.id} ${failure}`);
-  return contents.adopt(slot, await edited(await slot.look(), [[".git", undefined]]));
+  const left = await slot.look();
+  return contents.adopt(slot, !isShared && hasRepository(left) ? left : await edited(left, [[".git", undefined]]));
 }
