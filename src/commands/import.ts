@@ -1,11 +1,13 @@
 import { statSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { isCorpusFile } from "../corpus/corpus-file.ts";
 import { type Found, findSources } from "../corpus/import/formats.ts";
-import { cannotImport, type Entry, type ImportContext } from "../corpus/import/importer.ts";
+import { cannotImport, type Entry, exists, type ImportContext } from "../corpus/import/importer.ts";
 import { type Placement, placeTask } from "../corpus/import/place.ts";
 import { UserError } from "../domain/errors.ts";
 import type { Project } from "../domain/project.ts";
 import { plural, some } from "../domain/words.ts";
+import { recordSources } from "../store/evals.ts";
 
 export interface ImportRequest extends Omit<ImportContext, "repo"> {
   project: Project;
@@ -39,6 +41,8 @@ export async function importTasks(request: ImportRequest): Promise<ImportReport>
     const id = written.normalize();
     if (origins.has(id)) throw cannotImport(`Its id "${id}" is also that of ${origins.get(id)}.`);
     const mapped = { id, files, task: { ...task, provenance: { ...task.provenance, source: found.format } } };
+    // First, so that no task is ever in the corpus while trials can read its source.
+    await recordSources(project.config, answersOf(found));
     const status = await placeTask(mapped, { corpus, scratchDir: host.scratchDir, force });
     origins.set(id, where);
     report.tasks.push({ id, format: found.format, status, lost: [...new Set(lost)] });
@@ -54,6 +58,9 @@ export async function importTasks(request: ImportRequest): Promise<ImportReport>
   throw cannotImport([`No task of ${source} could be imported.`, ...skippedLines(report)].join("\n"));
 }
 
+const answersOf = ({ file, importer: { answers = [] } }: Found): string[] =>
+  [file, ...answers.map((name) => join(dirname(file), name))].filter(exists);
+
 export function describeImport(report: ImportReport): string {
   const { corpus, tasks, skipped } = report;
   const idsOf = (status: Placement): string[] => tasks.filter((task) => task.status === status).map(({ id }) => id);
@@ -67,6 +74,9 @@ export function describeImport(report: ImportReport): string {
   });
   const kept = idsOf("kept");
   return [
+    ...(skipped.length > 0
+      ? [`Of ${tasks.length + skipped.length} entries, ${skipped.length} could not be imported.`]
+      : []),
     `${plural(tasks.length, "task")} (${formats}) in ${corpus}: ${counts.join(", ")}.`,
     ...(notes.length > 0 ? ["", "Not carried over as it was:", ...notes] : []),
     ...(skipped.length > 0 ? ["", `Skipped ${skipped.length}:`, ...skippedLines(report)] : []),
@@ -76,16 +86,10 @@ export function describeImport(report: ImportReport): string {
   ].join("\n");
 }
 
-const MOST_SKIPPED_LINES = 20;
-
-function skippedLines({ skipped }: ImportReport): string[] {
-  const lines = skipped.map(({ source, reason }) => `  ${reason.includes(source) ? "" : `${source}: `}${reason}`);
-  const rest = lines.splice(MOST_SKIPPED_LINES);
-  return [
-    ...lines.map((line) => line.replaceAll("\n", "\n  ")),
-    ...(rest.length > 0 ? [`  and ${rest.length} more`] : []),
-  ];
-}
+const skippedLines = ({ skipped }: ImportReport): string[] =>
+  skipped.map(({ source, reason }) =>
+    `  ${reason.includes(source) ? "" : `${source}: `}${reason}`.replaceAll("\n", "\n  "),
+  );
 
 function corpusFolder({ config: { corpus } }: Project): string {
   const found = statSync(corpus, { throwIfNoEntry: false });

@@ -15,7 +15,12 @@ import { concealedPaths } from "../store/layout.ts";
 
 /** The folders that the Agent Skills format names. */
 const USUAL = ["scripts", "references", "assets"];
-const INSTALLED = ["**/{node_modules,venv,__pycache__}/**"];
+/** What is installed, and files of cases that lie outside evals/. */
+const LEFT_BEHIND = [
+  "**/{node_modules,venv,__pycache__}/**",
+  "**/{*evals*,trigger[-_]*,eval[-_]set*}.json",
+  "**/eval.yaml",
+];
 
 /** What the target skills hold in the working tree besides targets: scripts, templates, data. */
 export async function skillFilesOf(project: Project, host: Host, targets: Targets): Promise<PinnedFile[]> {
@@ -27,7 +32,7 @@ export async function skillFilesOf(project: Project, host: Host, targets: Target
   }
   if (patterns.length === 0) return [];
   // Dot files, such as .env, stay behind.
-  const found = await glob(patterns, { cwd: repo, ignore: INSTALLED, expandDirectories: false });
+  const found = await glob(patterns, { cwd: repo, ignore: LEFT_BEHIND, expandDirectories: false });
   const [isTarget, concealed] = [pathMatcher(project.config.targets), concealedPaths(project)];
   const files = found
     .filter((path) => !isTarget(path) && !(path in targets))

@@ -62,6 +62,19 @@ test("instruction files get the agent's own name, in each folder", () => {
   });
 });
 
+test("a copy holds what its original imports, unless its reader follows the same imports", () => {
+  const targets = {
+    "CLAUDE.md": "See @docs/a.md",
+    "docs/a.md": "A rule.",
+    "web/.claude/CLAUDE.md": "@../../docs/a.md",
+  };
+  expect(layoutFor(agent("codex"), targets)["AGENTS.md"]).toBe("See @docs/a.md\n\nA rule.");
+  expect(layoutFor(agent("gemini"), targets)).toMatchObject({
+    "GEMINI.md": "See @docs/a.md",
+    "web/GEMINI.md": "@../../docs/a.md\n\nA rule.",
+  });
+});
+
 test("no copy hides an instruction file that the workspace has of its own", () => {
   expect(copies(agent("claude-code"), ["AGENTS.md"], (path) => path === "CLAUDE.md")).toEqual({});
 });

@@ -30,7 +30,7 @@ test("skill-creator evals, BenchFlow cases and trigger sets", async () => {
     { id: "sheets/2", checks: [{ rubric: [expect.stringContaining("A chart")] }] },
     { prompt: "Write a poem", checks: [{ skill: "sheets", loads: false }] },
   ]);
-  expect(readFileSync(join(corpus, "sheets/1/workspace/evals/files/a.csv"), "utf8")).toBe("1,2");
+  expect(readFileSync(join(corpus, "sheets/1/workspace/evals/files/a.csv.inert"), "utf8")).toBe("1,2");
 });
 
 test("a claude plugin eval case in both of its files", async () => {
@@ -78,7 +78,7 @@ test("an agent-config task passes only if all its criteria hold", async () => {
       transcript_contains_one_of: [state.audit, looked]`,
   });
   const [task] = (await run("corpora/ab-trackb.yaml")).loaded;
-  expect(existsSync(join(corpus, "fix/workspace/a.ts"))).toBe(true);
+  expect(existsSync(join(corpus, "fix/workspace/a.ts.inert"))).toBe(true);
   const edits = { "a.ts": "keep; fixed();\n", "a.test.ts": "test(); it();\n" };
   expect(await scoreOf(task, { edits, answer: "I Looked." })).toBe(1);
   expect(await scoreOf(task, { edits: { ...edits, "a.test.ts": "test();\n" }, answer: "I looked." })).toBe(0);
@@ -130,7 +130,7 @@ test("a Harbor task that builds an image keeps it, and says what it loses", asyn
     caps: { seconds: 90 },
     environment: { dockerfile: join(corpus, "t/environment/Dockerfile"), limits: { memoryMb: 512 }, env: {} },
   });
-  expect(readFileSync(join(corpus, "t/hidden/.verifier/test.sh"), "utf8")).toContain(
+  expect(readFileSync(join(corpus, "t/hidden/.verifier/test.sh.inert"), "utf8")).toContain(
     ". /root/.local/env\npytest /workspace/.verifier/t.py $DIR/tests >/tmp/logs/verifier/out",
   );
   expect(tasks[0].lost.join("\n")).toMatch(/installs packages[\s\S]*skills[\s\S]*Variables[\s\S]*environment\.gpus/);

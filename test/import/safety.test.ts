@@ -80,6 +80,6 @@ test("an unknown source or format is refused with the list of formats", async ()
   const { run } = await importing({ "notes.json": "{}" });
   await expect(run()).rejects.toMatchObject({ code: "unknown-format", hint: expect.stringContaining("harbor") });
   await expect(run("", { format: "harbour" })).rejects.toThrow('did you mean "harbor"');
-  await expect(run("notes.json", { format: "skill-creator" })).rejects.toThrow("evals: is missing");
+  await expect(run("notes.json", { format: "skill-creator" })).rejects.toThrow("It has no `prompt`");
   await expect(run("gone")).rejects.toThrow("does not exist");
 });

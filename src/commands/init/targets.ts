@@ -9,6 +9,7 @@ import type { Host } from "../../domain/host.ts";
 import { importsOf, mayImport } from "../../domain/imports.ts";
 import { isUnder } from "../../domain/incumbent.ts";
 import { isSkill, pathMatcher, skillOf } from "../../domain/targets.ts";
+import { evalsAround } from "../../store/evals.ts";
 import { readExactly } from "../../store/exact.ts";
 import { realPathIn } from "../../store/incumbent.ts";
 
@@ -50,10 +51,7 @@ export async function findTargets(repo: string, host: Host): Promise<FoundTarget
     glob(patterns, { cwd: repo, dot: true, ignore: NEVER, expandDirectories: false });
   // The agent reads those at the top even if git ignores them, or they lie behind a link.
   const named = [...(await find(AT_THE_TOP)), ...(await findAnywhere(repo, host))];
-  const evals = named
-    .filter(isSkill)
-    .map((path) => posix.join(path, "../evals"))
-    .filter((folder) => !named.includes(`${folder}/SKILL.md`));
+  const evals = evalsAround(repo, await find([...new Set(named.map(globFor))]));
   const evalsOf = (path: string) => evals.find((folder) => isUnder(folder, path));
   const own = named.filter((path) => !evalsOf(path));
   const imported = [...new Set(own.filter(mayImport).flatMap((path) => importsOf(path, readerIn(repo))))];
@@ -66,7 +64,7 @@ export async function findTargets(repo: string, host: Host): Promise<FoundTarget
     .map((path) => ({ path, why: `${path} is imported, but changes with the code. Each task keeps its own.` }));
   for (const path of await find([...new Set([...entries].map(globFor))])) {
     const folder = evalsOf(path);
-    if (folder) graders.add(`!${escapePath(folder)}/**`);
+    if (folder) graders.add(`!${escapePath(folder)}${folder === path ? "" : "/**"}`);
     else await admit(path).catch((error) => refuse(path, error));
   }
   async function admit(path: string): Promise<void> {

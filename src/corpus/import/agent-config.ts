@@ -1,7 +1,8 @@
 import { dirname, join } from "node:path";
 import { z } from "zod";
 import type { CheckSpec } from "../../domain/check.ts";
-import { copyOf, exists, fromPythonRegex, type Importer, idSchema, leftOut, type Mapped, tagsOf } from "./importer.ts";
+import { copyOf, exists, type Importer, idSchema, leftOut, type Mapped, tagsOf } from "./importer.ts";
+import { fromForeignRegex } from "./regex.ts";
 import { yamlEntries } from "./task-list.ts";
 
 const text = z.string().optional();
@@ -67,7 +68,7 @@ function map(source: z.infer<typeof taskSchema>, folder: string): Mapped {
 
 function checksOf(criteria: z.infer<typeof criteriaSchema>): Record<string, CheckSpec | undefined> {
   const { target_file_modified: target, new_test_file_exists: newTest, test_assertion_added: test } = criteria;
-  const anyCase = (pattern: string): string => `(?i)${fromPythonRegex(pattern).replace(/^\(\?i\)/, "")}`;
+  const anyCase = (pattern: string): string => `(?i)${fromForeignRegex(pattern).replace(/^\(\?i\)/, "")}`;
   const literal = (words: string): string => words.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
   const ifSet = <Value>(value: Value | undefined, check: (value: Value) => CheckSpec) =>
     value && String(value) !== "" ? check(value) : undefined;

@@ -38,6 +38,7 @@ const taskSchema = z
 export const akm: Importer = {
   names: ["task.yaml"],
   ownsFolder: true,
+  answers: ["tests", "verify.sh"],
   recognises: (file, text) => /\.ya?ml$/.test(file) && /^["']?(verifier|stash)["']? *:/m.test(text),
   read: async (file) => [{ where: file, map: () => map(file) }],
 };

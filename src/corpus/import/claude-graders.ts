@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { CheckSpec } from "../../domain/check.ts";
 import type { Step } from "../../domain/check-kinds.ts";
+import { wholeTextRegex } from "./regex.ts";
 
 const common = z.object({ name: z.string().optional(), weight: z.number().default(1), arm: z.string().optional() });
 const target = z
@@ -59,11 +60,7 @@ function mapGrader(grader: Grader): { check?: CheckSpec; lost?: string } {
 
 function mapRegex({ pattern, flags, match, target }: Extract<Grader, { type: "regex" }>) {
   if (target === "files" || target === "mock_calls") return { lost: `Patterns on \`${target}\` are left out.` };
-  const kept = flags.replace(/[^isu]/g, "");
-  // Without the m flag, ^ and $ mean the ends of the whole text.
-  const anchors: Record<string, string> = flags.includes("m") ? {} : { "^": "(?<![^])", $: "(?![^])" };
-  const regex =
-    (kept && `(?${kept})`) + pattern.replace(/\\.|\[(?:\\.|[^\]\\])*\]|[$^]/g, (token) => anchors[token] ?? token);
+  const regex = wholeTextRegex(pattern, flags);
   const count = match.startsWith("count:") ? Number(match.slice("count:".length)) : undefined;
   const expected = match === "not_contains" ? { notMatches: regex } : { matches: regex, min: count, max: count };
   if (target !== "trace") return { check: { ...expected, ...(target !== "last_message" && { file: target.path }) } };

@@ -34,9 +34,10 @@ const caseSchema = settingsSchema.extend({
 export const claudePlugin: Importer = {
   names: ["case.yaml", "prompt.md"],
   ownsFolder: true,
+  answers: ["case.yaml", "prompt.md", "graders"],
   recognises: (file, text) =>
     ["case.yaml", "prompt.md"].includes(basename(file)) &&
-    (exists(join(file, "../graders")) || /^graders:/m.test(text)),
+    (exists(join(file, "../graders")) || basename(join(file, "../..")) === "evals" || /^graders:/m.test(text)),
   read: async (file) => [{ where: file, map: () => map(dirname(file)) }],
 };
 
@@ -68,7 +69,11 @@ async function map(folder: string): Promise<Mapped> {
       notes: settings.description,
       tags: settings.tags,
       caps: { turns: settings.max_turns ?? 10, seconds: settings.timeout_seconds ?? 300 },
-      environment: { env: settings.env, setup: scaffold && `mv .scaffold /tmp/scaffold && bash ${scaffold}` },
+      environment: {
+        env: settings.env,
+        // The script expects a plain folder, and may make a repository of it.
+        ...(scaffold && { setup: `rm -rf .git && mv .scaffold /tmp/scaffold && bash ${scaffold}`, keepGitState: true }),
+      },
       checks: weighted,
     },
     files: [

@@ -8,7 +8,6 @@ import {
   copyIfThere,
   copyOf,
   exists,
-  fromPythonRegex,
   type Importer,
   leftOut,
   type Mapped,
@@ -16,6 +15,7 @@ import {
   scriptsOf,
   tagsOf,
 } from "./importer.ts";
+import { fromForeignRegex } from "./regex.ts";
 
 const texts = z.array(z.string()).default([]);
 
@@ -55,6 +55,7 @@ const metadataSchema = z.looseObject({
 export const devlyn: Importer = {
   names: ["expected.json"],
   ownsFolder: true,
+  answers: ["verifiers", "task.txt", "spec.md", "setup.sh", "NOTES.md"],
   recognises: (file, text) => file.endsWith(".json") && text.includes('"verification_commands"'),
   read: async (file) => [{ where: file, map: () => map(file) }],
 };
@@ -120,7 +121,7 @@ function rulesOf(expected: Expected): CheckSpec[] {
       in: "diff",
       file: orNothing(files),
       // A check sees added lines without their "+".
-      notMatches: fromPythonRegex(pattern).replace(/^(\(\?\w+\))?\^\\\+/, "$1^"),
+      notMatches: fromForeignRegex(pattern).replace(/^(\(\?\w+\))?\^\\\+/, "$1^"),
       ...(severity === "disqualifier" ? { disqualifying: true } : { weight: 0 }),
     }),
   );

@@ -1,15 +1,16 @@
 import { statSync } from "node:fs";
 import { basename, dirname } from "node:path";
-import picomatch from "picomatch";
 import { glob } from "tinyglobby";
 import { UserError } from "../../domain/errors.ts";
 import { suggestion } from "../../domain/parse.ts";
 import { isInside } from "../../domain/paths.ts";
+import { pathMatcher } from "../../domain/targets.ts";
 import { readText } from "../../store/documents.ts";
 import { agentConfig } from "./agent-config.ts";
 import { akm } from "./akm.ts";
 import { claudePlugin } from "./claude-plugin.ts";
 import { devlyn } from "./devlyn.ts";
+import { dotnetSkills } from "./dotnet-skills.ts";
 import { gitnexus } from "./gitnexus.ts";
 import { harbor } from "./harbor.ts";
 import type { Importer } from "./importer.ts";
@@ -21,6 +22,7 @@ const IMPORTERS: Record<string, Importer> = {
   harbor,
   "skill-creator": skillCreator,
   "claude-plugin": claudePlugin,
+  "dotnet-skills": dotnetSkills,
   gitnexus,
   akm,
   "agent-config": agentConfig,
@@ -46,11 +48,13 @@ export async function findSources(source: string, corpus: string, format?: strin
   const found: Found[] = [];
   for (const file of files.filter((file) => !isFolder || !isInside(corpus, file) || isInside(corpus, source))) {
     if (found.some((other) => other.importer.ownsFolder && isInside(dirname(other.file), file))) continue;
-    const named = importers.filter(([, { names }]) => !isFolder || picomatch(names)(basename(file)));
+    const named = importers.filter(([, { names }]) => !isFolder || pathMatcher(anywhere(names))(file.slice(1)));
     // A file that cannot be read is left for its importer to report, unless its name could be any file's.
     const text = isFolder ? await readText(file).catch(() => undefined) : await readText(file);
     const match = named.find(([, { recognises, names }]) =>
-      text === undefined ? names.includes(basename(file)) : (format && !isFolder) || recognises(file, text),
+      text === undefined
+        ? names.includes(basename(file)) || recognises(file, "")
+        : (format && !isFolder) || recognises(file, text),
     );
     if (match) found.push({ format: match[0], importer: match[1], file });
   }
@@ -74,9 +78,14 @@ function importersOf(format: string | undefined): [string, Importer][] {
 async function search(cwd: string, names: string[]): Promise<string[]> {
   const ignore = ["**/node_modules/**", "**/.git/**"];
   const options = { cwd, ignore, dot: true, absolute: true, followSymbolicLinks: false };
-  const files = await glob(
-    names.map((name) => `**/${name}`),
-    options,
-  );
-  return files.sort().sort((a, b) => a.split("/").length - b.split("/").length);
+  // A name may start with the folder that is searched.
+  const own = names.filter((name) => name.startsWith(`${basename(cwd)}/`)).map((name) => basename(name));
+  const files = await glob([...anywhere(names), ...own], options);
+  const depth = (file: string): number => file.split("/").length;
+  return files.sort().sort((a, b) => depth(a) - depth(b) || Number(isMain(b)) - Number(isMain(a)));
 }
+
+/** A skill's further files, such as evals-full.json, often repeat the cases of this one. */
+const isMain = (file: string): boolean => /^evals?\.\w+$/.test(basename(file));
+
+const anywhere = (names: string[]): string[] => names.map((name) => `**/${name}`);

@@ -1,6 +1,7 @@
 import { dirname, join, relative, resolve } from "node:path";
 import { z } from "zod";
 import type { CheckSpec } from "../../domain/check.ts";
+import type { Environment } from "../../domain/environment.ts";
 import { innerPathSchema, isInside } from "../../domain/paths.ts";
 import { shellWord } from "../../domain/words.ts";
 import { readJson } from "../../store/documents.ts";
@@ -44,6 +45,7 @@ const REVIEW_FORM = 'End with your findings as a JSON list of {"file", "line", "
 export const gitnexus: Importer = {
   names: ["tasks*.{yaml,yml}"],
   ownsFolder: false,
+  answers: ["oracles"],
   recognises: (file, text) => /\.ya?ml$/.test(file) && /\btasks["']? *:/.test(text) && /\boracle["']? *:/.test(text),
   read: (file, context) => yamlEntries(file, taskSchema, (source) => map(source, dirname(file), context)),
 };
@@ -59,7 +61,6 @@ async function map(source: Source, folder: string, context: ImportContext): Prom
   // The benchmark is often committed to the repository that it tests.
   const answers = oracles === folder ? source.oracle.files.map((file) => join(folder, file.source)) : [oracles];
   const harness = answers.filter((path) => isInside(repo, path) && path !== repo).map((path) => relative(repo, path));
-  const removal = `rm -rf -- ${[...harness, "eval/workflow_bench"].map(shellWord).join(" ")}`;
   return {
     id: source.id,
     task: {
@@ -69,7 +70,7 @@ async function map(source: Source, folder: string, context: ImportContext): Prom
       tags: tagsOf(source.class),
       expensive: source.expensive,
       environment: {
-        setup: source.setup ? `(\n${source.setup}\n) && ${removal}` : removal,
+        ...setupOf(source, [...harness, "eval/workflow_bench"]),
         mounts: source.sandbox_dependencies.map(({ source, target }) => ({ from: join(repo, source), to: target })),
       },
       checks,
@@ -82,6 +83,21 @@ async function map(source: Source, folder: string, context: ImportContext): Prom
       ...leftOut(taskSchema, source),
     ],
   };
+}
+
+/** What `setup` changes is the diff that a prompt asks about. The harness is in neither that diff nor the commit under it. */
+function setupOf({ setup, sandbox_copy: copies }: Source, harness: string[]): Environment {
+  const removal = `rm -rf -- ${harness.map(shellWord).join(" ")}`;
+  if (!setup) return { setup: removal };
+  const paths = [...harness, ...copies].map(shellWord).join(" ");
+  const steps = [
+    `git rm -rq --cached --ignore-unmatch -- ${paths}`,
+    "git commit -q --amend --allow-empty --no-edit",
+    `printf '/%s\\n' ${paths} >> .git/info/exclude`,
+    `(\n${setup}\n)`,
+    removal,
+  ];
+  return { setup: steps.join(" &&\n"), keepGitState: true };
 }
 
 function oracleOf({ verify, oracle }: Source, oracles: string): { checks: CheckSpec[]; files: NewFile[] } {

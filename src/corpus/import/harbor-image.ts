@@ -2,7 +2,7 @@ import { statSync } from "node:fs";
 import { basename, join, posix } from "node:path";
 import { globSync } from "tinyglobby";
 import type { Environment } from "../../domain/environment.ts";
-import { isInside } from "../../domain/paths.ts";
+import { isInside, WORKSPACE } from "../../domain/paths.ts";
 import type { NewFile } from "../write.ts";
 import { readProse } from "./front-matter.ts";
 import { copyIfThere, copyOf, exists, pathIn } from "./importer.ts";
@@ -28,6 +28,8 @@ const COPIES_SKILLS = /^COPY +(--\S+ +)*(\.\/)?skills\b.*[^\\\n]$\n?/gim;
 const STOCK_IMAGE = /^FROM (ubuntu|debian|alpine|python|node)(:\S+)?$/i;
 const NEEDS_NO_BUILD = /^(WORKDIR|COPY(?! --from)|CMD|LABEL|RUN mkdir [^&;|]*$)/i;
 const USUAL_FOLDERS = /(?<![\w./])\/(?:app|root|data|outputs?|home\/\w+)(?=\/)/g;
+const ABSOLUTE_PATH = /(?<![\w./:~})*])\/[\w-]+(?:\/[\w.-]+)*/g;
+const TOP_FOLDERS = "app data etc home mnt opt output outputs root srv tmp usr var".split(" ");
 
 /** A Harbor task's start state. Only the workspace passes from the agent to the checks, so the work moves there. */
 export async function startOf(folder: string, wanted: Wanted): Promise<Start> {
@@ -48,7 +50,7 @@ export async function startOf(folder: string, wanted: Wanted): Promise<Start> {
     ...(inContainer || workdir === "/workspace"
       ? []
       : [`${workdir} became /workspace, in the prompt and the scripts.`]),
-    ...(named.some((path) => !isInside(workdir, path))
+    ...(namesOutside(wanted.prompt, workdir, text)
       ? [`The prompt names a folder outside ${workdir}. Checks see nothing written there.`]
       : []),
     ...(globSync("environment/*compose.{yaml,yml}", { cwd: folder }).length > 0
@@ -68,6 +70,14 @@ export async function startOf(folder: string, wanted: Wanted): Promise<Start> {
   const content = `${recipe.trimEnd()}\n${copies.workdir === workdir ? "" : `WORKDIR ${workdir}\n`}`;
   const files = [...copyIfThere(folder, "environment", "environment"), { path: DOCKERFILE, content }];
   return { workdir, inContainer, environment: { dockerfile: DOCKERFILE }, files, lost };
+}
+
+/** A path in a prompt is a place on disk, and no URL, if it starts with a usual folder or one that the image names. */
+function namesOutside(prompt: string, workdir: string, dockerfile: string): boolean {
+  const topOf = (path: string) => path.split("/")[1] ?? "";
+  const tops = new Set([...TOP_FOLDERS, ...(dockerfile.match(ABSOLUTE_PATH) ?? []).map(topOf)]);
+  const paths = relocator(workdir)(prompt).match(ABSOLUTE_PATH) ?? [];
+  return paths.some((path) => tops.has(topOf(path)) && !isInside(WORKSPACE, path));
 }
 
 interface Copy {

@@ -51,6 +51,7 @@ const INSTALLS = /\b(apt(-get)?|pip3?|npm|uv|uvx|curl|wget)\b.*\b(install|add|--
 export const harbor: Importer = {
   names: ["task.toml", "task.md"],
   ownsFolder: true,
+  answers: ["instruction.md", "tests", "verifier", "solution", "oracle"],
   recognises: (file) =>
     basename(file) === "task.toml" ||
     (basename(file) === "task.md" &&

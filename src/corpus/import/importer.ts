@@ -15,6 +15,8 @@ export interface Importer {
   recognises(file: string, text: string): boolean;
   /** Whether each file stands for its whole folder, so that nothing below it is another task. */
   ownsFolder: boolean;
+  /** The files and folders beside each file that give its answers away too. */
+  answers?: string[];
   read(file: string, context: ImportContext): Promise<Entry[]>;
 }
 
@@ -88,13 +90,3 @@ export function leftOut(schema: z.ZodObject, value: object, prefix = ""): string
 }
 
 export const tagsOf = (...tags: (string | undefined)[]): string[] => [...new Set(tags.flatMap((tag) => tag || []))];
-
-/** Python's spellings of named groups and of the ends of the text. */
-export const fromPythonRegex = (pattern: string): string =>
-  pattern.replace(/\(\?P<|\\./g, (token) => PYTHON_TOKENS.get(token) ?? token);
-
-const PYTHON_TOKENS = new Map([
-  ["(?P<", "(?<"],
-  ["\\A", "(?<![^])"],
-  ["\\Z", "(?![^])"],
-]);

@@ -20,7 +20,7 @@ export async function placeTask(
   { corpus, scratchDir, force }: { corpus: string; scratchDir: string; force: boolean },
 ): Promise<Placement> {
   parseInput(folderIdSchema, id, `the id "${id}"`);
-  const fresh = { id, task, files: withoutLinksOut(files) };
+  const fresh = { id, task, files: withoutLinksOut(files), inert: true };
   const folder = join(corpus, id);
   const owner = parentsOf(id).find((parent) => exists(join(corpus, parent, TASK_FILE)));
   if (owner) throw cannotImport(`"${id}" would lie inside the task "${owner}".`);

@@ -1,102 +1,196 @@
-import { basename, dirname, join, posix } from "node:path";
+import { basename, dirname, extname, join, posix, relative, resolve } from "node:path";
 import { z } from "zod";
+import type { CheckSpec } from "../../domain/check.ts";
 import { digestOf } from "../../domain/digest.ts";
-import { type Locate, parseInput } from "../../domain/parse.ts";
+import type { Locate } from "../../domain/parse.ts";
+import { isInside, WORKSPACE } from "../../domain/paths.ts";
 import { parseJson, readText } from "../../store/documents.ts";
+import { parseYaml } from "../../store/yaml.ts";
 import { cannotImport, copyOf, exists, type Importer, idSchema, leftOut, type Mapped } from "./importer.ts";
+import { literalRegex, wholeTextRegex } from "./regex.ts";
+import { loadCheck, type Skill, skillTestedBy } from "./skill.ts";
 import { entriesOf } from "./task-list.ts";
 
-const statement = z.union(
+const text = z.string().nullish();
+const statementSchema = z.union(
   [
-    z.string(),
-    z.object({ text: z.string() }).transform(({ text }) => text),
-    z.object({ description: z.string() }).transform(({ description }) => description),
+    z.string().transform((text) => ({ text })),
+    z.object({ text, description: text, type: text, phrase: text, value: text, pattern: text }),
   ],
   "expected a statement for a model to judge",
 );
-const statements = z.array(statement).nullish();
+type Statement = Partial<Record<"text" | "description" | "type" | "phrase" | "value" | "pattern", string | null>>;
+const listOf = <Item extends z.ZodType>(item: Item) =>
+  z.preprocess((value) => (typeof value === "string" ? [value] : (value ?? [])), z.array(item));
 
-const evalSchema = z.looseObject({
-  id: idSchema,
-  prompt: z.string(),
-  expected_output: z.string().nullish(),
-  files: z.array(z.string()).nullish(),
-  expectations: statements,
-  assertions: statements,
+/** skill-creator's keys, with those that BenchFlow and NVIDIA's SkillEvaluator keep under the same file name. */
+const caseSchema = z.looseObject({
+  id: idSchema.nullish(),
+  name: text,
+  description: text,
+  trap: text,
+  prompt: text,
+  question: text,
+  task: text,
+  query: text,
+  expected_output: text,
+  ground_truth: text,
+  expectations: listOf(statementSchema),
+  assertions: listOf(statementSchema),
+  expected_behavior: listOf(statementSchema),
+  must_not: listOf(z.string()),
+  files: listOf(z.string()).optional(),
+  should_trigger: z.boolean().nullish(),
+  expected_skill: text,
+  acceptable_skills: listOf(z.string()),
+  expected_script: text,
 });
+type Case = z.infer<typeof caseSchema>;
 
-// BenchFlow keeps this shape under the same file name.
-const caseSchema = z
-  .looseObject({
-    id: idSchema,
-    question: z.string(),
-    ground_truth: z.string().nullish(),
-    expected_behavior: statements,
-  })
-  .transform(({ question, ground_truth, expected_behavior, ...rest }) => ({
-    ...rest,
-    prompt: question,
-    expected_output: ground_truth,
-    expectations: expected_behavior,
-  }));
+const list = z.array(z.unknown()).optional().catch(undefined);
+const name = z.string().optional().catch(undefined);
+const fileSchema = z.object({ skill_name: name, skill: name, evals: list, cases: list, queries: list, expects: list });
 
-const triggerSchema = z.object({ query: z.string(), should_trigger: z.boolean() });
-
-const list = z.array(z.unknown());
-const fileSchema = z.object({ skill_name: z.string().optional(), evals: list.optional(), cases: list.optional() });
+const ALWAYS = /^evals\.(jsonl?|ya?ml)$/;
 
 export const skillCreator: Importer = {
-  names: ["evals.json", "*{trigger,eval_set,eval-set}*.json"],
+  names: ["evals.{json,jsonl,yaml,yml}", "*{eval,trigger}*.json", "evals/*.json", "eval/*.json"],
   ownsFolder: false,
   recognises: (file, text) =>
-    file.endsWith(".json") && /"(evals|cases)"\s*:\s*\[|^\s*\[[\s\S]*"should_trigger"/.test(text),
+    ALWAYS.test(basename(file)) ||
+    (file.endsWith(".json") &&
+      (/"(evals|cases|expects)"\s*:\s*\[|"(should_trigger|expected_skill|expected_behavior|assertions)"\s*:/.test(
+        text,
+      ) ||
+        (basename(dirname(file)) === "evals" && /"(prompt|question|task|query|input)"\s*:/.test(text)))),
 
-  async read(file) {
-    const value = parseJson(await readText(file), file);
-    const root = basename(dirname(file)) === "evals" ? dirname(dirname(file)) : dirname(file);
+  async read(file, { repo }) {
+    const value = parse(await readText(file), file);
+    const top = fileSchema.safeParse(value).data ?? {};
+    const skill = await skillTestedBy(file, repo, top.skill_name ?? top.skill);
     const locate: Locate = ([index]) => `${file}, entry ${Number(index) + 1}`;
-    if (Array.isArray(value))
-      return entriesOf(value, { schema: triggerSchema, locate }, (one) => mapTrigger(one, root));
-    const { skill_name: skill = basename(root), evals, cases } = parseInput(fileSchema, value, file);
-    if (!evals && !cases) throw cannotImport(`${file}: evals: is missing`);
-    const schema = evals ? evalSchema : caseSchema;
-    return entriesOf(evals ?? cases ?? [], { schema, locate }, (one) => mapEval(one, skill, root));
+    if (top.expects) {
+      const map = () => Promise.reject(cannotImport("It is a step of a session with a deployed service (`expects`)."));
+      return top.expects.map((_, index) => ({ where: locate([index]), map }));
+    }
+    // A file may hold one case, with no list around it.
+    const cases = Array.isArray(value) ? value : (top.evals ?? top.cases ?? top.queries ?? [value]);
+    return entriesOf(cases, { schema: caseSchema, locate }, (one) => mapCase(one, skill, dirname(file)));
   },
 };
 
-function mapEval(source: z.infer<typeof evalSchema>, skill: string, root: string): Mapped {
-  const { expected_output: expected } = source;
-  const criteria = [...(source.expectations ?? []), ...(source.assertions ?? [])];
-  if (criteria.length === 0 && !expected)
-    throw cannotImport("It has no expectations and no expected_output to judge by.");
-  const inputs = (source.files ?? []).map((path) => posix.normalize(path).replace(/\/$/, ""));
-  const rubric =
-    criteria.length > 0
-      ? { rubric: criteria, reference: expected || undefined }
-      : { rubric: `The result is as described: ${expected}` };
+function parse(text: string, file: string): unknown {
+  if (/\.ya?ml$/.test(file)) return parseYaml(text, file).value;
+  if (extname(file) !== ".jsonl") return parseJson(text, file);
+  return text
+    .split(/\r\n?|\n/)
+    .flatMap((line, index) => (line.trim() ? [parseJson(line, `${file}:${index + 1}`)] : []));
+}
+
+function mapCase(source: Case, skill: Skill, folder: string): Mapped {
+  const prompt = source.prompt ?? source.question ?? source.task ?? source.query;
+  if (!prompt) throw cannotImport("It has no `prompt`, `question`, `task` or `query`.");
+  const outcome = outcomeChecks(source);
+  const { needed, check: routing } = routingOf(source, skill);
+  const isTrigger = outcome.length === 0;
+  if (isTrigger && !routing) throw cannotImport("It has no expectations and no expected_output to judge by.");
+  // Loading the skill is one criterion among the others. Leaving it alone is no work, and earns nothing.
+  const guard = !isTrigger && !needed && { disqualifying: true };
+  const checks = [...outcome, ...(routing ? [{ ...routing, ...guard }] : [])];
+  const inputs = inputsOf(source, prompt, { root: skill.folder, folder });
+  const unnamed = inputs.some(({ to }) => !prompt.includes(to));
   return {
-    id: `${skill}/${source.id}`,
+    id: `${skill.stated}/${source.id ?? source.name ?? `${isTrigger ? "trigger-" : ""}${digestOf(prompt).slice(0, 8)}`}`,
     task: {
-      prompt: source.prompt + (inputs.length > 0 ? `\n\nInput files: ${inputs.join(", ")}` : ""),
-      skill,
-      checks: [{ ...rubric, show: ["answer", "diff", "steps"] }],
+      prompt: prompt + (unnamed ? `\n\nInput files: ${inputs.map(({ to }) => to).join(", ")}` : ""),
+      notes: [source.description, source.trap].filter(Boolean).join("\n") || undefined,
+      tags: isTrigger ? ["trigger"] : undefined,
+      skill: needed,
+      checks: checks.length === 1 ? checks.map(({ weight: _weight, ...check }) => check) : checks,
     },
-    files: inputs.flatMap((path) => copyOf(root, path, `workspace/${path}`)),
+    files: inputs.flatMap(({ from, to }) => copyOf(skill.folder, from, `workspace/${to}`)),
     lost: [
-      "The judge reads text only, and cannot open a binary file that the agent makes.",
-      ...leftOut(evalSchema, source),
+      ...(checks.some((check) => "rubric" in check)
+        ? ["The judge reads text only, and is not shown which skills loaded, or a binary file that the agent makes."]
+        : []),
+      ...(exists(join(folder, "environment")) ? ["evals/environment/ is left out: set `environment` yourself."] : []),
+      ...leftOut(caseSchema, source),
     ],
   };
 }
 
-function mapTrigger({ query, should_trigger: loads }: z.infer<typeof triggerSchema>, root: string): Mapped {
-  if (!exists(join(root, "SKILL.md"))) {
-    throw cannotImport("A trigger set names no skill. Put it beside the skill's SKILL.md, or in its evals/.");
+/** Each statement counts once, whether a judge or a pattern rules on it. */
+function outcomeChecks(source: Case): CheckSpec[] {
+  const expected = source.expected_output ?? source.ground_truth;
+  const statements = [...source.expectations, ...source.assertions, ...source.expected_behavior].map(meaningOf);
+  const criteria = [
+    ...statements.filter((statement) => typeof statement === "string"),
+    ...source.must_not.map((deed) => `The agent does not do this: ${deed}`),
+  ];
+  const exact = statements.filter((statement) => typeof statement !== "string");
+  const script = source.expected_script && { step: { run: literalRegex(posix.basename(source.expected_script)) } };
+  const rubric =
+    criteria.length > 0
+      ? { rubric: criteria, reference: expected || undefined, weight: criteria.length }
+      : expected &&
+        exact.every(({ disqualifying }) => disqualifying) && { rubric: `The result is as described: ${expected}` };
+  const judged: CheckSpec[] = rubric ? [{ ...rubric, show: ["answer", "diff", "steps"] }] : [];
+  return [...judged, ...exact, ...(script ? [script] : [])];
+}
+
+function meaningOf({ text, description, type, phrase, value, pattern }: Statement): string | CheckSpec {
+  const name = text ?? description ?? undefined;
+  const [searches, not] = /^(not_)?(?:contains|matches|regex)(?:_phrase|_pattern)?$/.exec(type ?? "") ?? [];
+  const given = phrase ?? value;
+  const regex = pattern ?? (given && (/pattern|matches|regex/.test(type ?? "") ? given : literalRegex(given)));
+  if (searches && regex) {
+    return not
+      ? { name, notMatches: wholeTextRegex(regex), disqualifying: true }
+      : { name, matches: wholeTextRegex(regex) };
   }
-  const skill = basename(root);
-  return {
-    id: `${skill}/trigger-${digestOf(query).slice(0, 8)}`,
-    task: { prompt: query, tags: ["trigger"], skill: loads ? skill : undefined, checks: [{ skill, loads }] },
-    lost: [],
-  };
+  // The text of such an assertion may be what to look for, or what to avoid, and no statement at all.
+  if (searches || !name)
+    throw cannotImport(`An assertion${type ? ` of type "${type}"` : ""} does not say what to check.`);
+  return name;
+}
+
+/** `should_trigger` has the last word. Without it, `expected_skill: null` marks a request that is not the skill's. */
+function routingOf(source: Case, skill: Skill): { needed?: string; check?: CheckSpec } {
+  const { should_trigger: triggers, expected_skill: expected, acceptable_skills: others } = source;
+  if (typeof triggers !== "boolean" && expected === undefined) return { needed: skill.name };
+  if (expected && triggers !== false && !skill.names.includes(expected)) {
+    return { needed: expected, check: loadCheck([expected, ...others], true) };
+  }
+  if (skill.names.length === 0) {
+    throw cannotImport("The file names no skill. Put it beside the skill's SKILL.md, or in its evals/.");
+  }
+  return (triggers ?? Boolean(expected))
+    ? { needed: skill.name, check: loadCheck([...skill.names, ...others], true) }
+    : { check: loadCheck(skill.names, false) };
+}
+
+/** A case's files, each where its prompt looks for it. `from` is relative to the skill. */
+function inputsOf(source: Case, prompt: string, { root, folder }: { root: string; folder: string }) {
+  const shared = join(folder, "files");
+  const found = (path: string): string =>
+    [resolve(root, path), resolve(folder, path), resolve(shared, path)].find(exists) ?? resolve(root, path);
+  const inInput = (from: string) => posix.join("input", relative(isInside(shared, from) ? shared : folder, from));
+  const usesInput = prompt.includes(`${WORKSPACE}/input`);
+  const place = (from: string, to: string) => ({
+    from: relative(root, from),
+    to: posix.normalize(to).replace(/\/$/, ""),
+  });
+  if (source.files) {
+    return source.files.map((path) => {
+      const from = found(path);
+      return place(from, usesInput ? inInput(from) : path.startsWith("../") ? relative(root, from) : path);
+    });
+  }
+  if (!exists(shared)) return [];
+  const named = [...prompt.matchAll(/(?<![\w./-])(?:[\w.-]+\/)*evals\/files\/([\w./-]*\w|)/g)]
+    .filter(([, inner = ""]) => exists(join(shared, inner)))
+    .map(([path, inner = ""]) => place(join(shared, inner), path));
+  // SkillEvaluator gives a case that lists no files all of evals/files/.
+  const getsAll = usesInput || (named.length === 0 && source.expected_skill !== undefined);
+  return getsAll ? [...named, place(shared, "input")] : named;
 }
