@@ -1,18 +1,18 @@
 import { mkdir, stat } from "node:fs/promises";
-import { relative } from "node:path";
 import { isCorpusFile } from "../corpus/corpus-file.ts";
 import { readTasks } from "../corpus/load.ts";
 import { minedTasks, retireOldest } from "../corpus/mine/chronology.ts";
 import { openHistory } from "../corpus/mine/history.ts";
+import { RULE_TAG } from "../corpus/mine/rules/proposed.ts";
 import { LEAST_HELD_OUT } from "../corpus/select.ts";
 import { ifMissing, UserError } from "../domain/errors.ts";
 import type { Host } from "../domain/host.ts";
-import { isInside } from "../domain/paths.ts";
 import type { Project } from "../domain/project.ts";
 import type { Split } from "../domain/task.ts";
+import { clip } from "../domain/words.ts";
 import { type Release, tryLock } from "../store/lock.ts";
 import { type RehearserOptions, withRehearser } from "./check/rehearser.ts";
-import { type Harvest, type HarvestOptions, harvest } from "./mine/harvest.ts";
+import { type Harvest, type HarvestOptions, harvest, MOST_UNRUNNABLE } from "./mine/harvest.ts";
 import { type Writer, withWriter } from "./mine/writer.ts";
 
 export interface MineOptions extends HarvestOptions, RehearserOptions {
@@ -30,6 +30,9 @@ export interface MineResult {
   retired: string[];
   dropped: Harvest["dropped"];
   splits: Record<Split, number>;
+  /** The house rules that mining found, each with the number of tasks that it holds for. */
+  rules: { name: string; tasks: number }[];
+  stopped?: NonNullable<Harvest["stopped"]>["cause"];
   seconds: number;
   notes: string[];
 }
@@ -50,6 +53,7 @@ export async function mine(project: Project, host: Host, options: MineOptions): 
     const retired = await retireOldest(minedTasks(await readTasks(project), mainLine));
     const tasks = await readTasks(project);
     const count = (split: Split): number => tasks.filter((task) => task.split === split).length;
+    const tags = tasks.flatMap((task) => task.tags.filter((tag) => tag.startsWith(RULE_TAG)));
     return {
       corpus: project.config.corpus,
       examined: found.added.size + found.dropped.length,
@@ -59,19 +63,33 @@ export async function mine(project: Project, host: Host, options: MineOptions): 
       retired: retired.map(({ id }) => id).filter((id) => !found.added.has(id)),
       dropped: found.dropped,
       splits: { train: count("train"), holdout: count("holdout"), sealed: count("sealed") },
+      rules: [...new Set(tags)].map((tag) => ({
+        name: tag.slice(RULE_TAG.length),
+        tasks: tags.filter((each) => each === tag).length,
+      })),
+      ...(found.stopped && { stopped: found.stopped.cause }),
       seconds: (performance.now() - start) / 1000,
       notes: [
         ...((await history.isShallow())
           ? ["This clone is shallow: `git fetch --unshallow` brings older commits."]
           : []),
-        ...(count("holdout") < LEAST_HELD_OUT ? [TOO_FEW] : []),
-        ...(found.stopped ? [found.stopped] : []),
-        ...ownTestsNote(project, found.runners),
+        ...(count("holdout") < LEAST_HELD_OUT && !found.stopped ? [TOO_FEW] : []),
+        ...(found.stopped ? [describeStop(found.stopped)] : []),
       ],
     };
   } finally {
     await release();
   }
+}
+
+function describeStop({ cause, detail = "" }: NonNullable<Harvest["stopped"]>): string {
+  if (cause === "budget") return "The budget is spent, so mining stopped early.";
+  if (cause === "interrupt") return "Mining was interrupted. These tasks can be used, and the same command goes on.";
+  return [
+    `Mining stopped, since no test could pass on ${MOST_UNRUNNABLE} commits in a row. The first of them said:`,
+    clip(detail, 1500).replace(/^/gm, "  "),
+    "Fix that cause, or give the install with --setup or the test command with --command. Then mine again.",
+  ].join("\n");
 }
 
 async function lockCorpus(corpus: string): Promise<Release> {
@@ -87,24 +105,4 @@ async function lockCorpus(corpus: string): Promise<Release> {
     message: `Another process is mining into ${corpus}.`,
     hint: "Wait until it ends.",
   });
-}
-
-/** These runners look for tests in every folder. pytest and go pass over those that start with a dot. */
-function ownTestsNote({ config: { repo, corpus } }: Project, runners: Set<string>): string[] {
-  if (!isInside(repo, corpus)) return [];
-  const folder = relative(repo, corpus);
-  const settings = {
-    vitest: `add \`test: { exclude: ["**/node_modules/**", "${folder}/**"] }\` to its config`,
-    jest: `add \`modulePathIgnorePatterns: ["<rootDir>/${folder}/"]\` to its config`,
-    "node:test": "name your test folder or files after `node --test`",
-    ...(!/(^|\/)\./.test(folder) && {
-      pytest: `add \`--ignore=${folder}\` to its \`addopts\``,
-      "go test": `put an empty go.mod in ${folder}`,
-    }),
-  };
-  return Object.entries(settings)
-    .filter(([runner]) => runners.has(runner))
-    .map(
-      ([runner, setting]) => `Your own ${runner} runs may now find the hidden tests. To exclude ${folder}, ${setting}.`,
-    );
 }

@@ -2,7 +2,7 @@ import { join, resolve } from "node:path";
 import type { CheckSpec } from "../domain/check.ts";
 import { digestOf } from "../domain/digest.ts";
 import { type Environment, parseTool, withHostPaths } from "../domain/environment.ts";
-import { rulesFor } from "../domain/house-rule.ts";
+import { rulesFor } from "../domain/house-rules.ts";
 import type { Project } from "../domain/project.ts";
 import type { Source, Task } from "../domain/task.ts";
 import { ownPaths } from "../store/layout.ts";

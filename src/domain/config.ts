@@ -3,7 +3,7 @@ import { agentSchema } from "./agent.ts";
 import { armsSchema, benchSettingsSchema } from "./bench-settings.ts";
 import { budgetSchema, capsSchema } from "./budget.ts";
 import { environmentSchema } from "./environment.ts";
-import { houseRuleSchema } from "./house-rule.ts";
+import { houseRuleSchema } from "./house-rules.ts";
 import { modelSchema, priceSchema } from "./model.ts";
 import { innerPathSchema } from "./paths.ts";
 import { policySchema } from "./policy.ts";

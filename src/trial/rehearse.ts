@@ -4,7 +4,7 @@ import { grade } from "../checks/grade.ts";
 import { type Digest, digestOf } from "../domain/digest.ts";
 import type { Host } from "../domain/host.ts";
 import type { Targets } from "../domain/targets.ts";
-import type { PinnedTask } from "../domain/task.ts";
+import type { PinnedFile, PinnedTask } from "../domain/task.ts";
 import { type Change, FaultError } from "../domain/trial.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { openAttempt } from "./attempt.ts";
@@ -23,6 +23,7 @@ export interface RehearsalRequest {
   /** With the project's own, a rehearsal shares cached start states with trials. */
   targetGlobs?: string[];
   targets?: Targets;
+  skillFiles?: PinnedFile[];
   /** Without one, the start state is left untouched. */
   solution?: Solution;
 }
@@ -55,7 +56,7 @@ export function openRehearsal({ host, sandbox, slots }: { host: Host; sandbox: S
 
   const inspect: Rehearsal["inspect"] = (request, signal, use) =>
     limit(async () => {
-      const { task, conceal, targetGlobs = [], targets = {}, solution } = request;
+      const { task, conceal, targetGlobs = [], targets = {}, skillFiles, solution } = request;
       let started = false;
       const perform = async (workspace: Workspace) => {
         started = true;
@@ -65,9 +66,11 @@ export function openRehearsal({ host, sandbox, slots }: { host: Host; sandbox: S
         return use(await openAttempt({ host, sandbox }, workspace, await capture(workspace, task.outputs), facts));
       };
       signal.throwIfAborted();
-      return workspaces.withStart({ task, conceal, targetGlobs }, { targets }, signal, perform).catch((error) => {
-        throw started || signal.aborted ? error : asFault(error);
-      });
+      return workspaces
+        .withStart({ task, conceal, targetGlobs }, { targets, skillFiles }, signal, perform)
+        .catch((error) => {
+          throw started || signal.aborted ? error : asFault(error);
+        });
     });
 
   return {

@@ -39,7 +39,10 @@ function mineCommand(corpus: Command): void {
         const { describeMining } = await import("../../commands/mine/describe.ts");
         const project = await open();
         const result = await mine(project, await host(project), { ...options, signal, say });
-        return { result, text: describeMining(result) };
+        // Old commits that no longer install end a good run too.
+        const isBroken = result.stopped === "environment" && result.added.length === 0;
+        const exitCode = isBroken || result.stopped === "interrupt" ? EXIT.couldNotRun : EXIT.done;
+        return { result, text: describeMining(result), exitCode };
       }),
     );
 }

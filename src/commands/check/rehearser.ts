@@ -3,11 +3,14 @@ import type { Attempt } from "../../checks/attempt.ts";
 import { filePinner } from "../../corpus/files.ts";
 import type { Host } from "../../domain/host.ts";
 import type { Project } from "../../domain/project.ts";
+import type { Targets } from "../../domain/targets.ts";
 import type { PinnedTask, Task } from "../../domain/task.ts";
+import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { readIncumbent } from "../../store/incumbent.ts";
 import { concealedPaths } from "../../store/layout.ts";
 import { openRehearsal, type StartFile } from "../../trial/rehearse.ts";
 import { openSite } from "../../trial/site.ts";
+import { skillFilesOf } from "../../trial/skill-files.ts";
 
 export interface RehearserOptions {
   workers?: number;
@@ -18,6 +21,8 @@ export interface RehearserOptions {
 export interface Rehearser {
   project: Project;
   host: Host;
+  sandbox: Sandbox;
+  targets: Targets;
   workers: number;
   /** Hands `use` a workspace that is untouched, or holds the solution of `solved`. */
   inspect<T>(
@@ -40,11 +45,14 @@ export async function withRehearser<T>(
   const workers = options.workers ?? Math.min(project.config.workers, availableParallelism());
   // Checks may read or run a target, and every trial has the targets laid in.
   const { targets } = await readIncumbent(project);
+  const skillFiles = await skillFilesOf(project, host, targets);
   const rehearsal = openRehearsal({ host, sandbox, slots: workers });
-  const place = { conceal: concealedPaths(project), targetGlobs: project.config.targets, targets };
+  const place = { conceal: concealedPaths(project), targetGlobs: project.config.targets, targets, skillFiles };
   return work({
     project,
     host,
+    sandbox,
+    targets,
     workers,
     async inspect(task, solved, signal, use) {
       const solution = solved?.solution && {

@@ -7,6 +7,7 @@ import { checkTasks } from "./corpus.ts";
 import { checkLive } from "./live.ts";
 import { checkNoSkillArm } from "./no-skill.ts";
 import { needs, type Patient } from "./patient.ts";
+import { checkTools } from "./tools.ts";
 
 /** In the order in which they are made and shown. One that throws has failed. */
 export const CHECKS = {
@@ -30,6 +31,7 @@ export const CHECKS = {
     return checkReach(await needs(tree(), "targets that can be read"), run.exposure);
   },
   "no-skill": checkNoSkillArm,
+  tools: checkTools,
   corpus: checkTasks,
   live: checkLive,
 } satisfies Record<string, (patient: Patient) => Promise<Checkup>>;

@@ -11,6 +11,7 @@ export function describeMining({
   retired,
   dropped,
   splits,
+  rules,
   seconds,
   notes,
 }: MineResult): string {
@@ -25,12 +26,17 @@ export function describeMining({
     ...(byReason.length > 0 ? ["Dropped, since the commit:", ...byReason] : []),
     ...(retired.length > 0 ? [`${plural(retired.length, "older task")} retired from held-out to train.`] : []),
     `${corpus} holds ${splits.train} train and ${splits.holdout} held-out tasks.`,
+    ...(rules.length > 0
+      ? [
+          `House rules, under \`checks:\` in evolve.yaml: ${rules.map(({ name, tasks }) => `${name} (${plural(tasks, "task")})`).join(", ")}.`,
+        ]
+      : []),
     ...notes,
   ].join("\n");
 }
 
 /** The line of a command's output that is likeliest to name the cause. */
-function gist(detail: string): string {
+export function gist(detail: string): string {
   const lines = detail
     .split("\n")
     .map((line) => line.trim())

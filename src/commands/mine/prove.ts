@@ -1,23 +1,26 @@
-import { mkdtemp, rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
+import { withDir } from "tmp-promise";
+import { INERT } from "../../corpus/files.ts";
 import { readTaskFolder } from "../../corpus/load.ts";
 import { type Draft, taskOf } from "../../corpus/mine/draft.ts";
 import { Dropped } from "../../corpus/mine/dropped.ts";
-import { asker } from "../../corpus/mine/environments/toolchain.ts";
-import { environmentsFor } from "../../corpus/mine/environments.ts";
-import type { Fix } from "../../corpus/mine/fix.ts";
-import { planTestRun, type TestRun } from "../../corpus/mine/runners.ts";
+import { candidatesFor } from "../../corpus/mine/environments/candidates.ts";
+import type { Candidate } from "../../corpus/mine/environments/place.ts";
+import { DOCUMENTATION, type Fix } from "../../corpus/mine/fix.ts";
+import type { TestReader } from "../../corpus/mine/prompt/requirements.ts";
+import { planTestRuns, type TestRun } from "../../corpus/mine/runners.ts";
 import { pinTasks } from "../../corpus/pin.ts";
 import { writeTask } from "../../corpus/write.ts";
+import type { CheckSpec } from "../../domain/check.ts";
 import { digestOfJson } from "../../domain/digest.ts";
-import type { Environment } from "../../domain/environment.ts";
+import { type Environment, parseTool } from "../../domain/environment.ts";
 import { pathMatcher } from "../../domain/targets.ts";
-import type { PinnedTask } from "../../domain/task.ts";
+import type { PinnedTask, Task } from "../../domain/task.ts";
 import { FaultError } from "../../domain/trial.ts";
 import { shellWord } from "../../domain/words.ts";
 import { SolutionFailed } from "../../trial/rehearse.ts";
 import type { Rehearser } from "../check/rehearser.ts";
-import { NothingPassed, type Stage, validate } from "./validate.ts";
+import { NothingPassed, type Stage, type Validated, validate } from "./validate.ts";
 
 export interface ProofOptions {
   /** Runs the tests, in place of the runner that is detected. `{files}` stands for the changed tests. */
@@ -28,77 +31,118 @@ export interface ProofOptions {
   timeout: number;
 }
 
-export type Proof = Pick<Draft, "fix" | "run" | "environment" | "check">;
+export type Proof = Pick<Draft, "fix" | "reporter" | "environment"> & Validated;
 
-/** Gives a function that finds an environment and a check under which a fix is a sound task, or throws `Dropped`. */
-export function prover(rehearser: Rehearser, options: ProofOptions) {
+/** What every task gets, where it can. */
+export interface Extras {
+  rules: CheckSpec[];
+  /** The toolchain that the instructions name. */
+  tools: string[];
+}
+
+const isDocumentation = pathMatcher([DOCUMENTATION, "README*"]);
+
+/** Gives a function that finds an environment and checks under which a fix is a sound task, or throws `Dropped`. */
+export function prover(rehearser: Rehearser, options: ProofOptions, { rules, tools }: Extras) {
   const { project, host } = rehearser;
-  const ask = asker(host);
   const failedSetups = new Map<string, Dropped>();
+  const proven = new Set<string>();
 
-  async function candidates({ start }: Fix, { language, folder }: TestRun): Promise<Environment[]> {
-    const derived = await environmentsFor(language, { tree: start, folder, repo: project.config.repo, ask });
+  async function candidates({ start }: Fix, runs: TestRun[]): Promise<Candidate[]> {
+    const folders = [...new Set(runs.map(({ folder }) => folder))];
+    const derived = await candidatesFor(runs[0]?.language, { tree: start, folders, repo: project.config.repo });
     const { setup, image, dockerfile, mounts } = project.config.environment;
-    const [{ path, env, mounts: toolchain } = {}] = derived;
-    const bare = { ...(path && { path }), ...(env && language === "python" && { env }) };
-    if (options.setup) return [{ ...bare, ...(toolchain && { mounts: toolchain }), setup: options.setup }];
-    if (setup || image || dockerfile) return [bare];
-    return mounts ? [bare, ...derived] : derived;
+    const { path, env: { PYTHONPATH } = {}, toolchain } = derived[0]?.environment ?? {};
+    const bare = { ...(path && { path }), ...(PYTHONPATH && { env: { PYTHONPATH, PYTHONDONTWRITEBYTECODE: "1" } }) };
+    if (image || dockerfile) return [{ environment: { ...bare, ...(options.setup && { setup: options.setup }) } }];
+    const own = { environment: { ...bare, toolchain, ...(options.setup && { setup: options.setup }) } };
+    const all = options.setup || setup ? [own] : mounts ? [own, ...derived] : derived;
+    return all.map((candidate) => ({ ...candidate, environment: withTools(candidate.environment, tools) }));
   }
 
-  async function proveIn(environment: Environment, fix: Fix, run: TestRun, signal: AbortSignal): Promise<Proof> {
-    const corpus = await mkdtemp(join(host.scratchDir, "mined-"));
-    try {
-      const draft = { fix, run, environment, check: { run: run.command }, prompt: "A draft." };
-      const task = readTaskFolder(
-        dirname(await writeTask(corpus, taskOf(draft, { ...project.config, corpus }))),
-        project,
+  function proveIn(
+    { environment, build }: Candidate,
+    fix: Fix,
+    planned: TestRun[],
+    reader: TestReader,
+    signal: AbortSignal,
+  ) {
+    const testRuns = planned.map((run) =>
+      build ? { ...run, command: (files: string[]) => `(${build}) && ${run.command(files)}` } : run,
+    );
+    const draft = { fix, environment, reporter: planned.find((run) => run.reporter)?.reporter };
+    const prove = async (corpus: string): Promise<Proof> => {
+      const written = taskOf(
+        { ...draft, checks: [{ run: "true" }], prompt: "A draft." },
+        { ...project.config, corpus },
       );
+      const task = readTaskFolder(dirname(await writeTask(corpus, written)), project);
       const [pinned] = (await pinTasks([task], host)) as [PinnedTask];
-      const stage: Stage = (state, check, use) =>
-        rehearser.inspect({ ...pinned, checks: [check] }, state === "after" ? task : undefined, signal, use);
-      return { fix, run, environment, check: await validate(stage, { ...options, command: run.command, signal }) };
-    } finally {
-      await rm(corpus, { recursive: true, force: true });
-    }
+      const solved = { before: undefined, code: withoutDocumentation(task, fix), after: task };
+      const stage: Stage = (state, checks, use) => rehearser.inspect({ ...pinned, checks }, solved[state], signal, use);
+      return { ...draft, ...(await validate(stage, { ...options, testRuns, reader, rules, signal })) };
+    };
+    return withDir(({ path }) => prove(path), { tmpdir: host.scratchDir, unsafeCleanup: true });
   }
 
-  return async (fix: Fix, signal: AbortSignal): Promise<Proof> => {
-    const run = await testRunOf(fix, options.command);
+  return async (fix: Fix, reader: TestReader, signal: AbortSignal): Promise<Proof> => {
+    const runs = await testRunsOf(fix, options.command);
+    const all = await candidates(fix, runs);
+    const keyOf = ({ environment, build }: Candidate) => `${setupKey(environment, fix)} ${build}`;
+    // Where tests have passed on this very install, a commit whose tests do not is at fault itself.
+    const known = all.find((candidate) => proven.has(keyOf(candidate)));
     const failures: Dropped[] = [];
-    for (const environment of await candidates(fix, run)) {
-      const key = setupKey(environment, fix);
+    for (const candidate of known ? [known] : all) {
+      const key = setupKey(candidate.environment, fix);
       try {
         if (failedSetups.has(key)) throw failedSetups.get(key);
-        return await proveIn(environment, fix, run, signal);
+        const proof = await proveIn(candidate, fix, runs, reader, signal);
+        proven.add(keyOf(candidate));
+        return proof;
       } catch (error) {
         if (error instanceof SolutionFailed) throw new Dropped("fails-after", error.message);
+        if (error instanceof NothingPassed && known) throw new Dropped(error.reason, error.detail);
         if (error instanceof FaultError) failedSetups.set(key, new Dropped("setup-failed", error.message));
-        const failure = error instanceof NothingPassed ? error : failedSetups.get(key);
+        const failure =
+          error instanceof NothingPassed
+            ? error
+            : error instanceof FaultError || error === failedSetups.get(key)
+              ? failedSetups.get(key)
+              : undefined;
         if (!failure) throw error;
         failures.push(failure);
+        if (failure instanceof NothingPassed && changesInstall(fix, candidate.environment)) break;
       }
     }
-    // A failed install may work another day, so it is the reason that counts.
-    throw failures.find(({ reason }) => reason === "setup-failed") ?? failures[0];
+    // The first is how the repository means its tests to run, so its error is the real one.
+    throw failures[0];
   };
 }
 
-async function testRunOf({ end, hidden }: Fix, command: string | undefined): Promise<TestRun> {
-  const paths = hidden.map(({ path }) => path);
-  const detected = await planTestRun(end, paths);
-  if (command) {
-    const files = paths.map(shellWord).join(" ");
-    return {
-      runner: command,
-      language: detected?.language,
-      folder: ".",
-      command: command.replaceAll("{files}", () => files),
-    };
-  }
-  if (!detected) throw new Dropped("no-runner", "name one with --command");
-  return detected;
+function withTools({ toolchain = [], ...environment }: Environment, tools: string[]): Environment {
+  const all = [...toolchain, ...tools.filter((tool) => !toolchain.some((own) => parseTool(own).name === tool))];
+  return { ...(all.length > 0 && { toolchain: all }), ...environment };
 }
+
+function withoutDocumentation(task: Task, { solution }: Fix): Task {
+  const folder = join(dirname(task.file), "solution");
+  const without = solution.filter(({ path }) => isDocumentation(path)).map(({ path }) => join(folder, path + INERT));
+  const files = task.solution?.files.map((source) => ({ ...source, without })) ?? [];
+  return { ...task, solution: { ...task.solution, files } };
+}
+
+async function testRunsOf({ end, hidden }: Fix, command: string | undefined): Promise<TestRun[]> {
+  const files = hidden.map(({ path }) => path);
+  const detected = await planTestRuns(end, files);
+  if (!command && detected.length === 0) throw new Dropped("no-runner", "name one with --command");
+  if (!command) return detected;
+  const filled = command.replaceAll("{files}", () => files.map(shellWord).join(" "));
+  return [{ runner: command, language: detected[0]?.language, folder: ".", files, command: () => filled }];
+}
+
+/** A commit that changes the lockfile may need a package that no install of its parent has. */
+const changesInstall = ({ solution }: Fix, { setupInputs = [] }: Environment): boolean =>
+  solution.some(({ path }) => /lock/.test(path) && pathMatcher(setupInputs)(path));
 
 /** Equal for commits whose setup would do the same. */
 function setupKey(environment: Environment, { start, parent }: Fix): string {

@@ -1,20 +1,22 @@
 import type { Attempt } from "../../checks/attempt.ts";
-import { execute } from "../../checks/execute.ts";
 import { grade } from "../../checks/grade.ts";
-import { readJunit } from "../../checks/junit.ts";
 import { Dropped } from "../../corpus/mine/dropped.ts";
+import type { PassingCase, Requirements, TestReader } from "../../corpus/mine/prompt/requirements.ts";
+import type { TestRun } from "../../corpus/mine/runners.ts";
 import type { CheckSpec } from "../../domain/check.ts";
 import { some } from "../../domain/words.ts";
+import { type Observed, observe, reportsTests } from "./observe.ts";
 
-/** Hands over a fresh workspace of one commit in one environment, with the commit's change or without it. */
-export type Stage = <T>(
-  state: "before" | "after",
-  check: CheckSpec,
-  use: (attempt: Attempt) => Promise<T>,
-) => Promise<T>;
+/** A commit's start state: untouched, with its change to the code alone, or with all of its change. */
+export type State = "before" | "code" | "after";
 
-export interface Terms {
-  command: string;
+/** Hands over a fresh workspace of one commit in one environment. */
+export type Stage = <T>(state: State, checks: CheckSpec[], use: (attempt: Attempt) => Promise<T>) => Promise<T>;
+
+export interface Validation {
+  testRuns: TestRun[];
+  reader: TestReader;
+  rules: CheckSpec[];
   /** How many times the tests must fail before, and pass after. */
   runs: number;
   /** Seconds for one run of the tests. */
@@ -22,78 +24,112 @@ export interface Terms {
   signal: AbortSignal;
 }
 
-interface Observed {
-  /** Tests by name. A command that reports none is itself the one test. */
-  passed: Set<string>;
-  failed: Set<string>;
-  seconds: number;
-  output: string;
+export interface Validated {
+  checks: CheckSpec[];
+  requirements: Requirements;
+  /** The house rules that the commit keeps. */
+  kept: CheckSpec[];
 }
 
 /** No test passed even with the change, so another environment may do better. */
 export class NothingPassed extends Dropped {}
 
-const REPORT = "/tmp/evolve-junit.xml";
-const WHOLE_COMMAND = "the command";
+type Case = PassingCase & { name: string; run: TestRun };
+
 const SLOWDOWN = 10;
 const LEAST_TIMEOUT = 120;
+const isFixed = ({ before }: Case): boolean => before !== "passed";
 
 /**
- * Gives a check that fails before the change and passes after it on every run, or throws `Dropped`. It names the tests
- * that the change makes pass, and those beside them that pass either way. A test that is ever unsteady is left out.
+ * Gives checks that fail before the change and pass after it on every run, or throws `Dropped`. They name the tests that
+ * the change makes pass, and those beside them that pass either way. A test that is unsteady or unfair is left out.
  */
-export async function validate(stage: Stage, terms: Terms): Promise<CheckSpec> {
-  const { command, runs, signal } = terms;
-  const observe = (state: "before" | "after", timeout: number) =>
-    stage(state, { run: command }, (attempt) => runTests(attempt, { ...terms, timeout }));
+export async function validate(stage: Stage, validation: Validation): Promise<Validated> {
+  const { testRuns, reader, rules, runs, timeout, signal } = validation;
+  const observeAll = (state: State, each: TestRun[], seconds: (run: TestRun) => number) =>
+    stage(
+      state,
+      each.map(({ command, files }) => ({ run: command(files) })),
+      async (attempt) => {
+        const observed = new Map<TestRun, Observed>();
+        for (const run of each) observed.set(run, await observe(attempt, run, seconds(run), signal));
+        return observed;
+      },
+    );
 
-  const after = await observe("after", terms.timeout);
-  if (after.passed.size === 0) throw new NothingPassed("fails-after", after.output);
-  const timeout = Math.max(LEAST_TIMEOUT, Math.ceil(SLOWDOWN * after.seconds));
-  const before = await observe("before", Math.min(timeout, terms.timeout));
-  const fixed = [...after.passed].filter((name) => !before.passed.has(name));
-  if (fixed.length === 0 && after.failed.size > 0) throw new Dropped("fails-after", some([...after.failed], 3));
-  if (fixed.length === 0) throw new Dropped("passes-before");
-
-  // The last run with the change is the graded one below.
-  const unsteady = new Set<string>();
-  for (let run = 1; run < runs; run++) {
-    const again = await observe("before", Math.min(timeout, terms.timeout));
-    for (const name of after.passed) if (again.passed.has(name) !== before.passed.has(name)) unsteady.add(name);
-    const solved = run < runs - 1 ? await observe("after", timeout) : after;
-    for (const name of after.passed) if (!solved.passed.has(name)) unsteady.add(name);
-    if (fixed.every((name) => unsteady.has(name))) throw new Dropped("flaky", some(fixed, 3));
+  // No prompt could ask for a commit's own documentation, so the tests that need it fail here and are left out.
+  const after = await observeAll("code", testRuns, () => timeout);
+  const working = testRuns.filter((run) => after.get(run)?.passed.size);
+  if (working.length === 0) throw new NothingPassed("fails-after", [...after.values()][0]?.output);
+  const limitOf = (run: TestRun) => Math.max(LEAST_TIMEOUT, Math.ceil(SLOWDOWN * (after.get(run)?.seconds ?? 0)));
+  const before = await observeAll("before", working, (run) => Math.min(limitOf(run), timeout));
+  const passing = working.flatMap((run) =>
+    [...(after.get(run)?.passed ?? [])].map(
+      ([name, one]): Case => ({ ...one, name, run, before: statusIn(before.get(run), name) }),
+    ),
+  );
+  if (!passing.some(isFixed)) {
+    const failed = [...after.values()].flatMap((observed) => [...observed.failed]);
+    throw failed.length > 0 ? new Dropped("fails-after", some(failed, 3)) : new Dropped("passes-before");
   }
 
-  const tests = [...new Set([...fixed, ...after.passed])].filter((name) => !unsteady.has(name));
-  const check = { name: "hidden tests", run: command, timeout, ...(reportsTests(command) && { tests }) };
-  const { score, checks } = await stage("after", check, (attempt) => grade(attempt, signal));
-  const feedback = checks[0]?.feedback ?? "";
-  if (score < 1) throw new Dropped(feedback.includes("`trust`") ? "fails-after" : "flaky", feedback);
-  return check;
-}
-
-async function runTests(attempt: Attempt, { command, timeout, signal }: Terms): Promise<Observed> {
-  await attempt.layHidden();
-  const start = performance.now();
-  const executed = await execute(
-    { run: command, timeout, reports: [REPORT], env: { EVOLVE_JUNIT: REPORT } },
-    attempt,
-    signal,
-  );
-  const cases = reportsTests(command)
-    ? readJunit(executed.stopped ? "" : (executed.reports[0] ?? ""))
-    : [{ names: [WHOLE_COMMAND], status: executed.exitCode === 0 ? "passed" : "failed" }];
-  const named = (status: string): string[] =>
-    cases.filter((one) => one.status === status).map(({ names }) => names[0] ?? "");
-  // Tests may share a name, and a check then needs all of them to pass.
-  const notPassed = new Set(["", ...named("failed"), ...named("skipped")]);
-  return {
-    passed: new Set(named("passed").filter((name) => !notPassed.has(name))),
-    failed: new Set(named("failed")),
-    seconds: (performance.now() - start) / 1000,
-    output: executed.stopped ?? executed.output,
+  const select = (cases: Case[]) =>
+    working.every(reportsTests) ? reader.select(cases) : { fair: cases, requirements: reader.whole() };
+  let steady = inFilesWithFixes(passing, select(passing).fair);
+  const leaveOut = (isUnsteady: (one: Case) => boolean, dropped: Dropped): void => {
+    steady = steady.filter((one) => !isUnsteady(one));
+    if (!steady.some(isFixed)) throw dropped;
   };
+
+  // One test that fails on every run makes the whole check fail, so the others need not run again.
+  for (let run = 1; run < runs; run++) {
+    const [first] = select(steady)
+      .fair.filter(isFixed)
+      .sort((a, b) => limitOf(a.run) - limitOf(b.run)) as [Case];
+    const alone = { ...first.run, files: first.paths };
+    const again = (await observeAll("before", [alone], () => Math.min(limitOf(first.run), timeout))).get(alone);
+    const isUnsteady = (one: Case) => one.run === first.run && isFixed(one) && again?.passed.has(one.name) === true;
+    if (isUnsteady(first)) run--;
+    leaveOut(isUnsteady, new Dropped("flaky", first.name));
+  }
+
+  // These runs are graded as a trial's would be. One that loses a test is made again without it.
+  let kept: CheckSpec[] | undefined;
+  for (let passes = 1; ; ) {
+    const { fair, requirements } = select(steady);
+    const checks = checksFor(inFilesWithFixes(fair, fair), limitOf);
+    const graded = await stage("after", [...checks, ...(kept ? [] : rules)], (attempt) => grade(attempt, signal));
+    kept ??= rules.filter((_, at) => graded.checks[checks.length + at]?.rule === "kept");
+    const failed = graded.checks.slice(0, checks.length).filter(({ score }) => score < 1);
+    if (failed.length === 0 && ++passes >= runs) return { checks, requirements, kept };
+    if (failed.length === 0) continue;
+    const dropped = new Dropped(graded.takenBack.length > 0 ? "fails-after" : "flaky", failed[0]?.feedback);
+    const lost = new Set(failed.flatMap(({ failures = [] }) => failures.map(({ test }) => test)));
+    if (!steady.some(({ name }) => lost.has(name))) throw dropped;
+    leaveOut(({ name }) => lost.has(name), dropped);
+  }
 }
 
-const reportsTests = (command: string): boolean => /EVOLVE_JUNIT|\.junit\/reporter/.test(command);
+const statusIn = (observed: Observed | undefined, name: string): Case["before"] =>
+  observed?.passed.has(name) ? "passed" : observed?.failed.has(name) ? "failed" : "missing";
+
+/** A file in which the change makes no fair test pass would only add time to every trial. */
+function inFilesWithFixes(cases: Case[], fair: Case[]): Case[] {
+  const fixed = fair.filter(isFixed);
+  const [runs, paths] = [new Set(fixed.map(({ run }) => run)), new Set(fixed.flatMap((one) => one.paths))];
+  return cases.filter((one) => runs.has(one.run) && one.paths.every((path) => paths.has(path)));
+}
+
+/** A check for each package. Where there are several, all must pass. */
+function checksFor(cases: Case[], limitOf: (run: TestRun) => number): CheckSpec[] {
+  const runs = [...new Set(cases.map(({ run }) => run))];
+  return runs.map((run) => {
+    const own = cases.filter((one) => one.run === run).sort((a, b) => Number(isFixed(b)) - Number(isFixed(a)));
+    return {
+      ...(runs.length > 1 ? { name: `hidden tests in ${run.folder}`, disqualifying: true } : { name: "hidden tests" }),
+      run: run.command(run.files.filter((path) => own.some(({ paths }) => paths.includes(path)))),
+      timeout: limitOf(run),
+      ...(reportsTests(run) && { tests: own.map(({ name }) => name) }),
+    };
+  });
+}

@@ -5,16 +5,21 @@ import type { Environment } from "../../domain/environment.ts";
 import { isInside } from "../../domain/paths.ts";
 import type { Split } from "../../domain/task.ts";
 import { shellWord } from "../../domain/words.ts";
+import { INERT } from "../files.ts";
 import type { NewFile, NewTask } from "../write.ts";
 import { MINED } from "./chronology.ts";
 import type { ChangedFile, Fix } from "./fix.ts";
-import type { TestRun } from "./runners.ts";
+import type { Reporter } from "./reporters.ts";
+
+const LINK = "120000";
 
 export interface Draft {
   fix: Fix;
-  run: TestRun;
+  reporter?: Reporter;
   environment: Environment;
-  check: CheckSpec;
+  checks: CheckSpec[];
+  /** Those of the house rules that hold for it. */
+  ruleTags?: string[];
   prompt: string;
   promptModel?: string;
   split?: Split;
@@ -22,7 +27,7 @@ export interface Draft {
 
 /** A fix as a task: its parent is the start state, its tests are hidden, and the rest is the solution. */
 export function taskOf(draft: Draft, { repo, corpus }: Pick<Config, "repo" | "corpus">): NewTask {
-  const { fix, run, environment, check, prompt, promptModel, split } = draft;
+  const { fix, reporter, environment, checks, ruleTags = [], prompt, promptModel, split } = draft;
   const { commit, parent, hidden, solution } = fix;
   const id = `${commit.date.slice(0, 10)}-${commit.id.slice(0, 10)}`;
   const deleted = solution.filter(({ content }) => !content).map(({ path }) => shellWord(path));
@@ -37,15 +42,22 @@ export function taskOf(draft: Draft, { repo, corpus }: Pick<Config, "repo" | "co
       prompt,
       ref: parent,
       split,
-      tags: ["mined", ...(/^(feat|fix|perf|refactor)\b/.exec(commit.message)?.slice(1) ?? [])],
+      tags: ["mined", ...(/^(feat|fix|perf|refactor)\b/.exec(commit.message)?.slice(1) ?? []), ...ruleTags],
       provenance: { source: MINED, commit: commit.id, date: commit.date, promptModel },
       ...(Object.keys(environment).length > 0 && { environment: { ...environment, ...(mounts && { mounts }) } }),
-      ...(deleted.length > 0 && { solution: { run: `rm -f -- ${deleted.join(" ")}` } }),
-      checks: [check],
+      // House rules judge all that the commit did, its tests included.
+      solution: {
+        files: Object.fromEntries(
+          hidden.filter(({ mode }) => mode !== LINK).map(({ path }) => [path, { from: `hidden/${path}${INERT}` }]),
+        ),
+        ...(deleted.length > 0 && { run: `rm -f -- ${deleted.join(" ")}` }),
+      },
+      checks,
     },
+    inert: true,
     files: [
       ...hidden.flatMap((file) => newFile("hidden", file)),
-      ...(run.reporter ? [{ ...run.reporter, path: `hidden/${run.reporter.path}` }] : []),
+      ...(reporter ? [{ ...reporter, path: `hidden/${reporter.path}` }] : []),
       ...solution.flatMap((file) => newFile("solution", file)),
     ],
   };
@@ -55,8 +67,6 @@ function newFile(folder: string, { path, mode, content }: ChangedFile): NewFile[
   if (!content) return [];
   const place = `${folder}/${path}`;
   return [
-    mode === "120000"
-      ? { path: place, link: String(content) }
-      : { path: place, content, executable: mode === "100755" },
+    mode === LINK ? { path: place, link: String(content) } : { path: place, content, executable: mode === "100755" },
   ];
 }

@@ -12,6 +12,7 @@ export const REASONS = {
   "setup-failed": "has dependencies that could not be installed",
   "fails-after": "has tests that fail with its change",
   "passes-before": "has tests that pass without its change",
+  unknowable: "has tests that no prompt could state without giving the change away",
   flaky: "has tests that pass on some runs only",
   "no-prompt": "got no usable prompt from the model",
 } as const;

@@ -2,14 +2,15 @@ import { pathMatcher } from "../../domain/targets.ts";
 import { TEST_FILES } from "../../domain/test-files.ts";
 import { plural, some } from "../../domain/words.ts";
 import { Dropped } from "./dropped.ts";
-import type { Commit, FileChange, History, Tree } from "./history.ts";
+import type { Commit, CommitTree, FileChange, History, Tree } from "./history.ts";
+import { RELEASE_NOTES } from "./release-notes.ts";
 
 /** A commit that changes both source and tests, taken apart. */
 export interface Fix {
   commit: Commit;
   /** The start state. */
   parent: string;
-  start: Tree & { blobs: Map<string, string> };
+  start: CommitTree;
   /** The repository with the commit. */
   end: Tree;
   hidden: ChangedFile[];
@@ -42,18 +43,26 @@ const USUAL_TESTS = [
   "**/{conftest.py,pytest.ini,*.snap,{vitest,jest}.{config,setup,workspace}.*}",
   "!.github/**",
 ];
+export const DOCUMENTATION = "{doc,docs,docs_*,example,examples}/**";
 const isNoSource = pathMatcher([
-  "{doc,docs,example,examples,.*}/**",
+  DOCUMENTATION,
+  ...RELEASE_NOTES,
+  ".*/**",
   "**/{.*,*.md,*.mdx,*.rst,*.adoc,*.lock,*-lock.*,go.sum,package.json,pyproject.toml,setup.cfg,tox.ini,requirements*.txt}",
   "**/{README,CHANGELOG,CHANGES,HISTORY,NEWS,LICENSE,AUTHORS}{,.txt}",
 ]);
 const MOST_FILES = 100;
 const SUBMODULE = "160000";
 
+/** Tells a repository's tests and its source by their paths. */
+export function pathKinds(tests = USUAL_TESTS) {
+  const isTest = pathMatcher(tests);
+  return { isTest, isSource: ({ path }: { path: string }): boolean => !isTest(path) && !isNoSource(path) };
+}
+
 /** Gives a function that reads a commit as a fix, or throws `Dropped`. Most commits are dropped by their paths alone. */
 export function fixReader(history: History, rules: FixRules) {
-  const isTest = pathMatcher(rules.tests ?? USUAL_TESTS);
-  const isSource = ({ path }: { path: string }): boolean => !isTest(path) && !isNoSource(path);
+  const { isTest, isSource } = pathKinds(rules.tests);
   const load = async ({ path, mode, before, after }: FileChange): Promise<ChangedFile> => ({
     path,
     mode,

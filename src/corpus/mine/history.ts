@@ -26,12 +26,20 @@ export interface Tree {
   read(path: string): Promise<string>;
 }
 
+export interface CommitTree extends Tree {
+  blobs: Map<string, string>;
+  /** Those of the words that any file holds. */
+  known(words: string[]): Promise<Set<string>>;
+}
+
 export type History = ReturnType<typeof openHistory>;
 
 /** Reads with git's plumbing alone, which no setting of the user's changes. */
 export function openHistory(host: Host, repo: string) {
   const run = async (args: string[], input?: string): Promise<string> => String(await git(host, repo, args, input));
   const blob = (id: string): Promise<Buffer> => git(host, repo, ["cat-file", "blob", id]);
+  // Commit after commit reads the same manifests.
+  const texts = new Map<string, string>();
 
   async function list(range: string[]): Promise<Commit[]> {
     const text = await run(["rev-list", "--encoding=UTF-8", "--format=%x00%H%x00%P%x00%cI%x00%B%x00", ...range, "--"]);
@@ -65,14 +73,24 @@ export function openHistory(host: Host, repo: string) {
         await run(["diff-tree", "--stdin", "-r", "-z", "--no-renames", "--relative"], pairs.join("")),
       );
     },
-    async tree(id: string): Promise<Tree & { blobs: Map<string, string> }> {
+    async tree(id: string): Promise<CommitTree> {
       const entries = (await run(["ls-tree", "-r", "-z", id])).matchAll(/\d+ blob (\w+)\t([^\0]+)\0/g);
       const blobs = new Map([...entries].map(([, object = "", path = ""]) => [path, object]));
       const read = async (path: string): Promise<string> => {
         const object = blobs.get(path);
-        return object ? new TextDecoder().decode(await blob(object)) : "";
+        if (object && !texts.has(object)) texts.set(object, new TextDecoder().decode(await blob(object)));
+        return texts.get(object ?? "") ?? "";
       };
-      return { paths: [...blobs.keys()], blobs, read };
+      async function known(words: string[]): Promise<Set<string>> {
+        if (words.length === 0) return new Set();
+        const grep = ["grep", "-ohwIF", "--no-color", "--no-line-number", "--no-column", "-f", "-", id];
+        // It exits with 1 when it finds none.
+        const found = await run(grep, words.join("\n")).catch((error) =>
+          error.exitCode === 1 ? "" : Promise.reject(error),
+        );
+        return new Set(found.split("\n"));
+      }
+      return { paths: [...blobs.keys()], blobs, read, known };
     },
     isShallow: async (): Promise<boolean> => (await run(["rev-parse", "--is-shallow-repository"])).trim() === "true",
   };

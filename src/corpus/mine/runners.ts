@@ -4,24 +4,29 @@ import { glob } from "tinyglobby";
 import { WORKSPACE } from "../../domain/paths.ts";
 import { pathMatcher } from "../../domain/targets.ts";
 import { shellWord } from "../../domain/words.ts";
+import { manifestIn } from "./environments/node.ts";
+import { inFolder, nearestWith, upFrom } from "./environments/place.ts";
 import type { Tree } from "./history.ts";
 import { JEST_REPORTER, LINE_REPORTER, type Reporter } from "./reporters.ts";
 
 export type Language = "node" | "python" | "go" | "rust";
 
-/** How to run some of a repository's tests. */
+/** How to run some of one package's tests. */
 export interface TestRun {
   runner: string;
   language?: Language;
-  /** The folder of the package that the tests belong to; "." is the repository. */
+  /** The package; "." is the repository. */
   folder: string;
+  /** The test files, by their paths in the repository. Without any, all the package's tests are run. */
+  files: string[];
   /** A shell command. If it names $EVOLVE_JUNIT it reports each test there; if not, its exit code tells. */
-  command: string;
+  command(files: string[]): string;
   reporter?: Reporter;
 }
 
 /** What a runner is recognised by. */
 interface Clues {
+  /** The package's manifest, and the names of its config files. */
   manifest: string;
   /** The `test` script of a package.json. */
   script: string;
@@ -60,6 +65,7 @@ const LANGUAGES: Record<Language, { manifests: string[]; isTest(path: string): b
 const REPORT = '"$EVOLVE_JUNIT"';
 const TO_REPORT = `2>&1 | awk -f ${WORKSPACE}/${LINE_REPORTER.path}`;
 const NODE_FLAGS = /(?<= )(?:(?:--import|--loader|--require|-r|--conditions)[ =]\S+|--experimental-(?!test-cov)\S+)/g;
+const configIn = (script: string): string => / (?:--config|-c)[ =][\w./-]+/.exec(script)?.[0] ?? "";
 const words = (items: string[]): string => [...new Set(items)].map(shellWord).join(" ");
 
 /** The first that fits is taken. CI=1 keeps a runner from writing a snapshot that it should compare. */
@@ -79,16 +85,18 @@ const RUNNERS: Runner[] = [
   {
     name: "vitest",
     language: "node",
-    fits: ({ manifest, sample }) => /["']vitest["']/.test(manifest + sample),
-    command: (files) => `CI=1 vitest run --reporter=default --reporter=junit --outputFile=${REPORT} ${words(files)}`,
+    fits: ({ manifest, script, sample }) => /["']vitest["'.]/.test(manifest + sample) || /\bvitest\b/.test(script),
+    command: (files, { script }) =>
+      `CI=1 vitest run${configIn(script)} --reporter=default --reporter=junit --outputFile=${REPORT} ${words(files)}`,
   },
   {
     name: "jest",
     language: "node",
-    fits: ({ manifest, sample }) => /["'](ts-jest|jest|@jest\/globals)["']/.test(manifest + sample),
+    fits: ({ manifest, script, sample }) =>
+      /["'](ts-jest|jest|@jest\/globals)["'.]/.test(manifest + sample) || /\bjest\b/.test(script),
     command: (files, { script }) =>
       `${script.includes("--experimental-vm-modules") ? "NODE_OPTIONS=--experimental-vm-modules " : ""}` +
-      `jest --ci --coverage=false --reporters=default --reporters=${WORKSPACE}/${JEST_REPORTER.path} -- ${words(files)}`,
+      `jest${configIn(script)} --ci --coverage=false --reporters=default --reporters=${WORKSPACE}/${JEST_REPORTER.path} -- ${words(files)}`,
     reporter: JEST_REPORTER,
   },
   { name: "npm test", language: "node", fits: ({ script }) => script !== "", command: () => "CI=1 npm test" },
@@ -114,25 +122,49 @@ const RUNNERS: Runner[] = [
   },
 ];
 
-/** How to run the tests among `changed`. If only their data changed, all of the repository's tests are run. */
-export async function planTestRun(tree: Tree, changed: string[]): Promise<TestRun | undefined> {
+/** How to run the tests among `changed`: a run for each package. If only their data changed, all tests are run. */
+export async function planTestRuns(tree: Tree, changed: string[]): Promise<TestRun[]> {
   const named = changed.map((path) => path.replace(/__snapshots__\/(.+)\.snap$/, "$1"));
-  const chosen = commonest(named.filter((path) => tree.paths.includes(path)));
-  const { language, files } = chosen ?? commonest(tree.paths) ?? {};
-  if (!language || !files) return undefined;
+  const chosen = commonest([...new Set(named)].filter((path) => tree.paths.includes(path)));
+  const { language, files = [] } = chosen ?? commonest(tree.paths) ?? {};
+  if (!language) return [];
 
-  const { manifests } = LANGUAGES[language];
-  const folders = sharedFolders(files);
-  const packages = folders.filter((folder) => manifests.some((name) => tree.paths.includes(posix.join(folder, name))));
-  const sample = await tree.read(files[0] ?? "");
-  for (const folder of [...packages, "."]) {
-    const manifest = await tree.read(posix.join(folder, manifests[0] ?? ""));
-    const clues = { manifest, sample, script: /"test"\s*:\s*"((?:[^"\\]|\\.)*)"/.exec(manifest)?.[1] ?? "" };
+  const runs = new Map<string, TestRun>();
+  const isNear = (file: string) =>
+    changed.some((path) => packageOf(path, language, tree) === packageOf(file, language, tree));
+  for (const file of chosen ? files : [files.find(isNear) ?? files[0] ?? ""]) {
+    const run = await runFor(file, language, tree);
+    const key = `${run?.runner} ${run?.folder}`;
+    if (run) runs.set(key, { ...run, files: chosen ? [...(runs.get(key)?.files ?? []), file] : [] });
+  }
+  return [...runs.values()].sort((a, b) => b.files.length - a.files.length);
+}
+
+const packageOf = (path: string, language: Language, tree: Tree): string =>
+  nearestWith(tree, posix.dirname(path), LANGUAGES[language].manifests) ?? ".";
+
+/** The nearest package that names a runner itself. In the others, tests are run from further up. */
+async function runFor(file: string, language: Language, tree: Tree): Promise<Omit<TestRun, "files"> | undefined> {
+  const nearest = packageOf(file, language, tree);
+  const packages = upFrom(nearest).filter((folder) => packageOf(`${folder}/.x`, language, tree) === folder);
+  const text = await tree.read(file);
+  for (const folder of packages) {
+    const { scripts } = await manifestIn(tree, folder);
+    const configs = tree.paths.filter((path) => posix.dirname(path) === folder && path.includes(".config."));
+    const manifest =
+      (await tree.read(posix.join(folder, "package.json"))) +
+      JSON.stringify(configs.map((path) => posix.basename(path)));
+    const script = scripts.test?.includes("no test specified") ? "" : (scripts.test ?? "");
+    const clues = { manifest, script, sample: folder === "." || script ? text : "" };
     const runner = RUNNERS.find((each) => each.language === language && (each.fits?.(clues) ?? true));
     if (!runner) continue;
-    const command = runner.command(chosen ? files.map((file) => posix.relative(folder, file)) : [], clues).trim();
-    const entered = folder === "." ? command : `cd ${shellWord(folder)} && ${command}`;
-    return { runner: runner.name, language, folder, command: entered, reporter: runner.reporter };
+    // A workspace's package has programs of its own.
+    const entered = language === "node" && folder !== "." ? "PATH=node_modules/.bin:$PATH " : "";
+    const command = (files: string[]): string => {
+      const inside = files.map((path) => posix.relative(folder, path));
+      return inFolder(folder, entered + runner.command(inside, clues).trim());
+    };
+    return { runner: runner.name, language, folder, command, reporter: runner.reporter };
   }
 }
 
@@ -140,7 +172,7 @@ export async function planTestRun(tree: Tree, changed: string[]): Promise<TestRu
 export async function detectTestRunner(repo: string): Promise<string | undefined> {
   const paths = await glob("**", { cwd: repo, deep: 5, ignore: ["**/{node_modules,venv,vendor,target,dist}/**"] });
   const read = (path: string): Promise<string> => readFile(join(repo, path), "utf8").catch(() => "");
-  return (await planTestRun({ paths: paths.sort(), read }, []))?.runner;
+  return (await planTestRuns({ paths: paths.sort(), read }, []))[0]?.runner;
 }
 
 function commonest(paths: string[]): { language: Language; files: string[] } | undefined {
@@ -150,12 +182,4 @@ function commonest(paths: string[]): { language: Language; files: string[] } | u
     files: paths.filter((path) => LANGUAGES[language].isTest(path)),
   }));
   return groups.sort((a, b) => b.files.length - a.files.length).find(({ files }) => files.length > 0);
-}
-
-/** The folders that hold all of `paths`, the deepest first, down to ".". */
-export function sharedFolders(paths: string[]): string[] {
-  const folders: string[] = [];
-  for (let folder = posix.dirname(paths[0] ?? "."); folder !== "."; folder = posix.dirname(folder))
-    folders.push(folder);
-  return [...folders.filter((folder) => paths.every((path) => path.startsWith(`${folder}/`))), "."];
 }

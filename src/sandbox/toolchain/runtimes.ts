@@ -59,7 +59,7 @@ async function ask(host: Host, program: string, ...args: string[]): Promise<stri
   return failed ? "" : stdout;
 }
 
-function onPath(host: Host, glob: string): string[] {
+export function programsOnPath(host: Host, glob: string): string[] {
   const folders = (host.env.PATH ?? "").split(":").filter((folder) => folder.startsWith("/") && existsSync(folder));
   const options = { absolute: true, onlyFiles: false, expandDirectories: false, deep: 0 };
   return folders.flatMap((cwd) =>
@@ -70,7 +70,7 @@ function onPath(host: Host, glob: string): string[] {
 }
 
 async function findPythons(host: Host): Promise<Installed[]> {
-  const programs = ["/usr/bin/python3", ...onPath(host, "python3{,.[0-9],.[0-9][0-9]}")].filter(existsSync);
+  const programs = ["/usr/bin/python3", ...programsOnPath(host, "python3{,.[0-9],.[0-9][0-9]}")].filter(existsSync);
   const distinct = new Map(programs.map((program) => [realpathSync(program), program]));
   const answers = await Promise.all(
     [...distinct.keys()].map((program) => ask(host, program, "-I", "-c", ABOUT_PYTHON)),
@@ -103,7 +103,7 @@ function rootedAt(name: string, root: string, about: string): Installed[] {
 }
 
 async function oneProgram(name: string, host: Host): Promise<Installed[]> {
-  const [from] = onPath(host, name);
+  const [from] = programsOnPath(host, name);
   const version = from && versionIn(await ask(host, from, "--version"));
   if (!version) return [];
   const to = `${TOOLCHAIN}/${name}/bin/${name}`;

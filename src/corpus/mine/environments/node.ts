@@ -1,83 +1,124 @@
 import { existsSync } from "node:fs";
-import { dirname, join, posix } from "node:path";
+import { join, posix } from "node:path";
 import { z } from "zod";
 import type { Environment } from "../../../domain/environment.ts";
 import { jsonOf } from "../../../domain/json.ts";
-import { shellWord } from "../../../domain/words.ts";
-import { sharedFolders } from "../runners.ts";
-import { makeIgnored, type Site, toolchainAt } from "./toolchain.ts";
+import type { Tree } from "../history.ts";
+import { type Candidate, inFolder, makeIgnored, nearestWith, type TestPlace } from "./place.ts";
 
-const names = z.record(z.string(), z.unknown()).catch({});
+const names = z.record(z.string(), z.string()).catch({});
 const manifestSchema = z.object({
   name: z.string().catch(""),
   packageManager: z.string().catch(""),
+  workspaces: z.unknown().optional(),
+  scripts: names,
   dependencies: names,
   devDependencies: names,
 });
+export type Manifest = z.infer<typeof manifestSchema>;
+
+export async function manifestIn(tree: Tree, folder: string): Promise<Manifest> {
+  const written = jsonOf(await tree.read(posix.join(folder, "package.json")));
+  return manifestSchema.safeParse(written).data ?? manifestSchema.parse({});
+}
+
+/** A package manager, as one lockfile wants it. */
+interface Installer extends Pick<Environment, "toolchain" | "env"> {
+  program: string;
+  install: string;
+  /** The flag that keeps install scripts from running. */
+  noScripts: string;
+}
 
 const LOCKFILES = ["pnpm-lock.yaml", "yarn.lock", "package-lock.json", "npm-shrinkwrap.json"];
 const INPUTS = [
   "**/package.json",
-  ...LOCKFILES,
-  "{.npmrc,.yarnrc,.yarnrc.yml,pnpm-workspace.yaml}",
+  `{${LOCKFILES},.npmrc,.yarnrc,.yarnrc.yml,.pnpmfile.cjs,pnpm-workspace.yaml}`,
   "{patches,.yarn}/**",
 ];
-const NPM_FLAGS = "--ignore-scripts --no-audit --no-fund";
-const UNLOCKED = `npm install --no-package-lock --legacy-peer-deps ${NPM_FLAGS}`;
+const npm = (command: string): Installer => ({
+  program: "npm",
+  install: `npm ${command} --no-audit --no-fund`,
+  noScripts: "--ignore-scripts",
+});
+const UNLOCKED = npm("install --no-package-lock --legacy-peer-deps");
 
-/** The commit's own lockfile; failing that, what its package.json allows; failing that, the working tree's install. */
-export async function nodeEnvironments({ tree, folder, repo, ask }: Site): Promise<Environment[]> {
-  const lockIn = (place: string) => LOCKFILES.find((name) => tree.paths.includes(posix.join(place, name)));
-  const root = sharedFolders([`${folder}/package.json`]).find(lockIn) ?? folder;
-  const places = [...new Set([folder, root])];
-  const manifests = await Promise.all(
-    places.map(async (place) => parseManifest(await tree.read(posix.join(place, "package.json")))),
-  );
-  const hasSystemNpm = ["/usr/bin/npm", "/usr/local/bin/npm"].some(existsSync);
-  const toolchain = hasSystemNpm
-    ? {}
-    : toolchainAt(dirname(dirname(await ask("node", "-p", "process.execPath"))), "/opt/node");
-  const modules = places.map((place) => posix.join(place, "node_modules"));
-  const base = { ...toolchain, path: [...modules.map((path) => `${path}/.bin`), ...(toolchain.path ?? [])] };
+/**
+ * The commit's lockfile, shared by commits that agree; the same with a build; the same with install scripts. Outside a
+ * workspace, what package.json allows comes next, and last the working tree's install.
+ */
+export async function nodeCandidates({ tree, folders, repo }: TestPlace): Promise<Candidate[]> {
+  const rootOf = (folder: string) => nearestWith(tree, folder, [...LOCKFILES, "pnpm-workspace.yaml"]);
+  const [folder = "."] = folders;
+  const top = await manifestIn(tree, ".");
+  const root = rootOf(folder) ?? (top.workspaces ? "." : folder);
+  const [manifest, own] = [await manifestIn(tree, root), await manifestIn(tree, folder)];
+  const isWorkspace = Boolean(manifest.workspaces) || tree.paths.includes(posix.join(root, "pnpm-workspace.yaml"));
+  const locked = await installerOf(tree, root, manifest);
+  const modules = posix.join(root, "node_modules");
+  const base = { path: [`${modules}/.bin`] };
 
-  const lockfile = lockIn(root);
-  const lock = lockfile ? await tree.read(posix.join(root, lockfile)) : "";
-  const installs = [
-    ...(lockfile ? [lockedInstall(lockfile, lock, manifests.at(-1)?.packageManager ?? "")] : []),
-    UNLOCKED,
-  ];
-  const needsInstall = manifests.some(
-    (each) => Object.keys({ ...each.dependencies, ...each.devDependencies }).length > 0,
-  );
-  const installed = installs.map((install) => ({
+  const installed = ({ toolchain, env, install, noScripts }: Installer, withScripts = false): Environment => ({
     ...base,
-    setup: `${root === "." ? "" : `cd ${shellWord(root)} && `}${install} && ${makeIgnored("node_modules")}`,
-    setupInputs: INPUTS.map((glob) => posix.join(root, glob)),
-  }));
-
-  // Today's install may hold a later release of the package itself, and with it the answers.
-  const holdsItself = (path: string) => manifests.some(({ name }) => name && existsSync(join(repo, path, name)));
-  const present = modules.filter((path) => existsSync(join(repo, path)));
-  const mounts = [...(base.mounts ?? []), ...present.map((to) => ({ from: join(repo, to), to }))];
-  return [
-    ...(needsInstall ? installed : [base]),
-    ...(present.length > 0 && !present.some(holdsItself) ? [{ ...base, mounts }] : []),
+    ...(toolchain && { toolchain }),
+    ...(env && { env }),
+    setup: inFolder(root, `${install}${withScripts ? "" : ` ${noScripts}`} && ${makeIgnored("node_modules")}`),
+    // An install script may read any file.
+    ...(!withScripts && { setupInputs: INPUTS.map((glob) => posix.join(root, glob)) }),
+  });
+  const needsInstall =
+    isWorkspace ||
+    [manifest, own].some((each) => Object.keys({ ...each.dependencies, ...each.devDependencies }).length > 0);
+  const installer = locked ?? UNLOCKED;
+  const environment = needsInstall ? installed(installer) : base;
+  const build = "build" in manifest.scripts ? inFolder(root, `${installer.program} run build`) : undefined;
+  const candidates: Candidate[] = [
+    { environment },
+    ...(build ? [{ environment, build }] : []),
+    ...(needsInstall ? [{ environment: installed(installer, true), build }] : []),
   ];
+  // Without the lockfile, a workspace's own packages could come from the registry, and with them the answers.
+  if (isWorkspace) return candidates;
+  if (locked && needsInstall) candidates.push({ environment: installed(UNLOCKED) });
+  // Today's install may hold a later release of the package itself.
+  if (existsSync(join(repo, modules)) && !(manifest.name && existsSync(join(repo, modules, manifest.name))))
+    candidates.push({ environment: { ...base, mounts: [{ from: join(repo, modules), to: modules }] } });
+  return candidates;
 }
 
-function lockedInstall(lockfile: string, lock: string, packageManager: string): string {
-  const pinned = (name: string) => new RegExp(`^${name}@(\\d+)\\.`).exec(packageManager)?.[1];
-  if (lockfile === "pnpm-lock.yaml") {
-    const format = /^lockfileVersion: ['"]?(\d)/.exec(lock)?.[1];
-    const major = pinned("pnpm") ?? (format === "5" ? "7" : format === "6" ? "8" : "9");
-    const flags =
-      "--frozen-lockfile --ignore-scripts --store-dir /tmp/pnpm --config.manage-package-manager-versions=false";
-    return `npx --yes pnpm@${major} install ${flags}`;
+async function installerOf(tree: Tree, root: string, { packageManager }: Manifest): Promise<Installer | undefined> {
+  const has = (name: string): boolean => tree.paths.includes(posix.join(root, name));
+  const pinned = (name: string) => new RegExp(`^${name}@\\d+\\.\\d+\\.\\d+`).exec(packageManager)?.[0];
+  const named = (name: string) => !packageManager || packageManager.startsWith(`${name}@`);
+  if ((has("pnpm-lock.yaml") || has("pnpm-workspace.yaml")) && named("pnpm")) {
+    const format = /^lockfileVersion: ['"]?(\d)/.exec(await tree.read(posix.join(root, "pnpm-lock.yaml")))?.[1];
+    return {
+      program: "pnpm",
+      toolchain: [pinned("pnpm") ?? `pnpm@${format === "5" ? "7" : format === "6" ? "8" : "10"}`],
+      // Left alone, pnpm makes its store inside the workspace, and installs again before it runs a script.
+      env: {
+        npm_config_store_dir: "~/.cache/pnpm",
+        pnpm_config_store_dir: "~/.cache/pnpm",
+        pnpm_config_verify_deps_before_run: "false",
+      },
+      install: `CI=1 pnpm install ${has("pnpm-lock.yaml") ? "--frozen-lockfile" : "--no-lockfile"}`,
+      noScripts: "--ignore-scripts",
+    };
   }
-  if (lockfile !== "yarn.lock") return `npm ci ${NPM_FLAGS}`;
-  if (!lock.includes("__metadata:"))
-    return "npx --yes yarn@1 install --frozen-lockfile --ignore-scripts --ignore-engines";
-  return `YARN_NODE_LINKER=node-modules npx --yes -p @yarnpkg/cli-dist@${pinned("yarn") ?? "4"} yarn install --mode=skip-build`;
+  if (has("yarn.lock") && named("yarn")) {
+    const format = /^__metadata:\s+version: (\d+)/m.exec(await tree.read(posix.join(root, "yarn.lock")))?.[1];
+    if (!format) {
+      const install = "yarn install --frozen-lockfile --ignore-engines";
+      return { program: "yarn", toolchain: ["yarn@1"], install, noScripts: "--ignore-scripts" };
+    }
+    return {
+      program: "yarn",
+      toolchain: [pinned("yarn") ?? (Number(format) < 7 ? "yarn@3" : "yarn@4")],
+      // Plug'n'Play reads packages from a cache in the home, which no trial has.
+      env: { YARN_NODE_LINKER: "node-modules", YARN_INSTALL_STATE_PATH: "node_modules/.install-state.gz" },
+      install: "yarn install",
+      noScripts: "--mode=skip-build",
+    };
+  }
+  return has("package-lock.json") || has("npm-shrinkwrap.json") ? npm("ci") : undefined;
 }
-
-const parseManifest = (text: string) => manifestSchema.safeParse(jsonOf(text)).data ?? manifestSchema.parse({});

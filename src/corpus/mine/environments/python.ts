@@ -1,121 +1,107 @@
 import { posix } from "node:path";
-import { parse as parseToml } from "smol-toml";
-import { glob } from "tinyglobby";
 import { z } from "zod";
 import type { Environment } from "../../../domain/environment.ts";
-import { isInside, WORKSPACE } from "../../../domain/paths.ts";
-import { pathMatcher } from "../../../domain/targets.ts";
+import { WORKSPACE } from "../../../domain/paths.ts";
 import { shellWord } from "../../../domain/words.ts";
-import { makeIgnored, type Site, toolchainAt } from "./toolchain.ts";
+import { pipEnvironments } from "./pip.ts";
+import { type Candidate, inFolder, makeIgnored, nearestWith, type TestPlace } from "./place.ts";
+import { isForChecks, type Pyproject, pyprojectIn, pythonOf, tomlIn } from "./pyproject.ts";
 
-const list = z
-  .array(z.unknown())
-  .catch([])
-  .transform((items) => items.filter((item) => typeof item === "string"));
-const groups = z.record(z.string(), list).catch({});
-const poetryNames = z
-  .record(z.string(), z.unknown())
-  .catch({})
-  .transform((table) => Object.keys(table).filter((name) => name !== "python"));
-const poetrySchema = z.object({
-  name: z.string().catch(""),
-  dependencies: poetryNames,
-  group: z
-    .record(
-      z.string(),
-      z.object({ dependencies: poetryNames }).transform((group) => group.dependencies),
-    )
-    .catch({}),
-});
-const pyprojectSchema = z.object({
-  project: z
-    .object({ name: z.string().catch(""), dependencies: list, "optional-dependencies": groups })
-    .prefault({} as never),
-  "dependency-groups": groups,
-  tool: z.object({ poetry: poetrySchema.prefault({} as never) }).prefault({} as never),
+const uvLockSchema = z.object({
+  package: z.array(z.object({ name: z.string(), source: z.object({ git: z.string().optional() }) })).catch([]),
 });
 
-const isRequirements = pathMatcher(["{*requirements*,requirements/*}.txt", "test{,s}/requirements*.txt"]);
-/** Large, and no test imports them. */
-const TOOLS =
-  /^(sphinx|furo|mkdocs|ruff|black|isort|flake8|pylint|mypy|pyright|pre.commit|tox|nox|build|twine|hatch)\b/i;
-const PIP = ".venv/bin/pip --quiet --disable-pip-version-check";
-const WHERE = "import sys, sysconfig; print(sys.base_prefix); print(sysconfig.get_path('purelib'))";
+/** The installer's own compiled files do not belong in the workspace. */
+const UNCACHED = "unset PYTHONPYCACHEPREFIX";
 
-/** What the commit declares, shared by commits that agree; failing that, the package itself; failing that, this machine's packages. */
-export async function pythonEnvironments(site: Site): Promise<Environment[]> {
-  const { folder, ask } = site;
-  const { name, packages, files, allFiles } = await declared(site);
-  const env = {
-    PYTHONPATH: ["src", "."].map((path) => posix.join(WORKSPACE, folder, path)).join(":"),
-    PYTHONDONTWRITEBYTECODE: "1",
-  };
-  const [prefix = "", library = ""] = (await ask("python3", "-I", "-c", WHERE)).split("\n");
-  // A release of the package among this machine's own may hold the answers.
-  const release = `${name.replace(/[-.]/g, "_")}-*.dist-info`;
-  const holdsItself =
-    library &&
-    name &&
-    (await glob(release, { cwd: library, onlyDirectories: true, caseSensitiveMatch: false })).length > 0;
-  const own = holdsItself ? {} : toolchainAt(prefix);
-  // The system's Python needs no mount, so its tasks also run on another machine.
-  const toolchain = (await ask("/usr/bin/python3", "-I", "-c", "import ensurepip; print(1)")) ? {} : own;
+/** A lockfile's install, in two steps, so that commits with one lockfile share the first. */
+interface LockedInstall {
+  tool: string;
+  env: Record<string, string>;
+  others: string;
+  /** The repository's own packages, which need its source. */
+  own: string;
+}
 
-  const wanted = [...packages.map(shellWord), ...files.map((file) => `-r ${shellWord(file)}`)].join(" ");
-  const inVenv = (base: typeof own, install: string): Environment => ({
-    ...base,
-    env,
-    path: [".venv/bin", ...(base.path ?? [])],
-    setup: `python3 -m venv .venv && ${makeIgnored(".venv")} && ${install}`,
+/** From the lockfile of uv or Poetry, with the extras for tests and then with all. Without a lockfile, from pip. */
+export async function pythonCandidates(place: TestPlace): Promise<Candidate[]> {
+  const { tree, folders } = place;
+  const root = nearestWith(tree, folders[0] ?? ".", ["uv.lock", "poetry.lock"]);
+  if (!root) return (await pipEnvironments(place)).map((environment) => ({ environment }));
+
+  const pyproject = await pyprojectIn(tree, root);
+  const install = tree.paths.includes(posix.join(root, "uv.lock")) ? uvInstall : poetryInstall;
+  const venv = posix.join(WORKSPACE, root, ".venv");
+  const environmentOf = ({ tool, env, others, own }: LockedInstall): Environment => ({
+    toolchain: [pythonOf(pyproject), tool],
+    path: [posix.join(root, ".venv/bin")],
+    env: { ...env, VIRTUAL_ENV: venv, PYTHONPYCACHEPREFIX: `${venv}/pycache` },
+    // Starting pytest once compiles it and its plugins, which every run would otherwise do anew.
+    setup: inFolder(
+      root,
+      `(${UNCACHED} && ${others}) && ${makeIgnored(".venv")} && { pytest --co -qq >/dev/null 2>&1; true; }`,
+    ),
+    setupInputs: ["**/{pyproject.toml,uv.lock,uv.toml,poetry.lock,poetry.toml}"],
+    afterSetup: inFolder(root, `${UNCACHED} && ${own}`),
   });
-  const withoutItself = name ? ` && ${PIP} uninstall --yes ${shellWord(name)}` : "";
-  const itself = `SETUPTOOLS_SCM_PRETEND_VERSION=999 ${PIP} install ${wanted} -e ${shellWord(`./${folder}[test,tests,testing]`)}`;
-  const environments = [
-    { ...inVenv(toolchain, `${PIP} install ${wanted}${withoutItself}`), setupInputs: allFiles },
-    inVenv(toolchain, itself),
-  ];
-  if (toolchain !== own && own.path) environments.push(inVenv(own, itself));
-  if (!library || holdsItself) return environments;
-  if (isInside(prefix, library)) return [...environments, { ...own, env }];
-  const mounts = [...(own.mounts ?? []), { from: library, to: "/opt/site-packages" }];
-  return [...environments, { ...own, mounts, env: { ...env, PYTHONPATH: `${env.PYTHONPATH}:/opt/site-packages` } }];
+  const hasExtras =
+    Object.keys(pyproject.project["optional-dependencies"]).length > 0 || "extras" in pyproject.tool.poetry;
+  const installs = await Promise.all(
+    (hasExtras ? [false, true] : [false]).map((all) => install(place, root, pyproject, all)),
+  );
+  return installs.map((each) => ({ environment: environmentOf(each) }));
 }
 
-async function declared({ tree, folder }: Site) {
-  const read = (name: string): Promise<string> => tree.read(posix.join(folder, name));
-  const { project, tool, "dependency-groups": dependencyGroups } = parsePyproject(await read("pyproject.toml"));
-  const setup = `${await read("setup.cfg")}\n${await read("setup.py")}`;
-  const name = project.name || tool.poetry.name || (/^\s*name\s*=\s*["']?([\w.-]+)/m.exec(setup)?.[1] ?? "");
-  const extras = forTests(
-    [project["optional-dependencies"], dependencyGroups, tool.poetry.group].flatMap(Object.entries),
-  );
-  const packages = [
-    ...project.dependencies,
-    ...tool.poetry.dependencies,
-    ...extras.filter((each) => !TOOLS.test(each)),
-  ];
+const flags = (flag: string, values: string[]): string =>
+  values.map((value) => ` ${flag} ${shellWord(value)}`).join("");
 
-  const allFiles = tree.paths.filter((path) => isRequirements(posix.relative(folder, path)));
-  const basic = allFiles.filter((path) => /(^|\/)(requirements|base)\.txt$/.test(path));
-  const files = [...new Set([...basic, ...forTests(allFiles.map((path) => [posix.relative(folder, path), [path]]))])];
+const extrasOf = ({ project }: Pyproject, all: boolean, flag: string): string =>
+  all ? " --all-extras" : flags(flag, Object.keys(project["optional-dependencies"]).filter(isForChecks));
+
+async function uvInstall(
+  { tree, folders }: TestPlace,
+  root: string,
+  pyproject: Pyproject,
+  allExtras: boolean,
+): Promise<LockedInstall> {
+  const { uv } = pyproject.tool;
+  const lock = await tomlIn(tree, posix.join(root, "uv.lock"), uvLockSchema);
+  const members = await Promise.all(
+    folders.filter((folder) => folder !== root).map((folder) => pyprojectIn(tree, folder)),
+  );
+  const named = [pyproject, ...members].flatMap((each) => Object.keys(each["dependency-groups"]));
+  // Groups that conflict cannot be installed together, and the default ones are known to work.
+  const groups = uv.conflicts.length > 0 ? [] : [...new Set(named)].filter(isForChecks);
+  const packages = members.length > 0 ? " --all-packages" : "";
+  const sync = `uv sync --frozen --python python3${packages}${flags("--group", groups)}${extrasOf(pyproject, allExtras, "--extra")}`;
+  const fromGit = flags(
+    "--no-install-package",
+    lock.package.filter(({ source }) => source.git).map(({ name }) => name),
+  );
+  const others = `${sync} --no-install-local`;
+  const exact = /^=*(\d[\d.]*)$/.exec(uv["required-version"])?.[1];
   return {
-    name,
-    packages: [...new Set(["pytest", ...packages])].filter((each) => !each.startsWith(`${name}[`)),
-    files,
-    allFiles,
+    tool: exact ? `uv@${exact}` : "uv",
+    // `uv run` would otherwise install again, and a trial has no network.
+    env: { UV_NO_SYNC: "1", UV_LINK_MODE: "copy", UV_PYTHON: posix.join(WORKSPACE, root, ".venv") },
+    // Setup holds no credentials, so a package from a git host may be out of reach. Tests show whether it is missed.
+    others: fromGit ? `{ ${others} || ${others}${fromGit}; }` : others,
+    own: `${sync} --inexact${fromGit}`,
   };
 }
 
-/** A `dev` group also holds linters and documentation tools, so it is taken only when no group is named for tests. */
-function forTests(named: [string, string[]][]): string[] {
-  const tests = named.filter(([name]) => name.includes("test"));
-  return (tests.length > 0 ? tests : named.filter(([name]) => name.includes("dev"))).flatMap(([, items]) => items);
-}
-
-function parsePyproject(text: string): z.infer<typeof pyprojectSchema> {
-  try {
-    return pyprojectSchema.parse(parseToml(text));
-  } catch {
-    return pyprojectSchema.parse({});
-  }
+async function poetryInstall(
+  _place: TestPlace,
+  _root: string,
+  pyproject: Pyproject,
+  allExtras: boolean,
+): Promise<LockedInstall> {
+  const groups = Object.keys({ ...pyproject.tool.poetry.group, ...pyproject["dependency-groups"] }).filter(isForChecks);
+  const install = `poetry install --no-interaction${flags("--with", groups)}${extrasOf(pyproject, allExtras, "--extras")}`;
+  return {
+    tool: "poetry",
+    env: { POETRY_KEYRING_ENABLED: "false" },
+    others: `python3 -m venv --without-pip .venv && ${install} --no-root --no-directory`,
+    own: install,
+  };
 }

@@ -1,8 +1,10 @@
 import { createPatch } from "diff";
-import { Dropped } from "./dropped.ts";
-import type { ChangedFile, Fix } from "./fix.ts";
-import type { History } from "./history.ts";
-import { addedCode, isSignature, type Surface, surfaceOf } from "./surface.ts";
+import { Dropped } from "../dropped.ts";
+import type { ChangedFile, Fix } from "../fix.ts";
+import type { History } from "../history.ts";
+import { releaseNotesOf } from "../release-notes.ts";
+import { addedCode } from "./code.ts";
+import type { Requirements } from "./requirements.ts";
 
 const TRAILER =
   /^\s*((?:[\w-]+-by|change-id|cc|refs?|pr-url): .*|(closes|fixes|resolves):? +(#\d+|https?:\S+)\.?|-{3,}|\(cherry picked .*)$/i;
@@ -33,40 +35,41 @@ export async function messageOfFix({ commit }: Fix, history: History): Promise<s
   return [...new Set(paragraphs)].filter(Boolean).join("\n\n").slice(0, MOST_MESSAGE_CHARACTERS);
 }
 
-/** The message, less what quotes the change, and then what the hidden tests rely on. */
-export function promptFromMessage(fix: Fix, message: string): string {
+/** The message and the release notes, less what quotes the change. Throws `Dropped` if they cannot be a prompt. */
+export function requestFromMessage(fix: Fix, message: string, { tests, surface }: Requirements): string {
   const reveals = revealer(fix);
   if (reveals(message.split("\n")[0] ?? "")) throw new Dropped("revealing-message");
-  const kept = message
+  const kept = [message, ...releaseNotesOf(fix).filter((note) => !message.includes(note))]
+    .join("\n\n")
     .replace(/^```[\s\S]*?^```$/gm, (block) => (reveals(block) ? "" : block))
     .split(/\n{2,}/)
     .filter((paragraph, index) => index === 0 || !reveals(paragraph))
     .map((paragraph) => (reveals(paragraph) ? paragraph.split("\n")[0] : paragraph))
     .join("\n\n");
-  const surface = surfaceOf(fix);
-  if (kept.replace(FILLER, "") === "" && !surface.names.some(({ isNew }) => isNew))
+  if (kept.replace(FILLER, "") === "" && tests.length + surface.declared.length === 0)
     throw new Dropped("vague-message", kept);
-  return withSurface(`Make this change to the repository:\n\n${kept.trim()}`, surface);
+  return `Make this change to the repository:\n\n${kept.trim()}`;
 }
 
 /** An issue as a colleague would file it. The model's word is not taken that it keeps the change to itself. */
-export async function promptFromModel(
+export async function requestFromModel(
   fix: Fix,
   message: string,
-  ask: (request: string) => Promise<string>,
+  ask: (question: string) => Promise<string>,
 ): Promise<string> {
   const reveals = revealer(fix);
-  let request = requestFor(fix, message);
+  let question = questionFor(fix, message);
   for (let tries = 0; tries < MODEL_TRIES; tries++) {
-    const written = (await ask(request)).trim();
-    if (written && !reveals(written)) return withSurface(written, surfaceOf(fix));
-    request += "\n\nAn earlier answer was empty or quoted lines of the source change. Describe the behaviour in words.";
+    const written = (await ask(question)).trim();
+    if (written && !reveals(written)) return written;
+    question +=
+      "\n\nAn earlier answer was empty or quoted lines of the source change. Describe the behaviour in words.";
   }
   throw new Dropped("no-prompt", "each answer was empty or quoted the change");
 }
 
 /** Gives a test of whether a text holds a line of code that the fix adds, however it is spaced. */
-function revealer({ source }: Fix): (text: string) => boolean {
+export function revealer({ source }: Fix): (text: string) => boolean {
   const squeezed = (text: string): string => text.replace(/\s/g, "");
   const lines = source
     .flatMap(addedCode)
@@ -79,21 +82,11 @@ function revealer({ source }: Fix): (text: string) => boolean {
   };
 }
 
-function withSurface(text: string, { names, files, keys, texts }: Surface): string {
-  const quoted = (items: string[]): string => items.map((item) => `\`${item}\``).join(", ");
-  const lines = [
-    ...names.map(
-      ({ name, parameters, path, isNew }) => `\`${name}${isNew ? parameters : ""}\` in ${path}${isNew ? " (new)" : ""}`,
-    ),
-    ...files.map((path) => `the new file ${path}`),
-    ...(keys.length > 0 ? [`the new options or fields ${quoted(keys)}`] : []),
-    ...(texts.length > 0 ? [`the exact text ${quoted(texts)}`] : []),
-  ];
-  const list = lines.map((line) => `- ${line}\n`).join("");
-  return list ? `${text}\n\nThe tests that will judge your work use:\n${list}` : `${text}\n`;
-}
+/** A signature is what tests call, so a prompt may hold it. */
+const isSignature = (line: string): boolean =>
+  /^(export |pub |async )*(function|def|class|fn|func) [^{]*[{:]?$/.test(line);
 
-function requestFor({ source, hidden }: Fix, message: string): string {
+function questionFor({ source, hidden }: Fix, message: string): string {
   const diffOf = (files: ChangedFile[]): string =>
     files
       .map(({ path, before, content }) => createPatch(path, before, String(content ?? "")))

@@ -1,0 +1,113 @@
+import { plural, some } from "../../../domain/words.ts";
+import { Dropped } from "../dropped.ts";
+import { addedCode, blockAt, wordsIn } from "./code.ts";
+import { type Change, type Novelties, noveltiesOf, type Surface, surfaceOf } from "./surface.ts";
+import { blockOf, type TestBlock, testBlocksOf } from "./test-blocks.ts";
+
+/** A case of a report that passes with the commit. */
+export interface PassingCase {
+  title: string;
+  /** The test files that it may be from. */
+  paths: string[];
+  /** Without the commit. It is missing when its file does not load. */
+  before: "passed" | "failed" | "missing";
+}
+
+/** What a prompt has to say for its tests to be fair. */
+export interface Requirements {
+  tests: { title: string; doc: string; isNew: boolean; outcomes: string[] }[];
+  surface: Surface;
+}
+
+/** More than this is several tasks in one. */
+const MOST_STATED_TESTS = 25;
+/** A title tells what a new test wants, but not what has changed in an old one. The message must, so few are taken. */
+const MOST_CHANGED_TESTS = 3;
+const MOST_TEXT_CHARACTERS = 240;
+const SNAPSHOT =
+  /\b(toMatch(File|Inline)?Snapshot|toThrowErrorMatching(Inline)?Snapshot|assert_\w*snapshot)\b|== snapshot$/m;
+const ASSERTION = /\b(assert\w*|expect|raises|warns)\b/;
+const OUTCOME =
+  /\b[A-Z]\w*(?:Error|Exception|Warning)\b|\b[A-Z]+(?:_[A-Z]+)+\b|(?<=Code\.)[A-Z]\w+|-?\b[1-5]\d\d(?:\d\d)?\b/g;
+
+export type TestReader = Awaited<ReturnType<typeof readTests>>;
+
+/** Reads a commit's tests, to tell which of them an agent could pass from a prompt. */
+export async function readTests(change: Change) {
+  const novelties = await noveltiesOf(change);
+  const blocks = change.hidden.flatMap(testBlocksOf);
+  const unknowable = new Set(blocks.filter((block) => isUnknowable(block, novelties)));
+  const blockFor = ({ title, paths }: PassingCase) =>
+    blockOf(
+      title,
+      blocks.filter(({ path }) => paths.includes(path)),
+    );
+
+  function requirementsOf(stated: TestBlock[], judged: Set<TestBlock | undefined>): Requirements {
+    const inBlocks = new Set(blocks.flatMap(({ code }) => code.split("\n").map((line) => line.trim())));
+    const shared = change.hidden
+      .filter(({ path }) => !blocks.some((block) => block.path === path) || [...judged].some((b) => b?.path === path))
+      .flatMap(addedCode)
+      .filter((line) => !inBlocks.has(line) && !blocks.some(({ title }) => line.includes(title)));
+    const code = [...shared, ...[...judged].map((block) => block?.added ?? "")].join("\n");
+    const tests = stated.map(({ title, doc, status, added }) => ({
+      title,
+      doc,
+      isNew: status === "new",
+      outcomes: outcomesOf(added, novelties).filter((word) => !`${title} ${doc}`.includes(word)),
+    }));
+    return { tests, surface: surfaceOf(code, novelties) };
+  }
+
+  return {
+    /** For a command that reports no cases, and so cannot leave one out. */
+    whole: (): Requirements =>
+      requirementsOf(
+        blocks.filter(({ status }) => status === "new"),
+        new Set(blocks),
+      ),
+
+    /** The cases that a check may ask for, and what the prompt must then state. Throws `Dropped` if none is fair. */
+    select<Case extends PassingCase>(passing: Case[]): { fair: Case[]; requirements: Requirements } {
+      const all = passing.map((one) => ({ one, block: blockFor(one) }));
+      const knowable = all.filter(({ block }) => !block || !unknowable.has(block));
+      const fixed = knowable.filter(({ one }) => one.before !== "passed");
+      const titled = fixed.filter(({ block }) => block?.status === "new");
+      // An old test that only failed to load needs no more than the new imports.
+      const untold = fixed.filter(
+        ({ one, block }) => block?.status !== "new" && !(one.before === "missing" && block?.status === "same"),
+      );
+      const fair = titled.length > 0 ? knowable.filter((each) => !untold.includes(each)) : knowable;
+      const listed = fair.filter((each) => each.block?.status === "new" || untold.includes(each));
+      const stated = [...new Set(listed.flatMap(({ block }) => block ?? []))];
+      const requirements = requirementsOf(stated, new Set(fair.map(({ block }) => block)));
+
+      const failing = all.filter(({ one }) => one.before !== "passed").map(({ one }) => one.title);
+      const changed = new Set(untold.map(({ one, block }) => block ?? one)).size;
+      const hidesMore = fixed.length < failing.length;
+      if (fixed.length === 0 || (titled.length === 0 && (changed > MOST_CHANGED_TESTS || hidesMore)))
+        throw new Dropped("unknowable", some(failing, 3));
+      if (stated.length > MOST_STATED_TESTS) throw new Dropped("too-large", plural(stated.length, "new test"));
+      return { fair: fair.map(({ one }) => one), requirements };
+    },
+  };
+}
+
+/** It holds the work to a recorded output, to long wording, or to the private parts of one solution. */
+function isUnknowable({ added }: TestBlock, novelties: Novelties): boolean {
+  if (!added) return false;
+  const { declared, words, texts } = surfaceOf(added, novelties);
+  return (
+    SNAPSHOT.test(added) ||
+    texts.some((text) => text.length > MOST_TEXT_CHARACTERS) ||
+    [...declared.map(({ name }) => name), ...words].some((name) => /^_(?!_)/.test(name))
+  );
+}
+
+/** The errors and codes that a test asserts and the new source gives. Others would do as well, unless these are named. */
+function outcomesOf(code: string, { newSource }: Novelties): string[] {
+  const lines = code.split("\n");
+  const assertions = lines.flatMap((line, at) => (ASSERTION.test(line) ? blockAt(lines, at) : []));
+  const given = new Set([...wordsIn(newSource), ...(newSource.match(OUTCOME) ?? [])]);
+  return [...new Set(assertions.join("\n").match(OUTCOME))].filter((word) => given.has(word));
+}

@@ -1,0 +1,162 @@
+import { posix } from "node:path";
+import type { Fix } from "../fix.ts";
+import { addedCode, codeOf, NAME, STRING, stringsIn, wordsIn } from "./code.ts";
+import { type Import, importsOf } from "./imports.ts";
+import { type Declaration, outlineOf, parameterName } from "./outline.ts";
+
+/** What a commit brings into being, and so what an agent could not guess. */
+export interface Novelties {
+  declared: (Declaration & { path: string })[];
+  /** Functions that were there, with their new parameters alone. */
+  extended: (Declaration & { path: string })[];
+  /** What the tests import for the first time, and the commit has a hand in. */
+  imported: Import[];
+  files: string[];
+  /** Words of the new source that the tests use too, and that the start state holds nowhere. */
+  words: Set<string>;
+  /** The fixed parts of the strings that the source gains. */
+  strings: string[];
+  oldSource: string;
+  newSource: string;
+}
+
+/** The novelties that some test code relies on. */
+export interface Surface extends Pick<Novelties, "declared" | "extended" | "imported" | "files"> {
+  /** Keys and values that no declaration accounts for. */
+  words: string[];
+  /** Messages and flags. */
+  texts: string[];
+}
+
+export type Change = Pick<Fix, "hidden" | "source"> & { start: Pick<Fix["start"], "known"> };
+
+const CONSTRUCTORS = ["__init__", "constructor"];
+const PLACEHOLDER = /\$?\{[^}]*\}|%[a-z]/;
+const REGEX_LITERAL = /(?<=\()\/((?:[^/\\\n]|\\.)+)\//g;
+const TOKEN = /^[\w$][\w$./:-]{2,}$/;
+const AS_KEY = new RegExp(String.raw`(?<=\.)${NAME}|(?<=[({,]\s*)${NAME}(?=\??: |=(?!=))`, "gu");
+
+export async function noveltiesOf({ hidden, source, start }: Change): Promise<Novelties> {
+  const newSource = source.flatMap(addedCode).join("\n");
+  const oldSource = source.map(({ before }) => codeOf(before)).join("\n");
+  const addedWords = wordsIn(newSource);
+  const keyOf = ({ owner, name }: Declaration): string => `${owner}.${name}`;
+  // A declaration that moves to another file is not new.
+  const old = source.flatMap(({ before }) => outlineOf(codeOf(before)));
+  const now = source.flatMap(({ path, content }) => outlineOf(codeOf(content)).map((each) => ({ ...each, path })));
+  const oldKeys = new Set(old.map(keyOf));
+  const oldParameters = new Set(
+    old.flatMap((each) => each.parameters?.map((one) => keyOf(each) + parameterName(one)) ?? []),
+  );
+  const unique = [...new Map(now.map((each) => [keyOf(each), each])).values()];
+
+  const files = source.filter(({ before }) => before === "").map(({ path }) => path);
+  const isFromNewFile = ({ module }: Import) => files.some((path) => namesFile(module, path));
+  const imported = hidden.flatMap(({ path, before, content }) => {
+    const had = new Set(importsOf(path, before).map((each) => JSON.stringify(each)));
+    return importsOf(path, content).filter((each) => !had.has(JSON.stringify(each)));
+  });
+  const declared = unique.filter((each) => !oldKeys.has(keyOf(each)));
+  const exported = wordsIn(
+    source
+      .filter(({ path }) => isIndex(path))
+      .flatMap(addedCode)
+      .join("\n"),
+  );
+  const isNewExport = ({ name }: Import) =>
+    exported.has(name) || declared.some((each) => !each.owner && each.name === name);
+
+  const strings = [...new Set(source.flatMap(({ content }) => stringsIn(codeOf(content))))];
+  const oldStrings = new Set(stringsIn(oldSource));
+  const gained = strings.filter((text) => !oldStrings.has(text)).flatMap((text) => text.split(PLACEHOLDER));
+  const tests = hidden.flatMap(addedCode).join("\n");
+  const shared = keysIn(tests).filter((word) => addedWords.has(word) || gained.includes(word));
+  const known = await start.known(shared);
+  return {
+    declared,
+    extended: unique
+      .filter((each) => oldKeys.has(keyOf(each)))
+      .map((each) => ({
+        ...each,
+        parameters: each.parameters?.filter((one) => !oldParameters.has(keyOf(each) + parameterName(one))),
+      }))
+      .filter(({ parameters }) => parameters?.length),
+    imported: imported.filter((each) => isNewExport(each) || isFromNewFile(each)),
+    files,
+    words: new Set(shared.filter((word) => !known.has(word))),
+    strings: gained,
+    oldSource,
+    newSource,
+  };
+}
+
+/** Reads the text alone, in any language: it finds the usual forms, and `--prompts model` is there for the rest. */
+export function surfaceOf(tests: string, novelties: Novelties): Surface {
+  const code = tests.replace(STRING, '""');
+  const [words, keys] = [wordsIn(code), new Set(keysIn(tests))];
+  const isUsed = ({ name, owner }: Declaration): boolean =>
+    owner ? (CONSTRUCTORS.includes(name) ? words.has(owner) : keys.has(name)) : words.has(name) || keys.has(name);
+  const declared = novelties.declared.filter(isUsed);
+  const extended = novelties.extended
+    .filter(isUsed)
+    .map((each) => ({ ...each, parameters: each.parameters?.filter((one) => isGiven(one, each, keys)) }))
+    .filter(({ parameters }) => parameters?.length);
+  const imported = novelties.imported.filter(({ name }) => words.has(name));
+  const stated = wordsIn(JSON.stringify([declared, extended, imported]));
+  const isLoaded = (path: string): boolean =>
+    stringsIn(tests).some((text) => namesFile(text, path)) ||
+    new RegExp(`\\bimport .*\\b${stemOf(path)}\\b`).test(code);
+  return {
+    declared,
+    extended,
+    imported,
+    files: novelties.files.filter(
+      (path) =>
+        /^[\w-]+$/.test(stemOf(path)) &&
+        isLoaded(path) &&
+        !declared.some((each) => each.path === path) &&
+        !imported.some(({ module }) => namesFile(module, path)),
+    ),
+    words: [...keys].filter((key) => novelties.words.has(key) && !stated.has(key)),
+    texts: expectedTexts(tests, novelties),
+  };
+}
+
+/** A parameter with a default is given by name, or not at all. Where none is named, any may be given by its place. */
+function isGiven(parameter: string, { path }: { path: string }, keys: Set<string>): boolean {
+  return !path.endsWith(".py") || !parameter.includes("=") || keys.has(parameterName(parameter));
+}
+
+/** What code uses as a field, an option or a one-word string. Its own variables are none of these. */
+function keysIn(code: string): string[] {
+  const tokens = stringsIn(code).filter((text) => TOKEN.test(text));
+  const ends = tokens.filter((text) => text.includes(".")).map((text) => text.slice(text.lastIndexOf(".") + 1));
+  return [...new Set([...(code.replace(STRING, '""').match(AS_KEY) ?? []), ...tokens, ...ends])];
+}
+
+/** Strings and patterns of the tests that share a run of words with a string that the source gains. */
+function expectedTexts(tests: string, { strings, oldSource }: Novelties): string[] {
+  const patterns = [...tests.matchAll(REGEX_LITERAL)].map(([, pattern = ""]) => pattern);
+  const gained = strings.join("\n");
+  const isExpected = (text: string): boolean => {
+    const plain = text.replace(/\\(\W)/g, "$1");
+    const words = plain.split(/ |\.[*+]/).filter(Boolean);
+    const size = Math.min(3, words.length);
+    const runs = words.slice(size - 1).map((_, at) => words.slice(at, at + size).join(" "));
+    const whole = strings.filter((piece) => /\w \w/.test(piece) && plain.includes(piece));
+    const isWording = words.length > 1 || plain.startsWith("--") || patterns.includes(text);
+    return (
+      isWording && [...runs, ...whole].some((run) => run.length > 3 && gained.includes(run) && !oldSource.includes(run))
+    );
+  };
+  return [...new Set([...stringsIn(tests), ...patterns])].filter(isExpected);
+}
+
+const isIndex = (path: string): boolean => /(^|\/)(index\.\w+|__init__\.py|lib\.rs|mod\.rs)$/.test(path);
+const stemOf = (path: string): string => posix.parse(isIndex(path) ? posix.dirname(path) : path).name;
+
+/** Whether the last step of a module's name, such as `a.b.c` or `../a/c.js`, is this file. */
+function namesFile(module: string, path: string): boolean {
+  const steps = module.replace(/\.[cm]?[jt]sx?$/, "").split(/[./]|::/);
+  return steps.length > 1 && steps.at(-1) === stemOf(path);
+}

@@ -1,0 +1,90 @@
+import type { ChangedFile } from "../fix.ts";
+import { blockAt, codeOf, STRING, textOf } from "./code.ts";
+
+/** One test, as its file has it. With parameters it stands for several cases of a report. */
+export interface TestBlock {
+  path: string;
+  title: string;
+  /** Its docstring, or the comment that opens it. */
+  doc: string;
+  /** Its lines, without the title and the comments. */
+  code: string;
+  /** Those of them that the commit adds. */
+  added: string;
+  /** A test is new if its title or its docstring is. */
+  status: "new" | "changed" | "same";
+}
+
+const FUNCTION = /^\s*(?:(?:async )?def (test\w*)|func (Test\w*)|(?:pub )?(?:async )?fn (\w+))/;
+const CALL = /^\s*(?!describe\b|suite\b|context\b|vi\.|jest\.)[a-z]\w*(?:\.[a-z]\w*)*[(`]/;
+/** A title is the first argument of a call whose later argument is a function. It may follow a table of cases. */
+const TITLE = new RegExp(
+  String.raw`(?:^\s*[\w.]+|[)\x60])\(\s*(${STRING.source}),\s*(?:\{[^{}]*\},\s*)?(?:async\b|function\b|\(|\w+ =>)`,
+);
+const ABOVE = /^\s*(?:@|#|\/\/|\/?\*)/;
+
+/** The tests of a file that a commit adds or changes. */
+export function testBlocksOf({ path, before, content }: ChangedFile): TestBlock[] {
+  const old = blocksIn(textOf(before));
+  return blocksIn(textOf(content)).map(({ title, doc, code }) => {
+    const namesakes = old.filter((each) => each.title === title);
+    const had = new Set(["", ...namesakes.flatMap((each) => each.code.split("\n").map((line) => line.trim()))]);
+    const added = code
+      .split("\n")
+      .filter((line) => !had.has(line.trim()))
+      .join("\n");
+    const isSame = namesakes.some((each) => each.code.replace(/\s/g, "") === code.replace(/\s/g, ""));
+    const isNew = namesakes.length === 0 || (doc !== "" && namesakes.every((each) => each.doc !== doc));
+    return { path, title, doc, code, added, status: isSame ? "same" : isNew ? "new" : "changed" };
+  });
+}
+
+/** The block that a report's case came from. A title may hold placeholders, and the longest that fits wins. */
+export function blockOf(title: string, blocks: readonly TestBlock[]): TestBlock | undefined {
+  const fits = (block: TestBlock): boolean => {
+    if (/^\w+$/.test(block.title)) return title.split(/[[/]/)[0] === block.title || title.endsWith(` ${block.title}`);
+    return block.title.split(/\$\{.*?\}|\$[\w.]+|%\w/).every((part) => title.includes(part));
+  };
+  return blocks.filter(fits).sort((a, b) => b.title.length - a.title.length)[0];
+}
+
+function blocksIn(text: string): Pick<TestBlock, "title" | "doc" | "code">[] {
+  const lines = text.split("\n");
+  const blocks = [];
+  for (let at = 0; at < lines.length; at++) {
+    const line = lines[at] ?? "";
+    const named = FUNCTION.exec(line)?.slice(1).find(Boolean);
+    if (!named && !CALL.test(line)) continue;
+    const block = blockAt(lines, at);
+    const body = block.join("\n");
+    const isTest = named || /^\s*(it|test)\b/.test(line) || TITLE.exec(body)?.index === 0;
+    const quoted = !named && isTest ? TITLE.exec(body)?.[1] : undefined;
+    const title = named ?? quoted?.slice(1, -1).replace(/\\(.)/g, "$1");
+    if (!title) continue;
+    const above = linesAbove(lines, at).join("\n");
+    blocks.push({ title, doc: docOf(above, body), code: codeOf(`${above}\n${body.replace(quoted ?? title, "")}`) });
+    at += block.length - 1;
+  }
+  return blocks;
+}
+
+/** Comments and decorators. A decorator, such as a table of cases, may run over several lines. */
+function linesAbove(lines: string[], start: number): string[] {
+  let from = start;
+  for (let at = start - 1; at >= 0 && lines[at]?.trim(); at--) {
+    if (ABOVE.test(lines[at] ?? "") && blockAt(lines, at).length + at >= from) from = at;
+  }
+  return lines.slice(from, start);
+}
+
+function docOf(above: string, body: string): string {
+  const docstring = /:\n\s*r?("""|''')([\s\S]*?)\1/.exec(body)?.[2];
+  const opening = /[{:]\n((?:[ \t]*(?:\/\/|# ).*\n)+)/.exec(
+    body.slice(0, body.search(/[{:]\n(?!\s*(\/\/|# ))|$/) + 2),
+  )?.[1];
+  const comments = `${above}\n${opening ?? ""}`.match(/(?<=^\s*(?:\/\/+|#|\/?\*+) ).*/gm) ?? [];
+  return (docstring ?? comments.join(" "))
+    .replace(/\*\/|[-=─]{4,}/g, "")
+    .replace(/\s+/g, " ")
+    .trim();
+}
