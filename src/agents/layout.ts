@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import { type AgentSpec, stepsOf } from "../domain/agent.ts";
 import { importsOf, mayImport } from "../domain/imports.ts";
 import { skillsIn } from "../domain/skills.ts";
-import type { Targets } from "../domain/targets.ts";
+import { pathMatcher, type Targets } from "../domain/targets.ts";
 import type { Adapter } from "./adapter.ts";
 import { ADAPTERS } from "./adapters.ts";
 
@@ -19,6 +19,10 @@ export function layoutFor(agent: AgentSpec, targets: Targets, holds: (path: stri
       if (skills.find(({ prefix }) => path.startsWith(prefix))?.prefix === from)
         files[to + path.slice(from.length)] ??= text;
     }
+  }
+  const reads = pathMatcher(agentPaths(agent));
+  for (const [path, text] of Object.entries(targets)) {
+    if (!reads(path) && reads(placeOf(path))) files[placeOf(path)] ??= text;
   }
   for (const adapter of adaptersOf(agent)) layInstructions(adapter, files, holds);
   return files;
@@ -54,6 +58,10 @@ const adaptersOf = (agent: AgentSpec): Adapter[] =>
   stepsOf(agent)
     .map((step) => ADAPTERS[step.agent.kind])
     .sort((a, b) => a.skillFolders.length - b.skillFolders.length);
+
+/** Where Claude Code gets a plugin's subagent or command. Any other file stays where it is. */
+export const placeOf = (path: string): string =>
+  path.replace(/^(?:(?!\.|(?:skills|docs?)\/)[^/]+\/)*(?=(?:agents|commands)\/[^/]+\.md$)/, ".claude/");
 
 const INSTRUCTION_FILE = /^(|.*?\/)(?:AGENTS|(?:\.claude\/)?CLAUDE|GEMINI)\.md$/;
 

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { appendFile, mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
-import { agentPaths } from "../agents/layout.ts";
+import { agentPaths, placeOf } from "../agents/layout.ts";
 import { installedAgents } from "../agents/version.ts";
 import type { AgentKind } from "../domain/agent.ts";
 import { ifMissing } from "../domain/errors.ts";
@@ -74,7 +74,7 @@ export function describeInit({ configFile, written, found, missingKey, next }: I
   const { skills, instructions, subagents, commands, leftOut, otherAgents, installed, agent, testCommand } = found;
   const listed = (items: string[]): string => some(items, 8) || "none found";
   const reads = pathMatcher(agentPaths(agent));
-  const unread = [...subagents, ...commands].filter((path) => !reads(path));
+  const unread = [...subagents, ...commands].filter((path) => !reads(placeOf(path)));
   const notes = [
     ...leftOut.map(({ why }) => `Left out of \`targets\`: ${why}`),
     ...otherAgents.map(({ name, files }) => `evolve cannot run ${name}, so these are no targets: ${listed(files)}.`),

@@ -75,6 +75,15 @@ test("a copy holds what its original imports, unless its reader follows the same
   });
 });
 
+test("Claude Code alone gets a plugin's subagents and commands as the project's", () => {
+  const paths = ["kit/agents/a.md", "commands/b.md", "docs/commands/c.md", ".claude/skills/d/agents/e.md"];
+  expect(copies(agent("claude-code"), paths)).toEqual({
+    ".claude/agents/a.md": "kit/agents/a.md",
+    ".claude/commands/b.md": "commands/b.md",
+  });
+  expect(copies(agent("codex"), paths)).toEqual({});
+});
+
 test("no copy hides an instruction file that the workspace has of its own", () => {
   expect(copies(agent("claude-code"), ["AGENTS.md"], (path) => path === "CLAUDE.md")).toEqual({});
 });

@@ -113,6 +113,9 @@ test("it takes imported instructions, subagents and commands, and names what it 
     ...Object.fromEntries(["deep/names", "terms", "code"].map((name) => [`docs/${name}.md`, "A rule.\n"])),
     ".claude/agents/tidier.md": "Tidy.\n",
     ".claude/commands/git/ship.md": "Ship.\n",
+    "kit/.claude-plugin/plugin.json": "{}",
+    "kit/agents/checker.md": "Check.\n",
+    "src/commands/help.md": "No command of an agent.\n",
     ".cursor/rules/style.mdc": "A rule.\n",
     ".clinerules": "A rule.\n",
     ".github/copilot-instructions.md": "A rule.\n",
@@ -125,10 +128,13 @@ test("it takes imported instructions, subagents and commands, and names what it 
     "docs/deep/names.md",
     "docs/style.md",
     "docs/terms.md",
+    "kit/agents/checker.md",
   ]);
   expect(stdout).toMatch(/README\.md is imported, but.*package\.json is imported, but/s);
   expect(stdout).toMatch(/Cursor.*style\.mdc.*\n.*Copilot.*copilot-instructions\.md.*\n.*Cline.*\.clinerules/);
-  expect(stdout).toContain("codex does not load .claude/agents/tidier.md, .claude/commands/git/ship.md.");
+  expect(stdout).toContain(
+    "codex does not load .claude/agents/tidier.md, kit/agents/checker.md, .claude/commands/git/ship.md.",
+  );
 });
 
 test("a skill's evals are no targets, though a skill may be named evals", async () => {

@@ -2,6 +2,7 @@ import { existsSync, readFileSync, statSync } from "node:fs";
 import { join, posix } from "node:path";
 import { escapePath, glob } from "tinyglobby";
 import { ADAPTERS, INSTRUCTION_FILES } from "../../agents/adapters.ts";
+import { placeOf } from "../../agents/layout.ts";
 import { git } from "../../corpus/git.ts";
 import type { AgentKind } from "../../domain/agent.ts";
 import { ifMissing, UserError } from "../../domain/errors.ts";
@@ -36,7 +37,8 @@ const AT_THE_TOP = [
   ...INSTRUCTION_FILES,
   ...COLLECTIONS.map((folder) => `${folder}/**/*.md`),
 ];
-const ANYWHERE = ["SKILL.md", ...INSTRUCTION_FILES].map((name) => `**/${name}`);
+const ANYWHERE = ["SKILL.md", ...INSTRUCTION_FILES, "{agents,commands}/*.md"].map((name) => `**/${name}`);
+const MANIFESTS = [".claude-plugin/plugin.json", "plugin.json"];
 const NEVER = ["**/{.git,.evolve,node_modules}/**"];
 const OTHER_PEOPLES = ["**/{vendor,third_party,venv,.venv,dist,fixtures,__fixtures__,testdata,worktrees}/**"];
 
@@ -49,8 +51,11 @@ const isInstruction = (path: string): boolean =>
 export async function findTargets(repo: string, host: Host): Promise<FoundTargets> {
   const find = (patterns: string[]) =>
     glob(patterns, { cwd: repo, dot: true, ignore: NEVER, expandDirectories: false });
+  const isInPlugin = (path: string) => MANIFESTS.some((name) => existsSync(join(repo, path, "../..", name)));
+  const isKnown = (path: string) =>
+    isSkill(path) || INSTRUCTION_FILES.has(posix.basename(path)) || (placeOf(path) !== path && isInPlugin(path));
   // The agent reads those at the top even if git ignores them, or they lie behind a link.
-  const named = [...(await find(AT_THE_TOP)), ...(await findAnywhere(repo, host))];
+  const named = [...(await find(AT_THE_TOP)), ...(await findAnywhere(repo, host)).filter(isKnown)];
   const evals = evalsAround(repo, await find([...new Set(named.map(globFor))]));
   const evalsOf = (path: string) => evals.find((folder) => isUnder(folder, path));
   const own = named.filter((path) => !evalsOf(path));
@@ -83,7 +88,8 @@ export async function findTargets(repo: string, host: Host): Promise<FoundTarget
   const wanted = [...new Set(found.map(globFor))];
   const isWanted = pathMatcher(wanted);
   const unwanted = leftOut.filter(({ path }) => isWanted(path)).map(({ path }) => `!${escapePath(path)}`);
-  const within = (folders: string[]) => found.filter((path) => folders.some((folder) => isUnder(folder, path)));
+  const within = (folders: string[]) =>
+    found.filter((path) => folders.some((folder) => isUnder(folder, placeOf(path))));
   const [subagents, commands] = [within(SUBAGENTS), within(COMMANDS)];
   return {
     skills: found.filter(isSkill),

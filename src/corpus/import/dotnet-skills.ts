@@ -39,7 +39,7 @@ const commonSchema = z.looseObject({
 /** The repository's first format, which its skill-validator reads. */
 const scenarioSchema = commonSchema.extend({
   ...limitsSchema.shape,
-  timeout: z.number().positive().default(120),
+  timeout: z.coerce.number().positive().default(120),
   assertions: z.array(assertionSchema).nullish(),
   setup: z
     .object({
@@ -179,7 +179,7 @@ function taskOf(source: z.infer<typeof commonSchema>, { name, skill }: Suite, pa
     rubric.length > 0 ? [{ rubric, show: ["answer", "diff", "steps"], weight: rubric.length }] : [];
   const checks = [...parts.checks, ...toolChecks(limits.expect_tools, limits.reject_tools), ...judged];
   const dormant = skill && !loads ? [{ ...loadCheck(skill.names, false), disqualifying: true }] : [];
-  const slug = source.name.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? [];
+  const slug = source.name.toLowerCase().match(/[\p{L}\p{M}\p{N}]+/gu) ?? [];
   return {
     id: `${name}/${slug.join("-").slice(0, 120)}`,
     task: {

@@ -41,7 +41,7 @@ const caseSchema = z.looseObject({
   must_not: listOf(z.string()),
   files: listOf(z.string()).optional(),
   should_trigger: z.boolean().nullish(),
-  expected_skill: text,
+  expected_skill: z.string().trim().toLowerCase().nullish(),
   acceptable_skills: listOf(z.string()),
   expected_script: text,
 });
@@ -158,7 +158,7 @@ function meaningOf({ text, description, type, phrase, value, pattern }: Statemen
 function routingOf(source: Case, skill: Skill): { needed?: string; check?: CheckSpec } {
   const { should_trigger: triggers, expected_skill: expected, acceptable_skills: others } = source;
   if (typeof triggers !== "boolean" && expected === undefined) return { needed: skill.name };
-  if (expected && triggers !== false && !skill.names.includes(expected)) {
+  if (expected && triggers !== false && !skill.names.some((name) => name.toLowerCase() === expected)) {
     return { needed: expected, check: loadCheck([expected, ...others], true) };
   }
   if (skill.names.length === 0) {
