@@ -1,4 +1,5 @@
 import { shortened } from "../domain/excerpt.ts";
+import { withoutReasoning } from "../domain/reasoning.ts";
 import type { TranscriptEvent } from "../domain/transcript.ts";
 import { plural } from "../domain/words.ts";
 
@@ -39,6 +40,9 @@ export class Recorder {
 }
 
 function fitted(event: TranscriptEvent, most: number): TranscriptEvent {
+  if (event.type === "message" && event.role === "assistant") {
+    return { ...event, text: shortened(withoutReasoning(event.text), most) };
+  }
   if ("text" in event) return { ...event, text: shortened(event.text, most) };
   const name = shortened(event.name, LONG.textAfter);
   if (event.type === "skill") return { ...event, name };

@@ -65,6 +65,8 @@ const outcomeSchema = z.discriminatedUnion("kind", [
     /** The cap that ended the agent, which makes the score 0. */
     cap: capSchema.optional(),
     exitCode: z.int().optional(),
+    /** The work never reached the task's checks. Its one check says why. */
+    ungraded: z.literal(true).optional(),
   }),
   faultSchema.extend({
     kind: z.literal("fault"),

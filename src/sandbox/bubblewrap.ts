@@ -1,10 +1,10 @@
 import { existsSync, lstatSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
 import { isInside, WORKSPACE } from "../domain/paths.ts";
-import { FaultError } from "../domain/trial.ts";
 import { AGENT_ID, HOSTNAME, makeEtc } from "./etc.ts";
 import { guestBinds } from "./guest.ts";
 import { LAUNCHER, LAZY_RELAY_PRELUDE, launcherScript, limitsPrelude, PERL, RELAY_PRELUDE } from "./launcher.ts";
-import { outOfMemoryKills } from "./memory.ts";
+import { limitsOf } from "./limits.ts";
+import { watchOutOfMemory } from "./memory.ts";
 import { withMountPoints } from "./mount-points.ts";
 import { type Bind, bindsOf, masksOf } from "./mounts.ts";
 import { networkSettings } from "./network.ts";
@@ -52,12 +52,9 @@ function bubblewrap(site: Site, sharedEtc: string, sharedArgs: string[]): Sandbo
     async run(command, signal) {
       const binds = bindsOf(command);
       const start = async (stage: Stage) => supervise(await keeperOf(command, binds, stage), command, stage, signal);
-      const kills = outOfMemoryKills();
+      const faultIfOutOfMemory = watchOutOfMemory(limitsOf(command).memoryMb);
       const exit = await withMountPoints(command.workspace, binds, () => withStage(site.folder, command, start));
-      if (exit.exitCode === KILLED && !exit.exceeded && outOfMemoryKills() > kills) {
-        const message = "This machine ran out of memory, and killed a program within its limit. Use fewer `workers`.";
-        throw new FaultError({ cause: "harness", message });
-      }
+      if (exit.exitCode === KILLED && !exit.exceeded) faultIfOutOfMemory();
       if (command.gatewaySocket && exit.exitCode !== undefined && existsSync(PERL)) relay = LAZY_RELAY_PRELUDE;
       return exit;
     },

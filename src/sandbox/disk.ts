@@ -1,7 +1,7 @@
 import { statfsSync } from "node:fs";
 import { execa } from "execa";
 import { FaultError } from "../domain/trial.ts";
-import { MB } from "./limits.ts";
+import { defaultDiskMb, MB } from "./limits.ts";
 import type { Stage } from "./stage.ts";
 
 /** With less than this free, or a hundredth of a small disk, writes may already have failed. */
@@ -25,7 +25,8 @@ export function diskGauge(workspace: string, stage: Stage, limitMb: number): () 
     if (own >= limit) return `It wrote more than its limit of ${limitMb} MB (limits.diskMb).`;
     if (!now.full) return undefined;
     // Several programs that write without end can fill a disk before any reaches its limit.
-    if (own >= limit / 2) return `It filled the disk, by writing ${Math.round(own / MB)} MB.`;
+    if (own >= Math.min(limit, defaultDiskMb(workspace) * MB) / 2)
+      return `It filled the disk, by writing ${Math.round(own / MB)} MB.`;
     const message = `The disk that holds ${stage.folder} is full. Free some space, or set XDG_CACHE_HOME to a larger disk.`;
     throw new FaultError({ cause: "harness", message });
   };

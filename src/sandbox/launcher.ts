@@ -1,5 +1,5 @@
 import { shellWord } from "../domain/words.ts";
-import { limitsOf, MB } from "./limits.ts";
+import { BURST_MB, limitsOf, MB } from "./limits.ts";
 import { GATEWAY_URL, GUEST, type SandboxCommand } from "./sandbox.ts";
 
 /** Written to stderr once the sandbox is whole and before any untrusted code runs, which so cannot forge or withhold it. */
@@ -50,9 +50,6 @@ exec @ARGV`;
  * of a sandbox, and 40 MB, which an agent that calls no model then never pays. A shell cannot listen, and Perl can.
  */
 export const LAZY_RELAY_PRELUDE = `${PERL} -e ${shellWord(LISTEN_THEN_EXEC)} ${RELAY} stdin >/dev/null || exit`;
-
-/** A program can write about this much between two looks at the disk. */
-const BURST_MB = 1024;
 
 /** Limits that hold without a cgroup. Address space is left alone: V8, Go and the JVM reserve far more than they use. */
 export function limitsPrelude(command: SandboxCommand): string[] {

@@ -2,7 +2,8 @@ import { readFileSync } from "node:fs";
 import { readdir, readFile, statfs } from "node:fs/promises";
 import pLimit from "p-limit";
 import { sum } from "simple-statistics";
-import { MB } from "./limits.ts";
+import { FaultError } from "../domain/trial.ts";
+import { BURST_MB, MB, machineMemoryMb } from "./limits.ts";
 
 /** Says whether the processes below `keeper` hold more memory than they may. Mapped files do not count. */
 export async function memoryExcess(keeper: number, limitMb: number): Promise<string | undefined> {
@@ -20,9 +21,19 @@ export async function memoryExcess(keeper: number, limitMb: number): Promise<str
   return over ? `It used more than its limit of ${limitMb} MB of memory (limits.memoryMb).` : undefined;
 }
 
-/** How many processes the kernel has killed for want of memory since it started. */
-export const outOfMemoryKills = (): number =>
-  Number(/^oom_kill (\d+)/m.exec(readFileSync("/proc/vmstat", "utf8"))?.[1]);
+/**
+ * Gives a function to call if the program dies of SIGKILL within its limit. It throws `FaultError` if the kernel has run
+ * out of memory since, and the limit leaves so much room that this program cannot be why.
+ */
+export function watchOutOfMemory(limitMb: number): () => void {
+  const kills = () => Number(/^oom_kill (\d+)/m.exec(readFileSync("/proc/vmstat", "utf8"))?.[1]);
+  const before = kills();
+  return () => {
+    const message = "This machine ran out of memory, and killed a program within its limit. Use fewer `workers`.";
+    if (kills() > before && machineMemoryMb() - limitMb > 2 * BURST_MB)
+      throw new FaultError({ cause: "harness", message });
+  };
+}
 
 async function descendantsOf(pid: number | string): Promise<string[]> {
   const threads = await readdir(`/proc/${pid}/task`).catch(() => []);

@@ -1,3 +1,4 @@
+import { sum } from "simple-statistics";
 import { countQuestions } from "../agents/questions.ts";
 import type { AgentRun } from "../agents/runner.ts";
 import { armDigest } from "../domain/arm.ts";
@@ -20,7 +21,8 @@ export interface Findings {
   launched?: true;
   run?: AgentRun;
   captured?: Capture;
-  judgeUsd?: number;
+  /** For each question, if it is known. */
+  judgeCosts?: (number | undefined)[];
 }
 
 export function resultOf(
@@ -30,7 +32,7 @@ export function resultOf(
   redact: Redact,
 ): Omit<TrialResult, "artifacts"> {
   const { task, arm } = job;
-  const { startedAt, run, captured, judgeUsd } = findings;
+  const { startedAt, run, captured, judgeCosts = [] } = findings;
   const transcript = run?.transcript ?? [];
   const calls = transcript.filter((event) => event.type === "tool_call");
   const said = redacted(outcome, redact);
@@ -47,7 +49,7 @@ export function resultOf(
     finishedAt: new Date().toISOString(),
     outcome: said.kind === "fault" ? { ...said, message: shortened(said.message, MOST_MESSAGE_CHARACTERS) } : said,
     usage: run?.usage ?? {},
-    ...(judgeUsd !== undefined && { judgeUsd }),
+    ...(judgeCosts.length > 0 && judgeCosts.every((usd) => usd !== undefined) && { judgeUsd: sum(judgeCosts) }),
     seconds: run?.seconds ?? 0,
     counts: {
       toolCalls: calls.length,

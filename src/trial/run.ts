@@ -164,8 +164,8 @@ async function askJudge({ job, gateway, findings }: Trial, prompt: string, signa
   try {
     return await askModel(session, judge, prompt, signal);
   } finally {
-    const { usd } = (await session.close()).usage;
-    if (usd !== undefined) findings.judgeUsd = (findings.judgeUsd ?? 0) + usd;
+    const { usd, turns } = (await session.close()).usage;
+    if (turns) findings.judgeCosts = [...(findings.judgeCosts ?? []), usd];
   }
 }
 
@@ -188,6 +188,7 @@ const failed = (name: string, feedback: string): Outcome => ({
   kind: "scored",
   score: 0,
   checks: [{ name, score: 0, feedback }],
+  ungraded: true,
 });
 
 export const explained = (error: unknown): string =>

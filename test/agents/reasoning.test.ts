@@ -26,10 +26,10 @@ test.each([
   expect(withoutReasoning(reply)).toBe(reply);
 });
 
-test("neither an agent's answer nor a judge's holds reasoning, and the transcript keeps it", async () => {
+test("no answer, transcript or ruling holds reasoning", async () => {
   const script = () => ({ text: "<think>Perhaps 7.</think>\n8" });
   const run = await runAgent({ kind: "builtin", model: "gpt-5.5", tools: false }, { script });
-  expect([run.answer, run.transcript.at(-1).text]).toEqual(["8", script().text]);
+  expect([run.answer, run.transcript.at(-1).text]).toEqual(["8", "8"]);
   const session = await (await gatewayTo(script)).open();
   expect(await askModel(session, { model: "gpt-5.5" }, "How many?", session.ended)).toBe("8");
 });
