@@ -46,6 +46,15 @@ test("a commit travels without its history, evolve's own files or a copy of a hi
   expect([outcome.score, taskDigest]).toEqual([1, task.digest]);
 });
 
+test("a skill's scripts travel to a worker", async () => {
+  const { packer, unpacker, run } = await route();
+  const repo = scratch({ "skills/a/count.sh": "echo counted" });
+  const arm = { ...commandArm("sh skills/a/count.sh", { "skills/a/SKILL.md": "Count." }), skillFiles: pinFolder(repo) };
+  const ticket = await packer.ticket(jobOf(pinned(), arm));
+  await removeTree(repo);
+  expect((await run((await unpacker.job(ticket)).job)).answer.trim()).toBe("counted");
+});
+
 test("plugins and evidence travel, and the arm keeps its digest", async () => {
   const { packer, unpacker } = await route();
   const folder = scratch({ "helper/bin/run": "#!/bin/sh\n", "bundle/index.md": "Evidence" });
