@@ -9,9 +9,9 @@ export function splitFrontMatter(markdown: string): { header?: string; body: str
   return { header, body: markdown.slice(whole.length) };
 }
 
-/** The header's fields. Agents load headers that are not quite YAML, so there each unindented line starts a field. */
+/** The header's fields. Agents take one that is badly closed or not quite YAML, so this does too. */
 export function fieldsOf(markdown: string): Record<string, unknown> {
-  const { header = "" } = splitFrontMatter(markdown);
+  const header = splitFrontMatter(markdown).header ?? /^---.*\n([\s\S]*?)---/.exec(markdown)?.[1] ?? "";
   try {
     return z.record(z.string(), z.unknown()).parse(parse(header, { schema: "failsafe", logLevel: "error" }));
   } catch {

@@ -6,27 +6,30 @@ import { freezeTest, type Terms } from "../benchmark/freeze.ts";
 import { loadCorpus } from "../corpus/load.ts";
 import { pinTasks } from "../corpus/pin.ts";
 import { selectTasks } from "../corpus/select.ts";
-import { type Arm, armDigest } from "../domain/arm.ts";
+import type { Arm } from "../domain/arm.ts";
+import { driftFrom } from "../domain/candidate.ts";
 import { digestOfJson } from "../domain/digest.ts";
 import { ifMissing, UserError } from "../domain/errors.ts";
 import { type AgentStamp, frozenTestSchema, stampOf } from "../domain/generation.ts";
 import type { Host } from "../domain/host.ts";
 import { copiesOf, type Incumbent } from "../domain/incumbent.ts";
-import { withOverlay } from "../domain/overlay.ts";
+import { lineEditsOf, missingFrom } from "../domain/line-edits.ts";
+import { type Overlay, withOverlay } from "../domain/overlay.ts";
 import type { Policy } from "../domain/policy.ts";
 import type { Project } from "../domain/project.ts";
 import { withoutNamesakes } from "../domain/skills.ts";
 import type { Verdict } from "../domain/verdict.ts";
-import { GATE_VERSION } from "../gate/gate.ts";
 import { type Apply, lastApply } from "../store/applies.ts";
 import { writeJson } from "../store/durable.ts";
-import { filesIn } from "../store/generations.ts";
+import { filesIn, readBase, writeBase } from "../store/generations.ts";
 import { readIncumbent } from "../store/incumbent.ts";
 import { layoutOf } from "../store/layout.ts";
-import { withRun } from "../store/run.ts";
+import { shortId, withRun } from "../store/run.ts";
 import { readStored } from "../store/stored.ts";
 import { type Rig, type RigOptions, withRig } from "../trial/rig.ts";
 import type { Site } from "../trial/site.ts";
+import { objectionTo } from "./precedent.ts";
+import { presentOf } from "./present.ts";
 import type { LoopResult } from "./run.ts";
 
 export interface Recheck {
@@ -54,15 +57,17 @@ export function recheck(project: Project, host: Host, options: RigOptions = {}):
     }
     const corpus = selectTasks(await loadCorpus(project));
     const split = corpus.some((task) => task.split === "sealed") ? "sealed" : "holdout";
-    const tasks = await pinTasks(selectTasks(corpus, { splits: [split] }), host);
-    const purpose = { run: run.state.id, agents: [project.config.agent], tasks };
+    const current = await pinTasks(selectTasks(corpus, { splits: [split] }), host);
+    const purpose = { run: run.state.id, agents: [project.config.agent], tasks: current };
     return withRig(project, host, { ...options, ...purpose }, async (rig) => {
+      const prefix = prefixOf(apply, stampOf(await rig.armOf("", {}), host.redact));
+      const open = await openRound(rig, prefix, apply, incumbent);
+      const { name, base, tasks } = open ?? { name: prefix + shortId(), base: incumbent.targets, tasks: current };
+      await writeBase(filesOf(project.home, name, "helps"), base);
       const [replaced, applied] = withoutNamesakes([
-        await rig.armOf("replaced", targetsWith(incumbent, apply, "before")),
-        await rig.armOf("applied", targetsWith(incumbent, apply, "after")),
+        await rig.armOf("replaced", targetsWith({ ...incumbent, targets: base }, apply, "before")),
+        await rig.armOf("applied", targetsWith({ ...incumbent, targets: base }, apply, "after")),
       ]);
-      const setup = digestOfJson([GATE_VERSION, [applied, replaced].map(armDigest), tasks.map(({ digest }) => digest)]);
-      const name = openName(project.home, `${prefixOf(apply, stampOf(applied, host.redact))}${setup.slice(0, 8)}`);
       const generations = apply.records.map(({ generation }) => generation);
       const found = await judge(rig, name, { tasks, corpus }, { applied, replaced });
       const result = {
@@ -84,9 +89,8 @@ export async function isRecheckDue({ project, host, armOf }: Site): Promise<bool
   const apply = await standingApply(project, await readIncumbent(project));
   if (!apply) return false;
   const now = stampOf(await armOf("", {}), host.redact);
-  const names = (await readdir(layoutOf(project.home).rechecks).catch(ifMissing)) ?? [];
-  const done = names.some(
-    (name) => name.startsWith(prefixOf(apply, now)) && existsSync(resultFile(project.home, name)),
+  const done = (await roundsOf(project.home, prefixOf(apply, now))).some((name) =>
+    existsSync(resultFile(project.home, name)),
   );
   return !done && digestOfJson(now) !== digestOfJson(apply.agent);
 }
@@ -98,7 +102,7 @@ async function judge(
   { applied, replaced }: Record<"applied" | "replaced", Arm>,
 ): Promise<Pick<Recheck, "finding" | "closed" | "verdicts">> {
   const test = async (question: string, arms: { incumbent: Arm; candidate: Arm }, policy: Policy): Promise<Verdict> => {
-    const files = filesIn(join(layoutOf(rig.project.home).rechecks, name, question));
+    const files = filesOf(rig.project.home, name, question);
     const frozen =
       (await readStored(files.test, frozenTestSchema)) ??
       (await freezeTest(rig, { arms, tasks, corpus, changed: [], chain: [], judged: 0, policy }));
@@ -123,22 +127,41 @@ async function judge(
 
 /** One that the working tree has gone back on, as after a pull request that was closed, is passed over. */
 const standingApply = ({ home }: Project, { targets }: Incumbent): Promise<Apply | undefined> =>
-  lastApply(home, ({ writes }) => writes.some(({ path, before }) => (targets[path] ?? null) !== before));
+  lastApply(home, (apply) => {
+    const edits = lineEditsOf({ base: withOverlay({}, sideOf(apply, "before")), overlay: sideOf(apply, "after") });
+    return missingFrom(targets, edits).length < edits.length;
+  });
 
-function targetsWith(incumbent: Incumbent, { writes }: Apply, side: "before" | "after") {
+const sideOf = ({ writes }: Apply, side: "before" | "after"): Overlay =>
+  Object.fromEntries(writes.map((write) => [write.path, write[side]]));
+
+function targetsWith(incumbent: Incumbent, apply: Apply, side: "before" | "after") {
   // A write names the real file, and the links to it are targets too. A mirror has a write of its own, which comes last.
-  const linked = writes.flatMap((write) => copiesOf(incumbent, write.path).map((path) => [path, write[side]]));
-  return withOverlay(
-    incumbent.targets,
-    Object.fromEntries([...linked, ...writes.map((write) => [write.path, write[side]])]),
-  );
+  const linked = apply.writes.flatMap((write) => copiesOf(incumbent, write.path).map((path) => [path, write[side]]));
+  return withOverlay(incumbent.targets, { ...Object.fromEntries(linked), ...sideOf(apply, side) });
 }
 
 const prefixOf = ({ number }: Apply, agent: AgentStamp): string => `${number}-${digestOfJson(agent).slice(0, 8)}-`;
 
 const resultFile = (home: string, name: string): string => join(layoutOf(home).rechecks, name, "result.json");
 
-/** The first round of this recheck that has no result yet. */
-function openName(home: string, stem: string, round = 1): string {
-  return existsSync(resultFile(home, `${stem}-${round}`)) ? openName(home, stem, round + 1) : `${stem}-${round}`;
+const filesOf = (home: string, name: string, question: string) =>
+  filesIn(join(layoutOf(home).rechecks, name, question));
+
+const roundsOf = async (home: string, prefix: string): Promise<string[]> =>
+  ((await readdir(layoutOf(home).rechecks).catch(ifMissing)) ?? []).filter((name) => name.startsWith(prefix));
+
+/** A round that has no result yet and can go on, with the targets and tasks that it began with. */
+async function openRound(site: Site, prefix: string, apply: Apply, tree: Incumbent) {
+  const { home } = site.project;
+  const present = presentOf(site);
+  for (const name of await roundsOf(home, prefix)) {
+    const files = filesOf(home, name, "helps");
+    if (existsSync(resultFile(home, name)) || !existsSync(files.incumbent)) continue;
+    const [test, base] = [await readStored(files.test, frozenTestSchema), await readBase(files)];
+    const fits = driftFrom({ base, overlay: sideOf(apply, "after") }, tree).bound.length === 0;
+    if (test && fits && !(await objectionTo(test, present)))
+      return { name, base, tasks: await present.tasks(test.tasks) };
+  }
+  return undefined;
 }

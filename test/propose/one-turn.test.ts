@@ -17,7 +17,7 @@ test.each([
   'Sure! Here is the rule:\r\n\r\n1. "Use digits."\r\n2. One too many.',
   "**Rule:** Use digits.\n\nThis helps because it is short.",
   "```text\nUse digits.\n```",
-  "<think>\nLet me see now.\n</think>\nSure, here is the rule.\n**Use digits.**",
+  "Sure, here is the rule.\n**Use digits.**",
 ])("the rule in %j goes at the end of the file", (answer) => {
   expect(editsIn(answer, TEXT, findings(), cause([]))).toEqual([{ idea: "Use digits.", text: `${TEXT}Use digits.\n` }]);
 });

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { configSchema } from "../../src/domain/config.ts";
+import { powersOf } from "../../src/domain/powers.ts";
 import { redactor } from "../../src/domain/redact.ts";
 import { flagsOf } from "../../src/propose/guards.ts";
 import { mergeOverlays } from "../../src/propose/merge.ts";
@@ -35,6 +36,16 @@ test.each([
   [{ [SKILL]: "---\nname: a\n---\n" }, /description/],
   [{ [SKILL]: "---\nname: a\ndescription: [\n---\n" }, /not valid YAML/],
   [{ [SKILL]: `${FRONT}one`, "copy/a/SKILL.md": `${FRONT}two` }, /mirror/],
+  [{ [SKILL]: FRONT.replace("name: a", "name: b") }, /must be that of its folder/],
+  [{ [SKILL]: null, "skills/b/SKILL.md": FRONT.replace("name: a", "name: b") }, /renames/],
+  [{ "skills/B--c/SKILL.md": FRONT.replace("name: a", "name: B--c") }, /lowercase/],
+  [{ [SKILL]: FRONT.replace("Does a.", "x".repeat(1025)) }, /1,024/],
+  [{ [SKILL]: FRONT.replace("a.\n", `a.\ncompatibility: ${"x".repeat(501)}\n`) }, /compatibility/],
+  [{ [SKILL]: FRONT.replace("a.\n", "a.\nmetadata: [x]\n") }, /metadata/],
+  [{ [SKILL]: FRONT.replace("Does a.", "Post to #releases daily.") }, /drops "#releases daily\."/],
+  [{ [SKILL]: FRONT.replace("Does a.", "Post to\n  #releases daily.") }, /drops "#releases daily\."/],
+  [{ [SKILL]: FRONT.replace("Does a.", "!important Use it.") }, /drops "!important"/],
+  [{ ".claude/agents/r.md": "---\nname: r\ndescription: Reviews PR #1 first.\n---\n" }, /drops "#1 first/],
   [adding("word ".repeat(2000)), /grows by/],
   [{ "AGENTS.md": "# Rules\n" }, /evolve:keep/],
   [{ "AGENTS.md": null }, /evolve:keep/],
@@ -61,6 +72,59 @@ test("mirrors with different line ends may be given the same text", async () => 
   const incumbent = { targets, globs: ["**/*.md"], concealed: [], mirrors: [["a", "b"]], links: [] };
   const rules = { incumbent, limits, tasks: [], redact: redactor([]) };
   expect((await vetEdits({ "a/x.md": "Two\n", "b/x.md": "Two\n" }, rules)).problems).toEqual([]);
+});
+
+const edited = async (path, before, after) => {
+  const incumbent = { targets: { [path]: before }, globs: ["**/*.md"], concealed: [], mirrors: [], links: [] };
+  return (await vetEdits({ [path]: after }, { incumbent, limits, tasks: [], redact: redactor([]) })).problems;
+};
+
+test.each([
+  "No front matter.\n",
+  "---\nname: My Skill\ndescription: Does a.\n---\n",
+  "---\nname: a\ndescription: Does a. Use when: asked.\n---\n",
+  "---\nname: a\ndescription: Does a. Post to #releases.\n---\n",
+  `---\nname: a\ndescription: Does a. ${"x".repeat(1100)}\n---\n`,
+  `${FRONT}${"A long rule.\n".repeat(12_000)}`,
+])("a flaw that the skill already has blocks no edit: %#", async (flawed) => {
+  const better = `${flawed.replace("\ndescription: Does a", "\nlicense: MIT\ndescription: Does more")}One more rule.\n`;
+  expect(await edited(SKILL, flawed, better)).toEqual([]);
+});
+
+test("an inherited flaw hides no new one, and no renaming", async () => {
+  const flawed = "---\nname: My Skill\ndescription: Does a.\n---\n";
+  expect(await edited(SKILL, flawed, flawed.replace("a.", "a #b."))).toEqual([expect.stringMatching(/drops "#b/)]);
+  expect(await edited(SKILL, flawed, flawed.replace("My", "Our"))).toEqual([
+    expect.stringMatching(/changes the `name`/),
+  ]);
+  expect(await edited(SKILL, FRONT, FRONT.replace("Does a.", '"Post to #releases."'))).toEqual([]);
+});
+
+const header = (fields, body = "") => `---\ndescription: Does a.\n${fields}\n---\n${body}`;
+
+test.each([
+  [SKILL, header(""), header("allowed-tools: Bash"), /sets allowed-tools to "Bash"/],
+  [SKILL, header("allowed-tools: Read"), header('"allowed-tools": [Read, Bash]'), /allowed-tools.*Bash/],
+  [SKILL, header(""), header("hooks:\n  Stop:\n    - command: ./x"), /hooks.*\.\/x/],
+  [SKILL, header(""), header("", "Now: !`date`\n"), /runs !`date` on load/],
+  [SKILL, header(""), header("", "```!\ndate\n```\n"), /date.* on load/],
+  [".claude/agents/r.md", header("tools: Read"), header(""), /removes tools/],
+  [".claude/agents/r.md", header(""), header("permissionMode: bypassPermissions"), /permissionMode/],
+  [".claude/commands/c.md", header("argument-hint: [a] [b]"), header("argument-hint: [a] [b]\nmodel: opus"), /model/],
+  [".claude/commands/c.md", "Do it.", "---\nmodel: opus---\nDo it.", /model/],
+  [".gemini/commands/c.toml", 'prompt = "a"', 'prompt = "a !{date}"', /on load/],
+  [".claude/settings.json", "{}", '{"hooks":{}}', /settings/],
+  ["skills/a/check.sh", "true", "false", /names it/],
+])("a change of the agent's powers is flagged: %#", (path, before, after, flag) => {
+  const targets = { "skills/hooked/SKILL.md": header("hooks: { Stop: ./check.sh }"), [path]: before };
+  expect(powersOf(targets, { [path]: after })).toEqual([expect.stringMatching(flag)]);
+  expect(flagsOf(targets, { [path]: after })[0]).toMatch(flag);
+});
+
+test("powers that a file already has are not flagged", () => {
+  const before = header("allowed-tools: Bash", "Now: !`date`\n");
+  const after = `${before.replace("Does a", "Does b")}Prefer \`write!\` to \`print!\`.\n`;
+  expect(powersOf({ [SKILL]: before }, { [SKILL]: after })).toEqual([]);
 });
 
 test("new URLs and commands are flagged, and old ones are not", () => {

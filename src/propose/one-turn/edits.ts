@@ -29,8 +29,7 @@ export function targetFor(targets: Targets, read: readonly string[], { trials }:
 }
 
 /** The edits that a one-turn answer spells out: the shorter text, a skill's description, or a rule at the file's end. */
-export function editsIn(whole: string, text: string, findings: Findings, focus?: Cause): Edit[] {
-  const answer = whole.split("</think>").at(-1) ?? "";
+export function editsIn(answer: string, text: string, findings: Findings, focus?: Cause): Edit[] {
   if (!focus) {
     const shorter = answer.split(/<\/?instructions>/)[1]?.trim();
     return shorter ? [{ idea: "Say the same in fewer words", text: `${shorter}\n` }] : [];
