@@ -112,8 +112,8 @@ function noticesOf({ generations, applied, recheck, simulated }: RunResult): Not
     return recheck.finding === "holds"
       ? []
       : [{ event: "recheck", finding: recheck.finding, text: describeRecheck(recheck) }];
-  return generations.flatMap(({ id, record, verdict }) => {
-    if (verdict?.decision !== "promote") return [];
+  return generations.flatMap(({ id, record, verdict, declined }) => {
+    if (verdict?.decision !== "promote" || declined) return [];
     const fate = applied.includes(id) ? "It was applied." : "It awaits review.";
     const text = `evolve promoted generation ${id} on ${verdict.ground}, with a gain of ${describeGain(verdict.gain)}. ${fate}${simulated ? " The model was simulated." : ""}`;
     return [

@@ -1,35 +1,24 @@
 import { readdir, rm, stat } from "node:fs/promises";
 import { basename, join } from "node:path";
 import pLimit from "p-limit";
-import { z } from "zod";
 import { ifMissing } from "../domain/errors.ts";
 import { type Generation, isLive, testLineSchema } from "../domain/generation.ts";
 import type { Project } from "../domain/project.ts";
-import { ageInDays, daysAfter } from "../domain/time.ts";
+import { daysAfter } from "../domain/time.ts";
 import type { TrialResult } from "../domain/trial.ts";
 import { benchFiles, benchIds } from "./benches.ts";
 import { bundleFolder } from "./bundles.ts";
-import { writeJson } from "./durable.ts";
 import { filesIn, type GenerationFiles, generationFiles } from "./generations.ts";
 import { readJournal } from "./journal.ts";
 import { layoutOf } from "./layout.ts";
-import { readStored } from "./stored.ts";
 import { readTrials } from "./trials.ts";
-
-const prunedSchema = z.object({ schemaVersion: z.literal(1), before: z.iso.datetime() });
-
-/** How old a trial may be and still have its transcript. Raising `keepDays` brings none back. */
-export async function evidenceDays({ home, config }: Project): Promise<number> {
-  const pruned = await readStored(layoutOf(home).pruned, prunedSchema);
-  return Math.min(config.evidence.keepDays, pruned ? ageInDays(pruned.before, new Date()) : Number.POSITIVE_INFINITY);
-}
 
 /** Removes old transcripts and patches, except those of a live record or an unfinished generation. Scores stay. */
 export async function prune(project: Project, generations: Generation[]): Promise<void> {
   const { home } = project;
   const layout = layoutOf(home);
   const before = daysAfter(new Date().toISOString(), -project.config.evidence.keepDays);
-  const needed = generations.filter((generation) => !generation.outcome?.closed || isLive(generation));
+  const needed = generations.filter((generation) => !generation.outcome || isLive(generation));
   const spent = generations.filter((generation) => generation.startedAt < before && !needed.includes(generation));
   await pLimit(16).map(
     spent.flatMap((generation) => transcriptCopies(home, generation, generations)),
@@ -40,8 +29,6 @@ export async function prune(project: Project, generations: Generation[]): Promis
   const old = (await listFiles(layout.blobs)).filter(({ modified }) => modified < before);
   if (old.length === 0) return;
   const kept = new Set((await trialsToKeep(home, before, needed)).flatMap(({ artifacts }) => Object.values(artifacts)));
-  const last = await readStored(layout.pruned, prunedSchema);
-  if (!last || last.before < before) await writeJson(layout.pruned, { schemaVersion: 1, before });
   await pLimit(16).map(
     old.filter(({ name }) => !kept.has(name)),
     ({ name }) => remove(join(layout.blobs, name)),

@@ -1,4 +1,4 @@
-import { UserError } from "../../domain/errors.ts";
+import { messageOf } from "../../domain/errors.ts";
 import type { Generation } from "../../domain/generation.ts";
 import type { Host } from "../../domain/host.ts";
 import { ageInDays } from "../../domain/time.ts";
@@ -43,7 +43,7 @@ export async function openWork(lineage: Lineage, host: Host): Promise<OpenWork> 
           ? (await refusalOf(id, lineage, present))?.reason
           : (await resumptionOf(generation, lineage, present)).objection,
       )
-      .catch(messageOfUserError);
+      .catch(messageOf);
     if (reason) work.blocked.push({ ...briefOf(generation), record, reason });
     else if (record) work.pending.push({ ...briefOf(generation), record, ...lifeOf(generation, lineage) });
     else work.unfinished.push(id);
@@ -69,9 +69,4 @@ function lifeOf(generation: Generation, lineage: Lineage) {
   );
   const [expiresAt = ""] = [...carried, generation].map((one) => expiryOf(one, lineage)).sort();
   return { expiresAt, daysLeft: Math.floor(-ageInDays(expiresAt, new Date())) };
-}
-
-function messageOfUserError(error: unknown): string {
-  if (error instanceof UserError) return error.message;
-  throw error;
 }
