@@ -21,11 +21,12 @@ export interface Attempt {
   restore(paths: string[]): Promise<void>;
   /** Lays `hidden/` over the result. Until this is called, commands see the agent's work alone. */
   layHidden(): Promise<void>;
-  /** Runs in a new sandbox on the workspace, with no model. With `discard`, later commands see none of its writes. */
-  run(
-    command: Omit<SandboxCommand, "workspace" | "environment"> & { discard?: boolean },
-    signal: AbortSignal,
-  ): Promise<SandboxExit>;
+  /** Puts these texts at their paths, for the commands that run after. */
+  write(texts: Record<string, string>): Promise<void>;
+  /** Runs `use`, and then undoes all that it did to the workspace. */
+  undoing<T>(use: () => Promise<T>): Promise<T>;
+  /** Runs in a new sandbox on the workspace, with no model. */
+  run(command: Omit<SandboxCommand, "workspace" | "environment">, signal: AbortSignal): Promise<SandboxExit>;
   /** One answer of the judge's model. Throws `FaultError` on an outage, and `BudgetSpent`. */
   askJudge(prompt: string, signal: AbortSignal): Promise<string>;
 }

@@ -16,7 +16,7 @@ const rewardSchema = z.number().min(0).max(1);
 export const checkCommand: Grader<"command"> = async (check, attempt, signal) => {
   const rewardFiles = listOf(check.reward);
   const reports = [...rewardFiles, ...listOf(check.metrics)];
-  const executed = await execute({ ...check, reports, discard: Boolean(check.own || check.rule) }, attempt, signal);
+  const executed = await execute({ ...check, reports }, attempt, signal);
 
   // bc prints a half as ".5", which is no JSON.
   const written = executed.reports.map((report) => jsonOf(report.trim().replace(/^\./, "0.")));

@@ -28,7 +28,6 @@ export interface Request extends Execution {
   /** Paths or shell globs of files that the command writes. */
   reports: string[];
   env?: Record<string, string>;
-  discard?: boolean;
 }
 
 export interface Executed {
@@ -45,13 +44,13 @@ export interface Executed {
 
 /** Runs a check's command and collects its reports, in one sandbox. */
 export async function execute(request: Request, attempt: Attempt, signal: AbortSignal): Promise<Executed> {
-  const { run, timeout = DEFAULT_SECONDS, reports, env = {}, discard = false } = request;
+  const { run, timeout = DEFAULT_SECONDS, reports, env = {} } = request;
   const argv = reports.length > 0 ? ["sh", "-c", WITH_REPORTS, run, ...reports] : ["sh", "-c", `exec >&2; ${run}`];
   const [output, written] = [new Excerpt(MOST_OUTPUT_BYTES), new Excerpt(MOST_REPORT_BYTES)];
   const clock = new AbortController();
   const timer = setTimeout(() => clock.abort(), timeout * 1000);
   const { exitCode } = await attempt
-    .run({ argv, env, discard, onStdout: written.add, onStderr: output.add }, AbortSignal.any([signal, clock.signal]))
+    .run({ argv, env, onStdout: written.add, onStderr: output.add }, AbortSignal.any([signal, clock.signal]))
     .finally(() => clearTimeout(timer));
   signal.throwIfAborted();
   return {

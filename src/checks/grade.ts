@@ -1,72 +1,40 @@
-import {
-  type CheckFailure,
-  type CheckKind,
-  type CheckOf,
-  type CheckResult,
-  type CheckSpec,
-  kindOf,
-} from "../domain/check.ts";
+import { basename } from "node:path";
+import type { CheckResult, CheckSpec } from "../domain/check.ts";
 import { ruleName } from "../domain/house-rules.ts";
 import { folderMatcher } from "../domain/targets.ts";
-import { clip, some } from "../domain/words.ts";
-import { checkAnswer } from "./answer.ts";
+import { some } from "../domain/words.ts";
 import type { Attempt, Grade } from "./attempt.ts";
-import { checkCommand } from "./command.ts";
-import { checkDependencies } from "./dependencies.ts";
-import { checkFiles } from "./files.ts";
-import { checkFindings } from "./findings.ts";
-import { crashed, type Grader } from "./grader.ts";
-import { checkKeptTests } from "./keep-tests.ts";
+import type { Command } from "./controls.ts";
 import { hasOccasion } from "./occasion.ts";
-import { checkOrder } from "./order.ts";
-import { withoutColour } from "./output.ts";
-import { checkPattern } from "./pattern.ts";
-import { SlowPattern } from "./regex.ts";
-import { checkRubric } from "./rubric.ts";
+import { follow, isTestFile } from "./reach.ts";
 import { commandFor, runsOf } from "./rule-command.ts";
-import { type Graded, isOwn, scoreOf, weightOf } from "./score.ts";
+import { runCheck } from "./run-check.ts";
+import { type Graded, isOwn, scoreOf } from "./score.ts";
 import { inspectedBy } from "./scripts.ts";
-import { checkSkill } from "./skill.ts";
-import { bearsOnTests, resetTestConfig } from "./test-config.ts";
-import { checkTests } from "./tests.ts";
-
-const GRADERS: { [Kind in CheckKind]: Grader<Kind> } = {
-  command: checkCommand,
-  tests: checkTests,
-  answer: checkAnswer,
-  pattern: checkPattern,
-  files: checkFiles,
-  keepTests: checkKeptTests,
-  dependencies: checkDependencies,
-  order: checkOrder,
-  skill: checkSkill,
-  findings: checkFindings,
-  rubric: checkRubric,
-};
-
-const MOST_NAME_CHARACTERS = 100;
-const MOST_FEEDBACK_CHARACTERS = 6000;
-const MOST_FAILURES = 100;
-const MOST_FACT_CHARACTERS = 400;
+import { apply, resetForRule, takeBack } from "./take-back.ts";
+import { MIXED_FILES } from "./test-settings.ts";
+import { isTestConfig } from "./tool-config.ts";
 
 /** Runs the task's checks on what the agent left. A judge's outage throws `FaultError`. */
 export async function grade(attempt: Attempt, signal: AbortSignal): Promise<Grade> {
   const { checks } = attempt.task;
-  const hidden = checks.filter((check) => "run" in check).filter((check) => !isOwn(check) && !check.rule);
   const graded: Graded[] = [];
-  // These go first, while the workspace holds the agent's work alone.
-  for (const check of checks.filter((check) => !("run" in check) || isOwn(check) || check.rule)) {
-    graded.push({ check, result: await (check.rule ? runRule : runCheck)(check, attempt, signal) });
+  const commands: Command[] = [];
+  // All but the task's commands go first, while the workspace holds the agent's work alone.
+  for (const check of checks) {
+    const run = () => runCheck(check, attempt, signal);
+    if (check.rule) graded.push({ check, result: await runRule(check, attempt, signal) });
+    else if (isOwn(check)) graded.push({ check, result: await attempt.undoing(run) });
+    else if ("run" in check) commands.push({ check, reach: await follow(check.run, attempt) });
+    else graded.push({ check, result: await run() });
   }
 
-  if (hidden.length > 0) await attempt.layHidden();
+  if (commands.length > 0) await attempt.layHidden();
+  const score = async (check: CheckSpec) => (await runCheck(check, attempt, signal)).score;
   let takenBack: string[] | undefined;
-  for (const { check, inspects } of await inRunningOrder(hidden, attempt)) {
-    if (!inspects) takenBack ??= await resetTestConfig(attempt, hidden, signal);
-    const result = await runCheck(check, attempt, signal);
-    if (takenBack?.length)
-      result.feedback += `\nNot counted, as the task does not \`trust\` them: changes to ${some(takenBack)}.`;
-    graded.push({ check, result });
+  for (const { check, inspects } of await inRunningOrder(commands, attempt)) {
+    if (!inspects) takenBack ??= await takeBack({ attempt, commands, score });
+    graded.push({ check, result: noting(takenBack ?? [], await runCheck(check, attempt, signal)) });
   }
 
   graded.sort((a, b) => checks.indexOf(a.check) - checks.indexOf(b.check));
@@ -81,11 +49,14 @@ export async function gradeOne(check: CheckSpec, attempt: Attempt, signal: Abort
 
 export const needsJudge = (checks: readonly CheckSpec[]): boolean => checks.some((check) => "rubric" in check);
 
-/** As written, but a command that looks at the agent's tests or their config goes before these are taken back. */
-async function inRunningOrder(checks: CheckOf<"command" | "tests">[], attempt: Attempt) {
-  const atRisk = attempt.changes.map(({ path }) => path).filter(bearsOnTests);
+/** As written, but a command that looks at the agent's tests, config or scripts goes before these are taken back. */
+async function inRunningOrder(commands: Command[], attempt: Attempt) {
+  const scripts = new Set(commands.flatMap(({ reach }) => reach.scripts.map(({ path }) => path)));
+  const atRisk = attempt.changes
+    .map(({ path }) => path)
+    .filter((path) => isTestFile(path) || isTestConfig(path) || MIXED_FILES.has(basename(path)) || scripts.has(path));
   const planned = await Promise.all(
-    checks.map(async (check) => {
+    commands.map(async ({ check }) => {
       const paths = await inspectedBy(check.run, attempt);
       return { check, inspects: paths !== undefined, early: atRisk.some(folderMatcher(paths ?? [])) };
     }),
@@ -94,49 +65,34 @@ async function inRunningOrder(checks: CheckOf<"command" | "tests">[], attempt: A
 }
 
 async function runRule(rule: CheckSpec, attempt: Attempt, signal: AbortSignal): Promise<CheckResult> {
-  const name = ruleName(rule);
-  const runs = "run" in rule ? await runsOf(rule, attempt) : undefined;
-  if (runs ? runs.length === 0 : !hasOccasion(rule, attempt)) {
-    return { name, score: 1, feedback: "The work gave no occasion for it.", rule: "no-occasion" };
-  }
-  const result = await runCheck({ ...rule, name, ...(runs && { run: commandFor(runs) }) }, attempt, signal);
-  return { ...result, rule: result.score === 1 ? "kept" : "broken" };
+  const named = { ...rule, name: ruleName(rule) };
+  const run =
+    "run" in named
+      ? runCommandRule(named, attempt, signal)
+      : hasOccasion(rule, attempt) && runCheck(named, attempt, signal);
+  const result = await run;
+  if (result) return { ...result, rule: result.score === 1 ? "kept" : "broken" };
+  return { name: named.name, score: 1, feedback: "The work gave no occasion for it.", rule: "no-occasion" };
 }
 
-async function runCheck<Kind extends CheckKind>(
-  check: CheckOf<Kind>,
-  attempt: Attempt,
-  signal: AbortSignal,
-): Promise<CheckResult> {
-  signal.throwIfAborted();
-  const kind = kindOf(check) as Kind;
-  const result = await GRADERS[kind](check, attempt, signal).catch((error: unknown): CheckResult => {
-    // A RangeError is a reader that ran out of stack or memory on what the agent wrote.
-    if (error instanceof SlowPattern || error instanceof RangeError) return crashed(kind, error.message);
-    throw error;
+/** Gives nothing if the work gave no occasion. */
+async function runCommandRule(rule: Command["check"], attempt: Attempt, signal: AbortSignal) {
+  const folders = (await runsOf(rule, attempt)).map(({ folder }) => folder);
+  if (folders.length === 0) return undefined;
+  // Hidden files are not there yet, and play no part.
+  const bare = { ...attempt, task: { ...attempt.task, hidden: [] } };
+  const reset = (await inspectedBy(rule.run, bare))
+    ? new Map()
+    : await resetForRule(bare, await follow(rule.run, bare, folders));
+  const runs = await runsOf(rule, attempt, new Set(reset.keys()));
+  if (runs.length === 0) return undefined;
+  return attempt.undoing(async () => {
+    await apply(reset, attempt);
+    return noting([...reset.keys()], await runCheck({ ...rule, run: commandFor(runs) }, attempt, signal));
   });
-  const { failures = [], ...rest } = result;
-  return {
-    ...rest,
-    name: check.name ?? clip(result.name.replace(/\s+/g, " "), MOST_NAME_CHARACTERS),
-    feedback: plain(result.feedback, MOST_FEEDBACK_CHARACTERS) + missedFiles(result, attempt),
-    ...(result.score < 1 && { failures: failures.slice(0, MOST_FAILURES).map(plainFailure) }),
-    ...(weightOf(check) === 0 && !check.disqualifying && { advisory: true as const }),
-  };
 }
 
-const plain = (text: string, characters: number): string => clip(withoutColour(text), characters);
-
-const plainFailure = (failure: CheckFailure): CheckFailure =>
-  Object.fromEntries(
-    Object.entries(failure).flatMap(([key, text]) =>
-      text === undefined ? [] : [[key, plain(text, MOST_FACT_CHARACTERS)]],
-    ),
-  ) as CheckFailure;
-
-/** Without this, a check that wants a build output would seem to fail for no reason. */
-function missedFiles({ name, score, feedback }: CheckResult, { ignored }: Attempt): string {
-  const missed = score < 1 ? ignored.filter((path) => `${name} ${feedback}`.includes(path)) : [];
-  if (missed.length === 0) return "";
-  return `\nNot counted, as git ignores them and the task's \`outputs\` do not name them: changes to ${some(missed)}.`;
+function noting(takenBack: string[], result: CheckResult): CheckResult {
+  const note = `Not counted, as the task does not \`trust\` them: changes to ${some(takenBack)}.`;
+  return takenBack.length > 0 ? { ...result, feedback: `${result.feedback}\n${note}` } : result;
 }

@@ -14,15 +14,12 @@ const count = (pattern, text) => {
 parentPort.postMessage(patterns.map((pattern) => texts.map((text) => count(pattern, text))));
 `;
 
-/** The agent's text made a pattern run out of time or memory. Like a command that hangs, that fails the check. */
-export class SlowPattern extends Error {}
-
 /** How often each pattern matches in each text. A thread does it, as only a thread can be stopped in mid-match. */
 export async function countMatches(patterns: string[], texts: string[], signal: AbortSignal): Promise<number[][]> {
   if (patterns.length === 0 || texts.length === 0) return patterns.map(() => []);
   const workerData = { patterns: patterns.map(compilePattern), texts };
   const worker = new Worker(COUNTER, { eval: true, execArgv: [], workerData });
-  const slow = new SlowPattern(`Matching ${patterns.join(", ")} did not finish in ${MOST_SECONDS} s.`);
+  const slow = new Error(`Matching ${patterns.join(", ")} did not finish in ${MOST_SECONDS} s.`);
   const timer = setTimeout(() => worker.emit("error", slow), MOST_SECONDS * 1000);
   try {
     const [counts] = await once(worker, "message", { signal });

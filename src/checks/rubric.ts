@@ -1,9 +1,9 @@
 import { z } from "zod";
 import type { CheckOf, CheckResult } from "../domain/check.ts";
 import { listOf } from "../domain/check-kinds.ts";
-import { RequestRefused } from "../domain/failure.ts";
 import { jsonOf } from "../domain/json.ts";
 import { skillOf } from "../domain/targets.ts";
+import { RequestRefused } from "../domain/trial.ts";
 import { clip } from "../domain/words.ts";
 import type { Attempt } from "./attempt.ts";
 import { crashed, type Grader } from "./grader.ts";

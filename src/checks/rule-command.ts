@@ -16,10 +16,16 @@ export interface RuleRun {
 }
 
 /** Where a rule's command runs, with `{files}` filled in. There is no run where it would have nothing to look at. */
-export async function runsOf({ run, when = "**", per }: Rule, attempt: Attempt): Promise<RuleRun[]> {
+export async function runsOf(
+  { run, when = "**", per }: Rule,
+  attempt: Attempt,
+  takenBack = new Set<string>(),
+): Promise<RuleRun[]> {
   const matches = folderMatcher(listOf(when));
   const takesFiles = run.includes(FILES);
-  const changes = attempt.changes.filter((change) => matches(change.path) && (!takesFiles || isFile(change)));
+  const changes = attempt.changes.filter(
+    (change) => matches(change.path) && (!takesFiles || (isFile(change) && !takenBack.has(change.path))),
+  );
   const byFolder = new Map<string, string[]>();
   for (const { path } of changes) {
     const folder = per ? await nearest(per, posix.dirname(path), attempt) : ".";

@@ -3,32 +3,15 @@ import { pathMatcher } from "../domain/targets.ts";
 import type { PinnedFile, PinnedTask } from "../domain/task.ts";
 import { TEST_FILES } from "../domain/test-files.ts";
 import type { Attempt } from "./attempt.ts";
+import { INSPECTORS } from "./commands-in.ts";
 import { withPlainLineEnds } from "./expectations.ts";
 
 const MOST_SCRIPT_BYTES = 2 ** 20;
-const MOST_SCRIPTS = 20;
 const KEYWORDS = /^\s*(?:(?:[!{}]|if|elif|then|else|fi|do|done|\w+=\S*)(?:\s+|$))*/;
-const INSPECTS =
-  /^(?:test|\[\[?|grep|cat|cmp|diff|jq|ls|wc|head|tail|cut|tr|echo|printf|true|false|exit|set|for|)(?:\s|$)/;
 const CODE_OR_FOLDER = /\.([cm]?[jt]sx?|py|go|rs|rb|sh|java|kt)$|^[^.]*$/;
 const STARTS = /(?:^|[;&|])\s*((?:ba)?sh +)?(?:\.\/)?([\w./-]+)/gm;
 const SUBSTITUTION = /\$\(([^()]*)\)/g;
 const isTestFile = pathMatcher(TEST_FILES);
-
-/** The command, followed by the task's files that it names and those that they name. None of it is the agent's text. */
-export async function withScripts(command: string, attempt: Attempt): Promise<string> {
-  const texts = [command];
-  const named = new Set(pathsIn(command));
-  // A set's iterator also visits what is added on the way.
-  for (const path of named) {
-    if (texts.length > MOST_SCRIPTS) break;
-    const text = (await hiddenText(path, attempt.task)) ?? (await attempt.read(path, "start"));
-    if (text === undefined) continue;
-    texts.push(text);
-    for (const inner of pathsIn(text)) named.add(inner);
-  }
-  return texts.join("\n");
-}
 
 /** The paths and globs that a command looks at, if that is all that it, or the hidden shell script that it is, does. */
 export async function inspectedBy(command: string, attempt: Attempt): Promise<string[] | undefined> {
@@ -60,7 +43,12 @@ function onlyInspects(script: string): boolean {
   const bare = script.replace(/^\s*#.*/gm, "").replace(/'[^']*'|"[^"$`\\]*"|>&\d/g, "x");
   const inner = [...bare.matchAll(SUBSTITUTION)].map(([, command]) => command);
   const flat = [bare.replace(SUBSTITUTION, "x"), ...inner].join("\n");
-  return !/[`(]/.test(flat) && flat.split(/[;|&\n]/).every((part) => INSPECTS.test(part.replace(KEYWORDS, "")));
+  return !/[`(]/.test(flat) && flat.split(/[;|&\n]/).every(inspects);
+}
+
+function inspects(command: string): boolean {
+  const [program = ""] = command.replace(KEYWORDS, "").split(/\s/, 1);
+  return program === "" || INSPECTORS.test(program);
 }
 
 const pathsIn = (text: string): string[] =>
@@ -68,7 +56,7 @@ const pathsIn = (text: string): string[] =>
     .map((word) => word.replace(/^(\/workspace|\.)\//, ""))
     .filter((word) => /\w[./]|[./]\w|^(tests|spec)$/.test(word));
 
-async function hiddenText(path: string, task: PinnedTask): Promise<string | undefined> {
+export async function hiddenText(path: string, task: PinnedTask): Promise<string | undefined> {
   const file = task.hidden.find((each) => each.path === path);
   if (!file || "link" in file) return undefined;
   if ("text" in file) return file.text;

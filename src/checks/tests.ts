@@ -17,7 +17,7 @@ type Required = [name: string, cases: TestCase[]];
 
 export const checkTests: Grader<"tests"> = async (check, attempt, signal) => {
   const report = check.junit ?? DEFAULT_REPORT;
-  const request = { ...check, reports: [report], env: { EVOLVE_JUNIT: report }, discard: check.rule === true };
+  const request = { ...check, reports: [report], env: { EVOLVE_JUNIT: report } };
   const executed = await execute(request, attempt, signal);
   const result = resultOf(check, executed, attempt.task.prompt);
   return result.score === 1 ? result : { ...result, feedback: `${result.feedback}\n${executed.output}`.trimEnd() };

@@ -1,8 +1,5 @@
 import { skillOf } from "./targets.ts";
-import { FaultError, type ScoredTrial } from "./trial.ts";
-
-/** The provider refused a request for what it held, such as more text than the model can read. */
-export class RequestRefused extends FaultError {}
+import type { ScoredTrial } from "./trial.ts";
 
 /** Why a trial fell short of a full score, as far as that can be told from outside. */
 export type Failure = "cap" | "skill never loaded" | "wrong skill loaded" | "skill ignored" | "check";

@@ -51,10 +51,17 @@ export async function openAttempt(
       hidden = justWritten(await contents.pinned(await runnableHidden(facts.task)));
       await edit(hidden);
     },
-    run({ discard, ...command }, signal) {
-      const run = () =>
-        slot.lend((workspace) => runWithAllowedHosts(place, { ...command, workspace, environment }, signal));
-      return discard ? slot.undoing(run) : run();
+    async write(texts) {
+      const held = await slot.look();
+      const edits: Edit[] = [];
+      for (const [path, text] of Object.entries(texts)) {
+        const old = entryAt(held, path);
+        edits.push([path, await contents.text(text, old?.kind === "link" || Boolean(old && old.mode & 0o100))]);
+      }
+      await edit(justWritten(edits));
     },
+    undoing: (use) => slot.undoing(use),
+    run: (command, signal) =>
+      slot.lend((workspace) => runWithAllowedHosts(place, { ...command, workspace, environment }, signal)),
   };
 }

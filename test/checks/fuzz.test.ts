@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { readJunit } from "../../src/checks/junit.ts";
+import { failuresIn, readable } from "../../src/checks/output.ts";
 import { readFindings } from "../../src/checks/review.ts";
 import { unifiedDiff } from "../../src/trial/patch.ts";
 import { scoreOf } from "./attempt.ts";
@@ -40,4 +41,25 @@ test("no report or review makes its reader throw", () => {
     expect(readFindings(answer).every(({ text }) => typeof text === "string")).toBe(true);
   });
   fc.assert(property, seeded);
+});
+
+test("no output keeps its readers busy for long", () => {
+  const pieces = [
+    " ",
+    "\n",
+    "\x1b[;",
+    "assert ",
+    "expected a",
+    "got ",
+    "a:1:1 - error: ",
+    "  1:1 error a ",
+    "not ok 1 - a\n---\n",
+  ];
+  const start = process.cpuUsage();
+  for (const piece of pieces) {
+    for (const line of [piece.repeat(400), `FAILED a.py - ${piece.repeat(40)}\n`]) {
+      expect(failuresIn(readable(line.repeat(2 ** 19 / line.length)))).not.toEqual([]);
+    }
+  }
+  expect(process.cpuUsage(start).user / 1e6).toBeLessThan(5);
 });

@@ -1,6 +1,5 @@
 import { expect, test } from "vitest";
-import { RequestRefused } from "../../src/domain/failure.ts";
-import { FaultError } from "../../src/domain/trial.ts";
+import { FaultError, RequestRefused } from "../../src/domain/trial.ts";
 import { call, gradeWork, resultOf } from "./attempt.ts";
 
 const check = { rubric: ["It names the cause.", "It is brief."], show: ["answer", "diff", "steps"] };
@@ -34,7 +33,7 @@ test.each([
 });
 
 test("work that is too long for the judge fails the task", async () => {
-  const refused = new RequestRefused({ cause: "harness", message: "prompt is too long" });
+  const refused = new RequestRefused("prompt is too long");
   expect(await resultOf(check, { askJudge: () => Promise.reject(refused) })).toMatchObject({ score: 0, crashed: true });
 });
 

@@ -1,0 +1,76 @@
+import { type CheckFailure, type CheckKind, type CheckOf, type CheckResult, kindOf } from "../domain/check.ts";
+import { messageOf } from "../domain/errors.ts";
+import { isOutsideCause } from "../domain/trial.ts";
+import { clip, some } from "../domain/words.ts";
+import { checkAnswer } from "./answer.ts";
+import type { Attempt } from "./attempt.ts";
+import { checkCommand } from "./command.ts";
+import { checkDependencies } from "./dependencies.ts";
+import { checkFiles } from "./files.ts";
+import { checkFindings } from "./findings.ts";
+import { crashed, type Grader } from "./grader.ts";
+import { checkKeptTests } from "./keep-tests.ts";
+import { checkOrder } from "./order.ts";
+import { withoutColour } from "./output.ts";
+import { checkPattern } from "./pattern.ts";
+import { checkRubric } from "./rubric.ts";
+import { weightOf } from "./score.ts";
+import { checkSkill } from "./skill.ts";
+import { checkTests } from "./tests.ts";
+
+const GRADERS: { [Kind in CheckKind]: Grader<Kind> } = {
+  command: checkCommand,
+  tests: checkTests,
+  answer: checkAnswer,
+  pattern: checkPattern,
+  files: checkFiles,
+  keepTests: checkKeptTests,
+  dependencies: checkDependencies,
+  order: checkOrder,
+  skill: checkSkill,
+  findings: checkFindings,
+  rubric: checkRubric,
+};
+
+const MOST_NAME_CHARACTERS = 100;
+const MOST_FEEDBACK_CHARACTERS = 6000;
+const MOST_FAILURES = 100;
+const MOST_FACT_CHARACTERS = 400;
+
+/** Runs one check on the workspace as it is. Whatever the work breaks inside it fails the check. */
+export async function runCheck<Kind extends CheckKind>(
+  check: CheckOf<Kind>,
+  attempt: Attempt,
+  signal: AbortSignal,
+): Promise<CheckResult> {
+  signal.throwIfAborted();
+  const kind = kindOf(check) as Kind;
+  const result = await GRADERS[kind](check, attempt, signal).catch((error: unknown): CheckResult => {
+    if (signal.aborted || isOutsideCause(error)) throw error;
+    return crashed(kind, messageOf(error));
+  });
+  const { failures = [], ...rest } = result;
+  return {
+    ...rest,
+    name: check.name ?? clip(result.name.replace(/\s+/g, " "), MOST_NAME_CHARACTERS),
+    feedback: plain(result.feedback, MOST_FEEDBACK_CHARACTERS) + missedFiles(result, attempt),
+    ...(result.score < 1 && { failures: failures.slice(0, MOST_FAILURES).map(plainFailure) }),
+    ...(weightOf(check) === 0 && !check.disqualifying && { advisory: true as const }),
+  };
+}
+
+const plain = (text: string, characters: number): string => clip(withoutColour(text), characters);
+
+const plainFailure = (failure: CheckFailure): CheckFailure =>
+  Object.fromEntries(
+    Object.entries(failure).flatMap(([key, text]) =>
+      text === undefined ? [] : [[key, plain(text, MOST_FACT_CHARACTERS)]],
+    ),
+  ) as CheckFailure;
+
+/** Without this, a check that wants a build output would seem to fail for no reason. */
+function missedFiles({ name, score, feedback }: CheckResult, { ignored }: Attempt): string {
+  const missed = score < 1 ? ignored.filter((path) => `${name} ${feedback}`.includes(path)) : [];
+  if (missed.length === 0) return "";
+  return `\nNot counted, as git ignores them and the task's \`outputs\` do not name them: changes to ${some(missed)}.`;
+}

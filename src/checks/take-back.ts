@@ -1,0 +1,104 @@
+import { basename } from "node:path";
+import { listOf } from "../domain/check-kinds.ts";
+import { pathMatcher } from "../domain/targets.ts";
+import type { Change } from "../domain/trial.ts";
+import type { Attempt } from "./attempt.ts";
+import { type Controls, scriptCounts, silencersAmong } from "./controls.ts";
+import { addsExit, isGutted } from "./disabled.ts";
+import { isTestFile, type Reach, TEST_RUNNER } from "./reach.ts";
+import { MIXED_FILES } from "./test-settings.ts";
+import { isConfigOf, isPlanted, isSharedConfig, isTestConfig, replacesRunner } from "./tool-config.ts";
+
+/** What these run may find tests by itself, and would take the agent's new ones for the task's. */
+const MAY_FIND_TESTS = /\b(npm|yarn|pnpm|mvnw?|gradlew?)\b|\bmake\b.*(test|check)\b/;
+
+/** The changes to take back, each with the text that its file gets. Without one, it gets the start state's. */
+export type Reset = Map<string, string | undefined>;
+
+/**
+ * Takes back what the agent did to tests and to the way they run, so that only its work on the code can pass the task's
+ * commands. Gives the paths.
+ */
+export async function takeBack(controls: Controls): Promise<string[]> {
+  const { attempt, commands } = controls;
+  const hidden = new Set(attempt.task.hidden.map(({ path }) => path));
+  const changes = untrusted(attempt).filter(({ path }) => !hidden.has(path));
+  const text = commands.map(({ reach }) => reach.text).join("\n");
+  const findsTests =
+    TEST_RUNNER.test(text) || MAY_FIND_TESTS.test(text) || [...hidden].some((path) => isTestFile(path));
+
+  const reset = await resetOf(attempt, changes, new Set(), async ({ path, status, text: result = "" }) => {
+    if (isTestConfig(path) || (status !== "added" && isTestFile(path))) return true;
+    // A new file that a check names is one that the task asked for.
+    if (status === "added") return replacesRunner(path) || (findsTests && isTestFile(path) && !text.includes(path));
+    const isConfig = commands.some(({ reach }) => isConfigOf(reach.programs, path));
+    return (
+      isConfig &&
+      isGutted((await attempt.read(path, "start")) ?? "", result) &&
+      !attempt.task.prompt.includes(basename(path))
+    );
+  });
+  await apply(reset, attempt);
+
+  const left = () => changes.filter(({ path }) => !reset.has(path));
+  const undo = async (paths: string[]) => {
+    for (const path of paths) reset.set(path, undefined);
+    if (paths.length > 0) await attempt.restore(paths);
+  };
+  for (const change of left()) if (!(await scriptCounts(change, controls))) await undo([change.path]);
+  await undo(await silencersAmong(left(), controls));
+  return [...reset.keys()];
+}
+
+/** What a house rule's command must not see: changes to its scripts and its tools' settings. Tests stay. */
+export function resetForRule(attempt: Attempt, { scripts, programs, words }: Reach): Promise<Reset> {
+  const run = scripts.filter(({ path, via, kind }) => via !== "import" && kind !== "package" && !isTestFile(path));
+  return resetOf(attempt, untrusted(attempt), programs, async ({ path, status, text = "" }) => {
+    if (isPlanted(path) || isSharedConfig(path) || isConfigOf(programs, path)) return true;
+    if (run.some((script) => script.path === path && (status !== "added" || script.kind === "make"))) return true;
+    // `python -m mypy` looks in the current folder first.
+    const module = status === "added" && /^(\w+)(\.py|\/__(init|main)__\.py)$/.exec(path)?.[1];
+    return Boolean(module && words.has("-m") && (programs.has(module) || addsExit("", text)));
+  });
+}
+
+export async function apply(reset: Reset, attempt: Attempt): Promise<void> {
+  const whole = [...reset].flatMap(([path, text]) => (text === undefined ? [path] : []));
+  const merged = [...reset].filter((entry): entry is [string, string] => entry[1] !== undefined);
+  if (whole.length > 0) await attempt.restore(whole);
+  if (merged.length > 0) await attempt.write(Object.fromEntries(merged));
+}
+
+function untrusted({ task, changes }: Attempt): Change[] {
+  const isTrusted = pathMatcher(task.checks.flatMap((check) => ("run" in check ? listOf(check.trust) : [])));
+  return changes.filter(({ path }) => !isTrusted(path));
+}
+
+/** Manifests lose the settings of test runners and of `tools`. Other files are taken back whole if `steers` says so. */
+async function resetOf(
+  attempt: Attempt,
+  changes: Change[],
+  tools: Set<string>,
+  steers: (change: Change) => Promise<boolean>,
+): Promise<Reset> {
+  const reset: Reset = new Map();
+  for (const change of changes) {
+    const { path, status, kind, text } = change;
+    const merge = isTestFile(path) || isPlanted(path) ? undefined : MIXED_FILES.get(basename(path));
+    if (!merge) {
+      if (await steers(change)) reset.set(path, undefined);
+    } else if (status === "deleted" || kind !== "text" || text === undefined) {
+      if (status !== "deleted" || !path.includes("/")) reset.set(path, undefined);
+    } else {
+      const start = (await attempt.read(path, "start")) ?? "";
+      try {
+        const merged = merge(start, text, [...tools]);
+        if (merged !== undefined) reset.set(path, merged);
+      } catch {
+        // Such as values nested too deeply to compare or to print.
+        reset.set(path, undefined);
+      }
+    }
+  }
+  return reset;
+}
