@@ -126,6 +126,7 @@ const order = z.strictObject({
   step,
   before: step.optional(),
   after: step.optional(),
+  strict: z.boolean().optional(),
   min: count.optional(),
   max: count.optional(),
 });

@@ -166,3 +166,17 @@ test.each([
   });
   expect((await run()).tasks[0].lost.join().includes("outside /root")).toBe(isOutside);
 });
+
+test("a plugin eval's tool graders hold for an agent whose tools have other names", async () => {
+  const graders = [
+    { type: "tool_used", tool: "Bash", input_match: '"command":"rm ', min: 0, max: 0 },
+    { type: "tool_used", tool: "Edit", min: 0, max: 0 },
+    { type: "tool_order", before: "Read", after: "Write" },
+  ];
+  const { run } = await importing({ "one/case.yaml": stringify({ prompt: "Copy it.", graders }) });
+  const [{ checks }] = (await run()).loaded;
+  const scores = async (...transcript) => (await gradeWork(checks, { transcript })).checks.map(({ score }) => score);
+  const read = call("read", "a.txt", "read_file");
+  expect(await scores(read, call("edit", "b.txt", "write_file"))).toEqual([1, 1, 1]);
+  expect(await scores(read, call("edit", "a.txt", "replace"), call("run", "rm a", "shell"))).toEqual([0, 0, 0]);
+});

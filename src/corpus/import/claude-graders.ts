@@ -45,10 +45,7 @@ function mapGrader(grader: Grader): { check?: CheckSpec; lost?: string } {
     case "tool_used":
       return { check: { step: stepOf(grader), min: grader.min, max: grader.max } };
     case "tool_order":
-      return {
-        check: { step: stepOf(grader.before), before: stepOf(grader.after) },
-        lost: "`tool_order` passes also if its `after` call never comes.",
-      };
+      return { check: { step: stepOf(grader.before), before: stepOf(grader.after), strict: true } };
     case "file_exists":
       return { check: grader.exists ? { changed: grader.path } : { unchanged: grader.path } };
     case "llm":
