@@ -1,12 +1,20 @@
 import { execa } from "execa";
 import { mean } from "simple-statistics";
-import type { Attempt } from "../../src/checks/attempt.ts";
+import type { Attempt, Grade } from "../../src/checks/attempt.ts";
 import { grade } from "../../src/checks/grade.ts";
 import type { Problem } from "./corpora.ts";
 import { type Complete, textOf } from "./model.ts";
 
-/** evolve's own grader, so that every tool reads the same feedback. The only command is the contest's own. */
-export async function check({ checks }: Problem, answer: string): Promise<{ score: number; feedback: string }> {
+/** evolve's own grader, so that every tool reads the same feedback. */
+export const check = async (problem: Problem, answer: string) => summaryOf(await gradeAnswer(problem, answer));
+
+const summaryOf = ({ score, checks }: Grade) => ({
+  score,
+  feedback: checks.map(({ feedback }) => feedback).join("\n"),
+});
+
+/** It needs no sandbox, as the only command is the contest's own. */
+function gradeAnswer({ checks }: Problem, answer: string): Promise<Grade> {
   const run: Attempt["run"] = async ({ argv: [program = "", ...args], onStderr }) => {
     const { exitCode, stderr } = await execa(program, args, { reject: false });
     onStderr?.(Buffer.from(stderr));
@@ -22,8 +30,7 @@ export async function check({ checks }: Problem, answer: string): Promise<{ scor
     layHidden: nothing,
     run,
   };
-  const graded = await grade(given as unknown as Attempt, new AbortController().signal);
-  return { score: graded.score, feedback: graded.checks.map(({ feedback }) => feedback).join("\n") };
+  return grade(given as unknown as Attempt, new AbortController().signal);
 }
 
 export async function attempt(complete: Complete, text: string, problem: Problem) {
@@ -32,7 +39,8 @@ export async function attempt(complete: Complete, text: string, problem: Problem
     { role: "user", content: problem.prompt },
   ]);
   const answer = textOf(completion);
-  return { answer, ...(await check(problem, answer)) };
+  const graded = await gradeAnswer(problem, answer);
+  return { answer, checks: graded.checks, ...summaryOf(graded) };
 }
 
 /** The mean score of a text. A toss counts as its expected half. */

@@ -68,8 +68,8 @@ async function findingsFor(corpus: Corpus, text: string): Promise<Findings> {
   const cases: Case[] = [];
   const trials: Findings["trials"] = [];
   for (const task of tasksIn(corpus, "train").slice(0, SHOWN)) {
-    const { answer, score, feedback } = await attempt(complete, text, task);
-    const trial = { outcome: { kind: "scored", score, checks: [{ score, feedback }] }, skills: [] };
+    const { answer, score, feedback, checks } = await attempt(complete, text, task);
+    const trial = { outcome: { kind: "scored", score, checks }, skills: [] };
     const one = { task: { ...task, feedback: true }, trial } as unknown as Case;
     cases.push(one);
     const { id, prompt } = task;

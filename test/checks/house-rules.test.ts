@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { checkSchema } from "../../src/domain/check.ts";
 import { passedOwnChecks, tallyRules } from "../../src/domain/house-rules.ts";
+import { sideBySide } from "../../src/report/page/transcript.ts";
 import { call, gradeWork, resultOf } from "./attempt.ts";
 import { gradeScript } from "./trial.ts";
 
@@ -75,5 +76,17 @@ test("a rule's command runs on the changed files, once for each package", async 
   expect((await gradeScript(script, { workspace, checks })).checks).toMatchObject([
     { rule: "broken", feedback: expect.stringContaining("[a][$(x) y.js][./-z.js][b][src/b.js]") },
     { rule: "no-occasion" },
+  ]);
+});
+
+test("a trial's page shows each rule's state", async () => {
+  const outcome = await gradeWork([solved, changeset, quiet, { ...quiet, when: "docs" }], work("ok\n"));
+  const trial = { arm: "a", outcome, usage: {}, seconds: 1, counts: { toolCalls: 0 }, artifacts: {} };
+  const { source } = await sideBySide({ trial });
+  expect(source.match(/(?<=<b class="\w*">)[^<]+/g)).toEqual([
+    "rule broken",
+    "passed",
+    "rule kept",
+    "rule did not apply",
   ]);
 });
