@@ -22,6 +22,7 @@ export function layoutFor(agent: AgentSpec, targets: Targets, holds: (path: stri
   }
   const reads = pathMatcher(agentPaths(agent));
   for (const [path, text] of Object.entries(targets)) {
+    if (skills.some(({ prefix }) => path.startsWith(prefix))) continue;
     if (!reads(path) && reads(placeOf(path))) files[placeOf(path)] ??= text;
   }
   for (const adapter of adaptersOf(agent)) layInstructions(adapter, files, holds);

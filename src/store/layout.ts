@@ -23,7 +23,6 @@ export function layoutOf(home: string) {
     progress: join(evidence, "progress.json"),
     applies: join(evidence, "applies"),
     rechecks: join(evidence, "rechecks"),
-    pruned: join(evidence, "pruned.json"),
     queue: join(evidence, "queue"),
     benches: join(evidence, "benches"),
   };

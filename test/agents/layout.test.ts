@@ -82,6 +82,10 @@ test("Claude Code alone gets a plugin's subagents and commands as the project's"
     ".claude/commands/b.md": "commands/b.md",
   });
   expect(copies(agent("codex"), paths)).toEqual({});
+  expect(Object.keys(copies(agent("claude-code"), ["kit/SKILL.md", "kit/agents/a.md"]))).toEqual([
+    ".claude/skills/kit/SKILL.md",
+    ".claude/skills/kit/agents/a.md",
+  ]);
 });
 
 test("no copy hides an instruction file that the workspace has of its own", () => {
