@@ -32,6 +32,7 @@ export interface Status extends OpenWork {
 }
 
 const EXPIRING_DAYS = 7;
+const MOST_TASKS = 20;
 const POLL_MS = 1000;
 
 /** What is running, spent, pending and expiring. It changes nothing. */
@@ -102,7 +103,7 @@ export function describeStatus(found: Status, cwd: string): string {
         `      cannot be ${one.record ? "applied" : "resumed"}: ${one.reason}`,
       ]),
     ],
-    ["Never passed", found.neverPassed.map((task) => printable(`${task.id}  ${describeNeverPassed(task)}`))],
+    ["Never passed", describeUnpassed(found.neverPassed)],
     ["Applied", applied ? [`${applied.generations.join(" and ")}, at ${applied.appliedAt}`] : []],
     [
       plural(generations.count, "generation"),
@@ -110,6 +111,13 @@ export function describeStatus(found: Status, cwd: string): string {
     ],
   ];
   return rows.flatMap(([name, lines]) => lines.map((line, at) => `${(at ? "" : name).padEnd(17)}${line}`)).join("\n");
+}
+
+/** Those with the most trials come first, since they are the likeliest to be unfair. */
+function describeUnpassed(tasks: NeverPassed[]): string[] {
+  const shown = tasks.toSorted((a, b) => b.trials - a.trials).slice(0, MOST_TASKS);
+  const more = tasks.length > shown.length ? [`and ${tasks.length - shown.length} more, which --json lists`] : [];
+  return [...shown.map((task) => printable(`${task.id}  ${describeNeverPassed(task)}`)), ...more];
 }
 
 function describeRunState(
