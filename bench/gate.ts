@@ -94,6 +94,15 @@ for (const { label, setting, ours, rivals } of contests.slice(0, 1)) {
   );
 }
 
+console.log("How often evolve promotes when trials fault at random\n");
+table(
+  ["Trials that fault", "15 points", "30 points", "30% cheaper"],
+  [0.01, 0.03, 0.1].map((faults) => {
+    const ours = measure(evolve, { ...USUAL, faults }, repeats);
+    return [faults, gainsFound(ours), ours("30 points").promoted, ours("30% cheaper").promoted].map(percent);
+  }),
+);
+
 table(
   ["Tasks", "Processor time for a quote"],
   [24, 2000].map((count) => {

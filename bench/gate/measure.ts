@@ -29,19 +29,20 @@ const STREAM: [Name, number][] = [
 /** The gate under its default policy, with every worker kept as busy as it allows. */
 export const evolve: Rule = (world, seed) => {
   const gate = openGate({ tasks: world.tasks, seed });
-  const running: { trial: GateTrial; result: GateResult; ends: number }[] = [];
+  const running: { trial: GateTrial; result: GateResult; faulted: boolean; ends: number }[] = [];
   world.time = 0;
   while (!gate.verdict()) {
     const trial = running.length < world.workers ? gate.next() : undefined;
     if (trial) {
-      const { result, duration } = world.run(trial.task, trial.arm);
-      running.push({ trial, result, ends: world.time + duration });
+      const { result, duration, faulted } = world.run(trial.task, trial.arm);
+      running.push({ trial, result, faulted, ends: world.time + duration });
       continue;
     }
     const first = running.reduce((soonest, other) => (other.ends < soonest.ends ? other : soonest));
     running.splice(running.indexOf(first), 1);
     world.time = first.ends;
-    gate.record(first.trial, first.result);
+    if (first.faulted) gate.void(first.trial, "fault");
+    else gate.record(first.trial, first.result);
   }
   return gate.verdict()?.decision === "promote";
 };

@@ -17,6 +17,8 @@ export interface Setting {
   /** The share of tasks that have that history. */
   covered: number;
   workers: number;
+  /** The share of trials that fault at random once their agent is at work. Only the gate's own rule sees them. */
+  faults?: number;
 }
 
 /** Terminal-Bench's public results have about a third of tasks mixed. */
@@ -83,7 +85,7 @@ export interface World {
   trials: number;
   /** Set by a rule that does not keep every worker busy. */
   time?: number;
-  run(task: string, arm: Arm): { result: GateResult; duration: number };
+  run(task: string, arm: Arm): { result: GateResult; duration: number; faulted: boolean };
 }
 
 /** Standard deviations of log cost: between tasks, and between runs of one task. */
@@ -112,7 +114,8 @@ export function worldOf(recipe: Recipe, setting: Setting, random: Random): World
       this.trials++;
       const rate = ((twist[arm] ?? rates)[Number(id)] ?? 0) * (twist.health?.(this.trials) ?? 1);
       const result = observe(Number(id), rate, arm === "candidate" ? twist.cost?.() : 1);
-      return { result, duration: twist.duration?.(arm, result.score === 1) ?? 1 };
+      const faulted = setting.faults !== undefined && random() < setting.faults;
+      return { result, duration: twist.duration?.(arm, result.score === 1) ?? 1, faulted };
     },
   };
 }

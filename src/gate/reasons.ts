@@ -64,8 +64,8 @@ function scouted({ futility: { scouting } }: Judge): string[] {
   if (!scouting?.tally.trials) return [];
   const { trials, candidate, useless } = scouting.tally;
   return [
-    `It scored ${Number(candidate.toFixed(1))} in ${counted(trials, "trial")} alone, ` +
-      `where the incumbent's history suggests ${Number(useless.toFixed(1))}.`,
+    `Its mean score in ${counted(trials, "trial")} alone was ${percent(candidate / trials)}. ` +
+      `Going by its history, the incumbent would score about ${percent(useless / trials)} on those tasks.`,
   ];
 }
 

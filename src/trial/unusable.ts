@@ -58,7 +58,7 @@ export class CheckWatch {
 
   /** Takes each result, and gives the trials that such a check left unmeasured, once there is one. */
   see(trial: TrialResult): ScoredTrial[] | undefined {
-    if (!isScored(trial) || trial.outcome.checks.length === 0) return undefined;
+    if (!isScored(trial) || trial.outcome.ungraded || trial.outcome.checks.length === 0) return undefined;
     const { checks } = trial.outcome;
     const states = checks.map(({ name, unrunnable, rule }) => ({ name, unrunnable, ran: rule !== "no-occasion" }));
     const all = { name: ANY_CHECK, unrunnable: unrunnableIn(trial)?.unrunnable, ran: true };

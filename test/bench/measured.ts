@@ -33,7 +33,7 @@ function trialOf(
   arm,
   task,
   run,
-  { score = 1, usd, seconds = 1, toolCalls = 0, metrics, cap, exitCode, check, ...rest },
+  { score = 1, usd, seconds = 1, toolCalls = 0, metrics, cap, exitCode, ungraded, check, ...rest },
 ) {
   return {
     ...{ schemaVersion: 1, id: `${arm}-${task}-${run}`, role: "agent", task, arm, startedAt: AT, finishedAt: AT },
@@ -42,6 +42,7 @@ function trialOf(
       score,
       cap,
       exitCode,
+      ungraded,
       checks: [{ name: "check", score, feedback: "", metrics, ...check }],
     },
     ...{ usage: { usd }, seconds, skills: [], artifacts: {} },

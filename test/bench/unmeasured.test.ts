@@ -24,6 +24,7 @@ const refusals = (reason) => Array(3).fill([2, expect.stringContaining(reason)])
 describe("trials that were never judged", () => {
   test.each([
     [{ cap: "seconds" }, "ran into its cap (caps.seconds)"],
+    [{ ungraded: true, check: { name: "limits" } }, "failed before its checks (limits)"],
     [{ exitCode: 1 }, "had its agent exit with 1"],
     [{ check: { unrunnable: "no pytest" } }, "had a check that could not run (no pytest)"],
   ])("give no verdict when all have %o", (facts, cause) => {

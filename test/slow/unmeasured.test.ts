@@ -1,5 +1,8 @@
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { OBEDIENT, project, shell } from "../support/project.ts";
+import { scratch, writeFiles } from "../support/scratch.ts";
 
 const MISSING = { checks: [{ run: "no-such-runner -q" }] };
 const GOOD = ["--overlay", "overlays/good"];
@@ -17,6 +20,24 @@ describe("checks that cannot run", () => {
     expect(await evolve(...args)).toMatchObject(stopped);
     expect(scoredIn(trials()).length).toBeLessThanOrEqual(14);
     expect(await evolve(...args)).toMatchObject(stopped);
+  });
+
+  test("stop a candidate's scouting too, and the same test resumes once they can", async () => {
+    const runner = { "runner.sh": "test -f done" };
+    // A task is pinned to such a folder's packages alone, so its history outlives the runner.
+    const tools = scratch({ ...runner, "tools-1.dist-info/METADATA": "" });
+    const { evolve, json, read } = project({
+      train: 0,
+      task: { checks: [{ run: "if test -f /tools/runner.sh; then sh /tools/runner.sh; else no-such-runner; fi" }] },
+      config: { environment: { mounts: [{ from: tools, to: "/tools" }] } },
+    });
+    await evolve("bench", "--overlay", "overlays/useless", "--runs", "2");
+    rmSync(join(tools, "runner.sh"));
+    const { exitCode, stderr } = await evolve(...GOOD);
+    expect([exitCode, stderr]).toEqual([3, expect.stringContaining("could not run")]);
+    expect(read("generations/0001/trials.jsonl")).not.toContain('"pair"');
+    writeFiles(tools, runner);
+    expect(await json(...GOOD)).toMatchObject({ generations: [{ id: "0001", decision: "promote" }] });
   });
 
   test("do not stop a run on one task, or for the candidate alone", async () => {

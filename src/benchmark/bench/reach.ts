@@ -14,7 +14,8 @@ export interface Reach {
 export function reachOf(arm: BenchArm, baseline: BenchArm, rows: Row[]): Reach | undefined {
   const [after, before] = [arm.targets, baseline.targets];
   if (!after || !before || arm.agentDigest !== baseline.agentDigest) return undefined;
-  const exposuresOf = ({ name }: BenchArm) => rows.map(({ arms }) => arms.get(name)?.trial.exposure).filter((seen) => seen !== undefined);
+  const exposuresOf = ({ name }: BenchArm) =>
+    rows.map(({ arms }) => arms.get(name)?.trial.exposure).filter((seen) => seen !== undefined);
   const [own, other] = [exposuresOf(arm), exposuresOf(baseline)];
   if (own.length === 0) return undefined;
 

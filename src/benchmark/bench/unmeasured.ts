@@ -13,8 +13,9 @@ export function blindPairsOf(rows: Row[], arm: string, baseline: string): { pair
 
 function whyUnjudged(trial: ScoredTrial | undefined): string | undefined {
   if (!trial || trial.outcome.score > 0) return undefined;
-  const { cap, exitCode } = trial.outcome;
+  const { cap, exitCode, ungraded, checks } = trial.outcome;
   if (cap) return `ran into its cap (caps.${cap})`;
+  if (ungraded) return `failed before its checks (${checks[0]?.name})`;
   const check = unrunnableIn(trial);
   if (check) return `had a check that could not run (${check.unrunnable})`;
   return exitCode ? `had its agent exit with ${exitCode}` : undefined;

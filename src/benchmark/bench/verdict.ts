@@ -36,8 +36,8 @@ export function verdictOf(facts: Case): ArmVerdict {
   }
   const blind = blindPairsOf(facts.corpus.rows, arm, baseline);
   const untested = (reason: string): ArmVerdict => ({ ...verdict("insufficient_evidence", [reason]), untested: true });
-  if (blind.pairs === score.pairs)
-    return untested(`Nothing was measured: every trial ${blind.causes.slice(0, 3).join(" or ")}.`);
+  const causes = blind.causes.slice(0, 3).join(" or ");
+  if (blind.pairs === score.pairs) return untested(`Nothing was measured: every trial ${causes}.`);
   const { reached = [], missed = [] } = facts.reach ?? {};
   if (reached.length === 0 && missed.length > 0 && score.decision !== "better") {
     return untested(
@@ -46,15 +46,9 @@ export function verdictOf(facts: Case): ArmVerdict {
     );
   }
   const notes = [
-    ...(blind.pairs > 0
-      ? [
-          `${blind.pairs} of ${plural(score.pairs, "pair")} measured nothing: each trial ${blind.causes.slice(0, 3).join(" or ")}.`,
-        ]
-      : []),
-    ...(reached.length > 0 && missed.length > 0
-      ? [`The model never saw ${some(missed)}, so that part is untested.`]
-      : []),
-  ];
+    blind.pairs > 0 && `${blind.pairs} of ${plural(score.pairs, "pair")} measured nothing: each trial ${causes}.`,
+    reached.length > 0 && missed.length > 0 && `The model never saw ${some(missed)}, so that part is untested.`,
+  ].filter((note) => note !== false);
   const found = judged(score, own, blind.pairs, facts);
   return { ...found, reasons: [...found.reasons, ...notes] };
 }

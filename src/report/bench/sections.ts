@@ -33,7 +33,7 @@ export function notesOf(result: BenchResult): string[] {
     ...(passedOver.length > 0 && kind !== "ablate"
       ? [`Worse, but no part of the verdict (see --fail-on): ${passedOver.join(", ")}.`]
       : []),
-    ...(stopped ? [`Cut short: ${stopped}. Only whole blocks count. The same command carries on.`] : []),
+    ...(stopped ? [`Cut short: ${stopped}. Only whole blocks count. The same command resumes it.`] : []),
     ...warnings,
     ...(simulated ? ["The model was simulated."] : []),
     ...(id
