@@ -162,6 +162,7 @@ function keeperOf({ engine, site, image, guest }: Setup, command: SandboxCommand
     ],
     env: engine.env,
     stop: "lifeline",
+    remote: true,
   };
 }
 

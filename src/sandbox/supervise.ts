@@ -15,6 +15,8 @@ export interface Keeper {
   env: Record<string, string>;
   /** With "lifeline" it gets a descriptor 3, and stops itself when the driver closes that or dies. */
   stop: "lifeline" | ((pid: number) => void);
+  /** The sandbox's processes are not below it, so their memory is an engine's to limit. */
+  remote?: true;
 }
 
 const MOST_DIAGNOSTIC_BYTES = 64 * 1024;
@@ -73,7 +75,8 @@ export async function supervise(
   const watch = async (): Promise<string | undefined> => {
     for (;;) {
       const running = await Promise.race([ended, sleep(LOOK_MS, true, { ref: false })]);
-      const excess = (await diskExcess()) ?? (running ? await memoryExcess(Number(child.pid), memoryMb) : undefined);
+      let excess = await diskExcess();
+      if (running && !keeper.remote) excess ??= await memoryExcess(Number(child.pid), memoryMb);
       if (excess || !running) return excess;
     }
   };

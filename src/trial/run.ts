@@ -100,11 +100,10 @@ async function runAndGrade(trial: Trial, workspace: Workspace, evidence?: string
 
   const { score, checks } = await gradeWork(trial, workspace, findings.captured, run);
   const crashed = exitCode !== 0 || run.refused;
-  if (!crashed || score === 0 || score > (await scoreOfNothing(trial, workspace))) {
-    return { kind: "scored", score, checks, exitCode };
-  }
+  const unearned = crashed && score > 0 && (await whyUnearned(trial, workspace, score));
+  if (!unearned) return { kind: "scored", score, checks, exitCode };
   const how = exitCode ? `exited with code ${exitCode}` : "ended on a request that the provider refused";
-  const feedback = `The agent ${how}, and had earned no more than doing nothing does.`;
+  const feedback = `The agent ${how}, and ${unearned}.`;
   return { kind: "scored", score: 0, checks: [...checks, { name: "agent", score: 0, feedback }], exitCode };
 }
 
@@ -123,10 +122,13 @@ async function gradeWork(
   return grade(await openAttempt(trial, workspace, captured, facts), trial.signal);
 }
 
-/** What the checks give the untouched start state and no answer. */
-async function scoreOfNothing(trial: Trial, workspace: Workspace): Promise<number> {
+/** Why a crashed agent's score says nothing, if so. It may grade the untouched start state, with no answer, to see. */
+async function whyUnearned(trial: Trial, workspace: Workspace, score: number): Promise<string | undefined> {
+  const mustNotLoad = trial.job.task.checks.some((check) => "loads" in check && check.loads === false && !check.rule);
+  if (mustNotLoad) return "might yet have loaded a skill that this task forbids";
   await workspace.slot.become(workspace.files);
-  return (await gradeWork(trial, workspace, await capture(workspace, []), { answer: "", transcript: [] })).score;
+  const nothing = await gradeWork(trial, workspace, await capture(workspace, []), { answer: "", transcript: [] });
+  return score > nothing.score ? undefined : "had earned no more than doing nothing does";
 }
 
 /** Returns only if the run may say something about the arm. */

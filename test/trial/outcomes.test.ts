@@ -11,13 +11,15 @@ const armOf = (agent) => ({ ...commandArm(""), agent });
 const TOO_LONG = { status: 400, error: { message: "prompt is too long" } };
 
 describe("a crashed agent", () => {
-  const untouched = [{ skill: "house", loads: false }, { run: "test -f a" }];
+  const untouched = [{ run: "test -f a" }];
+  const worked = [...untouched, { run: "test -f b" }];
 
   test.each([
     ["exit 1", untouched, 0],
     ["echo more > b; kill -SEGV $$", untouched, 0],
     ["true", untouched, 1],
-    ["echo more > b; exit 1", [...untouched, { run: "test -f b" }], 1],
+    ["echo more > b; exit 1", worked, 1],
+    ["echo more > b; exit 2", [...worked, { skill: "house", loads: false }], 0],
   ])("is scored only for what doing nothing would not earn: %s", async (script, checks, score) => {
     const { run } = await testPool();
     const { outcome } = await run(pinned({ workspace: { a: "" }, checks }), commandArm(script));
