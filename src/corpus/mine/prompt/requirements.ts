@@ -35,7 +35,7 @@ export type TestReader = Awaited<ReturnType<typeof readTests>>;
 /** Reads a commit's tests, to tell which of them an agent could pass from a prompt. */
 export async function readTests(change: Change) {
   const novelties = await noveltiesOf(change);
-  const blocks = change.hidden.flatMap(testBlocksOf);
+  const blocks = testBlocksOf(change.hidden);
   const unknowable = new Set(blocks.filter((block) => isUnknowable(block, novelties)));
   const blockFor = ({ title, paths }: PassingCase) =>
     blockOf(

@@ -51,7 +51,9 @@ export async function noveltiesOf({ hidden, source, start }: Change): Promise<No
   const unique = [...new Map(now.map((each) => [keyOf(each), each])).values()];
 
   const files = source.filter(({ before }) => before === "").map(({ path }) => path);
-  const isFromNewFile = ({ module }: Import) => files.some((path) => namesFile(module, path));
+  const oldWords = source.map(({ path, before }) => ({ path, words: wordsIn(codeOf(before)) }));
+  const isNewThere = ({ name, module }: Import) =>
+    oldWords.some(({ path, words }) => namesFile(module, path) && !words.has(name) && !isIndex(path));
   const imported = hidden.flatMap(({ path, before, content }) => {
     const had = new Set(importsOf(path, before).map((each) => JSON.stringify(each)));
     return importsOf(path, content).filter((each) => !had.has(JSON.stringify(each)));
@@ -81,7 +83,7 @@ export async function noveltiesOf({ hidden, source, start }: Change): Promise<No
         parameters: each.parameters?.filter((one) => !oldParameters.has(keyOf(each) + parameterName(one))),
       }))
       .filter(({ parameters }) => parameters?.length),
-    imported: imported.filter((each) => isNewExport(each) || isFromNewFile(each)),
+    imported: imported.filter((each) => isNewExport(each) || isNewThere(each)),
     files,
     words: new Set(shared.filter((word) => !known.has(word))),
     strings: gained,

@@ -23,10 +23,11 @@ const TITLE = new RegExp(
 );
 const ABOVE = /^\s*(?:@|#|\/\/|\/?\*)/;
 
-/** The tests of a file that a commit adds or changes. */
-export function testBlocksOf({ path, before, content }: ChangedFile): TestBlock[] {
-  const old = blocksIn(textOf(before));
-  return blocksIn(textOf(content)).map(({ title, doc, code }) => {
+/** The tests in the files that a commit adds or changes. One that moves between them is not new. */
+export function testBlocksOf(files: ChangedFile[]): TestBlock[] {
+  const old = files.flatMap(({ before }) => blocksIn(textOf(before)));
+  const now = files.flatMap(({ path, content }) => blocksIn(textOf(content)).map((block) => ({ ...block, path })));
+  return now.map(({ path, title, doc, code }) => {
     const namesakes = old.filter((each) => each.title === title);
     const had = new Set(["", ...namesakes.flatMap((each) => each.code.split("\n").map((line) => line.trim()))]);
     const added = code
