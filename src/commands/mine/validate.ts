@@ -1,3 +1,4 @@
+import { sum } from "simple-statistics";
 import type { Attempt } from "../../checks/attempt.ts";
 import { grade } from "../../checks/grade.ts";
 import { Dropped } from "../../corpus/mine/dropped.ts";
@@ -81,8 +82,14 @@ export async function validate(stage: Stage, validation: Validation): Promise<Va
     if (!steady.some(isFixed)) throw dropped;
   };
 
-  // One test that fails on every run makes the whole check fail, so the others need not run again.
-  for (let run = 1; run < runs; run++) {
+  // The check passes by luck only if all its failures do, so several failing tests prove as much as several runs of one.
+  const failuresIn = (cases: Case[]): number =>
+    sum(
+      select(cases)
+        .fair.filter(isFixed)
+        .map(({ before }) => (before === "missing" ? runs : 1)),
+    );
+  for (let run = 1; run * failuresIn(steady) < runs; run++) {
     const [first] = select(steady)
       .fair.filter(isFixed)
       .sort((a, b) => limitOf(a.run) - limitOf(b.run)) as [Case];

@@ -22,7 +22,7 @@ const pyprojectSchema = z.object({
   }),
   "dependency-groups": groups,
   tool: section({
-    uv: section({ "required-version": text, conflicts: z.array(z.unknown()).catch([]) }),
+    uv: section({ "required-version": text, "default-groups": list, conflicts: z.array(z.unknown()).catch([]) }),
     poetry: section({
       name: text,
       dependencies: table,

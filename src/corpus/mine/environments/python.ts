@@ -72,8 +72,9 @@ async function uvInstall(
   const named = [pyproject, ...members].flatMap((each) => Object.keys(each["dependency-groups"]));
   // Groups that conflict cannot be installed together, and the default ones are known to work.
   const groups = uv.conflicts.length > 0 ? [] : [...new Set(named)].filter(isForChecks);
+  const forDocs = uv["default-groups"].filter((group) => /^docs?$/.test(group));
   const packages = members.length > 0 ? " --all-packages" : "";
-  const sync = `uv sync --frozen --python python3${packages}${flags("--group", groups)}${extrasOf(pyproject, allExtras, "--extra")}`;
+  const sync = `uv sync --frozen --python python3${packages}${flags("--group", groups)}${flags("--no-group", forDocs)}${extrasOf(pyproject, allExtras, "--extra")}`;
   const fromGit = flags(
     "--no-install-package",
     lock.package.filter(({ source }) => source.git).map(({ name }) => name),
