@@ -8,6 +8,7 @@ import type { Host } from "../domain/host.ts";
 import type { Project } from "../domain/project.ts";
 import type { PinnedTask, Task } from "../domain/task.ts";
 import { duration, plural } from "../domain/words.ts";
+import { describeNeverPassed, neverPassed } from "../store/never-passed.ts";
 import { type RehearserOptions, withRehearser } from "./check/rehearser.ts";
 import { tryTask } from "./check/task.ts";
 
@@ -44,6 +45,13 @@ export async function checkCorpus(project: Project, host: Host, options: CheckOp
     ),
     ...unpinned,
     ...inspectCorpus([...pinned.values()]),
+    ...(await neverPassed(project.home, [...pinned.values()])).map((task) =>
+      finding(
+        "never-passed",
+        [task.id],
+        `${describeNeverPassed(task)} Check that its prompt asks for all that its checks need.`,
+      ),
+    ),
     ...tooSmall(tasks),
   ];
 

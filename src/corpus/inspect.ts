@@ -11,6 +11,8 @@ const SEVERITIES = {
   "passes-untouched": "error",
   "fails-on-solution": "error",
   flaky: "error",
+  "breaks-rule": "warning",
+  "never-passed": "warning",
   "free-points": "warning",
   "missing-program": "warning",
   "near-duplicate": "warning",

@@ -1,14 +1,14 @@
 import pLimit from "p-limit";
-import type { Attempt, Grade } from "../checks/attempt.ts";
-import { grade } from "../checks/grade.ts";
+import type { Attempt } from "../checks/attempt.ts";
 import { type Digest, digestOf } from "../domain/digest.ts";
 import type { Host } from "../domain/host.ts";
-import type { Targets } from "../domain/targets.ts";
+import { pathMatcher, type Targets } from "../domain/targets.ts";
 import type { PinnedFile, PinnedTask } from "../domain/task.ts";
-import { type Change, FaultError } from "../domain/trial.ts";
+import { FaultError } from "../domain/trial.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { openAttempt } from "./attempt.ts";
 import { capture } from "./capture.ts";
+import { takeCheckout, writeCheckout } from "./checkout.ts";
 import { explained } from "./run.ts";
 import { type Solution, solve } from "./solution.ts";
 import { type Builder, type StartPlan, sourceFiles } from "./start/start-state.ts";
@@ -25,7 +25,13 @@ export interface RehearsalRequest {
   targets?: Targets;
   skillFiles?: PinnedFile[];
   /** Without one, the start state is left untouched. */
-  solution?: Solution;
+  solution?: Solution | CheckoutWork;
+}
+
+/** What a person has done in a checkout. */
+export interface CheckoutWork {
+  folder: string;
+  answer?: string;
 }
 
 export interface StartFile {
@@ -37,10 +43,9 @@ export interface StartFile {
 
 /** A trial with the task's solution, or nothing, in place of an agent. It calls no model. */
 export interface Rehearsal {
-  /** Grades by every check but the rubrics. Throws `SolutionFailed`, or `FaultError` when there is no start state. */
-  rehearse(request: RehearsalRequest, signal: AbortSignal): Promise<Grade & { changes: Change[] }>;
-  /** The same, with `use` in place of the checks. */
+  /** Hands `use` the work. Throws `SolutionFailed`, or `FaultError` when there is no start state. */
   inspect<T>(request: RehearsalRequest, signal: AbortSignal, use: (attempt: Attempt) => Promise<T>): Promise<T>;
+  checkOut(request: RehearsalRequest, folder: string, signal: AbortSignal): Promise<void>;
   /** The files that the task starts from, before `setup`. */
   startFiles(request: RehearsalRequest, signal: AbortSignal): Promise<StartFile[]>;
   close(): Promise<void>;
@@ -54,16 +59,17 @@ export function openRehearsal({ host, sandbox, slots }: { host: Host; sandbox: S
   const digests = new Map<string, Digest>();
   const asFault = (error: unknown) => new FaultError({ cause: "harness", message: host.redact(explained(error)) });
 
-  const inspect: Rehearsal["inspect"] = (request, signal, use) =>
+  const withWorkspace = <T>(
+    request: RehearsalRequest,
+    signal: AbortSignal,
+    use: (workspace: Workspace) => Promise<T>,
+  ) =>
     limit(async () => {
-      const { task, conceal, targetGlobs = [], targets = {}, skillFiles, solution } = request;
+      const { task, conceal, targetGlobs = [], targets = {}, skillFiles } = request;
       let started = false;
-      const perform = async (workspace: Workspace) => {
+      const perform = (workspace: Workspace) => {
         started = true;
-        if (solution) await solve({ host, sandbox, workspaces, workspace }, solution, task.environment, signal);
-        const askJudge = () => Promise.reject(new Error("A rehearsal has no judge."));
-        const facts = { task, answer: solution?.answer ?? "", transcript: [], askJudge };
-        return use(await openAttempt({ host, sandbox }, workspace, await capture(workspace, task.outputs), facts));
+        return use(workspace);
       };
       signal.throwIfAborted();
       return workspaces
@@ -74,14 +80,17 @@ export function openRehearsal({ host, sandbox, slots }: { host: Host; sandbox: S
     });
 
   return {
-    inspect,
-    rehearse(request, signal) {
-      const task = { ...request.task, checks: request.task.checks.filter((check) => !("rubric" in check)) };
-      return inspect({ ...request, task }, signal, async (attempt) => ({
-        ...(await grade(attempt, signal)),
-        changes: attempt.changes,
-      }));
-    },
+    inspect: (request, signal, use) =>
+      withWorkspace(request, signal, async (workspace) => {
+        const { task, solution, targetGlobs = [] } = request;
+        if (solution && "folder" in solution) await takeCheckout(workspace, solution.folder, pathMatcher(targetGlobs));
+        else if (solution) await solve({ host, sandbox, workspaces, workspace }, solution, task.environment, signal);
+        const askJudge = () => Promise.reject(new Error("A rehearsal has no judge."));
+        const facts = { task, answer: solution?.answer ?? "", transcript: [], askJudge };
+        return use(await openAttempt({ host, sandbox }, workspace, await capture(workspace, task.outputs), facts));
+      }),
+    checkOut: (request, folder, signal) =>
+      withWorkspace(request, signal, (workspace) => writeCheckout(workspace, request.task.prompt, folder)),
     startFiles: ({ task, conceal, targetGlobs = [] }, signal) =>
       limit(() =>
         workspaces.withBuilder({ task, conceal, targetGlobs }, signal, (builder, plan) =>

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
+import { grade } from "../../src/checks/grade.ts";
 import { digestOf } from "../../src/domain/digest.ts";
 import { FaultError } from "../../src/domain/trial.ts";
 import { openSandbox } from "../../src/sandbox/open.ts";
@@ -16,8 +17,10 @@ async function open() {
 }
 
 test("grades the untouched start state, and a solution of files, patch and command", async () => {
-  const { rehearse } = await open();
-  const checks = [{ run: "grep -x 2 a && test -f b -a -f c" }, { answer: "done" }, { rubric: "Neat" }];
+  const { inspect } = await open();
+  const rehearse = (request, signal) =>
+    inspect(request, signal, async (attempt) => ({ ...(await grade(attempt, signal)), changes: attempt.changes }));
+  const checks = [{ run: "grep -x 2 a && test -f b -a -f c" }, { answer: "done" }];
   const request = { task: pinned({ workspace: { a: "1\n" }, checks }), conceal: [] };
   const solution = {
     files: pinnedFiles({ b: "", "/solution/solve.sh": "touch c" }),

@@ -4,6 +4,7 @@ import type { MineOptions } from "../../commands/mine.ts";
 import type { Split } from "../../domain/task.ts";
 import { budgetOption, noSandboxOption, positive, whole, workersOption } from "../options.ts";
 import { EXIT, perform } from "../perform.ts";
+import { checkoutCommands } from "./checkout.ts";
 import { importCommand } from "./import.ts";
 
 export function corpusCommands(program: Command): void {
@@ -11,6 +12,7 @@ export function corpusCommands(program: Command): void {
   mineCommand(corpus);
   importCommand(corpus);
   checkCommand(corpus);
+  checkoutCommands(corpus);
 }
 
 function mineCommand(corpus: Command): void {

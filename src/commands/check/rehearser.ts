@@ -8,7 +8,7 @@ import type { PinnedTask, Task } from "../../domain/task.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
 import { readIncumbent } from "../../store/incumbent.ts";
 import { concealedPaths } from "../../store/layout.ts";
-import { openRehearsal, type StartFile } from "../../trial/rehearse.ts";
+import { type CheckoutWork, openRehearsal, type RehearsalRequest, type StartFile } from "../../trial/rehearse.ts";
 import { openSite } from "../../trial/site.ts";
 import { skillFilesOf } from "../../trial/skill-files.ts";
 
@@ -24,13 +24,14 @@ export interface Rehearser {
   sandbox: Sandbox;
   targets: Targets;
   workers: number;
-  /** Hands `use` a workspace that is untouched, or holds the solution of `solved`. */
+  /** Hands `use` a workspace that is untouched, or holds the solution of a task or the work in a checkout. */
   inspect<T>(
     task: PinnedTask,
-    solved: Task | undefined,
+    solved: Task | CheckoutWork | undefined,
     signal: AbortSignal,
     use: (attempt: Attempt) => Promise<T>,
   ): Promise<T>;
+  checkOut(task: PinnedTask, into: { folder: string; targets: boolean }, signal: AbortSignal): Promise<void>;
   startFiles(task: PinnedTask, signal: AbortSignal): Promise<StartFile[]>;
 }
 
@@ -54,13 +55,19 @@ export async function withRehearser<T>(
     sandbox,
     targets,
     workers,
-    async inspect(task, solved, signal, use) {
-      const solution = solved?.solution && {
-        ...solved.solution,
-        files: filePinner()(solved.solution.files, solved.file),
-      };
-      return rehearsal.inspect({ ...place, task, solution }, signal, use);
-    },
+    inspect: async (task, solved, signal, use) =>
+      rehearsal.inspect({ ...place, task, solution: workOf(solved) }, signal, use),
+    checkOut: (task, into, signal) =>
+      rehearsal.checkOut(
+        { ...place, task, ...(!into.targets && { targets: {}, skillFiles: [] }) },
+        into.folder,
+        signal,
+      ),
     startFiles: (task, signal) => rehearsal.startFiles({ ...place, task }, signal),
   }).finally(() => rehearsal.close());
+}
+
+function workOf(solved: Task | CheckoutWork | undefined): RehearsalRequest["solution"] {
+  if (!solved || "folder" in solved) return solved;
+  return solved.solution && { ...solved.solution, files: filePinner()(solved.solution.files, solved.file) };
 }

@@ -1,4 +1,5 @@
 import { grade } from "../../checks/grade.ts";
+import { weightOf } from "../../checks/score.ts";
 import { type Finding, finding, visibleHidden } from "../../corpus/inspect.ts";
 import { type CheckResult, type CheckSpec, kindOf } from "../../domain/check.ts";
 import { UserError } from "../../domain/errors.ts";
@@ -21,8 +22,6 @@ interface Tried {
 }
 
 const MOST_FEEDBACK_CHARACTERS = 800;
-/** What a shell says of a program or a script that is not there. */
-const CANNOT_START = /^.*: (command )?not found$|^sh: 0: (cannot|Can't) open .*|^bash: \S+: No such file.*/m;
 
 /** What shows when a task's start state is built, and its checks run on it untouched and solved. */
 export async function tryTask(task: Task, pinned: PinnedTask, terms: Terms): Promise<Finding[]> {
@@ -32,13 +31,11 @@ export async function tryTask(task: Task, pinned: PinnedTask, terms: Terms): Pro
     if (pinned.commit && pinned.hidden.length > 0)
       findings.push(...visibleHidden(pinned, await rehearser.startFiles(pinned, signal)));
     const free = pinned.checks.filter((check) => kindOf(check) !== "rubric" && !("own" in check && check.own));
-    const untouched = await tryChecks({ ...pinned, checks: free }, undefined, terms);
+    const untouched = await tryChecks({ ...pinned, checks: free.filter(({ rule }) => !rule) }, undefined, terms);
     findings.push(...flaky(task, untouched, "untouched"), ...needsNoWork(task, untouched));
     if (!task.solution) return [...findings, ...missingPrograms(task, untouched)];
 
-    const solvable = free.filter(
-      (check) => !readsSteps(check) && (task.solution?.answer !== undefined || !readsAnswer(check)),
-    );
+    const solvable = free.filter((check) => !needsAgent(check, task.solution?.answer));
     const solved = await tryChecks({ ...pinned, checks: solvable }, task, terms);
     return [...findings, ...flaky(task, solved, "on the solution"), ...failsOnSolution(task, solved)];
   } catch (error) {
@@ -77,7 +74,7 @@ function flaky({ id }: Task, tried: Tried[], state: string): Finding[] {
 }
 
 function needsNoWork({ id, checks }: Task, untouched: Tried[]): Finding[] {
-  const weighted = checks.filter((check) => check.weight ?? !(check.disqualifying || ("own" in check && check.own)));
+  const weighted = checks.filter((check) => !check.rule && weightOf(check) > 0);
   const passing = untouched.filter(({ results }) => results.every(({ score }) => score === 1));
   const earning = passing.filter(({ check }) => weighted.length === 0 || weighted.includes(check));
   // That a skill stays unloaded, or a step is not taken, is meant to hold when nothing is done.
@@ -101,21 +98,38 @@ function failsOnSolution({ id }: Task, solved: Tried[]): Finding[] {
   return solved.flatMap(({ results }) => {
     const [first] = results;
     if (!first || first.score === 1 || results.some(({ score }) => score !== first.score)) return [];
-    const message = `The check "${first.name}" fails on the solution (score ${first.score}).\n${clip(first.feedback, MOST_FEEDBACK_CHARACTERS)}`;
-    return [finding("fails-on-solution", [id], message)];
+    const said = clip(first.feedback, MOST_FEEDBACK_CHARACTERS);
+    return first.rule
+      ? [
+          finding(
+            "breaks-rule",
+            [id],
+            `Its own solution breaks the house rule "${first.name}". Limit the rule with \`tags\` or \`when\`.\n${said}`,
+          ),
+        ]
+      : [
+          finding(
+            "fails-on-solution",
+            [id],
+            `The check "${first.name}" fails on the solution (score ${first.score}).\n${said}`,
+          ),
+        ];
   });
 }
 
 /** With no solution to tell, a check that can never pass looks like one that waits for the work. */
 function missingPrograms({ id }: Task, untouched: Tried[]): Finding[] {
   return untouched.flatMap(({ results: [first] }) => {
-    const line = CANNOT_START.exec(first?.feedback ?? "")?.[0];
-    const message = `The check "${first?.name}" cannot start a program (${line}). Unless the agent is to write it, add it to hidden/ or to \`environment\`.`;
+    const line = first?.unrunnable;
+    const message = `The check "${first?.name}" gave no result (${line}). Unless the agent is to write what is missing, add it to hidden/ or to \`environment\`.`;
     return line ? [finding("missing-program", [id], message)] : [];
   });
 }
 
-/** A solution has no transcript. */
+/** Whether a check can judge only a real trial, and not files with this answer. */
+export const needsAgent = (check: CheckSpec, answer: string | undefined): boolean =>
+  kindOf(check) === "rubric" || readsSteps(check) || (answer === undefined && readsAnswer(check));
+
 const readsSteps = (check: CheckSpec): boolean =>
   "step" in check || kindOf(check) === "skill" || ("in" in check && check.in === "transcript");
 

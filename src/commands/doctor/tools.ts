@@ -34,9 +34,9 @@ export async function checkTools({
     const absent = printed.split("\n").filter(Boolean);
     // A word that is no program here either is prose.
     const missing = absent.filter((name) => toolFor(name) || programsOnPath(host, name).length > 0);
-    const present = named.filter((name) => !absent.includes(name));
+    const present = named.filter((name) => toolFor(name) && !absent.includes(name));
     if (missing.length === 0)
-      return ok(`The agent has what the instructions name${present.length > 0 ? `: ${some(present)}` : ""}.`);
+      return ok(`The agent has what the instructions name${present.length > 0 ? `, such as ${some(present)}` : ""}.`);
 
     const message = `The instructions name ${some(missing)}, which the agent of ${task.id} cannot run.`;
     const tools = (await availableTools(rehearser)).filter((tool) => missing.some((name) => toolFor(name) === tool));

@@ -86,7 +86,7 @@ export function prover(rehearser: Rehearser, options: ProofOptions, { rules, too
   }
 
   return async (fix: Fix, reader: TestReader, signal: AbortSignal): Promise<Proof> => {
-    const runs = await testRunsOf(fix, options.command);
+    const runs = reader.narrow(await testRunsOf(fix, options.command));
     const all = await candidates(fix, runs);
     const keyOf = ({ environment, build }: Candidate) => `${setupKey(environment, fix)} ${build}`;
     // Where tests have passed on this very install, a commit whose tests do not is at fault itself.

@@ -35,7 +35,7 @@ export interface Validated {
 /** No test passed even with the change, so another environment may do better. */
 export class NothingPassed extends Dropped {}
 
-type Case = PassingCase & { name: string; run: TestRun };
+type Case = PassingCase & { name: string };
 
 const SLOWDOWN = 10;
 const LEAST_TIMEOUT = 120;

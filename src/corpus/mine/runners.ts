@@ -44,15 +44,12 @@ interface Runner {
 }
 
 const JS = "{js,jsx,ts,tsx,mjs,cjs,mts,cts}";
+const NAMED_TESTS = `**/{*.test,*.spec,*_test,*-test,test,test-*}.${JS}`;
 const DATA = "!**/{fixture,fixtures,__fixtures__,__mocks__,testdata,node_modules,helpers,support}/**";
 const LANGUAGES: Record<Language, { manifests: string[]; isTest(path: string): boolean }> = {
   node: {
     manifests: ["package.json"],
-    isTest: pathMatcher([
-      `**/{*.test,*.spec,*_test,*-test,test,test-*}.${JS}`,
-      `**/{test,tests,__tests__}/**/*.${JS}`,
-      DATA,
-    ]),
+    isTest: pathMatcher([NAMED_TESTS, `**/{test,tests,__tests__}/**/*.${JS}`, DATA]),
   },
   python: {
     manifests: ["pyproject.toml", "setup.py", "setup.cfg"],
@@ -61,6 +58,8 @@ const LANGUAGES: Record<Language, { manifests: string[]; isTest(path: string): b
   go: { manifests: ["go.mod"], isTest: pathMatcher(["**/*_test.go", DATA]) },
   rust: { manifests: ["Cargo.toml"], isTest: pathMatcher(["**/tests/*.rs", "**/tests/*/main.rs", "!**/src/**"]) },
 };
+
+const isNamedTest = pathMatcher([NAMED_TESTS]);
 
 const REPORT = '"$EVOLVE_JUNIT"';
 const TO_REPORT = `2>&1 | awk -f ${WORKSPACE}/${LINE_REPORTER.path}`;
@@ -125,7 +124,11 @@ const RUNNERS: Runner[] = [
 /** How to run the tests among `changed`: a run for each package. If only their data changed, all tests are run. */
 export async function planTestRuns(tree: Tree, changed: string[]): Promise<TestRun[]> {
   const named = changed.map((path) => path.replace(/__snapshots__\/(.+)\.snap$/, "$1"));
-  const chosen = commonest([...new Set(named)].filter((path) => tree.paths.includes(path)));
+  // Where most tests say so in their names, the other scripts of a test folder are helpers.
+  const scripts = tree.paths.filter((path) => LANGUAGES.node.isTest(path));
+  const areNamed = scripts.filter((path) => isNamedTest(path)).length > scripts.length / 2;
+  const isHelper = (path: string): boolean => areNamed && LANGUAGES.node.isTest(path) && !isNamedTest(path);
+  const chosen = commonest([...new Set(named)].filter((path) => tree.paths.includes(path) && !isHelper(path)));
   const { language, files = [] } = chosen ?? commonest(tree.paths) ?? {};
   if (!language) return [];
 

@@ -1,5 +1,7 @@
+import { isInside } from "../../../domain/paths.ts";
 import { plural, some } from "../../../domain/words.ts";
 import { Dropped } from "../dropped.ts";
+import type { TestRun } from "../runners.ts";
 import { addedCode, blockAt, wordsIn } from "./code.ts";
 import { type Change, type Novelties, noveltiesOf, type Surface, surfaceOf } from "./surface.ts";
 import { blockOf, type TestBlock, testBlocksOf } from "./test-blocks.ts";
@@ -7,6 +9,8 @@ import { blockOf, type TestBlock, testBlocksOf } from "./test-blocks.ts";
 /** A case of a report that passes with the commit. */
 export interface PassingCase {
   title: string;
+  /** The run of its package. */
+  run: TestRun;
   /** The test files that it may be from. */
   paths: string[];
   /** Without the commit. It is missing when its file does not load. */
@@ -60,6 +64,19 @@ export async function readTests(change: Change) {
   }
 
   return {
+    /** The runs, on the files that can tell a solution from none: those with new tests, if the commit has any. */
+    narrow(runs: TestRun[]): TestRun[] {
+      const withNew = new Set(
+        blocks.filter((block) => block.status === "new" && !unknowable.has(block)).map(({ path }) => path),
+      );
+      if (!runs.some(({ files }) => files.some((path) => withNew.has(path)))) return runs;
+      return runs.flatMap((run) => {
+        const files = run.files.filter((path) => withNew.has(path));
+        if (files.length > 0) return [{ ...run, files }];
+        return change.source.some(({ path }) => isInside(run.folder, path)) ? [run] : [];
+      });
+    },
+
     /** For a command that reports no cases, and so cannot leave one out. */
     whole: (): Requirements =>
       requirementsOf(
@@ -77,16 +94,29 @@ export async function readTests(change: Change) {
       const untold = fixed.filter(
         ({ one, block }) => block?.status !== "new" && !(one.before === "missing" && block?.status === "same"),
       );
-      const fair = titled.length > 0 ? knowable.filter((each) => !untold.includes(each)) : knowable;
+      // Such tests are asked for only where they are few, and all that a package has to show for its part of the change.
+      const isNeeded = ({ one: { run } }: (typeof all)[number]): boolean => {
+        const inPackage = (cases: typeof all) => cases.filter(({ one }) => one.run === run);
+        const changed = new Set(inPackage(untold).map(({ one, block }) => block ?? one));
+        const hidesMore = inPackage(all).some((each) => each.one.before !== "passed" && !knowable.includes(each));
+        return inPackage(titled).length === 0 && changed.size <= MOST_CHANGED_TESTS && !hidesMore;
+      };
+      const leftOut = new Set(untold.filter((each) => !isNeeded(each)));
+      const fair = knowable.filter((each) => !leftOut.has(each));
       const listed = fair.filter((each) => each.block?.status === "new" || untold.includes(each));
       const stated = [...new Set(listed.flatMap(({ block }) => block ?? []))];
       const requirements = requirementsOf(stated, new Set(fair.map(({ block }) => block)));
 
-      const failing = all.filter(({ one }) => one.before !== "passed").map(({ one }) => one.title);
-      const changed = new Set(untold.map(({ one, block }) => block ?? one)).size;
-      const hidesMore = fixed.length < failing.length;
-      if (fixed.length === 0 || (titled.length === 0 && (changed > MOST_CHANGED_TESTS || hidesMore)))
-        throw new Dropped("unknowable", some(failing, 3));
+      const failing = all.filter(({ one }) => one.before !== "passed");
+      const isStated = titled.length > 0 || listed.some((each) => untold.includes(each));
+      if (!isStated && (fixed.length < failing.length || untold.length > 0))
+        throw new Dropped(
+          "unknowable",
+          some(
+            failing.map(({ one }) => one.title),
+            3,
+          ),
+        );
       if (stated.length > MOST_STATED_TESTS) throw new Dropped("too-large", plural(stated.length, "new test"));
       return { fair: fair.map(({ one }) => one), requirements };
     },

@@ -3,7 +3,7 @@ import { manifestIn } from "../environments/node.ts";
 import type { Tree } from "../history.ts";
 import type { ProposedRule } from "./proposed.ts";
 
-const CODE = "*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue,svelte}";
+const CODE = "*.{js,jsx,mjs,cjs,ts,tsx,mts,cts,vue}";
 const SCRIPT = /^(test:)?(lint|eslint|format|fmt|prettier|biome|type-?check|types|check|tsc)\b/;
 const CHANGES_FILES = /\b(fix|write|watch)\b/;
 const TYPE_CHECKER = /^(tsc|tsgo|vue-tsc|svelte-check)\b/;
@@ -37,11 +37,15 @@ export async function nodeRules(tree: Tree): Promise<ProposedRule[]> {
   const [lint] = commonest(steps.filter(({ script }) => script === "lint"));
   const whole = (name: string, step: Step | undefined): ProposedRule[] => {
     if (!step) return [];
-    const per = step.folder === "." ? {} : { per: "package.json" };
+    // Checking a whole package is slow, so only a change to its source calls for it.
+    const scope =
+      step.folder === "."
+        ? { when: `**/${CODE}` }
+        : { when: [`**/${CODE}`, "!**/{test,tests,examples}"], per: "package.json" };
     const isAlone =
       name === "lint" ||
       steps.filter(({ folder, script }) => folder === step.folder && script === step.script).length === 1;
-    return [{ name, when: `**/${CODE}`, ...per, run: isAlone ? `npm run --if-present ${step.script}` : step.command }];
+    return [{ name, ...scope, run: isAlone ? `npm run --if-present ${step.script}` : step.command }];
   };
   return [...perFile, ...whole("types", types), ...(perFile.length === 0 ? whole("lint", lint) : [])];
 }
