@@ -10,7 +10,7 @@ export interface Import {
 const FORMS = [
   /^\s*from (?<module>[\w.]+) import (?<names>\([^)]*\)|.*)/gm,
   /^\s*import (?!type )(?<names>[\w\s,$*]*(?:\{[^}]*\})?)\s*from ["'](?<module>[^"']+)/gm,
-  /(?<names>\{[^{}]*\}|\w+) = (?:require|await import)\(["'](?<module>[^"']+)/g,
+  /(?<names>\{[^{}]*\}) = (?:require|await import)\(["'](?<module>[^"']+)/g,
   /^\s*use (?<module>[\w:]+)::(?<names>\{[^}]*\}|\w+);/gm,
 ];
 

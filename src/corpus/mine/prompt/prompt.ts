@@ -4,26 +4,33 @@ import { revealer } from "./request.ts";
 import type { Requirements } from "./requirements.ts";
 import type { Surface } from "./surface.ts";
 
-const MOST_DOC_CHARACTERS = 800;
+const MOST_DOC_CHARACTERS = 700;
+
+/** Adds a docstring, less what quotes the change. */
+type Described = (subject: string, doc?: string) => string;
 
 /** The request, and then what the hidden tests require and rely on. */
 export function promptOf(fix: Fix, request: string, { tests, surface }: Requirements): string {
   const reveals = revealer(fix);
+  const described: Described = (subject, doc = "") => {
+    const sentences = doc.split(/(?<=[.;]) /);
+    const short = sentences.filter((_, at) => sentences.slice(0, at).join(" ").length < MOST_DOC_CHARACTERS);
+    const told = short.filter((sentence) => !reveals(sentence)).join(" ");
+    return told ? `${subject}: ${told}` : subject;
+  };
   const cases = tests.map(({ title, doc, isNew, outcomes }) => {
-    const sentences = doc.slice(0, MOST_DOC_CHARACTERS).split(/(?<=[.;]) /);
-    const told = sentences.filter((sentence) => !reveals(sentence)).join(" ");
     const expected = outcomes.length > 0 ? ` (expects ${quoted(outcomes)})` : "";
-    return `${title}${isNew ? "" : " (an existing test, changed)"}${told && `: ${told}`}${expected}`;
+    return described(isNew ? title : `${title} (an existing test, changed)`, doc) + expected;
   });
   return [
     `${request}\n`,
     ...section("The tests that will judge your work require:", cases),
-    ...section("They rely on these, which do not exist yet:", namesOf(surface)),
+    ...section("They rely on these, which do not exist yet:", namesOf(surface, described)),
     ...section("They expect this wording:", surface.texts.map(quote)),
   ].join("\n");
 }
 
-function namesOf({ declared, extended, imported, files, words }: Surface): string[] {
+function namesOf({ declared, extended, imported, files, words }: Surface, described: Described): string[] {
   const modulesOf = ({ name, owner }: Declaration): string[] =>
     owner ? [] : [...new Set(imported.filter((each) => each.name === name).map(({ module }) => module))];
   const undeclared = imported.filter(({ name }) => !declared.some((each) => !each.owner && each.name === name));
@@ -31,7 +38,8 @@ function namesOf({ declared, extended, imported, files, words }: Surface): strin
     ...declared.map((each) => {
       const signature = quote(fullName(each) + (each.parameters ? `(${each.parameters.join(", ")})` : ""));
       const modules = modulesOf(each);
-      return modules.length > 0 ? `${signature}, imported from ${quoted(modules)}` : `${signature} in ${each.path}`;
+      const place = modules.length > 0 ? `, imported from ${quoted(modules)}` : ` in ${each.path}`;
+      return described(signature + place, each.doc);
     }),
     ...extended.map((each) => `the parameter ${quoted(each.parameters ?? [])} of ${quote(fullName(each))}`),
     ...undeclared.map(({ name, module }) => `${quote(name)}, imported from ${quote(module)}`),

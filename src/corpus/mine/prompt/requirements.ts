@@ -24,7 +24,7 @@ export interface Requirements {
 }
 
 /** More than this is several tasks in one. */
-const MOST_STATED_TESTS = 25;
+const MOST_NEW_TESTS = 20;
 /** A title tells what a new test wants, but not what has changed in an old one. The message must, so few are taken. */
 const MOST_CHANGED_TESTS = 3;
 const MOST_TEXT_CHARACTERS = 240;
@@ -36,11 +36,13 @@ const OUTCOME =
 
 export type TestReader = Awaited<ReturnType<typeof readTests>>;
 
-/** Reads a commit's tests, to tell which of them an agent could pass from a prompt. */
+/** Reads a commit's tests, to tell which of them an agent could pass from a prompt. Throws `Dropped`. */
 export async function readTests(change: Change) {
   const novelties = await noveltiesOf(change);
   const blocks = testBlocksOf(change.hidden);
   const unknowable = new Set(blocks.filter((block) => isUnknowable(block, novelties)));
+  const statable = blocks.filter((block) => block.status === "new" && !unknowable.has(block));
+  if (statable.length > MOST_NEW_TESTS) throw new Dropped("too-large", plural(statable.length, "new test"));
   const blockFor = ({ title, paths }: PassingCase) =>
     blockOf(
       title,
@@ -48,27 +50,33 @@ export async function readTests(change: Change) {
     );
 
   function requirementsOf(stated: TestBlock[], judged: Set<TestBlock | undefined>): Requirements {
-    const inBlocks = new Set(blocks.flatMap(({ code }) => code.split("\n").map((line) => line.trim())));
-    const shared = change.hidden
-      .filter(({ path }) => !blocks.some((block) => block.path === path) || [...judged].some((b) => b?.path === path))
-      .flatMap(addedCode)
-      .filter((line) => !inBlocks.has(line) && !blocks.some(({ title }) => line.includes(title)));
-    const code = [...shared, ...[...judged].map((block) => block?.added ?? "")].join("\n");
+    const inBlocks = new Set(
+      blocks.flatMap(({ code, helpers }) => `${code}\n${helpers}`.split("\n").map((line) => line.trim())),
+    );
+    const outside = (files: typeof change.hidden): string[] =>
+      files
+        .flatMap(addedCode)
+        .filter((line) => !inBlocks.has(line) && !blocks.some(({ title }) => line.includes(title)));
+    const own = [...judged].flatMap((block) => (block ? [block.added, block.helpers] : []));
+    const isJudged = ({ path }: { path: string }) =>
+      judged.has(undefined) || [...judged].some((block) => block?.path === path);
+    const code = [...outside(change.hidden.filter(isJudged)), ...own].join("\n");
+    // Files without tests are loaded by those with them, but their prose is no wording to expect.
+    const support = outside(change.hidden.filter(({ path }) => !blocks.some((block) => block.path === path)));
+    const texts = surfaceOf(code, novelties).texts.filter((text) => text.length <= MOST_TEXT_CHARACTERS);
     const tests = stated.map(({ title, doc, status, added }) => ({
       title,
       doc,
       isNew: status === "new",
       outcomes: outcomesOf(added, novelties).filter((word) => !`${title} ${doc}`.includes(word)),
     }));
-    return { tests, surface: surfaceOf(code, novelties) };
+    return { tests, surface: { ...surfaceOf([code, ...support].join("\n"), novelties), texts } };
   }
 
   return {
     /** The runs, on the files that can tell a solution from none: those with new tests, if the commit has any. */
     narrow(runs: TestRun[]): TestRun[] {
-      const withNew = new Set(
-        blocks.filter((block) => block.status === "new" && !unknowable.has(block)).map(({ path }) => path),
-      );
+      const withNew = new Set(statable.map(({ path }) => path));
       if (!runs.some(({ files }) => files.some((path) => withNew.has(path)))) return runs;
       return runs.flatMap((run) => {
         const files = run.files.filter((path) => withNew.has(path));
@@ -81,7 +89,7 @@ export async function readTests(change: Change) {
     whole: (): Requirements =>
       requirementsOf(
         blocks.filter(({ status }) => status === "new"),
-        new Set(blocks),
+        new Set([...blocks, undefined]),
       ),
 
     /** The cases that a check may ask for, and what the prompt must then state. Throws `Dropped` if none is fair. */
@@ -117,20 +125,21 @@ export async function readTests(change: Change) {
             3,
           ),
         );
-      if (stated.length > MOST_STATED_TESTS) throw new Dropped("too-large", plural(stated.length, "new test"));
       return { fair: fair.map(({ one }) => one), requirements };
     },
   };
 }
 
 /** It holds the work to a recorded output, to long wording, or to the private parts of one solution. */
-function isUnknowable({ added }: TestBlock, novelties: Novelties): boolean {
+function isUnknowable({ added, helpers }: TestBlock, novelties: Novelties): boolean {
   if (!added) return false;
-  const { declared, words, texts } = surfaceOf(added, novelties);
+  const { declared, extended, words, texts } = surfaceOf(`${added}\n${helpers}`, novelties);
   return (
     SNAPSHOT.test(added) ||
     texts.some((text) => text.length > MOST_TEXT_CHARACTERS) ||
-    [...declared.map(({ name }) => name), ...words].some((name) => /^_(?!_)/.test(name))
+    [...[...declared, ...extended].flatMap(({ name, owner = "" }) => [name, owner]), ...words].some((name) =>
+      /^_(?!_)/.test(name),
+    )
   );
 }
 

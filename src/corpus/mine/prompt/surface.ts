@@ -1,12 +1,13 @@
 import { posix } from "node:path";
 import type { Fix } from "../fix.ts";
 import { addedCode, codeOf, NAME, STRING, stringsIn, wordsIn } from "./code.ts";
+import { docOfDeclaration } from "./docs.ts";
 import { type Import, importsOf } from "./imports.ts";
 import { type Declaration, outlineOf, parameterName } from "./outline.ts";
 
 /** What a commit brings into being, and so what an agent could not guess. */
 export interface Novelties {
-  declared: (Declaration & { path: string })[];
+  declared: (Declaration & { path: string; doc?: string })[];
   /** Functions that were there, with their new parameters alone. */
   extended: (Declaration & { path: string })[];
   /** What the tests import for the first time, and the commit has a hand in. */
@@ -17,6 +18,7 @@ export interface Novelties {
   /** The fixed parts of the strings that the source gains. */
   strings: string[];
   oldSource: string;
+  oldWords: Set<string>;
   newSource: string;
 }
 
@@ -51,22 +53,21 @@ export async function noveltiesOf({ hidden, source, start }: Change): Promise<No
   const unique = [...new Map(now.map((each) => [keyOf(each), each])).values()];
 
   const files = source.filter(({ before }) => before === "").map(({ path }) => path);
-  const oldWords = source.map(({ path, before }) => ({ path, words: wordsIn(codeOf(before)) }));
-  const isNewThere = ({ name, module }: Import) =>
-    oldWords.some(({ path, words }) => namesFile(module, path) && !words.has(name) && !isIndex(path));
+  const oldWords = wordsIn(oldSource);
+  const modules = source.map(({ path, before, content }) => {
+    const had = wordsIn(codeOf(before));
+    return { path, gained: new Set([...wordsIn(codeOf(content))].filter((word) => !had.has(word))) };
+  });
+  const isNewThere = ({ name, module }: Import): boolean =>
+    modules.some(({ path, gained }) => gained.has(name) && (namesFile(module, path) || namesPackage(module, path)));
   const imported = hidden.flatMap(({ path, before, content }) => {
     const had = new Set(importsOf(path, before).map((each) => JSON.stringify(each)));
     return importsOf(path, content).filter((each) => !had.has(JSON.stringify(each)));
   });
-  const declared = unique.filter((each) => !oldKeys.has(keyOf(each)));
-  const exported = wordsIn(
-    source
-      .filter(({ path }) => isIndex(path))
-      .flatMap(addedCode)
-      .join("\n"),
-  );
-  const isNewExport = ({ name }: Import) =>
-    exported.has(name) || declared.some((each) => !each.owner && each.name === name);
+  const declared = unique
+    .filter((each) => !oldKeys.has(keyOf(each)))
+    .map((each) => ({ ...each, doc: docOfDeclaration(each, source.find(({ path }) => path === each.path)?.content) }));
+  const isDeclared = ({ name }: Import): boolean => declared.some((each) => !each.owner && each.name === name);
 
   const strings = [...new Set(source.flatMap(({ content }) => stringsIn(codeOf(content))))];
   const oldStrings = new Set(stringsIn(oldSource));
@@ -83,11 +84,12 @@ export async function noveltiesOf({ hidden, source, start }: Change): Promise<No
         parameters: each.parameters?.filter((one) => !oldParameters.has(keyOf(each) + parameterName(one))),
       }))
       .filter(({ parameters }) => parameters?.length),
-    imported: imported.filter((each) => isNewExport(each) || isNewThere(each)),
+    imported: imported.filter((each) => isDeclared(each) || isNewThere(each)),
     files,
     words: new Set(shared.filter((word) => !known.has(word))),
     strings: gained,
     oldSource,
+    oldWords,
     newSource,
   };
 }
@@ -98,7 +100,10 @@ export function surfaceOf(tests: string, novelties: Novelties): Surface {
   const [words, keys] = [wordsIn(code), new Set(keysIn(tests))];
   const isUsed = ({ name, owner }: Declaration): boolean =>
     owner ? (CONSTRUCTORS.includes(name) ? words.has(owner) : keys.has(name)) : words.has(name) || keys.has(name);
-  const declared = novelties.declared.filter(isUsed);
+  // A field with a common name, in a new type that no test names, is the solution's own business.
+  const isInner = ({ name, owner = "" }: Declaration): boolean =>
+    novelties.oldWords.has(name) && !words.has(owner) && novelties.declared.some((each) => each.name === owner);
+  const declared = novelties.declared.filter((each) => isUsed(each) && !isInner(each));
   const extended = novelties.extended
     .filter(isUsed)
     .map((each) => ({ ...each, parameters: each.parameters?.filter((one) => isGiven(one, each, keys)) }))
@@ -106,7 +111,7 @@ export function surfaceOf(tests: string, novelties: Novelties): Surface {
   const imported = novelties.imported.filter(({ name }) => words.has(name));
   const stated = wordsIn(JSON.stringify([declared, extended, imported]));
   const isLoaded = (path: string): boolean =>
-    stringsIn(tests).some((text) => namesFile(text, path)) ||
+    stringsIn(tests).some((text) => /[./]/.test(text) && namesFile(text, path)) ||
     new RegExp(`\\bimport .*\\b${stemOf(path)}\\b`).test(code);
   return {
     declared,
@@ -126,6 +131,7 @@ export function surfaceOf(tests: string, novelties: Novelties): Surface {
 
 /** A parameter with a default is given by name, or not at all. Where none is named, any may be given by its place. */
 function isGiven(parameter: string, { path }: { path: string }, keys: Set<string>): boolean {
+  if (parameterName(parameter) === "") return false;
   return !path.endsWith(".py") || !parameter.includes("=") || keys.has(parameterName(parameter));
 }
 
@@ -138,7 +144,7 @@ function keysIn(code: string): string[] {
 
 /** Strings and patterns of the tests that share a run of words with a string that the source gains. */
 function expectedTexts(tests: string, { strings, oldSource }: Novelties): string[] {
-  const patterns = [...tests.matchAll(REGEX_LITERAL)].map(([, pattern = ""]) => pattern);
+  const patterns = [...tests.matchAll(REGEX_LITERAL)].map(([, pattern = ""]) => pattern.replaceAll("\\/", "/"));
   const gained = strings.join("\n");
   const isExpected = (text: string): boolean => {
     const plain = text.replace(/\\(\W)/g, "$1");
@@ -157,8 +163,17 @@ function expectedTexts(tests: string, { strings, oldSource }: Novelties): string
 const isIndex = (path: string): boolean => /(^|\/)(index\.\w+|__init__\.py|lib\.rs|mod\.rs)$/.test(path);
 const stemOf = (path: string): string => posix.parse(isIndex(path) ? posix.dirname(path) : path).name;
 
-/** Whether the last step of a module's name, such as `a.b.c` or `../a/c.js`, is this file. */
+/** Whether a module's name, such as `a.b.c` or `../b/c.js`, ends as this file's path does. */
 function namesFile(module: string, path: string): boolean {
-  const steps = module.replace(/\.[cm]?[jt]sx?$/, "").split(/[./]|::/);
-  return steps.length > 1 && steps.at(-1) === stemOf(path);
+  const stepsOf = (text: string): string[] =>
+    text
+      .replace(/\.([cm]?[jt]sx?|py|rs)$/, "")
+      .split(/[./]|::/)
+      .filter((step) => !["", "index", "__init__", "mod"].includes(step));
+  const named = stepsOf(module).slice(-2);
+  return named.length > 0 && `/${stepsOf(path).join("/")}`.endsWith(`/${named.join("/")}`);
 }
+
+/** Whether the file is an index of the package that a name such as `@scope/package` stands for. */
+const namesPackage = (module: string, path: string): boolean =>
+  isIndex(path) && module.startsWith("@") && path.split("/").includes(module.split("/")[1] ?? "");

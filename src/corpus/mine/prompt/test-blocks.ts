@@ -1,5 +1,6 @@
 import type { ChangedFile } from "../fix.ts";
-import { blockAt, codeOf, STRING, textOf } from "./code.ts";
+import { blockAt, codeOf, NAME, STRING, textOf, wordsIn } from "./code.ts";
+import { docOf, linesAbove } from "./docs.ts";
 
 /** One test, as its file has it. With parameters it stands for several cases of a report. */
 export interface TestBlock {
@@ -11,22 +12,25 @@ export interface TestBlock {
   code: string;
   /** Those of them that the commit adds. */
   added: string;
+  /** The new lines of the file's functions and fixtures that it uses. */
+  helpers: string;
   /** A test is new if its title or its docstring is. */
   status: "new" | "changed" | "same";
 }
 
 const FUNCTION = /^\s*(?:(?:async )?def (test\w*)|func (Test\w*)|(?:pub )?(?:async )?fn (\w+))/;
+const HELPER = new RegExp(`^(?:export |async )*(?:def|function|class|const|func|fn) (${NAME})`, "u");
 const CALL = /^\s*(?!describe\b|suite\b|context\b|vi\.|jest\.)[a-z]\w*(?:\.[a-z]\w*)*[(`]/;
 /** A title is the first argument of a call whose later argument is a function. It may follow a table of cases. */
 const TITLE = new RegExp(
   String.raw`(?:^\s*[\w.]+|[)\x60])\(\s*(${STRING.source}),\s*(?:\{[^{}]*\},\s*)?(?:async\b|function\b|\(|\w+ =>)`,
 );
-const ABOVE = /^\s*(?:@|#|\/\/|\/?\*)/;
 
 /** The tests in the files that a commit adds or changes. One that moves between them is not new. */
 export function testBlocksOf(files: ChangedFile[]): TestBlock[] {
   const old = files.flatMap(({ before }) => blocksIn(textOf(before)));
   const now = files.flatMap(({ path, content }) => blocksIn(textOf(content)).map((block) => ({ ...block, path })));
+  const helpers = files.flatMap(helpersIn);
   return now.map(({ path, title, doc, code }) => {
     const namesakes = old.filter((each) => each.title === title);
     const had = new Set(["", ...namesakes.flatMap((each) => each.code.split("\n").map((line) => line.trim()))]);
@@ -36,7 +40,15 @@ export function testBlocksOf(files: ChangedFile[]): TestBlock[] {
       .join("\n");
     const isSame = namesakes.some((each) => each.code.replace(/\s/g, "") === code.replace(/\s/g, ""));
     const isNew = namesakes.length === 0 || (doc !== "" && namesakes.every((each) => each.doc !== doc));
-    return { path, title, doc, code, added, status: isSame ? "same" : isNew ? "new" : "changed" };
+    return {
+      path,
+      title,
+      doc,
+      code,
+      added,
+      helpers: isSame ? "" : usedBy(code, helpers),
+      status: isSame ? "same" : isNew ? "new" : "changed",
+    };
   });
 }
 
@@ -47,6 +59,40 @@ export function blockOf(title: string, blocks: readonly TestBlock[]): TestBlock 
     return block.title.split(/\$\{.*?\}|\$[\w.]+|%\w/).every((part) => title.includes(part));
   };
   return blocks.filter(fits).sort((a, b) => b.title.length - a.title.length)[0];
+}
+
+interface Helper {
+  name: string;
+  code: string;
+}
+
+function helpersIn({ before, content }: ChangedFile): Helper[] {
+  const [had, lines] = [new Set(codeOf(before).split("\n")), codeOf(content).split("\n")];
+  return lines.flatMap((line, at) => {
+    const name = HELPER.exec(line)?.[1];
+    if (!name || /^test/i.test(name)) return [];
+    return [
+      {
+        name,
+        code: blockAt(lines, at)
+          .filter((each) => !had.has(each))
+          .join("\n"),
+      },
+    ];
+  });
+}
+
+function usedBy(code: string, helpers: Helper[]): string {
+  const words = wordsIn(code);
+  const used: string[] = [];
+  // A set's iterator also visits what is added on the way.
+  for (const word of words) {
+    for (const helper of helpers.filter(({ name }) => name === word)) {
+      used.push(helper.code);
+      for (const inner of wordsIn(helper.code)) words.add(inner);
+    }
+  }
+  return used.join("\n");
 }
 
 function blocksIn(text: string): Pick<TestBlock, "title" | "doc" | "code">[] {
@@ -67,25 +113,4 @@ function blocksIn(text: string): Pick<TestBlock, "title" | "doc" | "code">[] {
     at += block.length - 1;
   }
   return blocks;
-}
-
-/** Comments and decorators. A decorator, such as a table of cases, may run over several lines. */
-function linesAbove(lines: string[], start: number): string[] {
-  let from = start;
-  for (let at = start - 1; at >= 0 && lines[at]?.trim(); at--) {
-    if (ABOVE.test(lines[at] ?? "") && blockAt(lines, at).length + at >= from) from = at;
-  }
-  return lines.slice(from, start);
-}
-
-function docOf(above: string, body: string): string {
-  const docstring = /:\n\s*r?("""|''')([\s\S]*?)\1/.exec(body)?.[2];
-  const opening = /[{:]\n((?:[ \t]*(?:\/\/|# ).*\n)+)/.exec(
-    body.slice(0, body.search(/[{:]\n(?!\s*(\/\/|# ))|$/) + 2),
-  )?.[1];
-  const comments = `${above}\n${opening ?? ""}`.match(/(?<=^\s*(?:\/\/+|#|\/?\*+) ).*/gm) ?? [];
-  return (docstring ?? comments.join(" "))
-    .replace(/\*\/|[-=─]{4,}/g, "")
-    .replace(/\s+/g, " ")
-    .trim();
 }
