@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { environmentsFor } from "../../src/corpus/mine/environments.ts";
-import { detectTestRunner, planTestRun } from "../../src/corpus/mine/runners.ts";
+import { candidatesFor } from "../../src/corpus/mine/environments/candidates.ts";
+import { detectTestRunner, planTestRuns } from "../../src/corpus/mine/runners.ts";
 import { scratch } from "../support/scratch.ts";
 
 const treeOf = (files) => ({ paths: Object.keys(files), read: async (path) => files[path] ?? "" });
@@ -26,47 +26,92 @@ test("runs the changed tests in their own package, and quotes their names", asyn
     "packages/a b/snap.test.js": "",
   };
   const tree = treeOf({ "package.json": needing("jest"), "packages/a b/package.json": needing("vitest"), ...tests });
-  const { command } = await planTestRun(tree, [
+  const [{ command, files }] = await planTestRuns(tree, [
     ...Object.keys(tests).slice(0, 2),
     "packages/a b/__snapshots__/snap.test.js.snap",
   ]);
-  expect(command).toMatch(/^cd 'packages\/a b' && CI=1 vitest run .* 'test\/it'\\''s.test.js' snap.test.js$/);
+  expect(command(files)).toMatch(
+    /^cd 'packages\/a b' && \S+ CI=1 vitest run .* 'test\/it'\\''s.test.js' snap.test.js$/,
+  );
 });
 
 test("node:test keeps the loader of the package's own script", async () => {
   const manifest = JSON.stringify({ scripts: { test: "c8 node --import tsx --test test/*.ts" } });
-  const { command } = await planTestRun(treeOf({ "package.json": manifest, "test/a.ts": "" }), ["test/a.ts"]);
-  expect(command).toMatch(/^node --import tsx --test .* test\/a.ts$/);
+  const [{ command, files }] = await planTestRuns(treeOf({ "package.json": manifest, "test/a.ts": "" }), ["test/a.ts"]);
+  expect(command(files)).toMatch(/^node --import tsx --test .* test\/a.ts$/);
 });
 
-const environments = (language, files, working = {}) =>
-  environmentsFor(language, { tree: treeOf(files), folder: ".", repo: scratch(working), ask: async () => "" });
+test("each package that a commit touches gets a run, and a helper beside the tests is none", async () => {
+  const tests = ["a/x.test.ts", "a/y.test.ts", "b/test/z.test.ts", "c/w.test.ts", "b/test/table.ts"];
+  const tree = treeOf({
+    "package.json": needing("vitest"),
+    "a/package.json": needing("jest"),
+    "b/package.json": JSON.stringify({ scripts: { test: "vitest --config unit.config.ts" } }),
+    "c/package.json": "{}",
+    ...Object.fromEntries(tests.map((path) => [path, ""])),
+  });
+  const runs = await planTestRuns(tree, tests);
+  expect(runs).toMatchObject([
+    { folder: "a", runner: "jest", files: ["a/x.test.ts", "a/y.test.ts"] },
+    { folder: "b", runner: "vitest", files: ["b/test/z.test.ts"] },
+    { folder: ".", runner: "vitest", files: ["c/w.test.ts"] },
+  ]);
+  expect(runs[1].command([])).toContain("vitest run --config unit.config.ts");
+});
+
+const environments = async (language, files, { working = {}, folders = ["."] } = {}) =>
+  (await candidatesFor(language, { tree: treeOf(files), folders, repo: scratch(working) })).map(
+    (each) => each.environment,
+  );
 
 test.each([
-  [{ "package-lock.json": "{}" }, /^npm ci /],
-  [{ "pnpm-lock.yaml": "lockfileVersion: '6.0'" }, /pnpm@8 install --frozen-lockfile/],
-  [{ "yarn.lock": "# yarn lockfile v1" }, /yarn@1 install --frozen-lockfile/],
-  [{}, /^npm install --no-package-lock/],
-])("installs from the commit's own lockfile: %j", async (lock, setup) => {
+  [{ "package-lock.json": "{}" }, /^npm ci /, undefined],
+  [{ "pnpm-lock.yaml": "lockfileVersion: '6.0'" }, /pnpm install --frozen-lockfile/, ["pnpm@8"]],
+  [{ "yarn.lock": "# yarn lockfile v1" }, /^yarn install --frozen-lockfile/, ["yarn@1"]],
+  [{ "yarn.lock": "__metadata:\n  version: 8" }, /^yarn install --mode=skip-build/, ["yarn@4"]],
+  [{}, /^npm install --no-package-lock/, undefined],
+])("installs from the commit's own lockfile: %j", async (lock, setup, toolchain) => {
   const [first] = await environments("node", { "package.json": needing("vitest"), ...lock });
-  expect(first.setup).toMatch(setup);
+  expect([first.setup, first.toolchain]).toEqual([expect.stringMatching(setup), toolchain]);
+});
+
+test("a workspace installs at its root, the same for each package, and never without its lockfile", async () => {
+  const files = {
+    "package.json": JSON.stringify({ packageManager: "pnpm@9.1.0+sha512.abc" }),
+    "pnpm-workspace.yaml": "",
+    "pnpm-lock.yaml": "",
+    "a/package.json": needing("b"),
+    "b/package.json": "{}",
+  };
+  const all = await environments("node", files, { folders: ["a"], working: { "node_modules/x/index.js": "" } });
+  expect(all).toEqual(await environments("node", files, { folders: ["b"] }));
+  for (const { setup, toolchain } of all)
+    expect([toolchain, setup]).toEqual([["pnpm@9.1.0"], expect.stringMatching(/^CI=1 pnpm install --frozen/)]);
 });
 
 test("the working tree's node_modules is the last resort, unless it holds the package itself", async () => {
   const files = { "package.json": needing("vitest") };
   const mounted = async (working) =>
-    (await environments("node", files, working)).at(-1).mounts?.map(({ to }) => to) ?? [];
+    (await environments("node", files, { working })).at(-1).mounts?.map(({ to }) => to) ?? [];
   expect(await mounted({ "node_modules/vitest/index.js": "" })).toContain("node_modules");
   expect(await mounted({ "node_modules/mine/index.js": "" })).not.toContain("node_modules");
 });
 
-test("Python gets what the commit declares for its tests, and no release of the package itself", async () => {
-  const pyproject =
-    '[project]\nname = "mine"\ndependencies = ["six>=1"]\n[dependency-groups]\ntest = ["mock", "mypy>=1"]\ndev = ["sphinx"]';
-  const [{ setup }] = await environments("python", {
+test("pip is asked for what the commit declares for its tests, and for none of the repository's own packages", async () => {
+  const pyproject = `[project]
+name = "mine"
+requires-python = "<4,>=3.9"
+dependencies = ["six>=1", "Mine_Types==2"]
+[dependency-groups]
+test = ["mock", "tox", "mine[cli]"]
+dev = ["sphinx"]`;
+  const [{ setup, env, toolchain }] = await environments("python", {
     "pyproject.toml": pyproject,
+    "types/pyproject.toml": '[project]\nname = "mine-types"\ndependencies = ["attrs"]',
     "requirements/testing.txt": "",
     "requirements/docs.txt": "",
   });
-  expect(setup).toMatch(/install pytest 'six>=1' mock -r requirements\/testing.txt && .* uninstall --yes mine$/);
+  expect(setup).toMatch(/install pytest mock 'six>=1' attrs -r requirements\/testing.txt$/);
+  expect(env.PYTHONPATH).toContain("/workspace/types/src");
+  expect(toolchain).toEqual(["python@3.9"]);
 });

@@ -28,13 +28,15 @@ test("a node:test commit becomes a task that `corpus check` accepts", async () =
   const [{ id }] = (await mine("--runs", "2")).added;
   expect(taskOf(id)).toMatchObject({
     ref: parent,
-    prompt: expect.stringMatching(/feat: multiply numbers\n\nThe tests .*\n- `mul\(a, b\)` in math.js \(new\)\n$/),
+    prompt: expect.stringMatching(
+      /feat: multiply numbers\n\nThe tests .*\n- <multiplies>\n\n.*\n- `mul\(a, b\)` in math.js\n$/,
+    ),
     provenance: { source: "git", commit: fix },
     solution: { run: "rm -f -- old.js" },
     checks: [{ tests: [expect.stringContaining("multiplies"), "test::adds"] }],
   });
-  expect(existsSync(join(folderOf(id), "hidden/test/é a.test.js"))).toBe(true);
-  expect(existsSync(join(folderOf(id), "solution/AGENTS.md"))).toBe(false);
+  expect(existsSync(join(folderOf(id), "hidden/test/é a.test.js.inert"))).toBe(true);
+  expect(existsSync(join(folderOf(id), "solution/AGENTS.md.inert"))).toBe(false);
   expect(await evolve("corpus", "check", "--runs", "1")).toMatchObject({
     exitCode: 0,
     stdout: expect.stringContaining("0 broken"),

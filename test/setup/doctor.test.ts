@@ -75,6 +75,6 @@ test("an agent and a proposer that cannot start are both named", async () => {
 
 test("without bubblewrap it gives the fix, and makes the checks that need no sandbox", async () => {
   const found = await examine(await modelProject({ env: { PATH: pathWith() } }));
-  expect(found).toMatchObject({ failed: ["sandbox"], skipped: ["agent", "proposer", "reach", "no-skill"] });
+  expect(found).toMatchObject({ failed: ["sandbox"], skipped: ["agent", "proposer", "reach", "no-skill", "tools"] });
   expect(found.sandbox.fix).toContain("install bubblewrap");
 });

@@ -7,6 +7,7 @@ export interface Declaration {
   owner?: string;
   /** Only a function has them. */
   parameters?: string[];
+  body?: string;
 }
 
 const MODIFIERS = String.raw`^\s*(?:(?:export|default|declare|abstract|pub(?:\(\w+\))?|public|private|protected|static|readonly|override|async|get|set) +)*`;
@@ -41,7 +42,10 @@ function declaredIn(lines: string[], owner: string | undefined): Declaration[] {
     else if (call) {
       const text = block.join("\n");
       const fields = [...text.matchAll(ASSIGNED_FIELD)].map(([, name = ""]) => ({ name, owner }));
-      found.push({ name: call[1] ?? "", owner, parameters: parametersIn(text.slice(call[0].length)) }, ...fields);
+      found.push(
+        { name: call[1] ?? "", owner, parameters: parametersIn(text.slice(call[0].length)), body: text },
+        ...fields,
+      );
     } else if (value) found.push({ name: value, owner });
   }
   return found;

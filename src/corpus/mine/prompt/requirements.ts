@@ -133,13 +133,14 @@ export async function readTests(change: Change) {
 /** It holds the work to a recorded output, to long wording, or to the private parts of one solution. */
 function isUnknowable({ added, helpers }: TestBlock, novelties: Novelties): boolean {
   if (!added) return false;
-  const { declared, extended, words, texts } = surfaceOf(`${added}\n${helpers}`, novelties);
+  const code = `${added}\n${helpers}`;
+  const { declared, words, texts } = surfaceOf(code, novelties);
+  const rewritten = [...wordsIn(code)].filter((word) => novelties.rewritten.has(word));
+  const names = [...declared.flatMap(({ name, owner = "" }) => [name, owner]), ...rewritten, ...words];
   return (
     SNAPSHOT.test(added) ||
     texts.some((text) => text.length > MOST_TEXT_CHARACTERS) ||
-    [...[...declared, ...extended].flatMap(({ name, owner = "" }) => [name, owner]), ...words].some((name) =>
-      /^_(?!_)/.test(name),
-    )
+    names.some((name) => /^_(?!_)/.test(name))
   );
 }
 

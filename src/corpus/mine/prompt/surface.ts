@@ -10,6 +10,8 @@ export interface Novelties {
   declared: (Declaration & { path: string; doc?: string })[];
   /** Functions that were there, with their new parameters alone. */
   extended: (Declaration & { path: string })[];
+  /** The names of functions whose code changes. */
+  rewritten: Set<string>;
   /** What the tests import for the first time, and the commit has a hand in. */
   imported: Import[];
   files: string[];
@@ -84,6 +86,9 @@ export async function noveltiesOf({ hidden, source, start }: Change): Promise<No
         parameters: each.parameters?.filter((one) => !oldParameters.has(keyOf(each) + parameterName(one))),
       }))
       .filter(({ parameters }) => parameters?.length),
+    rewritten: new Set(
+      now.filter(({ body }) => body && !old.some((each) => each.body === body)).map(({ name }) => name),
+    ),
     imported: imported.filter((each) => isDeclared(each) || isNewThere(each)),
     files,
     words: new Set(shared.filter((word) => !known.has(word))),
@@ -109,7 +114,12 @@ export function surfaceOf(tests: string, novelties: Novelties): Surface {
     .map((each) => ({ ...each, parameters: each.parameters?.filter((one) => isGiven(one, each, keys)) }))
     .filter(({ parameters }) => parameters?.length);
   const imported = novelties.imported.filter(({ name }) => words.has(name));
-  const stated = wordsIn(JSON.stringify([declared, extended, imported]));
+  const stated = wordsIn(
+    [...declared, ...extended]
+      .flatMap(({ name, parameters = [] }) => [name, ...parameters])
+      .concat(imported.map(({ name }) => name))
+      .join(" "),
+  );
   const isLoaded = (path: string): boolean =>
     stringsIn(tests).some((text) => /[./]/.test(text) && namesFile(text, path)) ||
     new RegExp(`\\bimport .*\\b${stemOf(path)}\\b`).test(code);
