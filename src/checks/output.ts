@@ -19,13 +19,13 @@ export const readable = (output: string): string =>
 /** How test runners print a test that failed. */
 const FAILED_TESTS = [
   /^(?:FAILED|ERROR) (?<test>\S+\.py\b.*?)(?: - (?<said>.*))?$/gm, // pytest
-  /^(?:FAIL|ERROR): (?<test>.+)\n(?:.*\n){1,2}Traceback.*\n(?: .*\n){1,200}(?<said>.*)/gm, // unittest
+  /^(?:FAIL|ERROR): (?<test>.+)\n(?:(?!={70}).*\n){1,200}Traceback.*\n(?: .*\n){1,200}(?<said>.*)/gm, // unittest
   /^ FAIL {2}(?<test>.+)\n(?=(?: FAIL .*\n){0,50}(?<said>.*))/gm, // Vitest
-  /^ {2}● (?!Console$)(?<test>.+)\n\n(?<said>(?:(?: {4}.*)?\n){1,8})/gm, // Jest
+  /^ {2}● (?!Console$)(?<test>.+)\n\n(?<said>(?:(?: {4}(?![ >]*\d+ \|).*)?\n){1,40})/gm, // Jest
   /^ *not ok \d+ - (?<test>.+)\n *---\n(?:.*\n){0,4}? *error: (?!'\d+ subtests? failed)(?=(?:(?! *stack:).*\n){1,40}? *name: '(?<type>\w+)'|)(?:\|-\n *)?(?<said>(?:(?! *stack:).*\n){1,40})/gm, // TAP
   /^ *✖ (?<test>.+) \([\d.]+ms\)\n(?<said>(?:(?: +[^ ✖✔].*)?\n){1,40})/gm, // node:test
-  /^ *--- FAIL: (?<test>\S+) .*\n +\S+\.go:\d+: (?<said>.*)/gm, // go test
-  /^=== (?:RUN|NAME|CONT) +(?<test>\S+)\n +\S+\.go:\d+: (?<said>.*)(?=\n(?:.*\n){0,100}? *--- FAIL: \k<test> )/gm, // go test -v
+  /^ *--- FAIL: (?<test>\S+) .*\n(?<said>(?: +\S+\.go:\d+: .*\n){1,20}|panic: .*)/gm, // go test
+  /^=== (?:RUN|NAME|CONT) +(?<test>\S+)\n(?<said>(?: +\S+\.go:\d+: .*\n){1,20})(?=(?:.*\n){0,100}? *--- FAIL: \k<test> )/gm, // go test -v
   /^---- (?<test>\S+) stdout ----\n(?:.*\n){0,50}?thread .* panicked at .*\n(?<said>(?:.+\n?){1,3})/gm, // cargo test
 ];
 
@@ -44,7 +44,7 @@ const DIAGNOSTICS = [
   /^error\[(?<kind>\w+)\]: (?<got>.+)/gm, // rustc
   /^(?:error|warning): (?<got>.+)\n +--> (?:.+\n){1,30}? += help: .*index\.html#(?<kind>\w+)/gm, // Clippy
   /^\S+:\d+(?::\d+)?: error: (?<got>.+?) +\[(?<kind>[\w-]+)\]$/gm, // mypy
-  /:\d+:\d+ - error: (?<got>.+?)(?:\n {4}.*){0,20}? \((?<kind>report\w+)\)$/gm, // Pyright
+  /:\d+:\d+ - error: (?<got>.+?)(?:\n {2}\u00a0.*){0,20}? \((?<kind>report\w+)\)$/gm, // Pyright
   /^\S+:\d+:\d+: (?<kind>[A-Z]{1,5}\d{3,4}):? (?:\[\*\] )?(?<got>.+)/gm, // Flake8, Pylint
   /^(?<kind>[A-Z]{1,5}\d{3,4}|[a-z-]+(?=: )(?<!error|warning|note|help)):? (?:\[\*\] )?(?<got>.+)\n +--> /gm, // Ruff
   /^ +\d+:\d+ +error +(?<got>\S.*?) {2,}(?<kind>[\w@/-]+)$/gm, // ESLint
@@ -53,10 +53,19 @@ const DIAGNOSTICS = [
   /^(?:\[warn\]|[Ww]ould reformat:?|Diff in) (?<got>\S+)(?: at line \d+:)?$/gm, // Prettier, Black, rustfmt
 ];
 
+/** How they say that code does not parse or compile, where they have no code for it. */
+const COMPILE_ERRORS = [
+  /^\S+\.go:\d+:\d+: (?<got>.*[^)\n])$/gm, // go
+  /^ *\S+\.\w+:\d+(?::\d+)?(?::| -) (?:fatal )?error: (?<got>.*[^\])\n])$(?!\n {2}\u00a0)/gm, // C, javac, Swift, Pyright
+  /^(?:\[ERROR\] \S+:\[\d+,\d+\]|e: \S+\.kts?:\d+:\d+) (?<got>.+)/gm, // Maven, Kotlin
+  /^(?: +\d+:\d+ +error +Parsing error|\[error\] \S+: SyntaxError): (?<got>.+)/gm, // ESLint, Prettier
+];
+
 /** The first finding under each of a tool's own rule or error codes. */
 export function diagnosticsIn(text: string): CheckFailure[] {
   const found = new Map<string, CheckFailure>();
-  for (const { kind = "format", got } of matchesOf(DIAGNOSTICS, text)) {
+  const uncompiled = matchesOf(COMPILE_ERRORS, text).map(({ got }) => ({ kind: "compile error", got }));
+  for (const { kind = "format", got } of [...matchesOf(DIAGNOSTICS, text), ...uncompiled]) {
     if (!found.has(kind)) found.set(kind, { kind, expected: "no error", got });
   }
   return [...found.values()];

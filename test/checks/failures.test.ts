@@ -29,15 +29,27 @@ test.each([
   ["pytest", "=== FAILURES ===\nFAILED a.py::\x1b[1mtest_a\x1b[0m - assert 2 == 3\n", [compared("a.py::test_a")]],
   [
     "unittest",
-    "FAIL: t (a.A)\n---\nTraceback (last):\n  File a\n    x()\nAssertionError: 2 != 3\n",
-    [compared("t (a.A)")],
+    [
+      "ERROR: u (a.A)\n---\nTraceback (last):\n  File a\nKeyError: 'k'\n\nThe cause:\n\nTraceback (last):\n  File a\nValueError: bad\n",
+      "FAIL: t (a.A)\nIts docstring.\n---\nTraceback (last):\n  File a\n    x()\nAssertionError: Lists differ: 2 != 3\n",
+    ].join(`\n${"=".repeat(70)}\n`),
+    [{ test: "u (a.A)", kind: "ValueError", got: "bad" }, compared("t (a.A)")],
   ],
   [
     "Jest",
     "  ● sum › adds\n\n    expect(received).toBe(expected)\n\n    Expected: 3\n    Received: 2\n\n",
     [compared("sum › adds")],
   ],
-  ["go test", "--- FAIL: TestA (0.00s)\n    a_test.go:7: Add(1, 2) = 2, want 3\nFAIL\n", [compared("TestA")]],
+  [
+    "Jest, for objects,",
+    "  ● a\n\n    expect(received).toEqual(expected)\n\n    - Expected  - 1\n    + Received  + 1\n\n      Array [\n        1,\n    -   3,\n    +   2,\n      ]\n\n",
+    [compared("a")],
+  ],
+  [
+    "go test",
+    "--- FAIL: TestA (0.00s)\n    a_test.go:6: a log\n    a_test.go:7: Add(1, 2) = 2, want 3\n--- FAIL: TestB (0.00s)\npanic: nil map\n",
+    [compared("TestA"), { test: "TestB", kind: "failed", got: "panic: nil map" }],
+  ],
   [
     "go test -v",
     "=== RUN   TestB\n    a_test.go:3: fine\n--- PASS: TestB (0s)\n=== RUN   TestA\n    a_test.go:7: got 2, want 3\n--- FAIL: TestA (0s)\n",
@@ -65,7 +77,10 @@ test.each([
   ],
   ["a.py:1:80: E501 line too long", ["E501"]],
   ["a.py:2: error: Incompatible types  [assignment]", ["assignment"]],
-  ["  /w/a.py:2:9 - error: Not an int\n    str is no int (reportAssignmentType)", ["reportAssignmentType"]],
+  ["  /w/a.py:2:9 - error: Not an int\n  \u00a0\u00a0str is no int (reportAssignmentType)", ["reportAssignmentType"]],
+  ["  /w/a.py:6:1 - error: Expected expression", ["compile error"]],
+  ["/w/a.js\n  1:1  error  Parsing error: Unexpected token", ["compile error"]],
+  ["[warn] a.js\n[error] b.js: SyntaxError: Unexpected token (2:1)", ["format", "compile error"]],
   [
     "/w/a.js\n  1:7  error  'a' is never used  @typescript-eslint/no-unused-vars",
     ["@typescript-eslint/no-unused-vars"],
@@ -119,6 +134,8 @@ test("a check that cannot start says so, and one that fails does not", async () 
     [{ run: "echo 'user: not found'; exit 1" }, false],
     [{ run: "./asked.sh" }, false],
     [{ run: "no-such-runner", exitCode: 127 }, false],
+    [{ run: "echo 'a/b_test.go:3:27: undefined: Add'; exit 1", tests: "a" }, false],
+    [{ run: "echo 'src/A.java:3: error: cannot find symbol'; exit 1", tests: "a" }, false],
     [{ run: "echo 'error[E0425]: no function `add`'; exit 101", tests: "a" }, false],
   ];
   const { checks } = await gradeScript("true", { prompt: "Write asked.sh.", checks: cases.map(([check]) => check) });
