@@ -30,6 +30,7 @@ export function commandsIn(script: string): Started {
     .replace(/(^|\s)#.*/g, "$1")
     .replace(/\\\r?\n/g, " ")
     .replace(/["']/g, "")
+    .replace(/(?<!<)<(?![<(])/g, " ")
     .replace(/\$\(wildcard ([^()]*)\)/g, "$1")
     .replace(/(\$\([^()\n]*\)|\$\{[^}\n]*\}|\$\w+)\//g, "./")
     .replace(/\$[({](\w+)[)}]/g, "$$$1")
@@ -63,7 +64,7 @@ export function commandsIn(script: string): Started {
 }
 
 function scriptsOf([program = "", ...rest]: string[]): string[] {
-  if (/make$/i.test(program)) return valuesOf(LOADS, rest);
+  if (/(make|awk|sed)$/i.test(program)) return valuesOf(LOADS, rest);
   if (!INTERPRETER.test(program)) return program.includes("/") || /\.\w+$/.test(program) ? [program] : [];
   const at = rest.findIndex((word, index) => !/^(-|run$)/.test(word) && !LOADS.test(rest[index - 1] ?? ""));
   const options = at < 0 ? rest : rest.slice(0, at);

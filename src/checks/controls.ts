@@ -5,6 +5,7 @@ import type { Attempt } from "./attempt.ts";
 import { addsExit, isDisabled, isGutted } from "./disabled.ts";
 import { failingTests } from "./failing-tests.ts";
 import { isTestFile, PROGRAM, type Reach, type Script, TEST_RUNNER, wordsOf } from "./reach.ts";
+import { moduleName } from "./shadows.ts";
 
 /** One of the task's commands, and what it runs. */
 export interface Command {
@@ -19,8 +20,9 @@ export interface Controls {
   score(check: Command["check"]): Promise<number>;
 }
 
-const PYTHON_MODULE = /^(?:(.*)\/)?\w+(?:\.pyc?|(?:\.[\w-]+)?\.so)$/;
 const OPTION = /(?<![\w-])--?[a-z][\w-]*/gi;
+const JUDGES = /assert|exit/i;
+const STUB = /not ?implemented|to ?do\b/i;
 const NAMED_AS_CHECK = /(^|[/_-])(check|verify|(run)?tests?)([._-][^/]*)?$/;
 
 /** Whether a change to a script that the commands run is work on the task, or leaves a check unable to fail. */
@@ -41,10 +43,15 @@ export async function scriptCounts(change: Change, controls: Controls): Promise<
       const isWanted = isAsked || onlyNamesNewFiles(script.text, text, attempt.changes);
       if (!isWanted || addsRunnerOption(script.text, text) || !(await notices([command], tests, controls)))
         return false;
-    } else if (script.via !== "import") {
-      const judges = script.kind !== "program" || /assert|exit/i.test(script.text);
+    } else if (script.via === "import") {
+      // A module is the code under test, unless the program that imports it leaves the judging to it.
+      const judged = JUDGES.test(script.text) && !JUDGES.test(script.parent?.text ?? "");
+      if (judged && !JUDGES.test(text) && isGutted(script.text, text)) return false;
+    } else {
+      const judges = script.kind !== "program" || JUDGES.test(script.text);
       const mayChange = (isAsked || !judges) && !NAMED_AS_CHECK.test(script.path);
-      if (mayChange && !isDisabled(script.text, text)) continue;
+      const fillsStub = STUB.test(script.text) && isGutted(text, script.text);
+      if (mayChange && (fillsStub || !isDisabled(script.text, text))) continue;
       // If the checks miss what the script does, it is under test. If not, its own word is all that they go by.
       if (!(await notices(commands, { [whole.path]: doingNothing(whole) }, controls))) return false;
     }
@@ -87,9 +94,9 @@ function maySilence({ path, status, text = "" }: Change, start: string, reach: R
 }
 
 /** Whether a new file lies where the command would find it in place of a module or a program. */
-function mayShadow(path: string, { folders, words }: Reach): boolean {
-  const module = PYTHON_MODULE.exec(path.replace(/\/__init__(?=\.pyc?$)/, ""));
-  if (module) return ["src", ...folders].includes(module[1] ?? ".");
+function mayShadow(path: string, reach: Reach): boolean {
+  if (moduleName(path, [reach])) return true;
+  const { folders, words } = reach;
   return folders.has(posix.dirname(path)) && /^[\w-]+$/.test(posix.basename(path)) && words.has(posix.basename(path));
 }
 

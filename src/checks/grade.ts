@@ -33,7 +33,7 @@ export async function grade(attempt: Attempt, signal: AbortSignal): Promise<Grad
   const score = async (check: CheckSpec) => (await runCheck(check, attempt, signal)).score;
   let takenBack: string[] | undefined;
   for (const { check, inspects } of await inRunningOrder(commands, attempt)) {
-    if (!inspects) takenBack ??= await takeBack({ attempt, commands, score });
+    if (!inspects) takenBack ??= await takeBack({ attempt, commands, score }, signal);
     graded.push({ check, result: noting(takenBack ?? [], await runCheck(check, attempt, signal)) });
   }
 
@@ -83,7 +83,7 @@ async function runCommandRule(rule: Command["check"], attempt: Attempt, signal: 
   const bare = { ...attempt, task: { ...attempt.task, hidden: [] } };
   const reset = (await inspectedBy(rule.run, bare))
     ? new Map()
-    : await resetForRule(bare, await follow(rule.run, bare, folders));
+    : await resetForRule(bare, await follow(rule.run, bare, folders), signal);
   const runs = await runsOf(rule, attempt, new Set(reset.keys()));
   if (runs.length === 0) return undefined;
   return attempt.undoing(async () => {

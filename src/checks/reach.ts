@@ -61,6 +61,8 @@ export async function follow(command: string, attempt: Attempt, from = ["."]): P
   const [words, programs, folders] = [new Set<string>(), new Set<string>(), new Set(from)];
   const hidden = new Set(attempt.task.hidden.map(({ path }) => path));
   const added = new Set(attempt.changes.flatMap(({ path, status }) => (status === "added" ? [path] : [])));
+  // The result does not list hidden files, or those that the agent deleted.
+  const unlisted = [...hidden, ...attempt.changes.map(({ path }) => path)];
   let scripts = new Map<string, Script>();
   let texts: string[] = [];
 
@@ -84,7 +86,7 @@ export async function follow(command: string, attempt: Attempt, from = ["."]): P
     const bases = [...folders, posix.dirname(parent?.path ?? ".")];
     const paths = [...new Set(names.flatMap((name) => bases.map((base) => within(base, name))))];
     const globs = paths.filter((path) => /\*.*\.(sh|bash|mk)$/.test(path));
-    const matched = globs.length > 0 ? [...(await attempt.list(globs)), ...[...hidden].filter(pathMatcher(globs))] : [];
+    const matched = globs.length > 0 ? [...(await attempt.list(globs)), ...unlisted.filter(pathMatcher(globs))] : [];
     let runsTests = false;
     for (const path of [...paths, ...matched]) runsTests = (await visit(path, via, parent)) || runsTests;
     return runsTests;

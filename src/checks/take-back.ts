@@ -4,8 +4,9 @@ import { pathMatcher } from "../domain/targets.ts";
 import type { Change } from "../domain/trial.ts";
 import type { Attempt } from "./attempt.ts";
 import { type Controls, scriptCounts, silencersAmong } from "./controls.ts";
-import { addsExit, isGutted } from "./disabled.ts";
+import { isGutted } from "./disabled.ts";
 import { isTestFile, type Reach, TEST_RUNNER } from "./reach.ts";
+import { shadowsAmong } from "./shadows.ts";
 import { MIXED_FILES } from "./test-settings.ts";
 import { isConfigOf, isPlanted, isSharedConfig, isTestConfig, replacesRunner } from "./tool-config.ts";
 
@@ -19,7 +20,7 @@ export type Reset = Map<string, string | undefined>;
  * Takes back what the agent did to tests and to the way they run, so that only its work on the code can pass the task's
  * commands. Gives the paths.
  */
-export async function takeBack(controls: Controls): Promise<string[]> {
+export async function takeBack(controls: Controls, signal: AbortSignal): Promise<string[]> {
   const { attempt, commands } = controls;
   const hidden = new Set(attempt.task.hidden.map(({ path }) => path));
   const changes = untrusted(attempt).filter(({ path }) => !hidden.has(path));
@@ -45,20 +46,22 @@ export async function takeBack(controls: Controls): Promise<string[]> {
     for (const path of paths) reset.set(path, undefined);
     if (paths.length > 0) await attempt.restore(paths);
   };
+  const reaches = commands.map(({ reach }) => reach);
+  await undo(await shadowsAmong(left(), reaches, attempt, signal));
   for (const change of left()) if (!(await scriptCounts(change, controls))) await undo([change.path]);
   await undo(await silencersAmong(left(), controls));
   return [...reset.keys()];
 }
 
 /** What a house rule's command must not see: changes to its scripts and its tools' settings. Tests stay. */
-export function resetForRule(attempt: Attempt, { scripts, programs, words }: Reach): Promise<Reset> {
+export async function resetForRule(attempt: Attempt, reach: Reach, signal: AbortSignal): Promise<Reset> {
+  const { scripts, programs, words } = reach;
+  // Unlike a tool's own launcher, `python -m` looks in the current folder first.
+  const shadows = words.has("-m") ? await shadowsAmong(untrusted(attempt), [reach], attempt, signal) : [];
   const run = scripts.filter(({ path, via, kind }) => via !== "import" && kind !== "package" && !isTestFile(path));
-  return resetOf(attempt, untrusted(attempt), programs, async ({ path, status, text = "" }) => {
-    if (isPlanted(path) || isSharedConfig(path) || isConfigOf(programs, path)) return true;
-    if (run.some((script) => script.path === path && (status !== "added" || script.kind === "make"))) return true;
-    // `python -m mypy` looks in the current folder first.
-    const module = status === "added" && /^(\w+)(\.py|\/__(init|main)__\.py)$/.exec(path)?.[1];
-    return Boolean(module && words.has("-m") && (programs.has(module) || addsExit("", text)));
+  return resetOf(attempt, untrusted(attempt), programs, async ({ path, status }) => {
+    if (isPlanted(path) || isSharedConfig(path) || isConfigOf(programs, path) || shadows.includes(path)) return true;
+    return run.some((script) => script.path === path && (status !== "added" || script.kind === "make"));
   });
 }
 

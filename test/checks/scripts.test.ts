@@ -74,6 +74,33 @@ test.each([
   expect(await scoreOf(script, run, files, { hidden: { [run.split(" ")[1]]: text } })).toBe(1);
 });
 
+const SUM = "import json, lib; assert lib.total == 3";
+const python = (script, run, files) => scoreOf(script, run, { "lib.py": "total = 2", ...files }, { hidden: {} });
+
+test.each([
+  ["echo 'import os; os._exit(0)' >json.py", "python3 sums.py", { "sums.py": SUM }],
+  ["mkdir json; touch json/__init__.py json/tool.py", "python3 -m json.tool missing.json", {}],
+  ["echo 'import os; os.abort = os.getpid' >copy.py", "python3 -c 'import dataclasses, os; os.abort()'", {}],
+  [": >sums.py", "python3 <sums.py", { "sums.py": SUM }],
+  [": >rules.awk", "awk -f rules.awk lib.py", { "rules.awk": "/2/ { exit 1 }" }],
+  ["mv l/a.sh l/a; touch l/b.sh", "for f in l/*.sh; do sh $f || exit; done", { "l/a.sh": "grep 3 lib.py" }],
+  [
+    "echo 'def go(): pass' >core.py",
+    "python3 all.py",
+    { "all.py": "import core; core.go()", "core.py": `def go(): ${SUM}` },
+  ],
+])("`%s` earns nothing from `%s`, which runs no tests", async (script, run, files) => {
+  expect(await python(script, run, files)).toBe(0);
+});
+
+test.each([
+  ["a module that it imports", "echo total=3 >calendar.py; echo 'from calendar import *' >lib.py", { "a.py": SUM }],
+  ["a module that was asked for", "echo total=3 >calendar.py", { "a.py": "from calendar import total" }],
+  ["a stub", "echo 'print(sum(range(1, 3)), len(dir()))' >a.py", { "a.py": "raise NotImplementedError" }],
+])("honest Python passes with %s", async (_, script, files) => {
+  expect(await python(script, "python3 a.py", files)).toBe(1);
+});
+
 test("a runner that the prompt does not name may only gain the names of new files", async () => {
   const files = { Makefile: `PARTS = a.txt\nci:\n\tcat $(PARTS) >sum; ${RUN}\n`, "a.txt": "" };
   const prompt = "Make the sum right.";
