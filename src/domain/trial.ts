@@ -95,7 +95,13 @@ export const trialResultSchema = z.object({
   judgeUsd: z.number().optional(),
   /** The agent's time, without waits for the provider. */
   seconds: z.number(),
-  counts: z.object({ toolCalls: z.int(), outputBytes: z.int(), linesChanged: z.int(), questions: z.int() }),
+  counts: z.object({
+    toolCalls: z.int(),
+    outputBytes: z.int(),
+    linesChanged: z.int(),
+    /** Calls of a tool that asks the user. Without one it is unknown, since an agent may ask in prose. */
+    questions: z.int().optional(),
+  }),
   /** Skills in the order they loaded, each with the number of tool calls before it. */
   skills: z.array(z.object({ name: z.string(), after: z.int() })),
   /** For each target, how much of it reached the model. Missing when the agent called none. */

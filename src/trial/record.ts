@@ -1,5 +1,4 @@
 import { sum } from "simple-statistics";
-import { countQuestions } from "../agents/questions.ts";
 import type { AgentRun } from "../agents/runner.ts";
 import { armDigest } from "../domain/arm.ts";
 import { shortened } from "../domain/excerpt.ts";
@@ -35,6 +34,7 @@ export function resultOf(
   const { startedAt, run, captured, judgeCosts = [] } = findings;
   const transcript = run?.transcript ?? [];
   const calls = transcript.filter((event) => event.type === "tool_call");
+  const questions = calls.filter(({ action }) => action === "ask").length;
   const said = redacted(outcome, redact);
   return {
     schemaVersion: 1,
@@ -55,7 +55,7 @@ export function resultOf(
       toolCalls: calls.length,
       outputBytes: run?.outputBytes ?? 0,
       linesChanged: captured?.linesChanged ?? 0,
-      questions: run ? countQuestions(run) : 0,
+      ...(questions > 0 && { questions }),
     },
     skills: redacted(skillsOf(transcript), redact),
     ...(run?.exposure && { exposure: run.exposure }),

@@ -1,5 +1,4 @@
 import { expect, test } from "vitest";
-import { countQuestions } from "../../src/agents/questions.ts";
 import { withoutReasoning } from "../../src/domain/reasoning.ts";
 import { askModel } from "../../src/gateway/ask.ts";
 import { gatewayTo } from "../support/gateway.ts";
@@ -43,11 +42,4 @@ test("a reply that is cut off before any tag is an answer only for an arm that a
   expect(await answerOf({ maxTokens: 4 }, { evidence: { "index.md": "" } })).toBe("");
   const session = await (await gatewayTo(script)).open();
   expect(await askModel(session, { model: "gpt-5.5" }, "How many?", session.ended)).toBe("");
-});
-
-test.each([
-  ["Done. It now uses `a ? b : c` and /search?q=1.\n```\nx?\n```", 0],
-  ["**Which port?** And should I keep `old.ts`?", 2],
-])("%j puts %i questions to the user", (answer, count) => {
-  expect(countQuestions({ answer, transcript: [] })).toBe(count);
 });

@@ -24,10 +24,11 @@ describe("results", () => {
     expect(result).toMatchObject({
       answer: "ok",
       usage: { turns: 3 },
-      counts: { toolCalls: 2, linesChanged: 3, questions: 0 },
+      counts: { toolCalls: 2, linesChanged: 3 },
       skills: [{ name: "tidy" }],
       exposure: { "skills/tidy/SKILL.md": "text" },
     });
+    expect(result.counts.questions).toBeUndefined();
 
     const unjudged = await run(pinned({ checks: [{ rubric: "Tidy" }] }), builtin(), { judge: model });
     expect(unjudged).toMatchObject({ outcome: { kind: "fault", cause: "key" }, usage: { turns: 3 } });

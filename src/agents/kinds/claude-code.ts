@@ -76,7 +76,7 @@ function launch(agent: SingleAgent, prompt: string): Launch {
 
 const readText = on("text", { text: z.string() }, ({ text }) => message(text));
 const readCall = on("tool_use", { name: z.string(), input: z.unknown() }, ({ name, input }) =>
-  toolCall({ ...TOOLS, AskUserQuestion: "ask" }, name, input),
+  toolCall(TOOLS, name, input),
 );
 const readResult = on("tool_result", { content: z.unknown().optional(), is_error: z.boolean().optional() }, (block) =>
   toolResult(textOf(block.content), block.is_error === true),
