@@ -36,5 +36,6 @@ export interface Purse {
 }
 
 export interface Hold {
-  settle(usd: number): Promise<void>;
+  /** With `unmetered`, the cost is a worst case. */
+  settle(usd: number, unmetered?: boolean): Promise<void>;
 }

@@ -9,6 +9,7 @@ import { billOf, worstCost } from "./bill.ts";
 import { type Call, Denial } from "./call.ts";
 import { type Failure, faultOf } from "./failures.ts";
 import type { Lane } from "./lane.ts";
+import type { Turn } from "./meter.ts";
 import type { Network } from "./network.ts";
 import { type Patience, waitAfter } from "./patience.ts";
 import type { Tariff } from "./prices.ts";
@@ -126,34 +127,34 @@ export class Exchange {
       account.end({ kind: "budget" });
       return false;
     }
-    let usd = 0;
+    let turn: Turn | undefined;
     account.attempts++;
     try {
       this.#unwanted.signal.throwIfAborted();
       await attempt.run(services.network, this.#dropped.signal);
       if (!account.ending) attempt.failIfSilent(services.patience.silenceSeconds);
-      usd = this.#book(attempt);
+      turn = this.#book(attempt);
     } finally {
       account.attempts--;
-      account.awaits(hold.settle(usd));
+      account.awaits(hold.settle(turn?.usd ?? 0, turn?.guessed && attempt.failure === undefined));
     }
     return true;
   }
 
   /** Gives what the budget is charged. The trial is charged too, unless the attempt failed. */
-  #book(attempt: Attempt): number {
+  #book(attempt: Attempt): Turn | undefined {
     const { call, account, upstream } = this;
-    if (call.free) return 0;
+    if (call.free) return undefined;
     if (!attempt.failure || attempt.failure.kind === "agent") account.answered(call.strings);
     account.refused = attempt.failure?.refusesText ?? false;
-    if (!attempt.billable) return 0;
+    if (!attempt.billable) return undefined;
     const turn = billOf(call, attempt, upstream.tariff);
     if (attempt.finished) upstream.lane.widen();
     if (!attempt.failure) {
       account.meter.add(turn);
       account.sent(call.strings);
     }
-    return turn.usd ?? 0;
+    return turn;
   }
 
   /** Agents get by without counting tokens, and many compatible servers cannot. */

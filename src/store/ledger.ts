@@ -70,6 +70,10 @@ class Ledger implements Purse {
   readonly #heartbeat: NodeJS.Timeout;
   #nextId = 1;
   #trialsRefused = false;
+  /** The last request to cost anything was charged its most, as the next may well be. */
+  #unmetered = false;
+  /** What was left when that kept a request from starting. It counts as spent. */
+  #refusedUsd = 0;
   #closed?: Promise<void>;
 
   constructor(
@@ -84,21 +88,22 @@ class Ledger implements Purse {
   }
 
   /**
-   * A request starts while the cap is not reached even if all those under way cost their most, and otherwise waits
-   * for them. So only the last one to start can cross the cap, and no money is left unspent for fear of it.
+   * A request starts if it and all those under way fit under the cap at their most, and otherwise waits for them. Alone,
+   * it may cross the cap, so that no money is left unspent for fear of a worst case, unless that case is the usual one.
    */
   async hold(trial: string, usd: number, signal: AbortSignal): Promise<Hold | undefined> {
-    while (!this.#hardCap() && this.usdLeft() - sum([...this.#holds.values()]) <= DUST) {
-      await once(this.#events, "settled", { signal });
-    }
+    const fits = () => sum([usd, ...this.#holds.values()]) <= this.usdLeft() + DUST;
+    while (!this.#hardCap() && this.#holds.size > 0 && !fits()) await once(this.#events, "settled", { signal });
+    if (!this.#hardCap() && this.#unmetered && !fits()) this.#refusedUsd = this.usdLeft();
     if (this.#hardCap()) return undefined;
     const id = this.#nextId++;
     const month = monthOf(this.now());
     if (usd > 0) this.book.log.append({ kind: "hold", id, trial, month, usd, seconds: this.#seconds() });
     this.#holds.set(id, usd);
     return {
-      settle: async (cost) => {
+      settle: async (cost, unmetered = false) => {
         if (!this.#holds.delete(id)) return;
+        if (cost > 0) this.#unmetered = unmetered;
         // Those who wait look again only once this turn is over, and so see the cost.
         this.#events.emit("settled");
         if (usd + cost > 0) await this.#record({ kind: "settle", id, month, usd: cost, seconds: this.#seconds() });
@@ -174,8 +179,9 @@ class Ledger implements Purse {
   #hardCap(): string | undefined {
     const { usd = Infinity, monthlyUsd = Infinity, hours = Infinity } = this.budget;
     const spent = this.spent();
-    if (usd - spent.usd <= DUST) return `the run's budget of ${dollars(usd)} is spent (budget.usd)`;
-    if (monthlyUsd - spent.monthUsd <= DUST) {
+    const least = this.#refusedUsd + DUST;
+    if (usd - spent.usd <= least) return `the run's budget of ${dollars(usd)} is spent (budget.usd)`;
+    if (monthlyUsd - spent.monthUsd <= least) {
       return `this month's budget of ${dollars(monthlyUsd)} is spent (budget.monthlyUsd)`;
     }
     return spent.seconds >= hours * 3600 ? `the run's ${duration(hours * 3600)} are up (budget.hours)` : undefined;

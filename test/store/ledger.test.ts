@@ -180,3 +180,11 @@ test("spending that a wrong clock dated in the future counts against one real mo
     6, 5, 10,
   ]);
 });
+
+test("requests that cannot be metered stop short of the cap", async () => {
+  const ledger = await ledgerIn(scratch(), { usd: 1 });
+  const ask = async () => (await ledger.hold("t", 0.3, new AbortController().signal))?.settle(0.3, true);
+  await Promise.all(Array.from({ length: 8 }, ask));
+  expect(ledger.spent().usd).toBeCloseTo(0.9);
+  expect(ledger.exhausted()).toMatch(/budget.usd/);
+});

@@ -12,7 +12,7 @@ const LOOK_AGAIN_MS = 200;
 const PATIENCE_MS = 10 * 60_000;
 
 /**
- * A worker's view of the driver's ledger, under the ledger's own rule. It needs Redis but not the driver: what the
+ * A worker's view of the driver's ledger, in which only the last request to start can cross the cap. It needs Redis but not the driver: what the
  * ledger had left, less all that workers have spent since and may yet spend, is what remains.
  */
 export class TabPurse implements Purse {
