@@ -1,7 +1,9 @@
 import { type Arm, armDigest } from "../domain/arm.ts";
 import { type FrozenTest, redacted, stampOf } from "../domain/generation.ts";
+import { overlayBetween } from "../domain/overlay.ts";
 import type { Policy } from "../domain/policy.ts";
 import { seedFrom } from "../domain/random.ts";
+import { skillsIn } from "../domain/skills.ts";
 import type { PinnedTask, Task } from "../domain/task.ts";
 import type { ScoredTrial } from "../domain/trial.ts";
 import { type GateTask, gateSetupSchema, type Link } from "../domain/verdict.ts";
@@ -44,6 +46,7 @@ export async function freezeTest(
     }),
     agent: stampOf(arms.incumbent, rig.host.redact),
     ...(config.judge && { judge: { model: config.judge.model } }),
+    skillFiles: filesOfChangedSkills(arms),
     tasks: tasks.map(({ id, digest, bindings, commit, checks }, index) => ({
       id,
       digest,
@@ -54,6 +57,14 @@ export async function freezeTest(
     })),
     judged,
   };
+}
+
+function filesOfChangedSkills({ incumbent, candidate }: Terms["arms"]): FrozenTest["skillFiles"] {
+  const skills = skillsIn(incumbent.targets);
+  const skillAt = (path: string) => skills.find(({ prefix }) => path.startsWith(prefix));
+  const changed = new Set(Object.keys(overlayBetween(incumbent.targets, candidate.targets)).map(skillAt));
+  const files = incumbent.skillFiles?.filter(({ path }) => skillAt(path) && changed.has(skillAt(path))) ?? [];
+  return Object.fromEntries(files.map(({ path, digest }) => [path, digest]));
 }
 
 /** The tasks as the gate sees them. Failures are history as much as passes are. */

@@ -8,7 +8,7 @@ import type { PinnedFile } from "./task.ts";
 export interface Arm {
   name: string;
   targets: Targets;
-  /** The skills' files that are no targets, from the working tree. Like the tools of a machine, they are in no digest. */
+  /** The skills' files that are no targets, from the working tree. */
   skillFiles?: PinnedFile[];
   agent: AgentSpec;
   /** Covers every program and plugin that the agent runs. */
@@ -16,8 +16,9 @@ export interface Arm {
 }
 
 /** Trials with equal arm and task digests measure the same thing, so one is history for the other. */
-export function armDigest({ targets, agent, agentVersion }: Arm): Digest {
-  return digestOfJson({ targets, agent: agentIdentity(agent), agentVersion });
+export function armDigest({ targets, skillFiles = [], agent, agentVersion }: Arm): Digest {
+  const files = skillFiles.map(({ path, digest, executable }) => [path, digest, executable]);
+  return digestOfJson({ targets, agent: agentIdentity(agent), agentVersion, ...(files.length > 0 && { files }) });
 }
 
 /** An agent without the settings that only say where this machine finds it. */

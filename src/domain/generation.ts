@@ -42,7 +42,7 @@ export const generationSchema = z.object({
   uid: z.string(),
   startedAt: z.iso.datetime(),
   simulated: z.boolean(),
-  /** The digest of the targets that it started from, and of the arm that ran them. */
+  /** The digest of the targets that it started from, and of the arm that ran them, less its skills' other files. */
   incumbent: digestSchema,
   incumbentArm: digestSchema,
   /** The unapplied promotions that its incumbent holds, oldest first. */
@@ -108,6 +108,8 @@ export const frozenTestSchema = z.object({
   setup: gateSetupSchema,
   agent: agentStampSchema,
   judge: modelSchema.optional(),
+  /** The files of the overlay's own skills that are no targets, such as scripts. */
+  skillFiles: z.record(z.string(), digestSchema).optional(),
   tasks: z.array(
     z.object({
       id: z.string(),

@@ -71,7 +71,7 @@ async function newGeneration(
     startedAt: new Date().toISOString(),
     simulated: rig.simulated,
     incumbent: digestOfJson(incumbent.targets),
-    incumbentArm: armDigest(await rig.armOf("incumbent", incumbent.targets)),
+    incumbentArm: armDigest({ ...(await rig.armOf("", {})), targets: incumbent.targets }),
     ancestors: ancestors.map((ancestor) => ancestor.id),
     offered: await offeredNow(rig.project, rig.host),
     proposer: proposer && stampOf(proposer, rig.host.redact),

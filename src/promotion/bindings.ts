@@ -1,5 +1,8 @@
+import { readFile } from "node:fs/promises";
+import { join } from "node:path";
 import stringify from "safe-stable-stringify";
 import type { Config } from "../domain/config.ts";
+import { digestOf } from "../domain/digest.ts";
 import type { Environment } from "../domain/environment.ts";
 import { type FrozenTask, type FrozenTest, storedSpec } from "../domain/generation.ts";
 import type { Redact } from "../domain/redact.ts";
@@ -27,6 +30,10 @@ export async function driftOf(test: FrozenTest, present: Present): Promise<strin
   if (setting) return `The agent's ${setting}`;
   const judgeSetting = test.judge && differenceOf(test.judge, { model: judge?.model });
   if (judgeSetting) return `The judge's ${judgeSetting}`;
+  for (const [path, digest] of Object.entries(test.skillFiles ?? {})) {
+    const now = await readFile(join(present.config.repo, path)).then(digestOf, () => undefined);
+    if (now !== digest) return `${path} changed after its skill was measured.`;
+  }
 
   const tasks = new Map((await present.tasks(test.tasks)).map((task) => [task.id, task]));
   for (const { id, bindings, sandbox } of test.tasks) {

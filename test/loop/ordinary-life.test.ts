@@ -1,7 +1,7 @@
 import { renameSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { project, projectAt } from "../support/project.ts";
+import { project, projectAt, shell } from "../support/project.ts";
 import { commit, git, scratch } from "../support/scratch.ts";
 
 const OTHER = "skills/release/SKILL.md";
@@ -56,4 +56,27 @@ test("an open test and its promotion outlive ordinary life, and a revert with gi
     generations: [{ reasons: [expect.stringMatching(/0001, which a reviewer declined/)] }],
   });
   expect([tested(), read("AGENTS.md")]).toEqual([before, "# Rules\nBe kind.\n"]);
+});
+
+test("a test is bound to the scripts of its own skill, and trials with other scripts are no history", async () => {
+  const skill = (body) => `---\nname: work\ndescription: Does the work.\n---\n${body}\n`;
+  const [OWN, OTHERS] = ["skills/work/do.sh", "skills/release/tag.sh"];
+  const { json, write, trials } = project({
+    config: { budget: { trials: 6 }, agent: shell(`grep -q alpha skills/work/SKILL.md && sh ${OWN}`) },
+    files: {
+      "skills/work/SKILL.md": skill("Work."),
+      "overlays/work/skills/work/SKILL.md": skill("alpha"),
+      [OWN]: "touch done\n",
+      [OTHER]: other("Tag it."),
+      [OTHERS]: "git tag a\n",
+    },
+  });
+  const arms = () => new Set(trials().flatMap(({ arm, armDigest }) => (arm === "candidate" ? armDigest : [])));
+  await json("--overlay", "overlays/work");
+  write({ [OWN]: "true\n" });
+  expect(JSON.stringify((await json("status")).blocked)).toContain(`${OWN} changed`);
+
+  write({ [OWN]: "touch done\n", [OTHERS]: "git tag b\n" });
+  expect((await json("--overlay", "overlays/work")).generations).toMatchObject([{ id: "0001" }]);
+  expect(arms().size).toBe(2);
 });
