@@ -12,7 +12,7 @@ import {
   textIn,
 } from "../queue/fleet.ts";
 import { deferred } from "../support/gateway.ts";
-import { project, projectAt, treeOf } from "../support/project.ts";
+import { project, projectAt, shell, treeOf } from "../support/project.ts";
 import { mockProvider } from "../support/provider.ts";
 import { scratch } from "../support/scratch.ts";
 import { startS3, until } from "../support/servers.ts";
@@ -140,6 +140,25 @@ test("a worker without a sandbox is refused, and one that fits runs the proposer
   expect((await driver.exited).exitCode, driver.output).toBe(0);
   expect(driver.output).toContain("Teach alpha");
   expect((await unfit.stop("SIGINT")).stdout).toBe("Worker bare ran 0 trials.");
+});
+
+test("a worker gets a skill's scripts, the house rules, the toolchain and both steps of setup", async () => {
+  const redis = await testRedis();
+  const environment = { toolchain: ["node"], setup: "echo a >made", afterSetup: "node -p 2+2 >>made" };
+  const { home, trials } = project({
+    ...{ train: 0, holdout: 1 },
+    config: { agent: shell("sh skills/work/do.sh"), environment, checks: [{ name: "tidy", run: "test ! -f done" }] },
+    files: {
+      "skills/work/SKILL.md": "---\nname: work\ndescription: Does the work.\n---\nRun do.sh.\n",
+      "skills/work/do.sh": "grep a made && grep 4 made && node -v >done\n",
+    },
+  });
+  startWorker(redis, "one");
+  const flags = ["--runs", "1", "--queue", redis.url, "--store", scratch()];
+  const driver = evolveInBackground(["bench", ...flags], { cwd: home });
+  await driver.exited;
+  const solved = { score: 0.5, checks: [{ score: 1 }, { name: "tidy", rule: "broken" }] };
+  expect(trials().find(({ outcome }) => outcome.score)?.outcome, driver.output).toMatchObject(solved);
 });
 
 test("SIGINT cancels the trials on the workers", async () => {
