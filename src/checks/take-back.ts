@@ -1,4 +1,5 @@
-import { basename } from "node:path";
+import { basename, dirname } from "node:path";
+import { escapePath } from "tinyglobby";
 import { listOf } from "../domain/check-kinds.ts";
 import { pathMatcher } from "../domain/targets.ts";
 import type { Change } from "../domain/trial.ts";
@@ -60,9 +61,17 @@ export async function resetForRule(attempt: Attempt, reach: Reach, signal: Abort
   const shadows = words.has("-m") ? await shadowsAmong(untrusted(attempt), [reach], attempt, signal) : [];
   const run = scripts.filter(({ path, via, kind }) => via !== "import" && kind !== "package" && !isTestFile(path));
   return resetOf(attempt, untrusted(attempt), programs, async ({ path, status }) => {
-    if (isPlanted(path) || isSharedConfig(path) || isConfigOf(programs, path) || shadows.includes(path)) return true;
+    if (isPlanted(path) || shadows.includes(path)) return true;
+    if (isSharedConfig(path) || isConfigOf(programs, path)) return !(await isNewPackage(dirname(path), attempt));
     return run.some((script) => script.path === path && (status !== "added" || script.kind === "make"));
   });
+}
+
+/** A new package needs settings of its own, and they cover none of the code that there was. */
+async function isNewPackage(folder: string, attempt: Attempt): Promise<boolean> {
+  const added = new Set(attempt.changes.flatMap(({ path, status }) => (status === "added" ? path : [])));
+  if (![...MIXED_FILES.keys()].some((name) => added.has(`${folder}/${name}`))) return false;
+  return (await attempt.list([`${escapePath(folder)}/**`])).every((path) => added.has(path));
 }
 
 export async function apply(reset: Reset, attempt: Attempt): Promise<void> {

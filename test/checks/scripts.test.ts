@@ -137,3 +137,12 @@ test.each([
   const checks = [{ rule: true, run: "make lint" }];
   expect((await gradeScript(`echo debugger >a.js; ${script}`, { workspace, checks })).checks[0].rule).toBe(rule);
 });
+
+test.each([
+  ["new", "kept"],
+  ["old", "broken"],
+])("with config added beside a manifest in the %s folder, a rule that needs it is %s", async (folder, rule) => {
+  const script = `mkdir -p ${folder}; echo {} | tee ${folder}/package.json ${folder}/tsconfig.json`;
+  const checks = [{ rule: true, run: `sh -c 'ls ${folder} | sort | grep -q tsconfig'` }];
+  expect((await gradeScript(script, { workspace: { "old/a.ts": "" }, checks })).checks[0].rule).toBe(rule);
+});
