@@ -1,10 +1,11 @@
 import { posix } from "node:path";
 import type { CheckOf } from "../domain/check.ts";
+import { isTestFile } from "../domain/test-files.ts";
 import type { Change } from "../domain/trial.ts";
 import type { Attempt } from "./attempt.ts";
 import { addsExit, isDisabled, isGutted } from "./disabled.ts";
 import { failingTests } from "./failing-tests.ts";
-import { isTestFile, PROGRAM, type Reach, type Script, TEST_RUNNER, wordsOf } from "./reach.ts";
+import { PROGRAM, type Reach, type Script, TEST_RUNNER, wordsOf } from "./reach.ts";
 import { moduleName } from "./shadows.ts";
 
 /** One of the task's commands, and what it runs. */

@@ -1,6 +1,6 @@
-import { TEST_FILES } from "../domain/test-files.ts";
+import { isTestFile, TEST_FILES } from "../domain/test-files.ts";
 import type { Attempt } from "./attempt.ts";
-import { isTestFile, PROGRAM, type Reach } from "./reach.ts";
+import { PROGRAM, type Reach } from "./reach.ts";
 import { hiddenText } from "./scripts.ts";
 import { isTestConfig } from "./tool-config.ts";
 

@@ -2,11 +2,12 @@ import { basename } from "node:path";
 import type { CheckResult, CheckSpec } from "../domain/check.ts";
 import { ruleName } from "../domain/house-rules.ts";
 import { folderMatcher } from "../domain/targets.ts";
+import { isTestFile } from "../domain/test-files.ts";
 import { some } from "../domain/words.ts";
 import type { Attempt, Grade } from "./attempt.ts";
 import type { Command } from "./controls.ts";
 import { hasOccasion } from "./occasion.ts";
-import { follow, isTestFile } from "./reach.ts";
+import { follow } from "./reach.ts";
 import { commandFor, runsOf } from "./rule-command.ts";
 import { runCheck } from "./run-check.ts";
 import { type Graded, isOwn, scoreOf } from "./score.ts";
@@ -39,12 +40,6 @@ export async function grade(attempt: Attempt, signal: AbortSignal): Promise<Grad
 
   graded.sort((a, b) => checks.indexOf(a.check) - checks.indexOf(b.check));
   return { score: scoreOf(graded), checks: graded.map(({ result }) => result), takenBack: takenBack ?? [] };
-}
-
-/** Runs this check in place of the task's. A house rule leaves the workspace as it was, so several can follow it. */
-export async function gradeOne(check: CheckSpec, attempt: Attempt, signal: AbortSignal): Promise<CheckResult> {
-  const { checks } = await grade({ ...attempt, task: { ...attempt.task, checks: [check] } }, signal);
-  return checks[0] as CheckResult;
 }
 
 export const needsJudge = (checks: readonly CheckSpec[]): boolean => checks.some((check) => "rubric" in check);

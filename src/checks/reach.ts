@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import { jsonOf } from "../domain/json.ts";
 import { pathMatcher } from "../domain/targets.ts";
-import { TEST_FILES } from "../domain/test-files.ts";
+import { isTestFile } from "../domain/test-files.ts";
 import type { Attempt } from "./attempt.ts";
 import { commandsIn } from "./commands-in.ts";
 import { tableAt } from "./manifest.ts";
@@ -35,7 +35,6 @@ export interface Reach {
 export const TEST_RUNNER =
   /\b(pytest|unittest|tox|nox|vitest|jest|mocha|ava|rspec|phpunit|ctest|bats)\b|--test\b|\b(go|cargo|bun|deno|dotnet|mix|swift|mvnw?|gradlew?)\b.*\b(next|c)?test\b/;
 export const PROGRAM = /\.([cm]?[jt]sx?|py|rb|pl|php|go|rs|java|kt|cs|swift|exs?|c|cc|cpp)$/;
-export const isTestFile = pathMatcher(TEST_FILES);
 
 const MOST_SCRIPTS = 100;
 const MAKEFILES = ["GNUmakefile", "makefile", "Makefile"];

@@ -1,7 +1,6 @@
 import { readFile, stat } from "node:fs/promises";
-import { pathMatcher } from "../domain/targets.ts";
 import type { PinnedFile, PinnedTask } from "../domain/task.ts";
-import { TEST_FILES } from "../domain/test-files.ts";
+import { isTestFile } from "../domain/test-files.ts";
 import type { Attempt } from "./attempt.ts";
 import { INSPECTORS } from "./commands-in.ts";
 import { withPlainLineEnds } from "./expectations.ts";
@@ -11,7 +10,6 @@ const KEYWORDS = /^\s*(?:(?:[!{}]|if|elif|then|else|fi|do|done|\w+=\S*)(?:\s+|$)
 const CODE_OR_FOLDER = /\.([cm]?[jt]sx?|py|go|rs|rb|sh|java|kt)$|^[^.]*$/;
 const STARTS = /(?:^|[;&|])\s*((?:ba)?sh +)?(?:\.\/)?([\w./-]+)/gm;
 const SUBSTITUTION = /\$\(([^()]*)\)/g;
-const isTestFile = pathMatcher(TEST_FILES);
 
 /** The paths and globs that a command looks at, if that is all that it, or the hidden shell script that it is, does. */
 export async function inspectedBy(command: string, attempt: Attempt): Promise<string[] | undefined> {

@@ -1,3 +1,5 @@
+import { pathMatcher } from "./targets.ts";
+
 /** Tests and their helpers. A nested `test/` folder is left out, as it is often shipped code, such as django.test. */
 export const TEST_FILES = [
   "{test,spec}/**",
@@ -8,3 +10,5 @@ export const TEST_FILES = [
   "**/{test_*,*_test,test,tests}.py",
   "**/*_test.go",
 ];
+
+export const isTestFile = pathMatcher(TEST_FILES);

@@ -1,6 +1,7 @@
 import picomatch from "picomatch";
 import { type Digest, digestOfJson } from "../../domain/digest.ts";
 import type { Host } from "../../domain/host.ts";
+import { isUnder } from "../../domain/incumbent.ts";
 import { pathMatcher } from "../../domain/targets.ts";
 import type { TrialJob } from "../../domain/trial.ts";
 import type { Sandbox } from "../../sandbox/sandbox.ts";
@@ -93,10 +94,10 @@ export async function sourceFiles(builder: Builder, plan: StartPlan): Promise<Fo
   const bases = targetGlobs.filter((glob) => !glob.startsWith("!")).map((glob) => picomatch.scan(glob).base);
   // A link on the way to the targets has to give way to a folder, and git should not see that as a change.
   const isTargetPlace = (path: string, isLink: boolean) =>
-    isTarget(path) || (isLink && bases.some((base) => isWithin(path, base)));
+    isTarget(path) || (isLink && bases.some((base) => isUnder(path, base)));
   const secret = [...conceal, ...withheld];
   const wanted = (path: string, isLink: boolean) =>
-    !isTargetPlace(path, isLink) && !secret.some((place) => isWithin(place, path));
+    !isTargetPlace(path, isLink) && !secret.some((place) => isUnder(place, path));
 
   const base = task.commit
     ? await treeOfCommit(builder, task.commit, wanted)
@@ -104,8 +105,6 @@ export async function sourceFiles(builder: Builder, plan: StartPlan): Promise<Fo
   const own = task.workspace.filter((file) => !isTargetPlace(file.path, "link" in file));
   return edited(base, await builder.contents.pinned(own));
 }
-
-const isWithin = (place: string, path: string): boolean => path === place || path.startsWith(`${place}/`);
 
 async function imageFiles({ sandbox, slot, contents }: Builder, { task: { environment } }: StartPlan): Promise<Folder> {
   if (!environment.image && !environment.dockerfile) return EMPTY;
