@@ -117,7 +117,8 @@ function describeGeneration({
 }
 
 /** Why a promotion is not applied unattended, if it is not. */
-function whyItWaits({ powers = [], verdict }: GenerationResult, { config }: Project): string | undefined {
+function whyItWaits({ powers = [], inReview, verdict }: GenerationResult, { config }: Project): string | undefined {
+  if (inReview) return "It has been applied on another branch, and waits for a person there.";
   if (powers.length > 0) return "A change of the agent's powers waits for a person.";
   const isCostWin = verdict?.decision === "promote" && verdict.ground === "cost";
   return isCostWin && !config.promotion.applyCostWins

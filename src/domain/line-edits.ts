@@ -37,5 +37,16 @@ export function missingFrom(targets: Targets, edits: LineEdit[]): LineEdit[] {
 export function repeats({ base, overlay }: Candidate, edits: LineEdit[]): boolean {
   const added = edits.filter(({ kind }) => kind === "added");
   const missing = missingFrom(base, added.length > 0 ? added : edits);
-  return missing.length > 0 && missingFrom(withOverlay(base, overlay), missing).length === 0;
+  if (missing.length === 0 || missingFrom(withOverlay(base, overlay), missing).length > 0) return false;
+  const own = lineEditsOf({ base, overlay });
+  return !missing.some((edit) => own.some((other) => rewords(other, edit)));
 }
+
+/** An added line that keeps most of a removed line's words changes that line, and does not remove it. */
+function rewords(added: LineEdit, removed: LineEdit): boolean {
+  if (added.kind !== "added" || removed.kind !== "removed" || added.path !== removed.path) return false;
+  const [before, after] = [wordsOf(removed.line), wordsOf(added.line)];
+  return before.filter((word) => after.includes(word)).length > before.length / 2;
+}
+
+const wordsOf = (line: string): string[] => line.match(/[\p{L}\p{N}]+/gu) ?? [];

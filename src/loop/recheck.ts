@@ -13,13 +13,13 @@ import { ifMissing, UserError } from "../domain/errors.ts";
 import { type AgentStamp, frozenTestSchema, stampOf } from "../domain/generation.ts";
 import type { Host } from "../domain/host.ts";
 import { copiesOf, type Incumbent } from "../domain/incumbent.ts";
-import { lineEditsOf, missingFrom } from "../domain/line-edits.ts";
-import { type Overlay, withOverlay } from "../domain/overlay.ts";
+import { missingFrom } from "../domain/line-edits.ts";
+import { withOverlay } from "../domain/overlay.ts";
 import type { Policy } from "../domain/policy.ts";
 import type { Project } from "../domain/project.ts";
 import { withoutNamesakes } from "../domain/skills.ts";
 import type { Verdict } from "../domain/verdict.ts";
-import { type Apply, lastApply } from "../store/applies.ts";
+import { type Apply, editsOf, lastApply, sideOf } from "../store/applies.ts";
 import { writeJson } from "../store/durable.ts";
 import { filesIn, readBase, writeBase } from "../store/generations.ts";
 import { readIncumbent } from "../store/incumbent.ts";
@@ -128,12 +128,9 @@ async function judge(
 /** One that the working tree has gone back on, as after a pull request that was closed, is passed over. */
 const standingApply = ({ home }: Project, { targets }: Incumbent): Promise<Apply | undefined> =>
   lastApply(home, (apply) => {
-    const edits = lineEditsOf({ base: withOverlay({}, sideOf(apply, "before")), overlay: sideOf(apply, "after") });
+    const edits = editsOf(apply);
     return missingFrom(targets, edits).length < edits.length;
   });
-
-const sideOf = ({ writes }: Apply, side: "before" | "after"): Overlay =>
-  Object.fromEntries(writes.map((write) => [write.path, write[side]]));
 
 function targetsWith(incumbent: Incumbent, apply: Apply, side: "before" | "after") {
   // A write names the real file, and the links to it are targets too. A mirror has a write of its own, which comes last.

@@ -48,6 +48,8 @@ export interface GenerationResult {
   powers?: string[];
   /** For a promotion: whether a person has declined it meanwhile. */
   declined?: boolean;
+  /** For a promotion: whether it has gone to a pull request or another branch, where a person decides on it. */
+  inReview?: boolean;
 }
 
 export interface LoopResult {
@@ -154,6 +156,10 @@ export function resultOf(
     reasons: outcome?.reasons ?? [],
     flags: candidate?.flags ?? [],
     verdict: outcome?.verdict,
-    ...(promotion && { powers: powersOf(promotion.base, promotion.overlay), declined: promotion.state === "declined" }),
+    ...(promotion && {
+      powers: powersOf(promotion.base, promotion.overlay),
+      declined: promotion.state === "declined",
+      inReview: promotion.inReview,
+    }),
   };
 }

@@ -5,7 +5,7 @@ import type { Host } from "../domain/host.ts";
 import { type LineEdit, lineEditsOf, missingFrom, plainLine } from "../domain/line-edits.ts";
 import type { Project } from "../domain/project.ts";
 import type { Targets } from "../domain/targets.ts";
-import { type Apply, listApplies, readApplies } from "../store/applies.ts";
+import { type Apply, editsOf, listApplies, readApplies } from "../store/applies.ts";
 import { generationFiles, readCandidate, readRecordDigest } from "../store/generations.ts";
 
 /** A promoted candidate, and what people have done with it. */
@@ -17,12 +17,14 @@ export interface Promotion extends Candidate {
    * `amended`: applied, and then taken out in part.
    */
   state: "undecided" | "applied" | "amended" | "declined";
+  /** It is undecided, and has been applied for a pull request or on another branch. */
+  inReview: boolean;
 }
 
 /** By generation id. */
 export type Promotions = Map<string, Promotion>;
 
-/** Reverting is read from the working tree and not stored, so a promotion on another branch counts once it is merged. */
+/** Reverting is read from the working tree and from git, and is not stored: another checkout may hold the promotion. */
 export async function readPromotions(
   project: Project,
   host: Host,
@@ -34,27 +36,39 @@ export async function readPromotions(
   const candidates = new Map<string, Candidate | undefined>();
   // A damaged folder is refused when it is applied, and must not stop the commands that only look at it.
   for (const one of promoted) candidates.set(one.id, await readCandidate(home, one).catch(() => undefined));
-  const applies = (await readApplies(home, ["applied"])).filter(({ forReview }) => !forReview);
+  const applies = await readApplies(home, ["applied"]);
 
   const newestFirst: Promotion[] = [];
+  /** Those that reached the repository as one change with a later promotion, which may have replaced their lines. */
+  const carried = new Set<string>();
   for (const generation of promoted.toReversed()) {
     const { id, ancestors, dismissedAt } = generation;
     const candidate = candidates.get(id);
     if (!candidate) continue;
     const edits = lineEditsOf(candidate);
-    const later = newestFirst.flatMap(({ state, edits }) => (state === "applied" || state === "amended" ? edits : []));
-    const missing = missingFrom(targets, edits).filter((edit) => !later.some((other) => overrides(other, edit)));
     // It may only take back a part of an unapplied ancestor, which a tree without either holds too.
-    const whole = composed([...ancestors, id].flatMap((one) => candidates.get(one) ?? []));
+    const whole = lineEditsOf(composed([...ancestors, id].flatMap((one) => candidates.get(one) ?? [])));
+    const later = newestFirst.flatMap(({ state, edits }) => (state === "applied" || state === "amended" ? edits : []));
+    const lost = (some: LineEdit[]): number =>
+      missingFrom(targets, some).filter((edit) => !later.some((other) => overrides(other, edit))).length;
+    const isHeld = missingFrom(targets, whole).length === 0;
+    const written = isHeld ? undefined : await lastApplyOf(home, generation, applies);
+    const commits = isHeld ? [] : await changedLines(project, host, [...edits, ...whole], commitsSince(generation));
+    if (whole.length > 0 && (isHeld || wereMade(whole, commits))) for (const one of ancestors) carried.add(one);
     const wasApplied = async () =>
-      (await wasWritten(home, generation, applies)) || wasCommitted(project, host, generation, edits);
+      carried.has(id) ||
+      wereMade(edits, commits) ||
+      wereMade(whole, commits) ||
+      (written && !written.forReview && !(await isOnAnotherBranch(project, host, written)));
 
     let state: Promotion["state"] = "undecided";
-    if (missingFrom(targets, lineEditsOf(whole)).length === 0) state = "applied";
+    if (isHeld) state = "applied";
     else if (dismissedAt) state = "declined";
-    else if (await wasApplied())
-      state = missing.length === 0 ? "applied" : missing.length < edits.length ? "amended" : "declined";
-    newestFirst.push({ ...candidate, id, edits, state });
+    else if (await wasApplied()) {
+      const isGone = lost(edits) === edits.length || lost(whole) === whole.length;
+      state = isGone ? "declined" : lost(edits) > 0 ? "amended" : "applied";
+    }
+    newestFirst.push({ ...candidate, id, edits, state, inReview: state === "undecided" && Boolean(written) });
   }
   return new Map(newestFirst.reverse().map((promotion) => [promotion.id, promotion]));
 }
@@ -73,23 +87,40 @@ export async function offeredNow({ home, config }: Project, host: Host): Promise
 const overrides = (later: LineEdit, edit: LineEdit): boolean =>
   later.path === edit.path && (edit.kind === "rearranged" || (later.kind !== "rearranged" && later.line === edit.line));
 
-async function wasWritten(home: string, { id, offered }: Generation, applies: Apply[]): Promise<boolean> {
-  const digests = applies
-    .filter(({ number }) => number > (offered?.lastApply ?? 0))
-    .flatMap(({ records }) => records.flatMap(({ generation, digest }) => (generation === id ? digest : [])));
-  return digests.length > 0 && digests.includes((await readRecordDigest(generationFiles(home, id))) ?? "");
+async function lastApplyOf(home: string, { id, offered }: Generation, applies: Apply[]): Promise<Apply | undefined> {
+  const own = await readRecordDigest(generationFiles(home, id)).catch(() => undefined);
+  return applies.findLast(
+    ({ number, records }) => number > (offered?.lastApply ?? 0) && records.some(({ digest }) => digest === own),
+  );
 }
 
-/** This finds a promotion that was merged from a pull request, or applied in another clone. */
-async function wasCommitted({ config }: Project, host: Host, { offered }: Generation, edits: LineEdit[]) {
-  if (!offered?.commit) return false;
+/** These find a promotion that was merged from a pull request, or applied in another clone. */
+const commitsSince = ({ offered, startedAt }: Generation): string[] =>
+  offered?.commit ? [`${offered.commit}..HEAD`] : [`--since=${startedAt}`, "HEAD"];
+
+/** Whether commits that HEAD lacks, such as an open pull request's, make the apply's edits and do not take them back. */
+async function isOnAnotherBranch(project: Project, host: Host, apply: Apply): Promise<boolean> {
+  const edits = editsOf(apply);
+  const lines = await changedLines(project, host, edits, ["--branches", "--remotes", "--not", "HEAD"]);
+  const count = (kind: string, line: string) => lines.filter((one) => one.kind === kind && one.line === line).length;
+  const net = lines.filter(({ kind, line }) => count(kind, line) > count(kind === "added" ? "removed" : "added", line));
+  return wereMade(edits, net);
+}
+
+type ChangedLine = { kind: "added" | "removed"; line: string };
+
+const wereMade = (edits: LineEdit[], lines: ChangedLine[]): boolean =>
+  edits.every((edit) => lines.some(({ kind, line }) => kind === edit.kind && line === edit.line));
+
+/** Each time that one of the commits added or removed a line of the edits. */
+async function changedLines({ config }: Project, host: Host, edits: LineEdit[], commits: string[]) {
   const paths = new Set(edits.map(({ path }) => path));
   const patches = ["--patch", "--format=", "--full-history", "--no-color", "--no-textconv", "--no-show-signature"];
-  const log = await gitText(host, config.repo, ["log", ...patches, `${offered.commit}..HEAD`, "--", ...paths]);
-  const lines = new Set(log?.split("\n").map((line) => line.slice(0, 1) + plainLine(line.slice(1))));
-  return edits.every(
-    (edit) => edit.kind !== "rearranged" && lines.has((edit.kind === "added" ? "+" : "-") + edit.line),
-  );
+  const log = (await gitText(host, config.repo, ["log", ...patches, ...commits, "--", ...paths])) ?? "";
+  const wanted = new Set(edits.flatMap((edit) => (edit.kind === "rearranged" ? [] : edit.line)));
+  return [...log.matchAll(/^([+-])(.*)/gm)]
+    .map(([, sign, line = ""]): ChangedLine => ({ kind: sign === "+" ? "added" : "removed", line: plainLine(line) }))
+    .filter(({ line }) => wanted.has(line));
 }
 
 /** `repo` may be a plain folder, or a clone without the commit. */

@@ -4,6 +4,8 @@ import { z } from "zod";
 import { digestSchema } from "../domain/digest.ts";
 import { ifMissing } from "../domain/errors.ts";
 import { agentStampSchema, generationIdSchema } from "../domain/generation.ts";
+import { type LineEdit, lineEditsOf } from "../domain/line-edits.ts";
+import { type Overlay, withOverlay } from "../domain/overlay.ts";
 import { innerPathSchema } from "../domain/paths.ts";
 import { readJson } from "./documents.ts";
 import { layoutOf } from "./layout.ts";
@@ -33,6 +35,12 @@ export const applySchema = z.object({
   folders: z.array(innerPathSchema),
 });
 export type Apply = z.infer<typeof applySchema>;
+
+export const sideOf = ({ writes }: Apply, side: "before" | "after"): Overlay =>
+  Object.fromEntries(writes.map((write) => [write.path, write[side]]));
+
+export const editsOf = (apply: Apply): LineEdit[] =>
+  lineEditsOf({ base: withOverlay({}, sideOf(apply, "before")), overlay: sideOf(apply, "after") });
 
 /** An apply's file moves through these names, each move in one step. */
 export type ApplyState = "applying" | "applied" | "undoing" | "undone";

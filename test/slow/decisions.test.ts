@@ -79,6 +79,35 @@ test("a promotion that was merged elsewhere and reverted is declined, until it i
   });
 });
 
+test("a promotion on another branch awaits review, and is declined once that branch is deleted", async () => {
+  const { home, json } = project({ files: { ".gitignore": "generations\nevidence\n" } });
+  commit(home);
+  await json();
+  git(home, "switch", "--create", "review");
+  await json("apply", "1");
+  commit(home);
+  git(home, "switch", "main");
+  expect(await json("--scheduled")).toMatchObject({ waiting: expect.stringContaining("0001"), spent: { trials: 0 } });
+  expect(await json("--apply")).toMatchObject({ applied: [], promotions: [{ id: "0001", inReview: true }] });
+  git(home, "branch", "--delete", "--force", "review");
+  expect(await json("status")).toMatchObject({ pending: [], blocked: [] });
+});
+
+test.each(["applied", "merged"])("a chain that was %s as one change and reverted is declined whole", async (how) => {
+  const proposer = shell("sed -i 's/^alpha$/alpha first/' AGENTS.md; echo beta >> AGENTS.md; echo Teach");
+  const files = { ".gitignore": "generations\nevidence\n", "overlays/a/AGENTS.md": "# Rules\nalpha\n" };
+  const { home, json, read, write } = project({ words: ["alpha", "beta"], config: { proposer }, files });
+  commit(home);
+  await json("--overlay", "overlays/a", "--generations", "2");
+  if (how === "applied") await json("apply", "2");
+  else write({ "AGENTS.md": read("generations/0002/overlay/AGENTS.md") });
+  commit(home);
+  expect(await json("status")).toMatchObject({ pending: [], blocked: [] });
+  git(home, "revert", "--no-edit", "HEAD");
+  expect(await json("status")).toMatchObject({ pending: [], blocked: [] });
+  expect(await json("apply", "1", "--dry-run")).toMatchObject({ declined: true });
+});
+
 test("a promotion that grants powers waits for a person", async () => {
   const files = { "overlays/good/skills/a/SKILL.md": skill("a", "Hi.", "allowed-tools: Bash\n") };
   const { evolve, json, read } = project({ files });
