@@ -42,6 +42,11 @@ describe("trials that were never judged", () => {
   });
 });
 
+test("two arms that fail every trial give no verdict, and one that fixes them is an improvement", () => {
+  expect(outputsOf(both(() => ({ score: 0 })))).toEqual(refusals("scored 0, so no loss could have shown"));
+  expect(analysed({ base: () => ({ score: 0 }), edit: () => ({}) }).decision).toBe("improved");
+});
+
 describe("an edit", () => {
   const PATH = "skills/house/SKILL.md";
   const skill = (description, body) => ({ [PATH]: `---\ndescription: ${description}\n---\n${body}\n` });

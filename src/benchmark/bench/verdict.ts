@@ -4,7 +4,7 @@ import type { BenchSettings } from "../../domain/bench-settings.ts";
 import { plural, some } from "../../domain/words.ts";
 import { pairsNeeded, pairsToSeeLoss, unseenLoss } from "../../gate/stats/noise.ts";
 import type { Reach } from "./reach.ts";
-import { pairsOf, type Slice } from "./table.ts";
+import { pairsOf, type Slice, valuesOf } from "./table.ts";
 import { blindPairsOf } from "./unmeasured.ts";
 
 export interface Case {
@@ -38,6 +38,12 @@ export function verdictOf(facts: Case): ArmVerdict {
   const untested = (reason: string): ArmVerdict => ({ ...verdict("insufficient_evidence", [reason]), untested: true });
   const causes = blind.causes.slice(0, 3).join(" or ");
   if (blind.pairs === score.pairs) return untested(`Nothing was measured: every trial ${causes}.`);
+  if ([arm, baseline].every((name) => valuesOf(facts.corpus.rows, name, "score").every((value) => value === 0))) {
+    return untested(
+      `Every trial of ${arm} and of ${baseline} scored 0, so no loss could have shown. ` +
+        "Try the tasks with `evolve corpus check`, or add some that the agent passes.",
+    );
+  }
   const { reached = [], missed = [] } = facts.reach ?? {};
   if (reached.length === 0 && missed.length > 0 && score.decision !== "better") {
     return untested(
