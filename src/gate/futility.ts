@@ -81,9 +81,9 @@ export class Futility {
     return Math.min(this.#outlook.hope / this.#qualityBar, DOUBT.backstop / evidence);
   }
 
-  /** Whether the results leave hope of a gain, but the proof, which counts each fault at its worst, does not. */
-  get isLostToFaults(): boolean {
-    return this.qualityHope >= 1 && this.#belowTargetAtWorst.evidence > DOUBT.backstop;
+  /** Whether the target gain is ruled out once each fault counts at its worst, as it does in the proof. */
+  get isGainLostToFaults(): boolean {
+    return this.#belowTargetAtWorst.evidence > DOUBT.backstop;
   }
 
   /** Below 1, a win on cost is not worth waiting for. */

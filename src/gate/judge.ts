@@ -6,8 +6,9 @@ import { guardsOf, savingGuardsOf } from "./guards/all.ts";
 import { type FaultGuard, faultGuard } from "./guards/faults.ts";
 import type { Guard, Wait } from "./guards/guard.ts";
 import { mostLeftOut } from "./left-out.ts";
-import { differenceOf, type Pair, type VoidedAttempt } from "./pair.ts";
+import { costRatioOf, differenceOf, type Pair, type VoidedAttempt } from "./pair.ts";
 import { type Ground, Proof } from "./proof.ts";
+import { REACH, TARGET_SAVING } from "./saving.ts";
 
 /** A scouting trial, or a pair with its arms in the order in which they start. */
 export interface Step {
@@ -38,6 +39,8 @@ export const GATE_VERSION = 4;
 export class Judge {
   readonly proof: Proof;
   readonly futility: Futility;
+  /** The bets as they would be without the charge for faults. They prove nothing, and only say whether to go on. */
+  readonly #asMeasured: Proof;
   /** The pairs that guards asked for. */
   checks = 0;
   /** What stands between a winner and its promotion. */
@@ -48,7 +51,7 @@ export class Judge {
   readonly tasks: Set<GateTask>;
   /** The candidate's lead on each task that has had a pair, the guards' pairs included. */
   readonly leads = new Map<GateTask, number>();
-  /** Version 3 took a rerun as it came, and had no ceiling and no guards on a saving. Its records are still replayed. */
+  /** Version 3 took a rerun as it came, and had no ceiling and no guards on a saving. Its tests still replay and resume. */
   readonly #isVersion3: boolean;
   #maxPairs: number;
   readonly #hasRun = new Set<GateTask>();
@@ -74,12 +77,13 @@ export class Judge {
     this.#isVersion3 = version === 3;
     this.#maxPairs = policy.maxPairs;
     this.proof = new Proof(policy, !this.#isVersion3);
+    this.#asMeasured = new Proof(policy, !this.#isVersion3);
     this.#faults = faultGuard(policy.maxFaultRate);
     this.#guards = [this.#faults, ...guardsOf(setup, this.proof.pairs)];
     if (!this.#isVersion3) this.#guards.push(...savingGuardsOf(setup, this.proof.pairs, this.tasks));
     const draws = seededRandom(setup.seed);
     this.#random = { draws, detours: seededRandom(Math.floor(draws() * 2 ** 32)) };
-    this.futility = new Futility(setup, baseline, this.proof, this.#random.detours);
+    this.futility = new Futility(setup, baseline, this.#asMeasured, this.#random.detours);
     this.#planScouting();
   }
 
@@ -169,7 +173,9 @@ export class Judge {
     if (askedBy) this.checks++;
     else {
       // While only a saving keeps the test going, a bet on quality would add little but false promotions.
-      this.proof.add(pair, this.futility.qualityHope >= 1);
+      const onQuality = this.futility.qualityHope >= 1;
+      this.proof.add(pair, onQuality);
+      this.#asMeasured.add({ ...pair, voided: undefined }, onQuality);
       this.futility.add(pair);
     }
     const guards = askedBy ? [askedBy] : this.#guards;
@@ -191,12 +197,22 @@ export class Judge {
     const { ground } = this.proof;
     this.waits = ground ? this.#guards.flatMap((guard) => this.#consult(guard, ground) ?? []) : [];
     if (ground) return this.waits.length === 0 ? { kind: "won", ground } : undefined;
-    const { qualityHope, costHope, isLostToFaults } = this.futility;
-    if (qualityHope >= 1 && !isLostToFaults) return undefined;
-    if (costHope >= 1) return this.#veto(this.#guards, (guard) => guard.vetoSaving?.());
-    if (isLostToFaults)
-      return { kind: "vetoed", guard: "faults", reason: "Faults hid too many results to prove a gain." };
+    const { qualityHope, costHope, isGainLostToFaults } = this.futility;
+    if (qualityHope >= 1 && !isGainLostToFaults) return undefined;
+    if (costHope >= 1 && !this.#isSavingLostToFaults) return this.#veto(this.#guards, (guard) => guard.vetoSaving?.());
+    if (qualityHope >= 1 || costHope >= 1) {
+      const reason = `Faults hid too many results to prove a ${qualityHope >= 1 ? "gain" : "saving"}.`;
+      return { kind: "vetoed", guard: "faults", reason };
+    }
     return { kind: this.pairs === 0 ? "scouting" : "futility" };
+  }
+
+  /** Whether faults have set the bet on cost so far back that the pairs that are left could not win it. */
+  get #isSavingLostToFaults(): boolean {
+    const { cheaper, pairs } = this.proof;
+    if (!cheaper || cheaper.wealth >= (this.#asMeasured.cheaper?.wealth ?? 0)) return false;
+    const saving = Math.max(TARGET_SAVING, 1 - (costRatioOf(pairs) ?? 1));
+    return (REACH * cheaper.distance) / saving > this.#maxPairs - this.pairs;
   }
 
   /** Asks a guard about a winner, and lines up the pairs that it wants. */

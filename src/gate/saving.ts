@@ -2,7 +2,7 @@ import type { GateTrial } from "../domain/verdict.ts";
 import { Bet } from "./bet.ts";
 
 /** The saving that the gate sets out to find. */
-const TARGET_SAVING = 0.25;
+export const TARGET_SAVING = 0.25;
 
 /** The mean square of the log of a pair's cost ratio in public results, and how many pairs that counts for. */
 const USUAL_NOISE = 0.2;
