@@ -1,4 +1,5 @@
 import type { Arm } from "../domain/arm.ts";
+import { UserError } from "../domain/errors.ts";
 import type { FrozenTest, TestLine } from "../domain/generation.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { isScored, type TrialJob, type TrialResult } from "../domain/trial.ts";
@@ -22,7 +23,7 @@ export interface Match {
 
 /** Runs the trials that the gate asks for, until it has a verdict or the budget is spent. */
 export async function benchmark(rig: Rig, match: Match): Promise<{ verdict: Verdict; lines: TestLine[] }> {
-  const log = await openTestLog(match.file, match.test.setup);
+  const log = await openTestLog(match.file, match.test);
   rig.supervisor.watchChecks([match.arms.incumbent, match.arms.candidate]);
   const tasks = new Map(match.tasks.map((task) => [task.id, task]));
   const jobOf = ({ id, task, arm }: GateTrial): TrialJob =>
@@ -39,7 +40,8 @@ export async function benchmark(rig: Rig, match: Match): Promise<{ verdict: Verd
   const tryIncumbent = async (trial: GateTrial, result: TrialResult): Promise<void> => {
     if (!isScored(result) || !unrunnableIn(result) || tried.has(trial.task) || tried.size >= SEVERAL_TASKS) return;
     tried.add(trial.task);
-    if (!rig.supervisor.shortfall(1)) await Promise.all(rig.supervisor.start([jobOf({ ...trial, arm: "incumbent" })]));
+    const job = jobOf({ ...trial, arm: "incumbent" });
+    if (!rig.supervisor.shortfall(1)) await Promise.all(rig.supervisor.start([{ ...job, id: `${job.id}-incumbent` }]));
   };
   try {
     // Half of a pair is never matched with a trial from hours later: its other half is missing, so the pair is void.
@@ -58,6 +60,10 @@ export async function benchmark(rig: Rig, match: Match): Promise<{ verdict: Verd
       await report(trial, result);
     });
     return { verdict: log.gate.verdict() ?? log.gate.standing(), lines: log.lines };
+  } catch (error) {
+    // Otherwise each new attempt would add ties at 0, until they made a verdict.
+    if (error instanceof UserError && error.code === "unrunnable-checks") await log.rewind();
+    throw error;
   } finally {
     await log.close();
   }

@@ -2,13 +2,10 @@ import { isDeepStrictEqual } from "node:util";
 import type { GateEvent, GateSetupInput } from "../domain/verdict.ts";
 import { GATE_VERSION, type Gate, openGateOf } from "./gate.ts";
 
-/** The last release's. A promotion that it left pending must still apply. */
+/** The last release's. A promotion that it left pending must still apply, and an open test resume. */
 const OLDEST_VERSION = 3;
 
 export const canReplay = (version: number): boolean => version >= OLDEST_VERSION && version <= GATE_VERSION;
-
-export const replayGate = (setup: GateSetupInput, log: readonly GateEvent[]): Gate =>
-  replayTest({ gateVersion: GATE_VERSION, setup }, log);
 
 /** The gate as it stood after `log`. Throws a `ReplayError` unless that version, with this setup, could have written it. */
 export function replayTest(

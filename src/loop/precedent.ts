@@ -4,7 +4,7 @@ import { UserError } from "../domain/errors.ts";
 import { type FrozenTest, type Generation, type NotebookEntry, triesSchema } from "../domain/generation.ts";
 import { weakerThan } from "../domain/policy.ts";
 import { ageInDays } from "../domain/time.ts";
-import { GATE_VERSION } from "../gate/gate.ts";
+import { canReplay } from "../gate/replay.ts";
 import { driftOf, type Present } from "../promotion/bindings.ts";
 import { isFresh, type Lineage, pathThrough } from "../promotion/lineage.ts";
 import { refusalOf } from "../promotion/plan.ts";
@@ -20,7 +20,8 @@ export async function precedentOf(loop: Loop, generation: Generation): Promise<G
   const { home, config } = loop.project;
   for (const earlier of [...loop.history.values()].reverse()) {
     const verdict = earlier.outcome?.verdict;
-    if (!verdict || earlier.candidate?.overlay !== generation.candidate?.overlay || !stands(earlier, loop)) continue;
+    if (!verdict || earlier.candidate?.overlay !== generation.candidate?.overlay || !isStillValid(earlier, loop))
+      continue;
     if (verdict.decision === "promote") {
       // A promotion that apply would refuse has to be measured again, or it could never be applied.
       const leadsHere = digestOfJson(pathThrough(earlier.ancestors, loop).incumbent.targets) === generation.incumbent;
@@ -38,7 +39,7 @@ export async function precedentOf(loop: Loop, generation: Generation): Promise<G
 
 /** Why a frozen test says nothing about the project as it stands, if it does not. */
 export async function objectionTo(test: FrozenTest, present: Present): Promise<string | undefined> {
-  if (test.gateVersion !== GATE_VERSION) return "It was begun by another version of the gate.";
+  if (!canReplay(test.gateVersion)) return "It was begun by another version of the gate.";
   return weakerThan(test.setup.policy, present.config.gate)[0] ?? driftOf(test, present).catch(asObjection);
 }
 
@@ -59,14 +60,14 @@ export async function notebookFor(loop: Loop, generation: Generation): Promise<N
       ...tried,
       generation: one.id,
       decision: one.outcome?.closed ? one.outcome.decision : undefined,
-      stands: one.incumbentArm === generation.incumbentArm && stands(one, loop),
+      stands: one.incumbentArm === generation.incumbentArm && isStillValid(one, loop),
     }));
   });
   return (await Promise.all(pages)).flat();
 }
 
 /** An outcome ages out with its record, or with the history that it rested on. Faults say nothing of a candidate. */
-function stands(generation: Generation, lineage: Lineage): boolean {
+function isStillValid(generation: Generation, lineage: Lineage): boolean {
   const { outcome } = generation;
   if (!outcome?.closed || !isFresh(generation, lineage)) return false;
   const stoppedBy = outcome.verdict?.decision === "keep_incumbent" && outcome.verdict.stoppedBy;

@@ -59,7 +59,7 @@ export function pathTo({ ancestors }: Generation, candidate: Candidate, lineage:
   return path.objection || bound.length === 0 ? path : { ...path, objection: `${some(bound)} changed after it began.` };
 }
 
-/** The working tree with the promotions that stand once `generation` is over. */
+/** The working tree with the promotions that are still valid once `generation` is over. */
 export function pathAfter(generation: Generation | undefined, lineage: Lineage): Path {
   const promoted = lineage.history.get(generation?.repeats ?? "");
   const last = promoted?.outcome?.decision === "promote" ? promoted : generation;

@@ -115,7 +115,9 @@ export function supervise({ executor, store, ledger, budget, onEvent, signal }: 
 
   async function recover(job: TrialJob): Promise<TrialResult | undefined> {
     const stored = (await store.ofArm(armDigest(job.arm))).get(job.id);
-    return stored ?? watch(executor.adopt(job.id, stopped).then((result) => result && keep(result)));
+    // A test that was rewound issues its ids again, and not always for the same tasks.
+    if (stored?.task === job.task.id) return stored;
+    return watch(executor.adopt(job.id, stopped).then((result) => result && keep(result)));
   }
 
   /** Faults that an earlier process met do not count, since their cause may have been fixed. */

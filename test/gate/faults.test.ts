@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { seededRandom } from "../../src/domain/random.ts";
-import { openGate } from "../../src/gate/gate.ts";
+import { GATE_VERSION, openGate } from "../../src/gate/gate.ts";
 import { worstDifferenceOf } from "../../src/gate/pair.ts";
-import { replayGate } from "../../src/gate/replay.ts";
+import { replayTest } from "../../src/gate/replay.ts";
 import { endOf, fixing, historyOf, indexOf, judge, seeds, shareOf, tasksOf } from "./support.ts";
 
 /** Runs a gate to its verdict. `run` gives a result, or the cause of a void. */
@@ -73,6 +73,23 @@ test("a few faults at random leave a real gain its promotion, and its measured s
   expect(new Set(verdicts.map(({ ground, gain }) => `${ground} ${gain.estimate}`))).toEqual(new Set(["quality 1"]));
 });
 
+describe("a saving under faults", () => {
+  const saving = (hasFault) => (trial) =>
+    trial.arm === "candidate" && hasFault(trial) ? "fault" : { score: 1, cost: trial.arm === "candidate" ? 0.7 : 1 };
+
+  test("is still proven after an outage has hit four of its trials", () => {
+    const hit = new Set([12, 13, 14, 15]);
+    const run = saving(({ pair }) => hit.delete(pair));
+    expect(endOf(withFaults({ tasks: tasksOf(12) }, run, 8).verdict())).toBe("cost");
+  });
+
+  test("ends on faults, and not as a loss, when they go on", () => {
+    const run = saving(({ id }) => id % 7 === 0);
+    const { stoppedBy, reasons } = withFaults({ tasks: tasksOf(12) }, run).verdict();
+    expect([stoppedBy, reasons[0]]).toEqual(["faults", "Faults hid too many results to prove a saving."]);
+  });
+});
+
 describe("a task that always faults before its agent starts", () => {
   const unless = (broken, run) => (trial) => (broken.includes(indexOf(trial)) ? "unstarted" : run(trial));
 
@@ -86,7 +103,9 @@ describe("a task that always faults before its agent starts", () => {
       const gate = withFaults({ tasks, seed }, unless([0], fixing(6)), workers);
       expect(gate.verdict()).toMatchObject({ ground: "quality", couldNotStart: ["t0"], neverRan: ["t0"] });
       expect(gate.log().filter(({ type }) => type === "voided").length).toBeLessThan(10);
-      expect(replayGate(gate.setup, gate.log()).verdict()).toEqual(gate.verdict());
+      expect(replayTest({ gateVersion: GATE_VERSION, setup: gate.setup }, gate.log()).verdict()).toEqual(
+        gate.verdict(),
+      );
     }
   });
 

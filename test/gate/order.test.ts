@@ -2,9 +2,11 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { pick, seededRandom } from "../../src/domain/random.ts";
 import { verdictSchema } from "../../src/domain/verdict.ts";
-import { openGate, openGateOf } from "../../src/gate/gate.ts";
-import { ReplayError, replayGate, replayTest } from "../../src/gate/replay.ts";
+import { GATE_VERSION, openGate, openGateOf } from "../../src/gate/gate.ts";
+import { ReplayError, replayTest } from "../../src/gate/replay.ts";
 import { finish, fixing, historyOf, indexOf, seeds, tasksOf } from "./support.ts";
+
+const replay = (setup, log) => replayTest({ gateVersion: GATE_VERSION, setup }, log);
 
 const score = fc.oneof({ arbitrary: fc.constantFrom(0, 1), weight: 6 }, fc.double({ min: 0, max: 1, noNaN: true }));
 const cost = fc.oneof({ arbitrary: fc.constantFrom(0.4, 1), weight: 30 }, fc.constantFrom(0, 9, undefined));
@@ -75,7 +77,7 @@ test("a test cut off anywhere resumes from its stored log, and ends as it would 
     fc.property(worlds, workers, fc.nat(), fc.nat(60), (world, count, seed, steps) => {
       const first = scramble(world, count, seed, steps);
       const [setup, log] = JSON.parse(JSON.stringify([first.setup, first.log()]));
-      const second = replayGate(setup, log);
+      const second = replay(setup, log);
       expect([second.verdict(), second.standing(), second.inFlight()]).toEqual([
         first.verdict(),
         first.standing(),
@@ -91,8 +93,8 @@ test("a test cut off anywhere resumes from its stored log, and ends as it would 
 test("a log that the gate could not have written is refused", () => {
   const gate = openGate({ tasks: tasksOf(12), seed: 1 });
   finish(gate, fixing(12));
-  expect(() => replayGate({ ...gate.setup, seed: 2 }, gate.log())).toThrow(ReplayError);
-  expect(() => replayGate(gate.setup, gate.log().slice(1))).toThrow("was not in flight");
+  expect(() => replay({ ...gate.setup, seed: 2 }, gate.log())).toThrow(ReplayError);
+  expect(() => replay(gate.setup, gate.log().slice(1))).toThrow("was not in flight");
 });
 
 test("a cost win of gate version 3, faults and all, replays to the figures that its release gave", () => {

@@ -22,6 +22,12 @@ describe("checks that cannot run", () => {
     expect(await evolve(...args)).toMatchObject(stopped);
   });
 
+  test("leave no score in a test, however often it is tried", async () => {
+    const { evolve, read } = project({ train: 0, task: MISSING });
+    for (const _attempt of [1, 2]) expect((await evolve(...GOOD)).exitCode).toBe(3);
+    expect(read("generations/0001/trials.jsonl")).not.toContain('"finished"');
+  });
+
   test("stop a candidate's scouting too, and the same test resumes once they can", async () => {
     const runner = { "runner.sh": "test -f done" };
     // A task is pinned to such a folder's packages alone, so its history outlives the runner.

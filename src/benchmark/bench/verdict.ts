@@ -61,21 +61,21 @@ export function verdictOf(facts: Case): ArmVerdict {
 
 function judged(score: Cell, own: Cell[], blind: number, facts: Case): ArmVerdict {
   const { arm, baseline } = facts;
-  const stands = `${arm} scores ${describeChange(score)} against ${baseline}`;
+  const comparison = `${arm} scores ${describeChange(score)} against ${baseline}`;
   const holes = holesIn(facts, own);
-  if (holes.length > 0) return { arm, decision: "insufficient_evidence", reasons: [...holes, `So far ${stands}.`] };
-  if (score.decision === "better") return { arm, decision: "improved", reasons: [`${stands}.`] };
-  return settle(score, stands, blind, facts);
+  if (holes.length > 0) return { arm, decision: "insufficient_evidence", reasons: [...holes, `So far ${comparison}.`] };
+  if (score.decision === "better") return { arm, decision: "improved", reasons: [`${comparison}.`] };
+  return settle(score, comparison, blind, facts);
 }
 
 /** No change is proven, so the question is how large a loss could have gone unnoticed. `blind` pairs could show none. */
-function settle(score: Cell, stands: string, blind: number, { arm, baseline, corpus, settings }: Case): ArmVerdict {
+function settle(score: Cell, comparison: string, blind: number, { arm, baseline, corpus, settings }: Case): ArmVerdict {
   const { alpha, margin } = settings;
   const { estimate, low, high } = score.difference;
   const possibleLoss = -Math.min(low, estimate - unseenLoss(score.pairs - blind, alpha));
   const loss = `a loss of more than ${plural(Number((100 * margin).toFixed(1)), "point")}`;
   if (possibleLoss <= margin + 1e-9 && high >= 0) {
-    const reason = `${stands}: no change is proven, and ${loss} is ruled out.`;
+    const reason = `${comparison}: no change is proven, and ${loss} is ruled out.`;
     return { arm, decision: "no_regression", reasons: [reason] };
   }
   const room = estimate + margin;
@@ -85,7 +85,7 @@ function settle(score: Cell, stands: string, blind: number, { arm, baseline, cor
   const ways = [score.runsNeeded, room > 0 && high >= 0 ? Math.ceil(toClear / corpus.tasks) : undefined];
   const runsNeeded = Math.min(...ways.map((runs) => runs ?? Number.POSITIVE_INFINITY));
   const doubt = high < 0 ? "a loss that is not yet proven" : `and ${loss} is not ruled out`;
-  const verdict: ArmVerdict = { arm, decision: "insufficient_evidence", reasons: [`${stands}, ${doubt}.`] };
+  const verdict: ArmVerdict = { arm, decision: "insufficient_evidence", reasons: [`${comparison}, ${doubt}.`] };
   if (!Number.isFinite(runsNeeded)) return verdict;
   const advice = `About ${plural(runsNeeded, "run")} of each task should settle it (--runs ${runsNeeded}).`;
   return { ...verdict, reasons: [...verdict.reasons, advice], runsNeeded };

@@ -15,7 +15,7 @@ type Brief = ReturnType<typeof briefOf>;
 export interface OpenWork {
   /** Promotions that await review and that apply would accept, oldest first. */
   pending: (Brief & { record: string; expiresAt: string; daysLeft: number })[];
-  /** Generations that the next run will carry on. */
+  /** Generations that the next run will resume. */
   unfinished: string[];
   /** Promotions that apply would refuse, each with its `record`, and unfinished generations that cannot go on. */
   blocked: (Brief & { record?: string; reason: string })[];
