@@ -17,6 +17,8 @@ export interface CheckOptions extends RehearserOptions {
   filter: TaskFilter;
   /** How many times each check runs on each state. */
   runs: number;
+  /** No further task is started after this time. */
+  seconds?: number;
   signal: AbortSignal;
   say(line: string): void;
 }
@@ -56,9 +58,12 @@ export async function checkCorpus(project: Project, host: Host, options: CheckOp
   ];
 
   const trials = [...pinned].filter(([task]) => selected.has(task));
+  const started: Task[] = [];
   let done = 0;
   const tried = await withRehearser(project, host, options, (rehearser) =>
     pLimit(rehearser.workers).map(trials, async ([task, pinnedTask]) => {
+      if (performance.now() - start > 1000 * (options.seconds ?? Number.POSITIVE_INFINITY)) return [];
+      started.push(task);
       const found = await tryTask(task, pinnedTask, { ...options, rehearser });
       options.say(`${++done}/${trials.length}  ${task.id}  ${found.map(({ kind }) => kind).join(", ") || "ok"}`);
       return found;
@@ -69,8 +74,8 @@ export async function checkCorpus(project: Project, host: Host, options: CheckOp
   findings.push(...tried.flat().filter(({ kind, tasks }) => !known.has(`${kind} ${tasks}`)));
   return {
     tasks: tasks.length,
-    tried: trials.length,
-    solved: trials.filter(([task]) => task.solution).length,
+    tried: started.length,
+    solved: started.filter((task) => task.solution).length,
     broken: [...new Set(findings.filter(({ severity }) => severity === "error").flatMap((each) => each.tasks))].sort(),
     findings,
     seconds: (performance.now() - start) / 1000,

@@ -135,6 +135,11 @@ test.each([
   await expect(promptFor(fix, message)).rejects.toMatchObject({ reason });
 });
 
+test("a commit that changes only comments is dropped before any test runs", async () => {
+  const fix = fixOf([file("a.js", OLD, `// Adds.\n${OLD}`)], [MEAN_TESTS]);
+  await expect(readTests(fix)).rejects.toMatchObject({ reason: "no-source" });
+});
+
 test("a model that quotes the change is asked once more", async () => {
   const answers = ["Write: return total / list.length;", "We need an average."];
   expect(await requestFromModel(JS, "wip", async () => answers.shift())).toBe("We need an average.");
@@ -149,7 +154,11 @@ async function fairOf(tests, helper = "") {
     Object.entries(tests)
       .flatMap(([name, bodies]) => (bodies[side] ? [`def ${name}():\n    ${bodies[side]}\n`] : []))
       .join("\n");
-  const source = file("app.py", "def _parse():\n    return 1\n", "def _parse():\n    return 2\n_CACHE = {}\n");
+  const source = file(
+    "app.py",
+    "def _parse():\n    return 1\n",
+    "def _parse():\n    return 2\n_CACHE = {}\ndef show():\n    pass\n",
+  );
   const reader = await readTests(fixOf([source], [file("test_app.py", text(0), `${helper}\n${text(1)}`)]));
   const cases = Object.entries(tests).map(([name, [, , before]]) => ({
     title: `${name}[1]`,
@@ -168,6 +177,7 @@ test("a test that no prompt could state is left out of the check", async () => {
     test_new_private_name: ["", "assert app._CACHE", "failed"],
     test_changed_private_function: ["", "assert app._parse() == 2", "failed"],
     test_private_name_in_a_helper: ["", "assert peek()", "failed"],
+    test_layout_of_new_output: ["", 'assert show() == "a\\nb"', "failed"],
     test_recorded_output: ["", "assert run() == snapshot", "failed"],
   };
   const helper = "def peek():\n    return app._CACHE\n";

@@ -1,5 +1,6 @@
 import { existsSync, rmSync } from "node:fs";
 import { join } from "node:path";
+import { execa } from "execa";
 import { expect, test } from "vitest";
 import { git } from "../support/scratch.ts";
 import { repository } from "./mining.ts";
@@ -41,4 +42,13 @@ test("a node:test commit becomes a task that `corpus check` accepts", async () =
     exitCode: 0,
     stdout: expect.stringContaining("0 broken"),
   });
+});
+
+test("the repository's own runner finds no test in the corpus", async () => {
+  const { repo, commit, mine } = repository({ "a.js": "" });
+  const suite = 'require("node:test")("says hi", () => require("assert").equal(require("../a.js"), "hi"));';
+  commit({ "a.js": 'module.exports = "hi";', "test/a.test.js": suite }, "Export a greeting");
+  expect((await mine("--runs", "1")).added).toHaveLength(1);
+  const { stdout } = await execa("node", ["--test", "--test-reporter=tap"], { cwd: repo });
+  expect(stdout).toContain("# tests 1\n");
 });

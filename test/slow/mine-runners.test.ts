@@ -1,14 +1,6 @@
-import { join } from "node:path";
 import { execa } from "execa";
 import { beforeAll, expect, test } from "vitest";
-import { repository } from "../corpus/mining.ts";
-
-// Setup installs from the registries, and rustup finds its toolchain through the real home.
-const PASSED_ON = /^(SSL_CERT_FILE|NODE_EXTRA_CA_CERTS|PIP_CERT|PIP_INDEX_URL|npm_config_registry|RUSTUP_HOME)$/;
-const env = {
-  RUSTUP_HOME: join(process.env.HOME, ".rustup"),
-  ...Object.fromEntries(Object.entries(process.env).filter(([name]) => PASSED_ON.test(name))),
-};
+import { REGISTRIES, repository } from "../corpus/mining.ts";
 
 beforeAll(() => execa("sh", ["scripts/system-packages.sh", "go:golang-go", "cargo:cargo", "pip3:python3-venv"]));
 
@@ -79,7 +71,10 @@ const RUNNERS = {
 test.each(Object.entries(RUNNERS))(
   "mines a %s repository with no option given",
   async (_name, { start, source, tests, named }) => {
-    const { commit, mine, taskOf } = repository({ ...start, [source[0]]: source[1], [tests[0]]: tests[1] }, { env });
+    const { commit, mine, taskOf } = repository(
+      { ...start, [source[0]]: source[1], [tests[0]]: tests[1] },
+      { env: REGISTRIES },
+    );
     commit({ [source[0]]: source[1] + source[2], [tests[0]]: tests[1] + tests[2] }, "Multiply numbers");
     const { added, dropped } = await mine();
     expect(dropped).toMatchObject([{ reason: "no-parent" }]);

@@ -1,9 +1,11 @@
-import { appendFileSync, readFileSync, rmSync } from "node:fs";
+import { appendFileSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { execaSync } from "execa";
+import { execa, execaSync } from "execa";
 import { expect, onTestFinished, test } from "vitest";
+import { parse } from "yaml";
 import { repository } from "../corpus/mining.ts";
+import { CLI } from "../support/cli.ts";
 import { mockProvider } from "../support/provider.ts";
 import { git, scratch } from "../support/scratch.ts";
 
@@ -104,6 +106,47 @@ test("a failed setup is reported with its output, and tried again", async () => 
   expect((await mine(...failing)).dropped).toMatchObject([
     { reason: "setup-failed", detail: expect.stringContaining("no registry") },
   ]);
+});
+
+test("a broken environment stops mining with its cause, and no commit is given up", async () => {
+  const { commit, evolve } = repository({ "a.sh": "" });
+  for (const word of "abcdefgh") commit(greeting(`say${word}`), `Say ${word}`);
+  for (const _ of ["first", "again"]) {
+    const { exitCode, stdout, stderr } = await evolve("corpus", "mine", "--command", "no-such-runner {files}");
+    expect(exitCode).toBe(3);
+    expect(stdout).toMatch(/no test could pass on 6 commits in a row.*\n.*no-such-runner: not found/);
+    expect(stderr).toMatch(/^6\/9 .* dropped: .*not found\)$(?![\s\S]*7\/9)/m);
+  }
+});
+
+test("Ctrl-C leaves a corpus with its splits, and a summary", async () => {
+  const { repo, commit, evolve, mine } = repository({ "a.sh": "" });
+  for (const word of "abcdefghijkl") commit(greeting(`say${word}`), `Say ${word}`);
+  const options = { cwd: repo, env: evolve.env, extendEnv: false, reject: false };
+  const running = execa("node", [CLI, "corpus", "mine", ...SHELL, "--workers", "1", "--json"], options);
+  running.stderr.on("data", (chunk) => String(chunk).includes("(3 of 45)") && running.kill("SIGINT"));
+  const { exitCode, stdout } = await running;
+  const { stopped, added, splits } = JSON.parse(stdout);
+  expect([exitCode, stopped, splits.train > 0]).toEqual([3, "interrupt", true]);
+  expect((await mine(...SHELL)).added).toHaveLength(12 - added.length);
+});
+
+test("a house rule holds only where the solution keeps it, and stays away once it is deleted", async () => {
+  const { repo, commit, mine, taskOf } = repository({ Makefile: "lint:\n\t! grep -s rude *.sh\n" });
+  const config = join(repo, ".evolve/evolve.yaml");
+  const before = readFileSync(config, "utf8");
+  const polite = commit(greeting("hi"), "Greet people");
+  commit(greeting("rude"), "Scold people");
+  const { added, rules } = await mine(...SHELL);
+  expect(added.filter(({ id }) => taskOf(id).tags.includes("rule:lint"))).toMatchObject([{ commit: polite }]);
+  expect(rules).toEqual([{ name: "lint", tasks: 1 }]);
+  expect(parse(readFileSync(config, "utf8")).checks).toEqual([{ name: "lint", tags: "rule:lint", run: "make lint" }]);
+
+  writeFileSync(config, before);
+  rmSync(join(repo, "rude.sh"));
+  commit(greeting("bye"), "Part with people");
+  expect((await mine(...SHELL)).added).toHaveLength(1);
+  expect(readFileSync(config, "utf8")).toBe(before);
 });
 
 test("a folder without history is refused", async () => {

@@ -9,6 +9,7 @@ import type { Patient } from "./patient.ts";
 
 /** A real task's tests can take minutes. */
 const MOST_TRIED = 20;
+const MOST_SECONDS = 120;
 const ENOUGH_HELD_OUT = 20;
 
 export async function checkTasks({ project, host, options, site, tree }: Patient): Promise<Checkup> {
@@ -21,8 +22,16 @@ export async function checkTasks({ project, host, options, site, tree }: Patient
 
   const { signal, say, unsafeNoSandbox } = options;
   const canRun = await site().then(Boolean, () => false);
-  if (canRun) say(`Trying the checks of ${plural(Math.min(tasks.length, MOST_TRIED), "task")}.`);
-  const asked = { filter: { count: MOST_TRIED }, runs: 1, signal, say: () => {}, unsafeNoSandbox };
+  if (canRun)
+    say(`Trying the checks of ${plural(Math.min(tasks.length, MOST_TRIED), "task")}, for about two minutes at most.`);
+  const asked = {
+    filter: { count: MOST_TRIED },
+    runs: 1,
+    seconds: MOST_SECONDS,
+    signal,
+    say: () => {},
+    unsafeNoSandbox,
+  };
   const { findings, tried } = canRun
     ? await checkCorpus(project, host, asked)
     : { findings: inspectCorpus(tasks), tried: 0 };

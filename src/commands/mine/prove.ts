@@ -40,6 +40,8 @@ export interface Extras {
   tools: string[];
 }
 
+const CODE = /\.(py|[cm]?[jt]sx?|go|rs)$/;
+const DATA = /fixture|testdata|cases/;
 const isDocumentation = pathMatcher([DOCUMENTATION, "README*"]);
 
 /** Gives a function that finds an environment and checks under which a fix is a sound task, or throws `Dropped`. */
@@ -135,6 +137,9 @@ async function testRunsOf({ end, hidden }: Fix, command: string | undefined): Pr
   const files = hidden.map(({ path }) => path);
   const detected = await planTestRuns(end, files);
   if (!command && detected.length === 0) throw new Dropped("no-runner", "name one with --command");
+  // Changed data may be a case of any test. A changed helper is none, and no reason to run them all.
+  if (!command && !detected[0]?.files.length && files.every((path) => CODE.test(path) && !DATA.test(path)))
+    throw new Dropped("no-tests", "only their helpers");
   if (!command) return detected;
   const filled = command.replaceAll("{files}", () => files.map(shellWord).join(" "));
   return [{ runner: command, language: detected[0]?.language, folder: ".", files, command: () => filled }];

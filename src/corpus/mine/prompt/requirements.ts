@@ -1,8 +1,9 @@
 import { isInside } from "../../../domain/paths.ts";
 import { plural, some } from "../../../domain/words.ts";
 import { Dropped } from "../dropped.ts";
+import type { ChangedFile } from "../fix.ts";
 import type { TestRun } from "../runners.ts";
-import { addedCode, blockAt, wordsIn } from "./code.ts";
+import { addedCode, blockAt, codeOf, stringsIn, wordsIn } from "./code.ts";
 import { type Change, type Novelties, noveltiesOf, type Surface, surfaceOf } from "./surface.ts";
 import { blockOf, type TestBlock, testBlocksOf } from "./test-blocks.ts";
 
@@ -30,6 +31,7 @@ const MOST_CHANGED_TESTS = 3;
 const MOST_TEXT_CHARACTERS = 240;
 const SNAPSHOT =
   /\b(toMatch(File|Inline)?Snapshot|toThrowErrorMatching(Inline)?Snapshot|assert_\w*snapshot)\b|== snapshot$/m;
+const LAYOUT = /.\\[nt]./;
 const ASSERTION = /\b(assert\w*|expect|raises|warns)\b/;
 const OUTCOME =
   /\b[A-Z]\w*(?:Error|Exception|Warning)\b|\b[A-Z]+(?:_[A-Z]+)+\b|(?<=Code\.)[A-Z]\w+|-?\b[1-5]\d\d(?:\d\d)?\b/g;
@@ -38,6 +40,8 @@ export type TestReader = Awaited<ReturnType<typeof readTests>>;
 
 /** Reads a commit's tests, to tell which of them an agent could pass from a prompt. Throws `Dropped`. */
 export async function readTests(change: Change) {
+  if (!change.source.some(changesCode)) throw new Dropped("no-source", "only comments");
+  if (!change.hidden.some(changesCode)) throw new Dropped("no-tests", "only comments");
   const novelties = await noveltiesOf(change);
   const blocks = testBlocksOf(change.hidden);
   const unknowable = new Set(blocks.filter((block) => isUnknowable(block, novelties)));
@@ -130,7 +134,13 @@ export async function readTests(change: Change) {
   };
 }
 
-/** It holds the work to a recorded output, to long wording, or to the private parts of one solution. */
+/** Of a file in another language, it cannot be told what is a comment. */
+function changesCode({ path, before, content }: ChangedFile): boolean {
+  const linesOf = (text?: Buffer | string): string => codeOf(text).replace(/\s*\n/g, "\n").trim();
+  return !/\.(py|[cm]?[jt]s)$/.test(path) || linesOf(before) !== linesOf(content);
+}
+
+/** It holds the work to a recorded output, to long wording, to how new code lays out its text, or to the private parts of one solution. */
 function isUnknowable({ added, helpers }: TestBlock, novelties: Novelties): boolean {
   if (!added) return false;
   const code = `${added}\n${helpers}`;
@@ -139,6 +149,7 @@ function isUnknowable({ added, helpers }: TestBlock, novelties: Novelties): bool
   const names = [...declared.flatMap(({ name, owner = "" }) => [name, owner]), ...rewritten, ...words];
   return (
     SNAPSHOT.test(added) ||
+    (declared.length > 0 && stringsIn(assertionsIn(added)).some((text) => LAYOUT.test(text))) ||
     texts.some((text) => text.length > MOST_TEXT_CHARACTERS) ||
     names.some((name) => /^_(?!_)/.test(name))
   );
@@ -146,8 +157,11 @@ function isUnknowable({ added, helpers }: TestBlock, novelties: Novelties): bool
 
 /** The errors and codes that a test asserts and the new source gives. Others would do as well, unless these are named. */
 function outcomesOf(code: string, { newSource }: Novelties): string[] {
-  const lines = code.split("\n");
-  const assertions = lines.flatMap((line, at) => (ASSERTION.test(line) ? blockAt(lines, at) : []));
   const given = new Set([...wordsIn(newSource), ...(newSource.match(OUTCOME) ?? [])]);
-  return [...new Set(assertions.join("\n").match(OUTCOME))].filter((word) => given.has(word));
+  return [...new Set(assertionsIn(code).match(OUTCOME))].filter((word) => given.has(word));
+}
+
+function assertionsIn(code: string): string {
+  const lines = code.split("\n");
+  return lines.flatMap((line, at) => (ASSERTION.test(line) ? blockAt(lines, at) : [])).join("\n");
 }
