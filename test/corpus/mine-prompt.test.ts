@@ -97,6 +97,9 @@ test.each([
   ["a.py", 'def chunk(\n    items,\n    size=2,\n):\n    """>>> other(1)"""', "chunk([1])", "`chunk(items, size=2)`"],
   ["a.py", "class Größe:\n    pass", "Größe()", "`Größe`"],
   ["a.go", "func (s *Set) Has(key string) bool {\n}", 'if !set.Has("a") {}', "`Has(key string)`"],
+  ["a.go", "func Drain(ch <-chan int) int {\n\treturn sum(ch)\n}", "Drain(c)", "`Drain(ch <-chan int)` in"],
+  ["a.js", "function cut(data, size = 1 << 20) {\n  return go(data);\n}", "cut(a)", "`cut(data, size = 1 << 20)` in"],
+  ["a.js", `const A = 1;\nbody=${'{\\"k\\":1},'.repeat(50_000)}`, "use(A)", "`A` in"],
   ["a.rs", "pub fn clamp<T>(value: T) -> T {\n}", "assert_eq!(clamp(1), 1);", "`clamp(value: T)`"],
   ["a.ts", "export const twice = (n: number) => n * 2;", "twice(1)", "`twice(n: number)`"],
   ["a.js", "export const LIMIT = (40 + 2);", "use(LIMIT)", "`LIMIT` in"],
@@ -107,7 +110,7 @@ test.each([
   ["a.ts", "fail('no such ' +\n  'file here')", "expect(f).toThrow(/no such file/)", "- `no such file`"],
   ["a.ts", "function keep(test: (key: string) => boolean) {\n}", "keep(x)", "`keep(test: (key: string) => boolean)`"],
   ["lib/slug.js", "module.exports = (text) => text;", 'require("../lib/slug")("a")', "the file lib/slug.js"],
-])("in %s: %s", async (path, source, tests, named) => {
+])("in %s, case %#", async (path, source, tests, named) => {
   expect(await promptFor(fixOf([file(path, "", source)], [file("test", "", tests)]))).toContain(named);
 });
 

@@ -1,6 +1,8 @@
 import { expect, test } from "vitest";
+import { parse } from "yaml";
 import { commandRules } from "../../src/corpus/mine/rules/commands.ts";
 import { habitsOf } from "../../src/corpus/mine/rules/habits.ts";
+import { withRule } from "../../src/corpus/mine/rules/proposed.ts";
 import { namedPrograms } from "../../src/corpus/named-programs.ts";
 
 const treeOf = (files) => ({ paths: Object.keys(files), read: async (path) => files[path] ?? "" });
@@ -68,3 +70,31 @@ test("the programs that instructions name are the first words of their commands"
     "Run `uv run pytest`, not `Foo`.\n\n```sh\n$ CI=1 pnpm test && just lint\n```\n\n```ts\nconst a = 1\n```\n";
   expect(namedPrograms({ "AGENTS.md": text })).toEqual(["pnpm", "just", "uv"]);
 });
+
+test("a linter that evolve does not know runs as its script, beside a formatter that it knows", async () => {
+  const rules = await commandRules(
+    treeOf({ "package.json": scripts({ lint: "next lint", format: "prettier --write ." }) }),
+  );
+  expect(rules.map(({ run }) => run)).toEqual([
+    "prettier --check --ignore-unknown {files}",
+    "npm run --if-present lint",
+  ]);
+});
+
+test.each([
+  ["a: 1   # one", []],
+  ["\uFEFFa: 1\r\n# the end\r\n", []],
+  ["# Ask Ann\nchecks:   # none yet\n  # - run: make lint\na: 1\n", []],
+  ["checks:\n    - run: old   # ours\n\n# Money\na: 1\n", [{ run: "old" }]],
+  ["checks:\n- run: |\n    old\na: 1", [{ run: "old\n" }]],
+])("a rule is added to %j, and every line stays", (text, earlier) => {
+  const added = withRule(text, { run: "new" });
+  expect(parse(added)).toEqual({ a: 1, checks: [...earlier, { run: "new" }] });
+  const lines = text.split(/\r?\n/).filter(Boolean);
+  expect(added.split(text.includes("\r") ? "\r\n" : "\n").filter((line) => lines.includes(line))).toEqual(lines);
+});
+
+test.each(["checks: [{ run: old }]", "a: &c [{ run: old }]\nchecks: *c", '{ "checks": [{ "run": "old" }] }'])(
+  "the rules of %j stay when one is added",
+  (text) => expect(parse(withRule(text, { run: "new" })).checks).toEqual([{ run: "old" }, { run: "new" }]),
+);

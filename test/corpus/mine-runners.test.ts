@@ -115,3 +115,46 @@ dev = ["sphinx"]`;
   expect(env.PYTHONPATH).toContain("/workspace/types/src");
   expect(toolchain).toEqual(["python@3.9"]);
 });
+
+test("a local package that setup.py or a requirements file names is installed from the repository", async () => {
+  for (const needs of [
+    { "cli/setup.py": "setup(name='cli', install_requires=['acme-core'])" },
+    { "cli/requirements.txt": "acme_core>=1" },
+  ]) {
+    const files = { "cli/setup.py": "", "core/setup.py": "setup(name='acme-core')", ...needs };
+    const [shared, editable] = await environments("python", files, { folders: ["cli"] });
+    expect(shared.setup).toContain("acme_core-999.dist-info");
+    expect(editable.setup).toContain("-e './core[");
+  }
+});
+
+test("a sibling that no workspace links is not taken from the registry", async () => {
+  const files = { "a/package.json": '{"name": "a"}', "b/package.json": needing("a") };
+  expect((await environments("node", files, { folders: ["b"] })).map(({ setup }) => setup)).toEqual([undefined]);
+});
+
+test("packages with lockfiles of their own are each installed", async () => {
+  const files = {
+    "api/package.json": needing("x"),
+    "api/package-lock.json": "",
+    "web/package.json": needing("y"),
+    "web/yarn.lock": "",
+  };
+  const [{ setup, toolchain }] = await environments("node", files, { folders: ["api", "web"] });
+  expect([setup, toolchain]).toEqual([
+    expect.stringMatching(/^\(cd api && npm ci .*\(cd web && yarn install/),
+    ["yarn@1"],
+  ]);
+});
+
+test("a uv workspace's member brings its own extras for tests", async () => {
+  const files = {
+    "uv.lock": 'name = "pytest"',
+    "a/pyproject.toml": '[project.optional-dependencies]\ntest = ["pytest"]\ngpu = []',
+  };
+  const setups = (await environments("python", files, { folders: ["a"] })).map(({ setup }) => setup);
+  expect(setups).toEqual([
+    expect.stringContaining("--all-packages --extra test --no"),
+    expect.stringContaining("--all-extras"),
+  ]);
+});

@@ -14,6 +14,7 @@ import { writeTask } from "../../corpus/write.ts";
 import type { CheckSpec } from "../../domain/check.ts";
 import { digestOfJson } from "../../domain/digest.ts";
 import { type Environment, parseTool } from "../../domain/environment.ts";
+import { isInside } from "../../domain/paths.ts";
 import { pathMatcher } from "../../domain/targets.ts";
 import type { PinnedTask, Task } from "../../domain/task.ts";
 import { FaultError } from "../../domain/trial.ts";
@@ -72,6 +73,7 @@ export function prover(rehearser: Rehearser, options: ProofOptions, { rules, too
     const testRuns = planned.map((run) =>
       build ? { ...run, command: (files: string[]) => `(${build}) && ${run.command(files)}` } : run,
     );
+    const changesSourceOf = ({ folder }: TestRun) => fix.source.some(({ path }) => isInside(folder, path));
     const draft = { fix, environment, reporter: planned.find((run) => run.reporter)?.reporter };
     const prove = async (corpus: string): Promise<Proof> => {
       const written = taskOf(
@@ -82,7 +84,7 @@ export function prover(rehearser: Rehearser, options: ProofOptions, { rules, too
       const [pinned] = (await pinTasks([task], host)) as [PinnedTask];
       const solved = { before: undefined, code: withoutDocumentation(task, fix), after: task };
       const stage: Stage = (state, checks, use) => rehearser.inspect({ ...pinned, checks }, solved[state], signal, use);
-      return { ...draft, ...(await validate(stage, { ...options, testRuns, reader, rules, signal })) };
+      return { ...draft, ...(await validate(stage, { ...options, testRuns, changesSourceOf, reader, rules, signal })) };
     };
     return withDir(({ path }) => prove(path), { tmpdir: host.scratchDir, unsafeCleanup: true });
   }
@@ -90,34 +92,32 @@ export function prover(rehearser: Rehearser, options: ProofOptions, { rules, too
   return async (fix: Fix, reader: TestReader, signal: AbortSignal): Promise<Proof> => {
     const runs = reader.narrow(await testRunsOf(fix, options.command));
     const all = await candidates(fix, runs);
-    const keyOf = ({ environment, build }: Candidate) => `${setupKey(environment, fix)} ${build}`;
-    // Where tests have passed on this very install, a commit whose tests do not is at fault itself.
-    const known = all.find((candidate) => proven.has(keyOf(candidate)));
+    const keyOf = ({ environment }: Candidate) => setupKey(environment, fix);
+    // Where tests have passed on this very install, no other is worth its time.
+    const known = all.filter((candidate) => proven.has(keyOf(candidate)));
     const failures: Dropped[] = [];
-    for (const candidate of known ? [known] : all) {
-      const key = setupKey(candidate.environment, fix);
+    for (const candidate of known.length > 0 ? known : all) {
+      const key = keyOf(candidate);
+      const failure = failedSetups.get(key);
+      if (failure) {
+        failures.push(failure);
+        continue;
+      }
       try {
-        if (failedSetups.has(key)) throw failedSetups.get(key);
         const proof = await proveIn(candidate, fix, runs, reader, signal);
-        proven.add(keyOf(candidate));
+        proven.add(key);
         return proof;
       } catch (error) {
         if (error instanceof SolutionFailed) throw new Dropped("fails-after", error.message);
-        if (error instanceof NothingPassed && known) throw new Dropped(error.reason, error.detail);
         if (error instanceof FaultError) failedSetups.set(key, new Dropped("setup-failed", error.message));
-        const failure =
-          error instanceof NothingPassed
-            ? error
-            : error instanceof FaultError || error === failedSetups.get(key)
-              ? failedSetups.get(key)
-              : undefined;
-        if (!failure) throw error;
-        failures.push(failure);
-        if (failure instanceof NothingPassed && changesInstall(fix, candidate.environment)) break;
+        else if (!(error instanceof NothingPassed)) throw error;
+        failures.push(failedSetups.get(key) ?? (error as NothingPassed));
+        if (error instanceof NothingPassed && changesInstall(fix, candidate.environment)) break;
       }
     }
     // The first is how the repository means its tests to run, so its error is the real one.
-    throw failures[0];
+    const [first] = failures as [Dropped];
+    throw known.length > 0 ? new Dropped(first.reason, first.detail) : first;
   };
 }
 

@@ -16,6 +16,7 @@ export type Stage = <T>(state: State, checks: CheckSpec[], use: (attempt: Attemp
 
 export interface Validation {
   testRuns: TestRun[];
+  changesSourceOf(run: TestRun): boolean;
   reader: TestReader;
   rules: CheckSpec[];
   /** How many times the tests must fail before, and pass after. */
@@ -61,7 +62,11 @@ export async function validate(stage: Stage, validation: Validation): Promise<Va
   // No prompt could ask for a commit's own documentation, so the tests that need it fail here and are left out.
   const after = await observeAll("code", testRuns, () => timeout);
   const working = testRuns.filter((run) => after.get(run)?.passed.size);
-  if (working.length === 0) throw new NothingPassed("fails-after", [...after.values()][0]?.output);
+  // Without the tests of a package whose source changes, half of the work would earn the whole score.
+  const broken = testRuns.find(
+    (run) => !working.includes(run) && (working.length === 0 || validation.changesSourceOf(run)),
+  );
+  if (broken) throw new NothingPassed("fails-after", after.get(broken)?.output);
   const limitOf = (run: TestRun) => Math.max(LEAST_TIMEOUT, Math.ceil(SLOWDOWN * (after.get(run)?.seconds ?? 0)));
   const before = await observeAll("before", working, (run) => Math.min(limitOf(run), timeout));
   const passing = working.flatMap((run) =>

@@ -46,13 +46,16 @@ interface Runner {
 const JS = "{js,jsx,ts,tsx,mjs,cjs,mts,cts}";
 const NAMED_TESTS = `**/{*.test,*.spec,*_test,*-test,test,test-*}.${JS}`;
 const DATA = "!**/{fixture,fixtures,__fixtures__,__mocks__,testdata,node_modules,helpers,support}/**";
-const LANGUAGES: Record<Language, { manifests: string[]; isTest(path: string): boolean }> = {
+/** `programs` is where a package may have some of its own. */
+const LANGUAGES: Record<Language, { manifests: string[]; programs?: string; isTest(path: string): boolean }> = {
   node: {
     manifests: ["package.json"],
+    programs: "node_modules/.bin",
     isTest: pathMatcher([NAMED_TESTS, `**/{test,tests,__tests__}/**/*.${JS}`, DATA]),
   },
   python: {
     manifests: ["pyproject.toml", "setup.py", "setup.cfg"],
+    programs: "$PWD/.venv/bin",
     isTest: pathMatcher(["**/{test_*,*_test,test,tests}.py", DATA]),
   },
   go: { manifests: ["go.mod"], isTest: pathMatcher(["**/*_test.go", DATA]) },
@@ -64,6 +67,7 @@ const isNamedTest = pathMatcher([NAMED_TESTS]);
 const REPORT = '"$EVOLVE_JUNIT"';
 const TO_REPORT = `2>&1 | awk -f ${WORKSPACE}/${LINE_REPORTER.path}`;
 const NODE_FLAGS = /(?<= )(?:(?:--import|--loader|--require|-r|--conditions)[ =]\S+|--experimental-(?!test-cov)\S+)/g;
+const WRAPPED_JEST = /\b(react-scripts|craco) test\b/;
 const configIn = (script: string): string => / (?:--config|-c)[ =][\w./-]+/.exec(script)?.[0] ?? "";
 const words = (items: string[]): string => [...new Set(items)].map(shellWord).join(" ");
 
@@ -92,10 +96,12 @@ const RUNNERS: Runner[] = [
     name: "jest",
     language: "node",
     fits: ({ manifest, script, sample }) =>
-      /["'](ts-jest|jest|@jest\/globals)["'.]/.test(manifest + sample) || /\bjest\b/.test(script),
+      /["'](ts-jest|jest|@jest\/globals)["'.]/.test(manifest + sample) ||
+      /\bjest\b/.test(script) ||
+      WRAPPED_JEST.test(script),
     command: (files, { script }) =>
       `${script.includes("--experimental-vm-modules") ? "NODE_OPTIONS=--experimental-vm-modules " : ""}` +
-      `jest${configIn(script)} --ci --coverage=false --reporters=default --reporters=${WORKSPACE}/${JEST_REPORTER.path} -- ${words(files)}`,
+      `${WRAPPED_JEST.exec(script)?.[0].concat(" --watchAll=false") ?? "jest"}${configIn(script)} --ci --coverage=false --reporters=default --reporters=${WORKSPACE}/${JEST_REPORTER.path}${files.length > 0 ? " --runTestsByPath" : ""} -- ${words(files)}`,
     reporter: JEST_REPORTER,
   },
   { name: "npm test", language: "node", fits: ({ script }) => script !== "", command: () => "CI=1 npm test" },
@@ -161,8 +167,8 @@ async function runFor(file: string, language: Language, tree: Tree): Promise<Omi
     const clues = { manifest, script, sample: folder === "." || script ? text : "" };
     const runner = RUNNERS.find((each) => each.language === language && (each.fits?.(clues) ?? true));
     if (!runner) continue;
-    // A workspace's package has programs of its own.
-    const entered = language === "node" && folder !== "." ? "PATH=node_modules/.bin:$PATH " : "";
+    const { programs } = LANGUAGES[language];
+    const entered = programs && folder !== "." ? `PATH=${programs}:$PATH ` : "";
     const command = (files: string[]): string => {
       const inside = files.map((path) => posix.relative(folder, path));
       return inFolder(folder, entered + runner.command(inside, clues).trim());

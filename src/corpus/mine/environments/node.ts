@@ -3,6 +3,7 @@ import { join, posix } from "node:path";
 import { z } from "zod";
 import type { Environment } from "../../../domain/environment.ts";
 import { jsonOf } from "../../../domain/json.ts";
+import { pathMatcher } from "../../../domain/targets.ts";
 import type { Tree } from "../history.ts";
 import { type Candidate, inFolder, makeIgnored, nearestWith, type TestPlace } from "./place.ts";
 
@@ -21,6 +22,10 @@ export async function manifestIn(tree: Tree, folder: string): Promise<Manifest> 
   const written = jsonOf(await tree.read(posix.join(folder, "package.json")));
   return manifestSchema.safeParse(written).data ?? manifestSchema.parse({});
 }
+
+const isPackage = pathMatcher(["**/package.json", "!**/{node_modules,fixtures,__fixtures__}/**"]);
+
+export const packagesOf = ({ paths }: Tree): string[] => paths.filter((path) => isPackage(path)).map(posix.dirname);
 
 /** A package manager, as one lockfile wants it. */
 interface Installer extends Pick<Environment, "toolchain" | "env"> {
@@ -69,6 +74,12 @@ export async function nodeCandidates({ tree, folders, repo }: TestPlace): Promis
   const needsInstall =
     isWorkspace ||
     [manifest, own].some((each) => Object.keys({ ...each.dependencies, ...each.devDependencies }).length > 0);
+  const siblings = await Promise.all(packagesOf(tree).map((each) => manifestIn(tree, each)));
+  const needsSibling = siblings.some(({ name }) =>
+    isFromRegistry({ ...own.dependencies, ...own.devDependencies }[name]),
+  );
+  // Outside a workspace, an install would take a sibling from the registry, and with it the answers.
+  if (needsSibling && !isWorkspace && !locked) return [{ environment: base }];
   const installer = locked ?? UNLOCKED;
   const environment = needsInstall ? installed(installer) : base;
   const build = "build" in manifest.scripts ? inFolder(root, `${installer.program} run build`) : undefined;
@@ -77,14 +88,15 @@ export async function nodeCandidates({ tree, folders, repo }: TestPlace): Promis
     ...(build ? [{ environment, build }] : []),
     ...(needsInstall ? [{ environment: installed(installer, true), build }] : []),
   ];
-  // Without the lockfile, a workspace's own packages could come from the registry, and with them the answers.
-  if (isWorkspace) return candidates;
+  if (isWorkspace || needsSibling) return candidates;
   if (locked && needsInstall) candidates.push({ environment: installed(UNLOCKED) });
   // Today's install may hold a later release of the package itself.
   if (existsSync(join(repo, modules)) && !(manifest.name && existsSync(join(repo, modules, manifest.name))))
     candidates.push({ environment: { ...base, mounts: [{ from: join(repo, modules), to: modules }] } });
   return candidates;
 }
+
+const isFromRegistry = (range?: string): boolean => typeof range === "string" && !/^(file|link):/.test(range);
 
 async function installerOf(tree: Tree, root: string, { packageManager }: Manifest): Promise<Installer | undefined> {
   const has = (name: string): boolean => tree.paths.includes(posix.join(root, name));

@@ -20,6 +20,8 @@ interface LocalPackage {
   version: string;
   needs: string[];
   needsForChecks: string[];
+  /** The words of setup.py and setup.cfg, whose requirements only pip can read. */
+  mentions: string[];
 }
 
 /** What the commit declares, shared by commits that agree; failing that, the packages themselves, installed editable. */
@@ -29,18 +31,20 @@ export async function pipEnvironments({ tree, folders }: TestPlace): Promise<Env
   const all = await Promise.all([...places].map((place) => packageIn(tree, place)));
   const localFor = (requirement: string) => all.find(({ name }) => name && name === nameOf(requirement));
   const used = new Set(all.filter((each) => folders.includes(each.folder)));
-  const packages = new Set(["pytest", ...[...used].flatMap((each) => each.needsForChecks)]);
-  // A set's iterator also visits what is added on the way.
-  for (const need of [...used].flatMap((each) => each.needs)) packages.add(need);
-  for (const requirement of packages) {
-    const local = localFor(requirement);
-    if (local) used.add(local);
-    for (const need of local?.needs ?? []) packages.add(need);
-  }
-
   const allFiles = tree.paths.filter((path) => isRequirements(posix.relative(folder, path)));
   const basic = allFiles.filter((path) => /(^|\/)(requirements|base)\.txt$/.test(path));
   const files = [...new Set([...basic, ...forChecks(allFiles.map((path) => [posix.relative(folder, path), [path]]))])];
+  const packages = new Set(["pytest", ...[...used].flatMap((each) => each.needsForChecks)]);
+  const use = (requirements: Iterable<string>): void => {
+    for (const local of [...requirements].flatMap((each) => localFor(each) ?? [])) used.add(local);
+  };
+  use([...packages, ...(await Promise.all(allFiles.map(tree.read))).flatMap((text) => text.split("\n"))]);
+  // A set's iterator also visits what is added on the way.
+  for (const { needs, mentions } of used) {
+    for (const need of needs) packages.add(need);
+    use([...needs, ...mentions]);
+  }
+
   const wanted = [
     ...[...packages].filter((each) => !localFor(each)).map(shellWord),
     ...files.map((file) => `-r ${shellWord(file)}`),
@@ -77,9 +81,10 @@ async function packageIn(tree: Tree, folder: string): Promise<LocalPackage> {
   const extras = forChecks([...[project["optional-dependencies"], groups].flatMap(Object.entries), ...poetryGroups]);
   return {
     folder,
-    name: nameOf(project.name || tool.poetry.name || (/^\s*name\s*=\s*["']?([\w.-]+)/m.exec(setup)?.[1] ?? "")),
+    name: nameOf(project.name || tool.poetry.name || (/\bname\s*=\s*["']?([\w.-]+)/m.exec(setup)?.[1] ?? "")),
     version: /^\d+(\.\d+)*/.exec(project.version)?.[0] ?? "999",
     needs: [...project.dependencies, ...namesIn(tool.poetry.dependencies)],
+    mentions: setup.match(/[\w.-]+/g) ?? [],
     needsForChecks: extras.filter((each) => !TOOLS.test(each)),
   };
 }

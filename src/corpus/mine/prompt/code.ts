@@ -3,7 +3,7 @@ import { addedLines, type ChangedFile } from "../fix.ts";
 const MOST_CHARACTERS = 2 ** 20;
 
 export const NAME = String.raw`[\p{L}_$][\p{L}\p{N}_$]*`;
-export const STRING = /"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'|`[^`\n]*`/g;
+export const STRING = /(?<!\\)"(?:[^"\\\n]|\\.)*"|(?<!\\)'(?:[^'\\\n]|\\.)*'|`[^`\n]*`/g;
 const COMMENT = new RegExp(
   String.raw`"""[^]*?"""|'''[^]*?'''|(${STRING.source})|/\*[^]*?\*/|(?<![:\\])//.*|(?<!\S)#(?![\w[]).*`,
   "g",

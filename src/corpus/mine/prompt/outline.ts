@@ -53,11 +53,14 @@ function declaredIn(lines: string[], owner: string | undefined): Declaration[] {
 
 function parametersIn(text: string): string[] {
   const parameters = [""];
-  let depth = 0;
-  for (const [token] of text.slice(text.indexOf("(") + 1).matchAll(new RegExp(`${STRING.source}|[-=]>|[^]`, "g"))) {
-    if (token === ")" && depth <= 0) break;
-    depth += Number(/^[([{<]$/.test(token)) - Number(/^[)\]}>]$/.test(token));
-    if (token === "," && depth === 0) parameters.push("");
+  let [depth, angles] = [0, 0];
+  // Only a `<` that follows a name and comes before one opens type arguments.
+  const tokens = new RegExp(`${STRING.source}|[-=]>|(?<angle>(?<=\\w)<(?=[\\w{[(]))|[^]`, "g");
+  for (const { 0: token, groups } of text.slice(text.indexOf("(") + 1).matchAll(tokens)) {
+    if (token === ")" && depth === 0) break;
+    depth += Number(/^[([{]$/.test(token)) - Number(/^[)\]}]$/.test(token));
+    angles = groups?.angle ? angles + 1 : Math.max(0, angles - Number(token === ">"));
+    if (token === "," && depth === 0 && angles === 0) parameters.push("");
     else parameters[parameters.length - 1] += token;
   }
   return parameters

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
-import { manifestIn } from "../environments/node.ts";
+import { shellWord } from "../../../domain/words.ts";
+import { manifestIn, packagesOf } from "../environments/node.ts";
 import type { Tree } from "../history.ts";
 import type { ProposedRule } from "./proposed.ts";
 
@@ -27,8 +28,7 @@ interface Step {
 
 /** The lint, format and type commands of package.json: the root's or, failing that, what most packages have. */
 export async function nodeRules(tree: Tree): Promise<ProposedRule[]> {
-  const folders = tree.paths.filter((path) => /(^|\/)package\.json$/.test(path)).map(posix.dirname);
-  const steps = (await Promise.all(folders.map((folder) => stepsIn(tree, folder)))).flat();
+  const steps = (await Promise.all(packagesOf(tree).map((folder) => stepsIn(tree, folder)))).flat();
   const perFile = TOOLS.flatMap((tool) => {
     const chosen = commonest(steps.filter(({ command }) => tool.starts.test(command)));
     return chosen.length > 0 ? [onChangedFiles(tool, chosen, tree)] : [];
@@ -45,9 +45,11 @@ export async function nodeRules(tree: Tree): Promise<ProposedRule[]> {
     const isAlone =
       name === "lint" ||
       steps.filter(({ folder, script }) => folder === step.folder && script === step.script).length === 1;
-    return [{ name, ...scope, run: isAlone ? `npm run --if-present ${step.script}` : step.command }];
+    return [{ name, ...scope, run: isAlone ? `npm run --if-present ${shellWord(step.script)}` : step.command }];
   };
-  return [...perFile, ...whole("types", types), ...(perFile.length === 0 ? whole("lint", lint) : [])];
+  const hasLinter =
+    perFile.some(({ name }) => name === "lint") || TOOLS.some(({ starts }) => starts.test(lint?.command ?? ""));
+  return [...perFile, ...whole("types", types), ...(hasLinter ? [] : whole("lint", lint))];
 }
 
 async function stepsIn(tree: Tree, folder: string): Promise<Step[]> {
@@ -78,7 +80,8 @@ function onChangedFiles(tool: (typeof TOOLS)[number], steps: Step[], tree: Tree)
       tree.paths.some((path) => path.startsWith(`${posix.join(folder, bare(word))}/`)));
   const places = words.filter(isPlace).map(bare);
   const options = words.filter(
-    (word, at) => !isPlace(word, at) && !/^(--(write|fix|check|cache|list-different)|-[wl])$/.test(word),
+    (word, at) =>
+      !isPlace(word, at) && !/^(--(write|fix|apply|apply-unsafe|unsafe|check|cache|list-different)|-[wl])$/.test(word),
   );
   // Flat config warns of a named file that it ignores.
   const isFlat = program === "eslint" && tree.paths.some((path) => path.includes("eslint.config."));
