@@ -40,7 +40,8 @@ export function gist(detail: string): string {
   const lines = detail
     .split("\n")
     .map((line) => line.trim())
-    .filter(Boolean);
+    // A test runner draws a rule around each heading.
+    .filter((line) => line && !/^[_=]{3}/.test(line));
   const cause = lines.find((line) => /(Error|ERROR|error|ERR!?)\b[: ]+\w|not found|No module/.test(line));
   return (cause ?? lines[0] ?? "").slice(0, MOST_DETAIL_CHARACTERS);
 }

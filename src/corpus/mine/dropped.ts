@@ -3,7 +3,7 @@ export const REASONS = {
   "no-parent": "has no parent to start from",
   "no-tests": "changes no test",
   "no-source": "changes no source",
-  "too-large": "changes too much source",
+  "too-large": "is too large for one task",
   submodule: "changes a submodule",
   "tests-visible": "only copies or moves a test, which the start state would show",
   "vague-message": "has a message that does not say what to do",
