@@ -28,6 +28,6 @@ export function gapsOf({ verdict, test, log }: Pick<MeasuredRecord, "verdict" | 
 export function describeGaps({ lostOn = [], neverRan = [] }: Partial<Gaps>, most = Number.POSITIVE_INFINITY): string[] {
   return [
     lostOn.length > 0 && `It scored lower on ${plural(lostOn.length, "task")}: ${some(lostOn, most)}.`,
-    neverRan.length > 0 && `It was never compared on ${plural(neverRan.length, "task")}: ${some(neverRan, most)}.`,
+    neverRan.length > 0 && `The verdict counts no pair on ${plural(neverRan.length, "task")}: ${some(neverRan, most)}.`,
   ].filter((sentence) => typeof sentence === "string");
 }

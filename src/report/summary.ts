@@ -55,7 +55,7 @@ function rowsOf({ generation, record, gaps, expiresAt }: Subject): string[] {
       verdict && test && `${plural(verdict.pairs, "pair")}, drawn from ${plural(test.tasks.length, "task")}`,
     ],
     ["Tasks on which it scored lower", gaps && String(gaps.lostOn.length)],
-    ["Tasks on which it was never compared", gaps && String(gaps.neverRan.length)],
+    ["Tasks with no pair in the verdict", gaps && String(gaps.neverRan.length)],
     ["A trial of the candidate costs", describeCostRatio(record)],
     ["Cost of this generation", describeSpent(generation.outcome.spent)],
     ["Record expires", dayOf(expiresAt)],

@@ -127,7 +127,7 @@ test("a promotion names the tasks that it lost on or never ran, and its summary 
   for (const id of [...lostOn, ...neverRan]) {
     for (const text of [run.stdout, read("generations/0001/report.html")]) expect(text).toContain(id);
   }
-  expect(read("generations/0001/summary.md")).toContain(`never compared | ${neverRan.length} |`);
+  expect(read("generations/0001/summary.md")).toContain(`no pair in the verdict | ${neverRan.length} |`);
   expect(read("generations/0001/summary.md")).not.toMatch(/harmed|holdout-/);
 });
 
