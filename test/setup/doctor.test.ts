@@ -73,6 +73,11 @@ test("an agent and a proposer that cannot start are both named", async () => {
   expect(found.proposer.message).toContain("no-such-proposer");
 });
 
+test("a repository that has no instructions yet only gets a warning", async () => {
+  const found = await examine(project({ config: { targets: ["CLAUDE.md"] } }));
+  expect(found).toMatchObject({ failed: [], targets: { status: "warn" } });
+});
+
 test("without bubblewrap it gives the fix, and makes the checks that need no sandbox", async () => {
   const found = await examine(await modelProject({ env: { PATH: pathWith() } }));
   expect(found).toMatchObject({ failed: ["sandbox"], skipped: ["agent", "proposer", "reach", "no-skill", "tools"] });
