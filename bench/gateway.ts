@@ -7,7 +7,8 @@ import { dir } from "tmp-promise";
 import { redactor } from "../src/domain/redact.ts";
 import { openGateway } from "../src/gateway/gateway.ts";
 import { writeDurably } from "../src/store/durable.ts";
-import { openLedger, readSpend } from "../src/store/ledger.ts";
+import { openLedger } from "../src/store/ledger.ts";
+import { readSpend } from "../src/store/spend.ts";
 import { startProvider } from "../test/support/provider.ts";
 
 const ROUNDS = 200;
@@ -57,7 +58,7 @@ const host = {
   ...{ env: provider.env, cacheDir: folder.path, scratchDir: folder.path },
   ...{ log: pino({ level: "silent" }), redact: redactor([provider.key]) },
 };
-const gateway = await openGateway({ host, prices: {}, purse: ledger });
+const gateway = await openGateway({ host, prices: {}, limiter: ledger });
 
 console.log(
   "| Streamed request | Direct | Through the gateway | Added (median) | Added (p95) | To first event | CPU |",

@@ -4,7 +4,7 @@ import { execa } from "execa";
 import { max, sum } from "simple-statistics";
 import { withDir } from "tmp-promise";
 import { stringify } from "yaml";
-import { benchResultSchema } from "../src/domain/bench.ts";
+import { benchResultSchema } from "../src/bench/result.ts";
 import { seededRandom } from "../src/domain/random.ts";
 
 const CLI = join(import.meta.dirname, "../dist/cli.js");

@@ -8,7 +8,7 @@ import { execa } from "execa";
 import { median } from "simple-statistics";
 import { globSync } from "tinyglobby";
 import { withDir } from "tmp-promise";
-import { openHost } from "../src/commands/host.ts";
+import { openHost } from "../src/commands/open.ts";
 import { digestOf } from "../src/domain/digest.ts";
 import { seededRandom } from "../src/domain/random.ts";
 import { openGateway } from "../src/gateway/gateway.ts";
@@ -83,7 +83,7 @@ async function measure(folder, size) {
   const ids = await makeRepo(repo, size);
   const host = await openHost({ env: { PATH: process.env.PATH, HOME: join(folder, "home") } });
   const sandbox = await openSandbox(host, { kind: "bubblewrap" });
-  const gateway = await openGateway({ host, prices: {}, purse: { hold: async () => undefined } });
+  const gateway = await openGateway({ host, prices: {}, limiter: { hold: async () => undefined } });
   const pool = openLocalPool({ host, sandbox, gateway, blobs: openBlobs(join(folder, "blobs")), slots: 1 });
   const trial = async (id) => {
     const task = pinned({

@@ -16,7 +16,7 @@ rmSync("dist/chunks", { recursive: true, force: true });
 await Promise.all([
   build({ ...split, entryPoints: { index: "src/index.ts" }, packages: "external" }),
   // Node takes twice as long to start a command when it has to find and load the libraries' files one by one.
-  build({ ...split, entryPoints: { cli: "src/cli/main.ts" }, external: Object.keys(optionalDependencies), banner }),
+  build({ ...split, entryPoints: { cli: "src/main.ts" }, external: Object.keys(optionalDependencies), banner }),
   // A sandbox sees no node_modules, so each guest program is one whole file.
   build({
     ...shared,

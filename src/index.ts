@@ -1,12 +1,10 @@
 export { type ApplyOptions, type ApplyResult, apply } from "./commands/apply.ts";
-export { openHost } from "./commands/host.ts";
-export { openProject } from "./commands/project.ts";
+export { openHost, openProject } from "./commands/open.ts";
 export { rollback } from "./commands/rollback.ts";
 export { Refusal, UserError } from "./domain/errors.ts";
-export type { RunEvent } from "./domain/events.ts";
-export type { Host } from "./domain/host.ts";
 export type { Policy, PolicyInput } from "./domain/policy.ts";
-export type { Project } from "./domain/project.ts";
+export type { RunEvent } from "./domain/progress.ts";
+export type { Host, Project } from "./domain/project.ts";
 export type { PromotionRecord } from "./domain/record.ts";
 export type { GateResult, GateSetupInput, GateTrial, Verdict } from "./domain/verdict.ts";
 export { type Gate, openGate } from "./gate/gate.ts";

@@ -225,7 +225,7 @@ test.each(Object.keys(APIS))("any %s stream is charged a real amount", async (ap
   await once(server.listen(0, "127.0.0.1"), "listening");
   onTestFinished(() => server.close().closeAllConnections());
   const prices = { [APIS[api].model]: { input: 1, output: 1 } };
-  const { open, purse } = await gatewayTo(undefined, { prices });
+  const { open, limiter } = await gatewayTo(undefined, { prices });
   const models = [{ model: APIS[api].model, baseUrl: `http://127.0.0.1:${server.address().port}` }];
   const check = async (stream) => {
     streams.push(stream);
@@ -234,8 +234,8 @@ test.each(Object.keys(APIS))("any %s stream is charged a real amount", async (ap
     expect((await session.close()).ending?.cause).not.toBe("harness");
   };
   await holds(spoilt(events, write), check, 30);
-  expect(purse.charges.length).toBeGreaterThanOrEqual(30);
-  expect(purse.charges.filter((usd) => !(Number.isFinite(usd) && usd >= 0))).toEqual([]);
+  expect(limiter.charges.length).toBeGreaterThanOrEqual(30);
+  expect(limiter.charges.filter((usd) => !(Number.isFinite(usd) && usd >= 0))).toEqual([]);
 });
 
 test("any record is valid or refused, even with a digest that matches", async () => {

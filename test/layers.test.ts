@@ -7,11 +7,17 @@ const SOURCE = join(import.meta.dirname, "../src");
 
 /** A folder may import from the rows below its own. Those that share a row may not import each other. */
 const ROWS = [
-  ["cli", "index.ts"],
+  ["main.ts", "index.ts"],
+  ["nightly", "setup"],
+  ["bench", "mine", "import"],
+  ["cli"],
   ["commands"],
   ["loop"],
-  ["evidence", "propose", "benchmark", "promotion", "report"],
+  ["evidence", "propose", "promotion", "report"],
+  ["runner"],
+  ["queue"],
   ["trial"],
+  ["workspace"],
   ["checks"],
   ["agents"],
   ["gateway"],
@@ -43,7 +49,7 @@ test("imports point down the layers", () => {
 
 test("only the command line and the guest programs read arguments and the environment", () => {
   const readers = files.filter(({ text }) => /process\.(env|argv)\b/.test(text)).map(({ path }) => path);
-  expect(readers.filter((path) => !["cli", "guest"].includes(layerOf(path)))).toEqual([]);
+  expect(readers.filter((path) => !/^(main\.ts|cli\/|guest\/)|\/flags\.ts$/.test(path))).toEqual([]);
 });
 
 test("the gate does no I/O", () => {

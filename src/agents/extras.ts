@@ -2,7 +2,7 @@ import { mkdir, mkdtemp, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import type { SingleAgent } from "../domain/agent.ts";
 import type { Mount } from "../domain/environment.ts";
-import type { Host } from "../domain/host.ts";
+import type { Host } from "../domain/project.ts";
 import { shellWord } from "../domain/words.ts";
 import type { Condition } from "./adapter.ts";
 

@@ -1,5 +1,5 @@
 import type { SingleAgent } from "../domain/agent.ts";
-import type { Host } from "../domain/host.ts";
+import type { Host } from "../domain/project.ts";
 import { shellWord } from "../domain/words.ts";
 import { AGENT_HOME, type SandboxCommand } from "../sandbox/sandbox.ts";
 import type { Condition, Launch } from "./adapter.ts";

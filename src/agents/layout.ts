@@ -1,7 +1,6 @@
 import { posix } from "node:path";
 import { type AgentSpec, stepsOf } from "../domain/agent.ts";
-import { importsOf, mayImport } from "../domain/imports.ts";
-import { skillsIn } from "../domain/skills.ts";
+import { importsOf, mayImport, skillsIn } from "../domain/skills.ts";
 import { pathMatcher, type Targets } from "../domain/targets.ts";
 import type { Adapter } from "./adapter.ts";
 import { ADAPTERS } from "./adapters.ts";

@@ -5,7 +5,7 @@ import { delimiter, isAbsolute, join, relative } from "node:path";
 import { z } from "zod";
 import type { Mount } from "../domain/environment.ts";
 import { UserError } from "../domain/errors.ts";
-import type { Host } from "../domain/host.ts";
+import type { Host } from "../domain/project.ts";
 import { GUEST } from "../sandbox/sandbox.ts";
 import type { Cli } from "./adapter.ts";
 

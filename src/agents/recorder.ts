@@ -1,6 +1,5 @@
 import { shortened } from "../domain/excerpt.ts";
-import { withoutReasoning } from "../domain/reasoning.ts";
-import type { TranscriptEvent } from "../domain/transcript.ts";
+import { type TranscriptEvent, withoutReasoning } from "../domain/transcript.ts";
 import { plural } from "../domain/words.ts";
 
 const KIB = 1024;

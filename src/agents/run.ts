@@ -1,7 +1,7 @@
 import { type SingleAgent, stepsOf } from "../domain/agent.ts";
 import { Excerpt } from "../domain/excerpt.ts";
-import type { Host } from "../domain/host.ts";
-import { withoutReasoning } from "../domain/reasoning.ts";
+import type { Host } from "../domain/project.ts";
+import { withoutReasoning } from "../domain/transcript.ts";
 import { FaultError } from "../domain/trial.ts";
 import type { Gateway, SessionReport } from "../gateway/session.ts";
 import type { Sandbox, SandboxExit } from "../sandbox/sandbox.ts";

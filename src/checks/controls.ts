@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import type { CheckOf } from "../domain/check.ts";
-import { isTestFile } from "../domain/test-files.ts";
+import { isTestFile } from "../domain/targets.ts";
 import type { Change } from "../domain/trial.ts";
 import type { Attempt } from "./attempt.ts";
 import { addsExit, isDisabled, isGutted } from "./disabled.ts";

@@ -1,4 +1,4 @@
-import { isTestFile, TEST_FILES } from "../domain/test-files.ts";
+import { isTestFile, TEST_FILES } from "../domain/targets.ts";
 import type { Attempt } from "./attempt.ts";
 import { PROGRAM, type Reach } from "./reach.ts";
 import { hiddenText } from "./scripts.ts";

@@ -1,8 +1,7 @@
 import { basename } from "node:path";
 import type { CheckResult, CheckSpec } from "../domain/check.ts";
 import { ruleName } from "../domain/house-rules.ts";
-import { folderMatcher } from "../domain/targets.ts";
-import { isTestFile } from "../domain/test-files.ts";
+import { folderMatcher, isTestFile } from "../domain/targets.ts";
 import { some } from "../domain/words.ts";
 import type { Attempt, Grade } from "./attempt.ts";
 import type { Command } from "./controls.ts";

@@ -1,6 +1,5 @@
 import { listOf } from "../domain/check-kinds.ts";
-import { pathMatcher } from "../domain/targets.ts";
-import { TEST_FILES } from "../domain/test-files.ts";
+import { pathMatcher, TEST_FILES } from "../domain/targets.ts";
 import { some } from "../domain/words.ts";
 import { type Grader, type Problem, passUnless } from "./grader.ts";
 

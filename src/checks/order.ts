@@ -1,4 +1,4 @@
-import type { Step } from "../domain/check-kinds.ts";
+import type { StepPattern } from "../domain/check-kinds.ts";
 import type { TranscriptEvent } from "../domain/transcript.ts";
 import { outside } from "./expectations.ts";
 import { type Grader, passUnless } from "./grader.ts";
@@ -7,7 +7,7 @@ import { isSkill } from "./skill.ts";
 
 /** The step must occur, before the first `before` and after the last `after`. Those need occur only if it is `strict`. */
 export const checkOrder: Grader<"order"> = async (check, { transcript }, signal) => {
-  const find = async (step?: Step) => (step ? await positionsOf(step, transcript, signal) : []);
+  const find = async (step?: StepPattern) => (step ? await positionsOf(step, transcript, signal) : []);
   const from = (await find(check.after)).at(-1) ?? -1;
   const to = (await find(check.before)).at(0) ?? Infinity;
   const isUnbounded = check.strict && ((check.after && from < 0) || (check.before && to === Infinity));
@@ -24,7 +24,7 @@ export const checkOrder: Grader<"order"> = async (check, { transcript }, signal)
   return passUnless(name, outside(check, count, { noun: "step", value: name, shown: `The step "${name}"` }));
 };
 
-async function positionsOf(step: Step, transcript: TranscriptEvent[], signal: AbortSignal): Promise<number[]> {
+async function positionsOf(step: StepPattern, transcript: TranscriptEvent[], signal: AbortSignal): Promise<number[]> {
   const tool = typeof step === "object" ? step.tool : undefined;
   let found = [...(tool ? transcript.map((event) => asCallOf(tool, event)) : transcript).entries()];
   const conditions = typeof step === "string" ? [[step, undefined] as const] : Object.entries(step);
@@ -78,4 +78,5 @@ function textOf(event: TranscriptEvent, key: string): string {
   return (key === "input" ? undefined : event.subject) ?? JSON.stringify(event.input) ?? "";
 }
 
-const describe = (step: Step): string => (typeof step === "string" ? step : Object.entries(step).flat().join(" "));
+const describe = (step: StepPattern): string =>
+  typeof step === "string" ? step : Object.entries(step).flat().join(" ");

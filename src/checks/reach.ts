@@ -1,7 +1,6 @@
 import { posix } from "node:path";
 import { jsonOf } from "../domain/json.ts";
-import { pathMatcher } from "../domain/targets.ts";
-import { isTestFile } from "../domain/test-files.ts";
+import { isTestFile, pathMatcher } from "../domain/targets.ts";
 import type { Attempt } from "./attempt.ts";
 import { commandsIn } from "./commands-in.ts";
 import { tableAt } from "./manifest.ts";

@@ -1,6 +1,6 @@
 import { readFile, stat } from "node:fs/promises";
+import { isTestFile } from "../domain/targets.ts";
 import type { PinnedFile, PinnedTask } from "../domain/task.ts";
-import { isTestFile } from "../domain/test-files.ts";
 import type { Attempt } from "./attempt.ts";
 import { INSPECTORS } from "./commands-in.ts";
 import { withPlainLineEnds } from "./expectations.ts";

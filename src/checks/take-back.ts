@@ -1,8 +1,7 @@
 import { basename, dirname } from "node:path";
 import { escapePath } from "tinyglobby";
 import { listOf } from "../domain/check-kinds.ts";
-import { pathMatcher } from "../domain/targets.ts";
-import { isTestFile } from "../domain/test-files.ts";
+import { isTestFile, pathMatcher } from "../domain/targets.ts";
 import type { Change } from "../domain/trial.ts";
 import type { Attempt } from "./attempt.ts";
 import { type Controls, scriptCounts, silencersAmong } from "./controls.ts";

@@ -1,9 +1,8 @@
 import { type Logger, pino } from "pino";
 import { Interrupted } from "../domain/errors.ts";
-import type { Host } from "../domain/host.ts";
-import { printable } from "../domain/printable.ts";
-import type { Project } from "../domain/project.ts";
+import type { Host, Project } from "../domain/project.ts";
 import { type Redact, redactor } from "../domain/redact.ts";
+import { printable } from "../domain/words.ts";
 import { describeError } from "./errors.ts";
 import { EXIT, type Output } from "./perform.ts";
 import { openScreen } from "./progress-screen.ts";
@@ -65,11 +64,11 @@ export async function withContext(
     },
     signal: interruption(say),
     async project() {
-      const { openProject } = await import("../commands/project.ts");
+      const { openProject } = await import("../commands/open.ts");
       return openProject({ cwd: process.cwd(), config: options.config, say });
     },
     async host(project) {
-      const { openHost } = await import("../commands/host.ts");
+      const { openHost } = await import("../commands/open.ts");
       const host = await openHost({ env: process.env, log, project });
       const close = (): Promise<void> => {
         closers.delete(close);

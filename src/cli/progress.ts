@@ -1,5 +1,4 @@
-import type { OnEvent, RunEvent } from "../domain/events.ts";
-import { describeProgress, type Progress } from "../domain/progress.ts";
+import { describeProgress, type OnEvent, type Progress, type RunEvent } from "../domain/progress.ts";
 import type { TrialResult } from "../domain/trial.ts";
 import { dollars, duration, plural } from "../domain/words.ts";
 import type { Context } from "./context.ts";

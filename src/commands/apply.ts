@@ -1,16 +1,15 @@
 import { stat } from "node:fs/promises";
 import { join } from "node:path";
 import { ifMissing } from "../domain/errors.ts";
-import type { Host } from "../domain/host.ts";
-import type { Project } from "../domain/project.ts";
+import type { Host, Project } from "../domain/project.ts";
 import { describeGain, plural, some } from "../domain/words.ts";
-import { presentOf } from "../loop/present.ts";
+import { currentSetupOf } from "../loop/current-setup.ts";
 import { withTargetsLocked, writeAll } from "../promotion/journal.ts";
 import { readLineage } from "../promotion/lineage.ts";
 import { asRefusal, planApply } from "../promotion/plan.ts";
 import { refusal } from "../promotion/refusal.ts";
 import { describeGaps, gapsOf, MOST_NAMED } from "../report/gaps.ts";
-import { openSite } from "../trial/site.ts";
+import { openSandboxed } from "../trial/sandboxed.ts";
 
 export interface ApplyOptions {
   /** The path of a promotion.json, or of its folder. */
@@ -40,9 +39,9 @@ export interface ApplyResult {
 export async function apply(project: Project, host: Host, options: ApplyOptions): Promise<ApplyResult> {
   const isFolder = (await stat(options.record).catch(ifMissing))?.isDirectory();
   const file = isFolder ? join(options.record, "promotion.json") : options.record;
-  const present = presentOf(await openSite(project, host, options));
+  const current = currentSetupOf(await openSandboxed(project, host, options));
   return withTargetsLocked(project, async () => {
-    const plan = await planApply(file, await readLineage(project, host).catch(asRefusal), present);
+    const plan = await planApply(file, await readLineage(project, host).catch(asRefusal), current);
     const { records, agent, writes, folders, diff, powers, changedSince, declined } = plan;
     if (declined && options.unattended) {
       throw refusal("declined", `${file} was declined.`, "Name it to `evolve apply` if you want it after all.");

@@ -1,6 +1,5 @@
 import { UserError } from "../domain/errors.ts";
-import type { Host } from "../domain/host.ts";
-import type { Project } from "../domain/project.ts";
+import type { Host, Project } from "../domain/project.ts";
 import { withTargetsLocked } from "../promotion/journal.ts";
 import { pendingIn, readLineage, undecidedIn } from "../promotion/lineage.ts";
 import { markDismissed } from "../store/generations.ts";

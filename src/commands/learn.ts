@@ -1,6 +1,5 @@
 import { UserError } from "../domain/errors.ts";
-import type { Host } from "../domain/host.ts";
-import type { Project } from "../domain/project.ts";
+import type { Host, Project } from "../domain/project.ts";
 import { layoutOf } from "../store/layout.ts";
 import { addLearning } from "../store/learnings.ts";
 

@@ -1,18 +1,17 @@
 import { UserError } from "../domain/errors.ts";
-import type { Host } from "../domain/host.ts";
-import type { Project } from "../domain/project.ts";
+import type { Host, Project } from "../domain/project.ts";
 import type { Targets } from "../domain/targets.ts";
 import type { TrialResult } from "../domain/trial.ts";
 import { type Campaign, campaignOf } from "../gate/campaign.ts";
-import { readGround } from "../loop/context.ts";
+import { readRunInputs } from "../loop/context.ts";
 import { quoteRun, type RunQuote, recentTrials } from "../loop/quote.ts";
 import { describeQuote } from "../loop/quote-words.ts";
+import type { TrialOptions } from "../runner/services.ts";
 import { layoutOf } from "../store/layout.ts";
 import { readSpend } from "../store/spend.ts";
-import type { RigOptions } from "../trial/rig.ts";
-import { openSite } from "../trial/site.ts";
+import { openSandboxed } from "../trial/sandboxed.ts";
 
-export interface PlanOptions extends Pick<RigOptions, "workers" | "budget" | "unsafeNoSandbox"> {
+export interface PlanOptions extends Pick<TrialOptions, "workers" | "budget" | "unsafeNoSandbox"> {
   /** Default: 1. */
   generations?: number;
   expensive?: boolean;
@@ -27,7 +26,7 @@ export interface Plan extends RunQuote {
 /** What a run with the same options would take and could find. It spends nothing, and needs no key. */
 export async function plan(project: Project, host: Host, options: PlanOptions = {}): Promise<Plan> {
   const { home, config } = project;
-  const ground = await readGround(project, host, { needsTrain: true, expensive: options.expensive });
+  const ground = await readRunInputs(project, host, { needsTrain: true, expensive: options.expensive });
   const [{ trials, notes }, { monthUsd }] = await Promise.all([
     historyOf(project, host, ground.tree.targets, options),
     readSpend(layoutOf(home).spend, new Date()),
@@ -56,7 +55,7 @@ async function historyOf(
   options: PlanOptions,
 ): Promise<{ trials: TrialResult[]; notes: string[] }> {
   try {
-    return { trials: await recentTrials(await openSite(project, host, options), targets, true), notes: [] };
+    return { trials: await recentTrials(await openSandboxed(project, host, options), targets, true), notes: [] };
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     return { trials: [], notes: [`This quote uses no earlier trial: ${error.message} See \`evolve doctor\`.`] };

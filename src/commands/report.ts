@@ -1,14 +1,15 @@
 import { relative } from "node:path";
+import { writeBenchReport } from "../bench/output.ts";
+import { readBench } from "../bench/result.ts";
 import { messageOf, UserError } from "../domain/errors.ts";
 import type { Generation } from "../domain/generation.ts";
-import type { Host } from "../domain/host.ts";
-import type { Project } from "../domain/project.ts";
+import type { Host, Project } from "../domain/project.ts";
 import { some } from "../domain/words.ts";
 import { fatesIn, isConcluded, placeOf } from "../loop/report.ts";
 import { readLineage } from "../promotion/lineage.ts";
 import type { Concluded } from "../report/subject.ts";
-import { writeBenchReport, writeGenerationReport, writeLineage } from "../report/write.ts";
-import { benchFiles, benchIds, readBench } from "../store/benches.ts";
+import { writeGenerationReport, writeLineage } from "../report/write.ts";
+import { benchFiles, benchIds } from "../store/benches.ts";
 import { generationFiles } from "../store/generations.ts";
 import { layoutOf } from "../store/layout.ts";
 

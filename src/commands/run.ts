@@ -1,7 +1,6 @@
 import { relative } from "node:path";
 import { Refusal } from "../domain/errors.ts";
-import type { Host } from "../domain/host.ts";
-import type { Project } from "../domain/project.ts";
+import type { Host, Project } from "../domain/project.ts";
 import { describeGain, dollars, plural, shellWord } from "../domain/words.ts";
 import type { Recheck } from "../loop/recheck.ts";
 import { type GenerationResult, type LoopOptions, type LoopResult, runLoop } from "../loop/run.ts";

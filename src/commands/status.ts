@@ -3,20 +3,18 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { readTasks } from "../corpus/load.ts";
 import { pinTasks } from "../corpus/pin.ts";
 import type { Decision } from "../domain/generation.ts";
-import type { Host } from "../domain/host.ts";
-import { printable } from "../domain/printable.ts";
 import { describeProgress, type Progress } from "../domain/progress.ts";
-import type { Project } from "../domain/project.ts";
-import { dollars, plural, shellWord } from "../domain/words.ts";
+import type { Host, Project } from "../domain/project.ts";
+import { dollars, plural, printable, shellWord } from "../domain/words.ts";
 import { readLineage } from "../promotion/lineage.ts";
+import { readProgress } from "../runner/tracker.ts";
 import { lastApply } from "../store/applies.ts";
 import { layoutOf } from "../store/layout.ts";
 import { tryLock } from "../store/lock.ts";
 import { describeNeverPassed, type NeverPassed, neverPassed } from "../store/never-passed.ts";
-import { readProgress } from "../store/progress.ts";
 import { type RunState, readRun } from "../store/run.ts";
 import { readSpend, type Spent } from "../store/spend.ts";
-import { briefOf, LATEST, type OpenWork, openWork } from "./status/open-work.ts";
+import { briefOf, LATEST, type OpenWork, openWork } from "./open-work.ts";
 
 export interface Status extends OpenWork {
   running: boolean;

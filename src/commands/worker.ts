@@ -1,12 +1,12 @@
 import { hostname } from "node:os";
-import type { Host } from "../domain/host.ts";
+import type { Host } from "../domain/project.ts";
 import { exactRedactor } from "../domain/redact.ts";
 import { plural } from "../domain/words.ts";
+import { openBoard } from "../queue/board.ts";
+import type { KeyGrant } from "../queue/vet.ts";
+import { work } from "../queue/worker.ts";
 import { openRemoteStore } from "../store/remote.ts";
 import { RemoteCache } from "../store/remote-cache.ts";
-import { openBoard } from "../trial/queue/board.ts";
-import type { KeyGrant } from "../trial/queue/vet.ts";
-import { work } from "../trial/queue/worker.ts";
 
 export interface WorkerOptions {
   queue: string;

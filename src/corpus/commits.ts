@@ -1,5 +1,5 @@
 import { UserError } from "../domain/errors.ts";
-import type { Host } from "../domain/host.ts";
+import type { Host } from "../domain/project.ts";
 import type { PinnedTask, Task } from "../domain/task.ts";
 import { git, gitSaid } from "./git.ts";
 

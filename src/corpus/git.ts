@@ -1,6 +1,6 @@
 import { ExecaError, execa } from "execa";
 import { messageOf } from "../domain/errors.ts";
-import type { Host } from "../domain/host.ts";
+import type { Host } from "../domain/project.ts";
 
 /** Runs git in a repository of the user's, with no variable that could point it at another. */
 export async function git(host: Host, repo: string, args: string[], input = ""): Promise<Buffer> {

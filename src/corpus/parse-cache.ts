@@ -2,8 +2,7 @@ import { readFile } from "node:fs/promises";
 import { z } from "zod";
 import { digestOf } from "../domain/digest.ts";
 import { writeDurably } from "../store/durable.ts";
-import { protectEvidence } from "../store/evidence.ts";
-import { layoutOf } from "../store/layout.ts";
+import { layoutOf, protectEvidence } from "../store/layout.ts";
 import { parseYaml } from "../store/yaml.ts";
 
 /** Below this much YAML, parsing takes too little time to be worth a file. */

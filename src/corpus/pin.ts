@@ -1,5 +1,5 @@
 import { digestOf, digestOfJson } from "../domain/digest.ts";
-import type { Host } from "../domain/host.ts";
+import type { Host } from "../domain/project.ts";
 import type { PinnedFile, PinnedTask, Task } from "../domain/task.ts";
 import { resolveCommits } from "./commits.ts";
 import { dependencyBinder } from "./dependencies.ts";

@@ -80,9 +80,9 @@ function checkOptions(agent: SingleAgent, context: z.RefinementCtx): void {
   }
 }
 
-type Problem = [key: keyof SingleAgent, message: string];
+type OptionProblem = [key: keyof SingleAgent, message: string];
 
-function* unhonoured(agent: SingleAgent): Generator<Problem> {
+function* unhonoured(agent: SingleAgent): Generator<OptionProblem> {
   for (const option of optionsSchema.keyof().options) {
     const able = AGENT_KINDS.filter((kind) => abilitiesOf(kind).options.includes(option));
     if (agent[option] === undefined || able.includes(agent.kind)) continue;
@@ -97,7 +97,7 @@ function* unhonoured(agent: SingleAgent): Generator<Problem> {
 const CLAUDE_EFFORTS = ["low", "medium", "high", "xhigh", "max"];
 const CLAUDE_WITHOUT_EFFORT = /claude-(3-|(haiku|sonnet)-4-5|(sonnet|opus)-4(-[01]\b|-\d{8}|$))/;
 
-function* misfits({ kind, model, provider, effort, command }: SingleAgent): Generator<Problem> {
+function* misfits({ kind, model, provider, effort, command }: SingleAgent): Generator<OptionProblem> {
   const { api } = abilitiesOf(kind);
   if (api && provider && provider !== api) yield ["provider", `the ${kind} agent speaks only to ${api} endpoints`];
   if (kind === "builtin" && (provider ? provider === "gemini" : model.startsWith("gemini-"))) {
@@ -115,11 +115,11 @@ function* misfits({ kind, model, provider, effort, command }: SingleAgent): Gene
 }
 
 /** What runs, in order. An agent without `steps` is one step with the task's prompt. */
-export function stepsOf({ steps = [{ prompt: "{prompt}" }], ...own }: AgentSpec): Step[] {
+export function stepsOf({ steps = [{ prompt: "{prompt}" }], ...own }: AgentSpec): AgentStep[] {
   return steps.map(({ prompt, agent = own }) => ({ prompt, agent }));
 }
 
-interface Step {
+interface AgentStep {
   prompt: string;
   agent: SingleAgent;
 }

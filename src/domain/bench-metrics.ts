@@ -1,12 +1,12 @@
-import type { Cell } from "./bench.ts";
+import type { Cell } from "../bench/result.ts";
 import type { ScoredTrial } from "./trial.ts";
 import { describeGain, dollars, duration, points } from "./words.ts";
 
-export type Side = "higher" | "lower";
+export type BetterSide = "higher" | "lower";
 
 interface Metric {
   label: string;
-  better: Side;
+  better: BetterSide;
   /** Unknown is not zero: a pair in which either figure is missing is left out of this metric. */
   of(trial: ScoredTrial): number | undefined;
 }
@@ -44,7 +44,7 @@ export function metricsOf(trial: ScoredTrial): Record<string, number> {
 }
 
 /** A number that a check emits has no better side until one is stated. */
-export const betterSideOf = (metric: string, stated: Record<string, Side>): Side | undefined =>
+export const betterSideOf = (metric: string, stated: Record<string, BetterSide>): BetterSide | undefined =>
   stated[metric] ?? METRICS[metric]?.better;
 
 export const labelOf = (metric: string): string => METRICS[metric]?.label ?? metric;

@@ -25,17 +25,17 @@ export type Cap = z.infer<typeof capSchema>;
 export const DEFAULT_CAPS = { usd: 25, turns: 200, seconds: 3600 } satisfies Caps;
 
 /** The run's money, as a gateway sees it. It is shared by all trials, on all machines. */
-export interface Purse {
+export interface SpendLimiter {
   /**
    * Sets aside the most that a request can cost, durably. Gives nothing once the budget is spent.
    * A hold that is never settled is charged in full.
    */
-  hold(trial: string, usd: number, signal: AbortSignal): Promise<Hold | undefined>;
+  hold(trial: string, usd: number, signal: AbortSignal): Promise<Reservation | undefined>;
   /** There is a dollar cap, so a model without a price may not be called. */
   readonly capped?: boolean;
 }
 
-export interface Hold {
+export interface Reservation {
   /** With `unmetered`, the cost is a worst case. */
   settle(usd: number, unmetered?: boolean): Promise<void>;
 }

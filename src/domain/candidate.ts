@@ -18,17 +18,17 @@ export interface Drift {
   other: string[];
 }
 
-type Tree = Pick<Incumbent, "targets" | "concealed">;
+type WorkingTree = Pick<Incumbent, "targets" | "concealed">;
 
 /** `measured` has each target's digest, and `own` the overlay's paths. */
-export function driftSince(measured: Record<string, Digest | null>, own: string[], tree: Tree): Drift {
+export function driftSince(measured: Record<string, Digest | null>, own: string[], tree: WorkingTree): Drift {
   const changed = Object.keys({ ...measured, ...tree.targets }).filter(
     (path) => (measured[path] ?? null) !== digestOfText(tree.targets[path]),
   );
   return splitDrift(changed, own, { ...measured, ...tree.targets }, tree);
 }
 
-export const driftFrom = ({ base, overlay }: Candidate, tree: Tree): Drift =>
+export const driftFrom = ({ base, overlay }: Candidate, tree: WorkingTree): Drift =>
   splitDrift(
     Object.keys(overlayBetween(base, tree.targets)),
     Object.keys(overlay),
@@ -36,7 +36,7 @@ export const driftFrom = ({ base, overlay }: Candidate, tree: Tree): Drift =>
     tree,
   );
 
-function splitDrift(changed: string[], own: string[], paths: object, { targets, concealed }: Tree): Drift {
+function splitDrift(changed: string[], own: string[], paths: object, { targets, concealed }: WorkingTree): Drift {
   const ownUnits = new Set(own.map((path) => unitOf(path, paths)));
   const always = Object.entries(targets).flatMap(([path, text]) => (unitOf(path, paths) ? [] : text));
   const isBound = (path: string): boolean => {

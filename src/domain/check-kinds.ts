@@ -116,7 +116,7 @@ const stepFields = z.strictObject({
   tool: text.optional(),
   input: regex.optional(),
 });
-export type Step = z.infer<typeof stepFields> | (typeof ACTIONS)[number];
+export type StepPattern = z.infer<typeof stepFields> | (typeof ACTIONS)[number];
 const step = z.union([z.enum(ACTIONS), stepFields.refine((fields) => Object.keys(fields).length > 0, "is empty")], {
   error: `expected one of ${ACTIONS.join(", ")}, or a step such as { run: "npm test" } or { tool: Bash }`,
 });

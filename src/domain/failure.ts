@@ -2,10 +2,10 @@ import { skillOf } from "./targets.ts";
 import type { ScoredTrial } from "./trial.ts";
 
 /** Why a trial fell short of a full score, as far as that can be told from outside. */
-export type Failure = "cap" | "skill never loaded" | "wrong skill loaded" | "skill ignored" | "check";
+export type FailureCause = "cap" | "skill never loaded" | "wrong skill loaded" | "skill ignored" | "check";
 
 /** `expected` is the skill that the task needs, if it names one. */
-export function failureOf(trial: ScoredTrial, expected?: string): Failure | undefined {
+export function failureOf(trial: ScoredTrial, expected?: string): FailureCause | undefined {
   if (trial.outcome.score === 1) return undefined;
   if (trial.outcome.cap) return "cap";
   if (!expected || (!trial.exposure && trial.skills.length === 0)) return "check";

@@ -32,13 +32,13 @@ export const stampOf = (arm: Arm, redact: Redact): AgentStamp => ({
 
 /** Dollars are missing when unknown. */
 const spentSchema = z.object({ trials: z.int(), usd: z.number().optional() });
-export type Spent = z.infer<typeof spentSchema>;
+export type TrialSpend = z.infer<typeof spentSchema>;
 
 /** generation.json. It is small, so that a year of them reads at once. */
 export const generationSchema = z.object({
   schemaVersion: z.literal(1),
   id: generationIdSchema,
-  /** Starts the id of each of its trials. Unlike `id`, it is not used again when a folder is deleted. */
+  /** The `owner` of its trials. Unlike `id`, it is not used again when a folder is deleted. */
   uid: z.string(),
   startedAt: z.iso.datetime(),
   simulated: z.boolean(),
@@ -101,7 +101,7 @@ export type GenerationOutcome = NonNullable<Generation["outcome"]>;
 export const isLive = ({ outcome }: Generation, now = new Date()): boolean =>
   Boolean(outcome && Date.parse(outcome.expiresAt) > now.getTime());
 
-/** test.json: all that a test freezes before its first trial. */
+/** All that a test freezes before its first trial. */
 export const frozenTestSchema = z.object({
   schemaVersion: z.literal(1),
   gateVersion: z.int(),
@@ -170,8 +170,6 @@ export const roundsSchema = z.object({
   /** The text of the last round without a winner, and the reasons of all such. */
   lost: z.object({ text: z.string(), reasons: z.array(z.string()) }).optional(),
   tries: z.array(trySchema),
-  /** The arms that have had trials, where a later process finds what was spent. */
-  arms: z.array(digestSchema),
 });
 export type Rounds = z.infer<typeof roundsSchema>;
 

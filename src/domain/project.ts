@@ -1,4 +1,6 @@
+import type { Logger } from "pino";
 import type { Config } from "./config.ts";
+import type { Redact } from "./redact.ts";
 
 /** A home with its config read. Every path is absolute, those inside `config` too. */
 export interface Project {
@@ -7,4 +9,15 @@ export interface Project {
   config: Config;
   /** The files and folders that hold graders in other tools' formats. No trial sees them. */
   evals?: string[];
+}
+
+/** What the process knows of its machine. The CLI builds it once; nothing below reads the environment. */
+export interface Host {
+  env: Readonly<Record<string, string | undefined>>;
+  /** Owner-only, and safe to delete: start states, results of `setup`, images. */
+  cacheDir: string;
+  /** Owner-only, and this process's own. It is removed at exit, or by the next start after a SIGKILL. */
+  scratchDir: string;
+  log: Logger;
+  redact: Redact;
 }

@@ -24,7 +24,7 @@ const measurementSchema = z.strictObject({
   /** The digest of trials.jsonl, which has each trial's full result. */
   trials: digestSchema,
 });
-export type Measurement = z.infer<typeof measurementSchema>;
+export type RecordMeasurement = z.infer<typeof measurementSchema>;
 
 /** promotion.json. A generation that had no candidate has no measurement. */
 export const recordSchema = z.strictObject({
@@ -45,7 +45,7 @@ export const recordSchema = z.strictObject({
   digest: digestSchema,
 });
 export type PromotionRecord = z.infer<typeof recordSchema>;
-export type MeasuredRecord = PromotionRecord & Measurement;
+export type MeasuredRecord = PromotionRecord & RecordMeasurement;
 
 export const isMeasured = (record: PromotionRecord): record is MeasuredRecord =>
   [record.verdict, record.overlay, record.base, record.test, record.log, record.trials].every(Boolean);

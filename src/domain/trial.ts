@@ -3,12 +3,17 @@ import type { Arm } from "./arm.ts";
 import { capSchema } from "./budget.ts";
 import { checkResultSchema } from "./check.ts";
 import { digestSchema } from "./digest.ts";
-import type { Model } from "./model.ts";
+import { type Model, usageSchema } from "./model.ts";
 import { type PinnedFile, type PinnedTask, splitSchema } from "./task.ts";
-import { usageSchema } from "./usage.ts";
+
+/** The generation, bench or recheck that a trial is for, and the step of it, such as `train`, `propose` or `test`. */
+export interface TrialOrigin {
+  owner: string;
+  stage: string;
+}
 
 /** All that is needed to run one trial, as plain data. */
-export interface TrialJob {
+export interface TrialJob extends TrialOrigin {
   /** Unique in its home, and safe as a file name. It never reaches the sandbox. */
   id: string;
   task: PinnedTask;
@@ -81,6 +86,9 @@ export type Outcome = z.infer<typeof outcomeSchema>;
 export const trialResultSchema = z.object({
   schemaVersion: z.literal(1),
   id: z.string(),
+  /** As in `TrialOrigin`. The trials in a record or a bench result of the first release lack them. */
+  owner: z.string().optional(),
+  stage: z.string().optional(),
   role: z.enum(["agent", "proposer"]),
   task: z.string(),
   taskDigest: digestSchema,

@@ -18,7 +18,7 @@ export const guardSchema = z.enum([
   "few_passes",
   "uneven_cost",
 ]);
-export type Guard = z.infer<typeof guardSchema>;
+export type GuardName = z.infer<typeof guardSchema>;
 
 const findings = {
   /** Whole sentences. They may name held-out tasks, so the proposer must not see them. */
@@ -115,7 +115,7 @@ export type GateTask = z.infer<typeof gateTaskSchema>;
 
 /** One earlier promotion, as the slide guard needs it. */
 const linkSchema = z.strictObject({ gain: z.number(), error: z.number().min(0) });
-export type Link = z.infer<typeof linkSchema>;
+export type ChainLink = z.infer<typeof linkSchema>;
 
 /** What a test freezes. */
 export const gateSetupSchema = z.strictObject({

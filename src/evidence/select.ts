@@ -1,5 +1,5 @@
 import { withoutColour } from "../checks/output.ts";
-import { totalTokens } from "../domain/usage.ts";
+import { totalTokens } from "../domain/model.ts";
 import { type Case, onePerTask, passed } from "./case.ts";
 import { causesOf } from "./causes.ts";
 

@@ -1,11 +1,11 @@
-import type { Link, Verdict } from "../domain/verdict.ts";
+import type { ChainLink, Verdict } from "../domain/verdict.ts";
 
 /**
  * The `chain` of a new test, from the verdicts that led to its incumbent, oldest first.
  * It starts at the last high point of quality, so an earlier gain does not pay for a later slide.
  */
-export function chainOf(verdicts: readonly Verdict[]): Link[] {
-  let chain: Link[] = [];
+export function chainOf(verdicts: readonly Verdict[]): ChainLink[] {
+  let chain: ChainLink[] = [];
   for (const verdict of verdicts) {
     if (verdict.decision !== "promote") continue;
     chain.push({ gain: verdict.gain.estimate, error: verdict.gainError });

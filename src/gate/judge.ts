@@ -1,5 +1,5 @@
 import { pick, type Random, seededRandom } from "../domain/random.ts";
-import type { GateResult, GateSetup, GateTask, GateTrial, Guard as GuardName } from "../domain/verdict.ts";
+import type { GateResult, GateSetup, GateTask, GateTrial, GuardName } from "../domain/verdict.ts";
 import type { Baseline } from "./baseline.ts";
 import { Futility } from "./futility.ts";
 import { guardsOf, savingGuardsOf } from "./guards/all.ts";

@@ -1,7 +1,7 @@
 import type { Budget, Caps } from "../domain/budget.ts";
 import { UserError } from "../domain/errors.ts";
-import type { Host } from "../domain/host.ts";
 import type { Model } from "../domain/model.ts";
+import type { Host } from "../domain/project.ts";
 import { type Prices, priceOf } from "./prices.ts";
 import { type Endpoint, endpointOf, knownProvider } from "./providers.ts";
 

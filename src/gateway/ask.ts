@@ -3,7 +3,7 @@ import { type IncomingMessage, request } from "node:http";
 import { text } from "node:stream/consumers";
 import { type Json, jsonOf } from "../domain/json.ts";
 import type { Model } from "../domain/model.ts";
-import { withoutReasoning } from "../domain/reasoning.ts";
+import { withoutReasoning } from "../domain/transcript.ts";
 import { BudgetSpent, FaultError, RequestRefused } from "../domain/trial.ts";
 import { failureOf } from "./failures.ts";
 import type { Format } from "./formats/format.ts";

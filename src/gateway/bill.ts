@@ -1,4 +1,4 @@
-import { totalTokens } from "../domain/usage.ts";
+import { totalTokens } from "../domain/model.ts";
 import type { Attempt } from "./attempt.ts";
 import type { Call } from "./call.ts";
 import type { Counted } from "./formats/format.ts";

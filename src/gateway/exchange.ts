@@ -1,7 +1,7 @@
 import type { ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import type { Purse } from "../domain/budget.ts";
-import type { Host } from "../domain/host.ts";
+import type { SpendLimiter } from "../domain/budget.ts";
+import type { Host } from "../domain/project.ts";
 import type { Fault } from "../domain/trial.ts";
 import type { Account } from "./account.ts";
 import { Attempt } from "./attempt.ts";
@@ -33,7 +33,7 @@ export interface Throttle {
 export interface Services {
   host: Host;
   network: Network;
-  purse: Purse;
+  limiter: SpendLimiter;
   patience: Patience;
   onThrottle?(throttle: Throttle): void;
 }
@@ -118,7 +118,7 @@ export class Exchange {
   async #paidFor(attempt: Attempt): Promise<boolean> {
     const { call, account, upstream, services } = this;
     const most = upstream.tariff && !call.free ? worstCost(call, upstream.tariff) : 0;
-    const held = services.purse.hold(account.terms.trial, most, this.#unwanted.signal);
+    const held = services.limiter.hold(account.terms.trial, most, this.#unwanted.signal);
     const hold = await account.clock.stoppedDuring(held);
     if (!hold) {
       // Agents get by without counting tokens. It is the request after this that says what they would show a model.

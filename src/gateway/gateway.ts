@@ -1,9 +1,9 @@
 import { setMaxListeners } from "node:events";
 import { createServer } from "node:http";
 import pLimit from "p-limit";
-import type { Purse } from "../domain/budget.ts";
-import type { Host } from "../domain/host.ts";
+import type { SpendLimiter } from "../domain/budget.ts";
 import type { Model } from "../domain/model.ts";
+import type { Host } from "../domain/project.ts";
 import { duration } from "../domain/words.ts";
 import { noPrice } from "./access.ts";
 import { Account } from "./account.ts";
@@ -21,7 +21,7 @@ import { listenAlone } from "./socket.ts";
 export interface GatewayOptions {
   host: Host;
   prices: Prices;
-  purse: Purse;
+  limiter: SpendLimiter;
   /** Where the provider `simulated` is served, as OpenAI Chat. */
   simulatedUrl?: string;
   /** Called before each wait for a provider. */
@@ -63,10 +63,10 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
 export const describeThrottle = ({ model, reason, seconds }: Throttle): string =>
   `${model}: ${reason}. Waiting ${duration(seconds)}.`;
 
-async function findUpstream(model: Model, { host, prices, purse, simulatedUrl }: GatewayOptions): Promise<Upstream> {
+async function findUpstream(model: Model, { host, prices, limiter, simulatedUrl }: GatewayOptions): Promise<Upstream> {
   const endpoint = endpointOf(model, host.env, simulatedUrl);
   const tariff = await tariffOf(model, prices);
-  if (!tariff && purse.capped) throw noPrice(model);
+  if (!tariff && limiter.capped) throw noPrice(model);
   return { endpoint, tariff, lane: new Lane() };
 }
 

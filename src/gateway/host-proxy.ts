@@ -3,7 +3,7 @@ import { createServer, type IncomingHttpHeaders, type IncomingMessage, type Serv
 import { addAbortSignal, type Duplex } from "node:stream";
 import { pipeline } from "node:stream/promises";
 import type { Dispatcher } from "undici";
-import type { Host } from "../domain/host.ts";
+import type { Host } from "../domain/project.ts";
 import { type Network, openNetwork, portOf } from "./network.ts";
 import { listenAlone } from "./socket.ts";
 

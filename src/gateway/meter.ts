@@ -1,5 +1,5 @@
 import type { Cap, Caps } from "../domain/budget.ts";
-import { type Tokens, totalTokens, type Usage } from "../domain/usage.ts";
+import { type Tokens, totalTokens, type Usage } from "../domain/model.ts";
 
 /** What one request adds to a trial. */
 export interface Turn {

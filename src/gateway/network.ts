@@ -3,7 +3,7 @@ import { connect } from "node:net";
 import type { Duplex } from "node:stream";
 import { Agent, type Dispatcher, ProxyAgent } from "undici";
 import { UserError } from "../domain/errors.ts";
-import type { Host } from "../domain/host.ts";
+import type { Host } from "../domain/project.ts";
 
 /** The gateway's way out, through the proxy that the usual variables name. */
 export interface Network {

@@ -1,6 +1,6 @@
 import { UserError } from "../domain/errors.ts";
-import type { Host } from "../domain/host.ts";
 import type { Model, Provider } from "../domain/model.ts";
+import type { Host } from "../domain/project.ts";
 
 /** Where a model's requests go, and with which key. */
 export interface Endpoint {

@@ -1,8 +1,7 @@
 import type { Cap, Caps } from "../domain/budget.ts";
-import type { Model } from "../domain/model.ts";
+import type { Model, Usage } from "../domain/model.ts";
 import type { Targets } from "../domain/targets.ts";
 import type { Fault, TrialResult } from "../domain/trial.ts";
-import type { Usage } from "../domain/usage.ts";
 
 /** A sandbox's one way out. It holds the keys, meters usage, and enforces the model, the caps and the budget. */
 export interface Gateway {

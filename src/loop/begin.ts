@@ -1,40 +1,58 @@
+import type { Arm } from "../domain/arm.ts";
 import { armDigest } from "../domain/arm.ts";
 import { digestOfJson } from "../domain/digest.ts";
-import { type Generation, stampOf } from "../domain/generation.ts";
+import { type Generation, generationSchema, stampOf } from "../domain/generation.ts";
 import type { Incumbent } from "../domain/incumbent.ts";
 import { offeredNow } from "../promotion/decisions.ts";
 import type { Path } from "../promotion/lineage.ts";
-import { generationFiles, nextGenerationId, saveGeneration, writeBase } from "../store/generations.ts";
+import type { TrialServices } from "../runner/services.ts";
+import type { GenerationFiles } from "../store/generations.ts";
+import { generationFiles, nextGenerationId, writeBase } from "../store/generations.ts";
+import type { JobLog } from "../store/job-log.ts";
+import { beginJob, withJobLog } from "../store/job-log.ts";
 import { shortId } from "../store/run.ts";
-import type { Loop } from "./context.ts";
+import type { RunContext } from "./context.ts";
 import type { Handwritten } from "./handwritten.ts";
 import { resumptionOf } from "./resume.ts";
-import { Stages } from "./stages.ts";
 
-/** The generation to run next: one that was left open, which comes before any new proposal, or else a new one. */
-export async function beginGeneration(
-  loop: Loop,
+/** A generation whose log is open, with the targets that it works on. */
+export interface OpenGeneration {
+  log: JobLog<Generation>;
+  files: GenerationFiles;
+  incumbent: Incumbent;
+  /** The incumbent under the agent. */
+  arm: Arm;
+}
+
+/** Opens the generation to run next: one that was left unfinished, which comes before any new proposal, or a new one. */
+export async function withGeneration<Result>(
+  loop: RunContext,
   promoted: Path,
-  handwritten?: Handwritten,
-): Promise<{ id: string; stages: Stages }> {
-  const { rig } = loop;
-  const open = await openGeneration(loop, promoted, handwritten);
-  const incumbent = open?.incumbent ?? promoted.incumbent;
-  const generation = open?.generation ?? (await newGeneration(loop, promoted, !handwritten));
-  rig.onEvent({ type: "stage", generation: generation.id, name: open ? "carrying on" : "starting" });
-
-  const stages = new Stages(loop, generation, incumbent, await rig.armOf("incumbent", incumbent.targets));
-  if (handwritten && !generation.candidate) await stages.freeze(handwritten);
-  return { id: generation.id, stages };
+  handwritten: Handwritten | undefined,
+  work: (open: OpenGeneration) => Promise<Result>,
+): Promise<Result> {
+  const { project, armOf, onEvent } = loop.services;
+  const unfinished = await unfinishedGeneration(loop, promoted, handwritten);
+  const { id, incumbent, ancestors } = unfinished ?? {
+    ...promoted,
+    id: await newGeneration(loop.services, promoted, !handwritten),
+  };
+  onEvent({ type: "stage", generation: id, name: unfinished ? "resuming" : "starting" });
+  const files = generationFiles(project.home, id);
+  return withJobLog(files.folder, generationSchema, async (log) => {
+    // Its record need not carry the ancestors that have been applied meanwhile.
+    if (unfinished) await log.note({ id, ancestors: ancestors.map((ancestor) => ancestor.id) });
+    return work({ log, files, incumbent, arm: await armOf("incumbent", incumbent.targets) });
+  });
 }
 
 /** Once the run has a promotion, only what builds on it can go on: anything else would drop that promotion. */
-async function openGeneration(
-  loop: Loop,
+async function unfinishedGeneration(
+  loop: RunContext,
   promoted: Path,
   handwritten?: Handwritten,
-): Promise<{ generation: Generation; incumbent: Incumbent } | undefined> {
-  const { rig, tree, history } = loop;
+): Promise<(Path & { id: string }) | undefined> {
+  const { services, tree, history } = loop;
   const last = promoted.ancestors.at(-1);
   const fits = ({ candidate, proposer, incumbent, ancestors }: Generation): boolean => {
     if (!handwritten) return Boolean(candidate ?? proposer) && (!last || ancestors.includes(last.id));
@@ -44,38 +62,39 @@ async function openGeneration(
   const newest = [...history.keys()].at(-1);
 
   for (const generation of [...history.values()].filter((one) => !one.outcome?.closed && fits(one)).reverse()) {
-    const { ancestors, incumbent, objection } = await resumptionOf(generation, loop, loop.present);
+    const { ancestors, incumbent, objection } = await resumptionOf(generation, loop, loop.current);
     if (handwritten && ancestors.length > 0) continue;
-    // Its record need not carry the ancestors that have been applied meanwhile.
-    if (!objection) return { generation: { ...generation, ancestors: ancestors.map(({ id }) => id) }, incumbent };
+    if (!objection) return { id: generation.id, ancestors, incumbent };
     if (generation.id === newest) {
-      rig.onEvent({ type: "note", text: `Generation ${generation.id} is unfinished, and cannot go on. ${objection}` });
+      services.onEvent({
+        type: "note",
+        text: `Generation ${generation.id} is unfinished, and cannot go on. ${objection}`,
+      });
     }
   }
   return undefined;
 }
 
 async function newGeneration(
-  { rig, history }: Loop,
+  { project, host, armOf, simulated }: Pick<TrialServices, "project" | "host" | "armOf" | "simulated">,
   { incumbent, ancestors }: Path,
   proposed: boolean,
-): Promise<Generation> {
-  const { home, config } = rig.project;
+): Promise<string> {
+  const { home, config } = project;
   const id = await nextGenerationId(home);
-  const proposer = proposed ? await rig.armOf("proposer", {}, config.proposer ?? config.agent) : undefined;
+  const proposer = proposed ? await armOf("proposer", {}, config.proposer ?? config.agent) : undefined;
   await writeBase(generationFiles(home, id), incumbent.targets);
-  const generation = await saveGeneration(home, {
+  await beginJob<Generation>(generationFiles(home, id).folder, {
     schemaVersion: 1,
     id,
     uid: shortId(),
     startedAt: new Date().toISOString(),
-    simulated: rig.simulated,
+    simulated,
     incumbent: digestOfJson(incumbent.targets),
-    incumbentArm: armDigest({ ...(await rig.armOf("", {})), targets: incumbent.targets }),
+    incumbentArm: armDigest({ ...(await armOf("", {})), targets: incumbent.targets }),
     ancestors: ancestors.map((ancestor) => ancestor.id),
-    offered: await offeredNow(rig.project, rig.host),
-    proposer: proposer && stampOf(proposer, rig.host.redact),
+    offered: await offeredNow(project, host),
+    proposer: proposer && stampOf(proposer, host.redact),
   });
-  history.set(id, generation);
-  return generation;
+  return id;
 }

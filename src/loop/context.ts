@@ -3,17 +3,16 @@ import { pinTasks } from "../corpus/pin.ts";
 import { selectTasks, splitForLoop } from "../corpus/select.ts";
 import { shownTwins } from "../corpus/twins.ts";
 import { UserError } from "../domain/errors.ts";
-import type { Host } from "../domain/host.ts";
-import type { Project } from "../domain/project.ts";
+import type { Host, Project } from "../domain/project.ts";
 import type { PinnedTask, Task } from "../domain/task.ts";
 import { some } from "../domain/words.ts";
-import type { Present } from "../promotion/bindings.ts";
+import type { CurrentSetup } from "../promotion/bindings.ts";
 import { type Lineage, readLineage } from "../promotion/lineage.ts";
+import type { TrialServices } from "../runner/services.ts";
 import { openTaskUse } from "../store/task-use.ts";
-import type { Rig } from "../trial/rig.ts";
 
 /** What a run reads at its start. It reads `promotions` again as it goes, since people decide meanwhile. */
-export interface Ground extends Lineage {
+export interface RunInputs extends Lineage {
   corpus: Task[];
   train: PinnedTask[];
   holdout: PinnedTask[];
@@ -21,16 +20,16 @@ export interface Ground extends Lineage {
 }
 
 /** What the generations of a run share. */
-export interface Loop extends Ground {
-  rig: Rig;
-  present: Present;
+export interface RunContext extends RunInputs {
+  services: TrialServices;
+  current: CurrentSetup;
 }
 
-export async function readGround(
+export async function readRunInputs(
   project: Project,
   host: Host,
   { needsTrain, expensive }: { needsTrain: boolean; expensive?: boolean },
-): Promise<Ground> {
+): Promise<RunInputs> {
   const [lineage, corpus, taskUse] = await Promise.all([
     readLineage(project, host),
     loadCorpus(project),
@@ -55,7 +54,7 @@ export async function readGround(
 }
 
 /** Takes in what people have applied, dismissed or reverted since the run last looked. */
-export async function readDecisions(loop: Loop): Promise<void> {
-  const { history, promotions } = await readLineage(loop.project, loop.rig.host);
+export async function readDecisions(loop: RunContext): Promise<void> {
+  const { history, promotions } = await readLineage(loop.project, loop.services.host);
   Object.assign(loop, { history, promotions });
 }

@@ -1,31 +1,60 @@
 import type { Generation } from "../domain/generation.ts";
 import { BudgetSpent } from "../domain/trial.ts";
-import type { Stages } from "./stages.ts";
+import type { OpenGeneration } from "./begin.ts";
+import { freezeCandidate, frozenOverlay, testCandidate } from "./candidate.ts";
+import type { RunContext } from "./context.ts";
+import { readDecisions } from "./context.ts";
+import { stageEvidence } from "./evidence.ts";
+import type { Handwritten } from "./handwritten.ts";
+import { record, recordRepeat } from "./outcome.ts";
+import { notebookFor, precedentOf } from "./precedent.ts";
+import { objectionToTesting } from "./resume.ts";
+import { proposeInRounds } from "./rounds.ts";
 
 /** A generation that was left without a test, since its verdict could not have been applied. */
 export interface Abandoned {
+  id: string;
   objection: string;
 }
 
-/** Evidence, proposal, benchmark, record. Each stage first looks for what an earlier process left of it. */
-export async function runGeneration(stages: Stages): Promise<Generation | Abandoned> {
+/** Evidence, proposal, test, record. Each step is in the generation's log before the next begins, and is not done twice. */
+export async function runGeneration(
+  loop: RunContext,
+  open: OpenGeneration,
+  handwritten?: Handwritten,
+): Promise<Generation | Abandoned> {
+  const { services } = loop;
+  const { log, incumbent, arm } = open;
   try {
-    const proposal = (await stages.frozenCandidate()) ?? (await stages.propose());
-    if (proposal.kind === "no-candidate")
-      return stages.record({ decision: "keep_incumbent", reasons: proposal.reasons });
+    if (!log.facts.candidate) {
+      const proposal =
+        handwritten ??
+        (await proposeInRounds(loop, {
+          ...log.facts,
+          incumbent,
+          arm,
+          proposer: await services.armOf("proposer", incumbent.targets, loop.project.config.proposer),
+          notebook: await notebookFor(loop, log.facts),
+          stageEvidence: (round, arm, notebook) => stageEvidence(loop, { ...open, arm }, round, notebook),
+        }));
+      await freezeCandidate(services, open, proposal);
+      if (proposal.kind === "no-candidate") {
+        return await record(services, open, { decision: "keep_incumbent", reasons: proposal.reasons });
+      }
+    }
+    const overlay = await frozenOverlay(open);
 
-    const objection = await stages.objection(proposal.overlay);
-    if (objection) return { objection };
+    // People have had time to decide on earlier promotions.
+    await readDecisions(loop);
+    const objection = objectionToTesting(log.facts, { base: incumbent.targets, overlay }, loop);
+    if (objection) return { id: log.facts.id, objection };
+    const precedent = log.tests.size === 0 && (await precedentOf(loop, log.facts));
+    if (precedent) return await recordRepeat(services, open, precedent, loop.promotions);
 
-    const precedent = await stages.precedent();
-    if (precedent) return stages.repeat(precedent);
-
-    return stages.record(await stages.benchmark(proposal.overlay));
+    return await record(services, open, await testCandidate(loop, open, overlay));
   } catch (error) {
     if (!(error instanceof BudgetSpent)) throw error;
-    return stages.record({
-      decision: "insufficient_evidence",
-      reasons: ["The budget ran out before the candidate was ready."],
-    });
+    const reasons = ["The budget ran out before the candidate was ready."];
+    return record(services, open, { decision: "insufficient_evidence", reasons });
   }
 }

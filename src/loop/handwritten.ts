@@ -5,7 +5,7 @@ import type { Overlay } from "../domain/overlay.ts";
 import { invalidOverlay } from "../propose/overlay.ts";
 import type { Proposal } from "../propose/propose.ts";
 import { type Rules, vetEdits } from "../propose/vet.ts";
-import { readOverlay } from "../store/overlays.ts";
+import { readOverlay } from "../store/generations.ts";
 
 export type Handwritten = Extract<Proposal, { kind: "candidate" }>;
 

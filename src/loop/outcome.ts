@@ -1,21 +1,61 @@
 import { mean, sum } from "simple-statistics";
-import type { GenerationOutcome, Spent, TestLine } from "../domain/generation.ts";
+import type { Generation, GenerationOutcome, TestLine, TrialSpend } from "../domain/generation.ts";
 import { stepsIn } from "../domain/test-steps.ts";
 import type { TrialResult } from "../domain/trial.ts";
 import type { GateTrial } from "../domain/verdict.ts";
+import type { Promotions } from "../promotion/decisions.ts";
+import type { Tested, Untested } from "../promotion/record.ts";
+import { writeRecord } from "../promotion/record.ts";
+import type { TrialServices } from "../runner/services.ts";
+import { saveGeneration } from "../store/generations.ts";
+import type { OpenGeneration } from "./begin.ts";
 
-export function spentOn(trials: TrialResult[]): Spent {
+type OutcomeWriter = Pick<TrialServices, "project" | "runner">;
+
+/** Writes the promotion record, and closes the generation unless only the budget ended it. */
+export async function record(
+  { project, runner }: OutcomeWriter,
+  { log }: OpenGeneration,
+  finding: Tested | Untested,
+): Promise<Generation> {
+  const { decision, reasons, verdict, createdAt, expiresAt } = await writeRecord(project, log.facts, finding);
+  const closed = decision !== "insufficient_evidence" || (verdict?.decision === decision && verdict.closed);
+  const spent = spentOn(await runner.ownedBy(log.facts.uid));
+  const scores = "lines" in finding ? pairScores(finding.lines) : undefined;
+  const outcome = { closed, decision, reasons, verdict, createdAt, expiresAt, spent, scores };
+  if (closed) return saveGeneration(project.home, { ...log.facts, outcome });
+  await log.note({ outcome });
+  return log.facts;
+}
+
+/** Closes a generation whose candidate an earlier one has judged. */
+export async function recordRepeat(
+  { project, runner }: OutcomeWriter,
+  { log: { facts } }: OpenGeneration,
+  precedent: Generation,
+  promotions: Promotions,
+): Promise<Generation> {
+  const { id, outcome } = precedent;
+  // Whoever offers a declined promotion by hand wants it after all.
+  if (!facts.proposer && promotions.get(id)?.state === "declined") {
+    await saveGeneration(project.home, { ...precedent, dismissedAt: undefined, offered: facts.offered });
+  }
+  const reasons = [
+    `Generation ${id} has already judged this candidate, and its verdict stands.`,
+    ...(outcome?.reasons ?? []),
+  ];
+  const spent = spentOn(await runner.ownedBy(facts.uid));
+  const repeated = outcome && { ...outcome, reasons, verdict: undefined, scores: undefined, spent };
+  return saveGeneration(project.home, { ...facts, repeats: id, outcome: repeated });
+}
+
+export function spentOn(trials: TrialResult[]): TrialSpend {
   const known = trials.flatMap(({ usage, judgeUsd }) => [usage.usd, judgeUsd]).filter((usd) => usd !== undefined);
   return { trials: trials.length, ...(known.length > 0 && { usd: sum(known) }) };
 }
 
-export function addSpent(first: Spent, second: Spent): Spent {
-  const known = first.usd !== undefined || second.usd !== undefined;
-  return { trials: first.trials + second.trials, ...(known && { usd: (first.usd ?? 0) + (second.usd ?? 0) }) };
-}
-
 /** Each arm's mean score over the pairs that were finished whole. */
-export function pairScores(lines: TestLine[]): GenerationOutcome["scores"] {
+function pairScores(lines: TestLine[]): GenerationOutcome["scores"] {
   const { pairs } = stepsIn(lines);
   const meanOf = (arm: GateTrial["arm"]): number => mean(pairs.map((pair) => pair[arm].score));
   return pairs.length > 0 ? { incumbent: meanOf("incumbent"), candidate: meanOf("candidate") } : undefined;

@@ -1,5 +1,4 @@
 import { mean } from "simple-statistics";
-import { gateTasksOf } from "../benchmark/freeze.ts";
 import { type AgentSpec, stepsOf } from "../domain/agent.ts";
 import { armDigest } from "../domain/arm.ts";
 import type { Budget } from "../domain/budget.ts";
@@ -12,7 +11,8 @@ import { isScored, type TrialResult } from "../domain/trial.ts";
 import { quoteGate, type Spend } from "../gate/quote.ts";
 import { priceOf } from "../gateway/prices.ts";
 import { readTrials, scoredByTask } from "../store/trials.ts";
-import type { Site } from "../trial/site.ts";
+import type { SandboxedProject } from "../trial/sandboxed.ts";
+import { gateTasksOf } from "./paired-test/freeze.ts";
 
 export interface QuoteTerms {
   workers: number;
@@ -127,7 +127,7 @@ export async function quoteRun(
 }
 
 /** The trials that a quote goes by: the incumbent's, and those of its proposer. */
-export async function recentTrials({ project, armOf }: Site, targets: Targets, proposes: boolean) {
+export async function recentTrials({ project, armOf }: SandboxedProject, targets: Targets, proposes: boolean) {
   const { agent, proposer, evidence, gate } = project.config;
   const since = daysAfter(new Date().toISOString(), -Math.max(evidence.keepDays, gate.historyDays));
   const digests = new Set<string>();

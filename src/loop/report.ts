@@ -3,16 +3,16 @@ import type { Generation } from "../domain/generation.ts";
 import { isFresh, type Lineage, pathThrough, pendingIn } from "../promotion/lineage.ts";
 import type { Concluded, Fate, Placed } from "../report/subject.ts";
 import { writeGenerationReport } from "../report/write.ts";
-import type { Loop } from "./context.ts";
+import type { RunContext } from "./context.ts";
 
 /** The verdict is on disk by now, so a report that cannot be written is a note and no failure. */
-export async function reportGeneration(loop: Loop, generation: Generation): Promise<void> {
+export async function reportGeneration(loop: RunContext, generation: Generation): Promise<void> {
   if (!isConcluded(generation)) return;
-  const { rig } = loop;
+  const { services } = loop;
   const placed = placeOf(generation, loop, fatesIn(loop));
-  await writeGenerationReport(rig.project, placed, rig.host.redact).catch((error: unknown) => {
+  await writeGenerationReport(services.project, placed, services.host.redact).catch((error: unknown) => {
     const again = `\`evolve report ${generation.id}\` writes it again.`;
-    rig.onEvent({ type: "note", text: `The verdict is kept, but not its report: ${messageOf(error)}\n${again}` });
+    services.onEvent({ type: "note", text: `The verdict is kept, but not its report: ${messageOf(error)}\n${again}` });
   });
 }
 

@@ -2,7 +2,7 @@ import { armDigest } from "../domain/arm.ts";
 import type { Candidate } from "../domain/candidate.ts";
 import type { Generation } from "../domain/generation.ts";
 import { repeats } from "../domain/line-edits.ts";
-import type { Present } from "../promotion/bindings.ts";
+import type { CurrentSetup } from "../promotion/bindings.ts";
 import { turnedDown } from "../promotion/decisions.ts";
 import { isFresh, type Lineage, type Path, pathTo } from "../promotion/lineage.ts";
 import { readCandidate, readTest } from "../store/generations.ts";
@@ -12,7 +12,7 @@ import { objectionTo } from "./precedent.ts";
  * How an unfinished generation would go on: on the targets that it began with, whatever has become of other skills
  * since. It has an objection if its verdict could not be applied.
  */
-export async function resumptionOf(generation: Generation, lineage: Lineage, present: Present): Promise<Path> {
+export async function resumptionOf(generation: Generation, lineage: Lineage, current: CurrentSetup): Promise<Path> {
   const candidate = await readCandidate(lineage.project.home, generation);
   const path = pathTo(generation, candidate, lineage);
   return {
@@ -22,7 +22,7 @@ export async function resumptionOf(generation: Generation, lineage: Lineage, pre
       path.objection ??
       declinedIn(generation, candidate, lineage) ??
       (isFresh(generation, lineage) ? undefined : "Its oldest trials are too old to rest a record on.") ??
-      (await changeOfSetup(generation, candidate, lineage, present)),
+      (await changeOfSetup(generation, candidate, lineage, current)),
   };
 }
 
@@ -35,10 +35,10 @@ function declinedIn({ proposer }: Generation, candidate: Candidate, { promotions
   return declined && `It repeats generation ${declined.id}, which was declined.`;
 }
 
-async function changeOfSetup(generation: Generation, { base }: Candidate, { project }: Lineage, present: Present) {
+async function changeOfSetup(generation: Generation, { base }: Candidate, { project }: Lineage, current: CurrentSetup) {
   const test = await readTest(project.home, generation);
-  if (test) return objectionTo(test, present);
-  const agentVersion = await present.agentVersion?.();
+  if (test) return objectionTo(test, current);
+  const agentVersion = await current.agentVersion?.();
   const arm =
     agentVersion !== undefined && armDigest({ name: "", targets: base, agent: project.config.agent, agentVersion });
   return arm && arm !== generation.incumbentArm ? "The agent has changed since." : undefined;

@@ -9,12 +9,12 @@ import { turnedDown } from "../promotion/decisions.ts";
 import { NO_CHANGE } from "../propose/offers.ts";
 import { BETWEEN_PROPOSALS, type Proposal, propose } from "../propose/propose.ts";
 import { type Rules, vetEdits } from "../propose/vet.ts";
+import { readStored } from "../store/documents.ts";
 import { writeJson } from "../store/durable.ts";
 import { generationFiles } from "../store/generations.ts";
-import { readStored } from "../store/stored.ts";
-import type { Loop } from "./context.ts";
+import type { RunContext } from "./context.ts";
 
-export interface Workshop {
+export interface RoundTerms {
   id: string;
   uid: string;
   incumbent: Incumbent;
@@ -32,7 +32,6 @@ const NOT_BEGUN: Rounds = {
   overlay: {},
   won: [],
   tries: [],
-  arms: [],
   last: false,
 };
 
@@ -43,16 +42,15 @@ const PATIENCE = 2;
  * Builds a generation's candidate in rounds, each on the failures that the last one left. A round costs a few train
  * trials, and the gate's cost falls with the square of the gain, so it pays to gather small edits before one test.
  */
-export async function proposeInRounds(loop: Loop, shop: Workshop): Promise<Proposal> {
-  const { rig } = loop;
-  const file = generationFiles(rig.project.home, shop.id).rounds;
+export async function proposeInRounds(loop: RunContext, shop: RoundTerms): Promise<Proposal> {
+  const { services } = loop;
+  const file = generationFiles(services.project.home, shop.id).rounds;
   let rounds = (await readStored(file, roundsSchema)) ?? NOT_BEGUN;
-  await Promise.all(rounds.arms.map((arm) => rig.trials.ofArm(arm)));
   while (!rounds.last) {
     rounds = await nextRound(loop, shop, rounds);
-    const trials = await rig.trials.named(shop.uid);
+    const trials = await services.runner.ownedBy(shop.uid);
     const last = rounds.last || !isWorthAnother(loop, rounds, trials.length);
-    rounds = { ...rounds, last, arms: [...new Set(trials.map(({ armDigest }) => armDigest))] };
+    rounds = { ...rounds, last };
     await writeJson(file, rounds);
   }
 
@@ -61,11 +59,15 @@ export async function proposeInRounds(loop: Loop, shop: Workshop): Promise<Propo
     return { kind: "no-candidate", text: "", reasons: [NO_CHANGE], ...lost, tries };
   const idea = clip(won.map((one) => one.idea).join("; "), 600);
   const text = won.map((one) => one.text).join(BETWEEN_PROPOSALS);
-  const own = tryOf(shop.incumbent.targets, overlay, idea, rig.host.redact);
+  const own = tryOf(shop.incumbent.targets, overlay, idea, services.host.redact);
   return { kind: "candidate", overlay, idea, text, tries: [...tries, own] };
 }
 
-async function nextRound({ rig, corpus, train, promotions }: Loop, shop: Workshop, rounds: Rounds): Promise<Rounds> {
+async function nextRound(
+  { services, corpus, train, promotions }: RunContext,
+  shop: RoundTerms,
+  rounds: Rounds,
+): Promise<Rounds> {
   const { uid, proposer, incumbent: base } = shop;
   const round = rounds.done + 1;
   const targets = withOverlay(base.targets, rounds.overlay);
@@ -79,13 +81,13 @@ async function nextRound({ rig, corpus, train, promotions }: Loop, shop: Worksho
   const incumbent = { ...base, targets };
   const rules: Rules = {
     incumbent,
-    limits: rig.project.config.overlay,
+    limits: services.project.config.overlay,
     tasks: corpus,
-    redact: rig.host.redact,
+    redact: services.host.redact,
     declined: turnedDown(promotions),
   };
   const whole = (overlay: Overlay): Overlay => overlayBetween(base.targets, withOverlay(targets, overlay));
-  const proposal = await propose(rig, {
+  const proposal = await propose(services, {
     ...{ uid, round, incumbent, bundle, notebook, arm, train },
     proposer: { ...proposer, targets },
     async vet(edits) {
@@ -106,8 +108,8 @@ async function nextRound({ rig, corpus, train, promotions }: Loop, shop: Worksho
   return { ...next, idle: rounds.idle + 1, lost: { text, reasons } };
 }
 
-function isWorthAnother({ rig, holdout }: Loop, { done, idle, won }: Rounds, spent: number): boolean {
-  if (done >= racePlanOf(rig.project.config).rounds || idle >= PATIENCE) return false;
+function isWorthAnother({ services, holdout }: RunContext, { done, idle, won }: Rounds, spent: number): boolean {
+  if (done >= racePlanOf(services.project.config).rounds || idle >= PATIENCE) return false;
   // A candidate in hand is worth more than a better one that the budget cannot test.
-  return won.length === 0 || rig.ledger.affords(Math.ceil(spent / done) + holdout.length);
+  return won.length === 0 || services.ledger.affords(Math.ceil(spent / done) + holdout.length);
 }

@@ -1,26 +1,27 @@
 import { digestOfJson } from "../domain/digest.ts";
 import type { Decision, Generation } from "../domain/generation.ts";
-import type { Host } from "../domain/host.ts";
 import { powersOf } from "../domain/powers.ts";
-import type { Project } from "../domain/project.ts";
+import type { Host, Project } from "../domain/project.ts";
 import type { Verdict } from "../domain/verdict.ts";
 import { campaignOf } from "../gate/campaign.ts";
 import { type Lineage, pathAfter } from "../promotion/lineage.ts";
+import { type TrialOptions, withServices } from "../runner/services.ts";
 import { generationFiles } from "../store/generations.ts";
+import type { JobLog } from "../store/job-log.ts";
 import { prune } from "../store/retention.ts";
-import { type HeldRun, withRun } from "../store/run.ts";
-import { type RigOptions, withRig } from "../trial/rig.ts";
-import { beginGeneration } from "./begin.ts";
-import { type Loop, readDecisions, readGround } from "./context.ts";
+import type { RunState } from "../store/run.ts";
+import { withRun } from "../store/run.ts";
+import { withGeneration } from "./begin.ts";
+import { type RunContext, readDecisions, readRunInputs } from "./context.ts";
+import { currentSetupOf } from "./current-setup.ts";
 import { runGeneration } from "./generation.ts";
 import { type Handwritten, readOffered, vetOffered } from "./handwritten.ts";
 import { preflight } from "./preflight.ts";
-import { presentOf } from "./present.ts";
 import { quoteRun, recentTrials } from "./quote.ts";
 import { describeQuote } from "./quote-words.ts";
 import { reportGeneration } from "./report.ts";
 
-export interface LoopOptions extends RigOptions {
+export interface LoopOptions extends TrialOptions {
   /** Default: 1. */
   generations?: number;
   /** A folder with a hand-written candidate, which takes the place of the first proposal. */
@@ -72,23 +73,23 @@ export async function runLoop(project: Project, host: Host, options: LoopOptions
   const offered = options.overlay ? await readOffered(options.overlay) : undefined;
   const request = digestOfJson({ count, edits: offered?.edits });
   return withRun(project.home, { command: "run", request }, async (run) => {
-    const ground = await readGround(project, host, { needsTrain: proposes, expensive: options.expensive });
+    const ground = await readRunInputs(project, host, { needsTrain: proposes, expensive: options.expensive });
     const rules = { incumbent: ground.tree, limits: config.overlay, tasks: ground.corpus, redact: host.redact };
     // Once it has been judged, it may well have been applied too.
-    const judged = ground.history.get(run.state.generations[0] ?? "")?.outcome?.closed;
+    const judged = ground.history.get(run.facts.generations[0] ?? "")?.outcome?.closed;
     const handwritten = offered && !judged ? await vetOffered(offered, rules) : undefined;
     const agents = [config.agent, ...(proposes && config.proposer ? [config.proposer] : [])];
     const tasks = [...ground.train, ...ground.holdout];
 
-    return withRig(project, host, { ...options, run: run.state.id, agents, tasks }, async (rig) => {
-      if (run.state.generations.length > 0)
-        rig.onEvent({ type: "note", text: "Carrying on with the run that was interrupted." });
-      await preflight(rig, ground, { proposes, handwritten: Boolean(offered), signal: options.signal });
-      const trials = await recentTrials(rig, ground.tree.targets, proposes);
-      const { monthUsd } = rig.ledger.spent();
-      const terms = { workers: rig.supervisor.slots, budget: rig.budget, monthUsd, generations: count, proposes };
-      rig.onEvent({ type: "note", text: describeQuote(await quoteRun(config, ground, trials, terms)) });
-      const loop = { ...ground, rig, present: presentOf(rig, ground.corpus) };
+    return withServices(project, host, { ...options, run: run.facts.id, agents, tasks }, async (services) => {
+      if (run.facts.generations.length > 0)
+        services.onEvent({ type: "note", text: "Resuming the run that was interrupted." });
+      await preflight(services, ground, { proposes, handwritten: Boolean(offered), signal: options.signal });
+      const trials = await recentTrials(services, ground.tree.targets, proposes);
+      const { monthUsd } = services.ledger.spent();
+      const terms = { workers: services.runner.slots, budget: services.budget, monthUsd, generations: count, proposes };
+      services.onEvent({ type: "note", text: describeQuote(await quoteRun(config, ground, trials, terms)) });
+      const loop = { ...ground, services, current: currentSetupOf(services, ground.corpus) };
       const result = await runGenerations(loop, run, count, handwritten);
       await options.beforeEnd?.(result);
       await prune(project, [...loop.history.values()]);
@@ -97,35 +98,38 @@ export async function runLoop(project: Project, host: Host, options: LoopOptions
   });
 }
 
-async function runGenerations(loop: Loop, run: HeldRun, count: number, handwritten?: Handwritten): Promise<LoopResult> {
-  const { rig, history } = loop;
-  const done = run.state.generations.flatMap((id) => history.get(id) ?? []).filter(({ outcome }) => outcome?.closed);
+async function runGenerations(
+  loop: RunContext,
+  run: JobLog<RunState>,
+  count: number,
+  handwritten?: Handwritten,
+): Promise<LoopResult> {
+  const { services, history } = loop;
+  const done = run.facts.generations.flatMap((id) => history.get(id) ?? []).filter(({ outcome }) => outcome?.closed);
   // A kill may have come between a verdict and its report.
   for (const generation of done.slice(-1)) await reportGeneration(loop, generation);
   let stopped: string | undefined;
   while (done.length < count && !stopped) {
-    const { id, stages } = await beginGeneration(
-      loop,
-      pathAfter(done.at(-1), loop),
-      done.length === 0 ? handwritten : undefined,
-    );
-    run.state.generations = [...done.map((generation) => generation.id), id];
-    await run.save();
-    const generation = await runGeneration(stages);
+    const offered = done.length === 0 ? handwritten : undefined;
+    const generation = await withGeneration(loop, pathAfter(done.at(-1), loop), offered, async (open) => {
+      await run.note({ generations: [...done, open.log.facts].map(({ id }) => id) });
+      return runGeneration(loop, open, offered);
+    });
+    const { id } = generation;
     if ("objection" in generation) {
-      rig.onEvent({ type: "note", text: `Generation ${id} is left untested. ${generation.objection}` });
+      services.onEvent({ type: "note", text: `Generation ${id} is left untested. ${generation.objection}` });
       continue;
     }
     done.push(generation);
     await readDecisions(loop);
     await reportGeneration(loop, generation);
-    rig.onEvent({
+    services.onEvent({
       type: "note",
       text: `Generation ${id}: ${generation.outcome?.decision}. ${generation.outcome?.reasons[0]}`,
     });
-    if (done.length < count || !generation.outcome?.closed) stopped = rig.supervisor.shortfall(2);
+    if (done.length < count || !generation.outcome?.closed) stopped = services.runner.shortfall(2);
   }
-  const { trials, usd, interruptedUsd } = rig.ledger.spent();
+  const { trials, usd, interruptedUsd } = services.ledger.spent();
   const known = usd > 0 || trials === 0 || done.some(({ outcome }) => outcome?.spent.usd !== undefined);
   const standing = pathAfter(done.at(-1), loop).ancestors.filter(({ state }) => state === "undecided");
   return {
@@ -133,10 +137,10 @@ async function runGenerations(loop: Loop, run: HeldRun, count: number, handwritt
     promotions: standing
       .flatMap(({ id }) => loop.history.get(id) ?? [])
       .map((generation) => resultOf(loop, generation)),
-    simulated: rig.simulated,
+    simulated: services.simulated,
     spent: { trials, ...(known && { usd }), interruptedUsd },
     stopped,
-    campaign: campaignOf(loop.taskUse.judged(loop.holdout), rig.project.config.gate).summary,
+    campaign: campaignOf(loop.taskUse.judged(loop.holdout), services.project.config.gate).summary,
   };
 }
 

@@ -9,7 +9,7 @@ import type { Redact } from "../domain/redact.ts";
 import type { PinnedTask } from "../domain/task.ts";
 
 /** How things stand now. Each part is asked for only when it is needed, and one that is missing counts as unchanged. */
-export interface Present {
+export interface CurrentSetup {
   config: Config;
   redact: Redact;
   /** Those that the corpus still has, each on the commit and under the house rules that the test froze. */
@@ -23,29 +23,29 @@ const PARTS: Record<string, string> = {
   hidden: "hidden files",
 };
 
-/** The first way in which the present is not what a test measured, if there is one. */
-export async function driftOf(test: FrozenTest, present: Present): Promise<string | undefined> {
-  const { agent, judge } = present.config;
-  const setting = differenceOf(test.agent.spec, storedSpec(agent, present.redact));
+/** The first way in which the current is not what a test measured, if there is one. */
+export async function driftOf(test: FrozenTest, current: CurrentSetup): Promise<string | undefined> {
+  const { agent, judge } = current.config;
+  const setting = differenceOf(test.agent.spec, storedSpec(agent, current.redact));
   if (setting) return `The agent's ${setting}`;
   const judgeSetting = test.judge && differenceOf(test.judge, { model: judge?.model });
   if (judgeSetting) return `The judge's ${judgeSetting}`;
   for (const [path, digest] of Object.entries(test.skillFiles ?? {})) {
-    const now = await readFile(join(present.config.repo, path)).then(digestOf, () => undefined);
+    const now = await readFile(join(current.config.repo, path)).then(digestOf, () => undefined);
     if (now !== digest) return `${path} changed after its skill was measured.`;
   }
 
-  const tasks = new Map((await present.tasks(test.tasks)).map((task) => [task.id, task]));
+  const tasks = new Map((await current.tasks(test.tasks)).map((task) => [task.id, task]));
   for (const { id, bindings, sandbox } of test.tasks) {
     const task = tasks.get(id);
     if (!task) return `The task ${id} is no longer in the corpus.`;
     const [part] = Object.entries(task.bindings).find(([name, digest]) => bindings[name] !== digest) ?? [];
     if (part) return `The ${PARTS[part] ?? part} of the task ${id} changed after it was measured.`;
-    const now = (await present.sandbox?.(task.environment)) ?? sandbox;
+    const now = (await current.sandbox?.(task.environment)) ?? sandbox;
     const flag = sandbox === "none" ? " (--unsafe-no-sandbox)" : "";
     if (now !== sandbox) return `The sandbox was ${sandbox}${flag}, and is now ${now}.`;
   }
-  const version = (await present.agentVersion?.()) ?? test.agent.version;
+  const version = (await current.agentVersion?.()) ?? test.agent.version;
   return version === test.agent.version
     ? undefined
     : `The agent version was ${test.agent.version}, and is now ${version}.`;

@@ -1,9 +1,8 @@
 import { git } from "../corpus/git.ts";
 import { type Candidate, composed } from "../domain/candidate.ts";
 import type { Generation } from "../domain/generation.ts";
-import type { Host } from "../domain/host.ts";
 import { type LineEdit, lineEditsOf, missingFrom, plainLine } from "../domain/line-edits.ts";
-import type { Project } from "../domain/project.ts";
+import type { Host, Project } from "../domain/project.ts";
 import type { Targets } from "../domain/targets.ts";
 import { type Apply, editsOf, listApplies, readApplies } from "../store/applies.ts";
 import { generationFiles, readCandidate, readRecordDigest } from "../store/generations.ts";

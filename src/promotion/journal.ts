@@ -14,7 +14,7 @@ import {
 } from "../store/applies.ts";
 import { readJson } from "../store/documents.ts";
 import { syncFolder, writeJson } from "../store/durable.ts";
-import { protectEvidence } from "../store/evidence.ts";
+import { protectEvidence } from "../store/layout.ts";
 import { tryLock } from "../store/lock.ts";
 
 /** Runs `work` as the only one that writes this project's targets. */

@@ -1,9 +1,8 @@
 import { type Candidate, driftFrom, undoOf } from "../domain/candidate.ts";
 import type { Generation } from "../domain/generation.ts";
-import type { Host } from "../domain/host.ts";
 import type { Incumbent } from "../domain/incumbent.ts";
 import { overlayBetween, withOverlay } from "../domain/overlay.ts";
-import type { Project } from "../domain/project.ts";
+import type { Host, Project } from "../domain/project.ts";
 import { daysAfter, latestOf } from "../domain/time.ts";
 import type { Verdict } from "../domain/verdict.ts";
 import { some } from "../domain/words.ts";

@@ -12,7 +12,7 @@ import { some } from "../domain/words.ts";
 import { type Apply, readApplies, type Write } from "../store/applies.ts";
 import { filesIn, generationFiles, readRecordDigest } from "../store/generations.ts";
 import { realPathIn } from "../store/incumbent.ts";
-import { differenceOf, driftOf, type Present } from "./bindings.ts";
+import { type CurrentSetup, differenceOf, driftOf } from "./bindings.ts";
 import { expiryOf, type Lineage } from "./lineage.ts";
 import { RecordRefusal, refusal } from "./refusal.ts";
 import { nameOf, readRecord, validateRecord } from "./validate.ts";
@@ -39,7 +39,7 @@ interface Step {
 }
 
 /** Validates a record and each unapplied ancestor, and composes their overlays. Throws a `Refusal`. */
-export async function planApply(file: string, lineage: Lineage, present: Present): Promise<ApplyPlan> {
+export async function planApply(file: string, lineage: Lineage, current: CurrentSetup): Promise<ApplyPlan> {
   const { project, tree, history, promotions } = lineage;
   const { home, config } = project;
   const validate = async ({ record, folder }: Step) => {
@@ -72,7 +72,7 @@ export async function planApply(file: string, lineage: Lineage, present: Present
     );
   }
   records.push(last.record);
-  for (const record of records) await checkPresent(record, present);
+  for (const record of records) await checkPresent(record, current);
 
   const overlay = overlayBetween(tree.targets, withOverlay(targets, last.overlay));
   const writes = await writesOf(config.repo, tree, overlay).catch(asRefusal);
@@ -89,11 +89,15 @@ export async function planApply(file: string, lineage: Lineage, present: Present
 }
 
 /** Why apply would refuse a generation of this home, if it would. */
-export async function refusalOf(id: string, lineage: Lineage, present: Present): Promise<RecordRefusal | undefined> {
+export async function refusalOf(
+  id: string,
+  lineage: Lineage,
+  current: CurrentSetup,
+): Promise<RecordRefusal | undefined> {
   const { record } = generationFiles(lineage.project.home, id);
   try {
     if (!existsSync(record)) return refusal("unfinished", `${record} is missing.`);
-    await planApply(record, lineage, present);
+    await planApply(record, lineage, current);
     return undefined;
   } catch (error) {
     if (error instanceof RecordRefusal) return error;
@@ -143,12 +147,12 @@ async function checkUndoneTogether(home: string, ancestor: PromotionRecord, reco
   );
 }
 
-async function checkPresent(record: MeasuredRecord, present: Present): Promise<void> {
-  const { model, effort } = present.config.proposer ?? present.config.agent;
+async function checkPresent(record: MeasuredRecord, current: CurrentSetup): Promise<void> {
+  const { model, effort } = current.config.proposer ?? current.config.agent;
   const then = record.proposer?.spec;
   const proposer = then && differenceOf({ model: then.model, effort: then.effort }, { model, effort });
-  const tasks = (frozen: FrozenTask[]) => present.tasks(frozen).catch(asRefusal);
-  const drift = (await driftOf(record.test, { ...present, tasks })) ?? (proposer && `The proposer's ${proposer}`);
+  const tasks = (frozen: FrozenTask[]) => current.tasks(frozen).catch(asRefusal);
+  const drift = (await driftOf(record.test, { ...current, tasks })) ?? (proposer && `The proposer's ${proposer}`);
   if (drift) throw refusal("binding-changed", `${nameOf(record)} no longer matches this project. ${drift}`);
 }
 

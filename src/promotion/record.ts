@@ -1,4 +1,4 @@
-import { cp, readFile, rm } from "node:fs/promises";
+import { cp, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { digestOf } from "../domain/digest.ts";
 import type { FrozenTest, Generation, TestLine } from "../domain/generation.ts";
@@ -6,9 +6,9 @@ import { digestOfText, type Overlay } from "../domain/overlay.ts";
 import type { Project } from "../domain/project.ts";
 import {
   digestOfRecord,
-  type Measurement,
   type PromotionRecord,
   RECORD_VERSION,
+  type RecordMeasurement,
   recordSchema,
 } from "../domain/record.ts";
 import type { Targets } from "../domain/targets.ts";
@@ -16,8 +16,9 @@ import { daysAfter, latestOf } from "../domain/time.ts";
 import type { Verdict } from "../domain/verdict.ts";
 import { campaignOf } from "../gate/campaign.ts";
 import { readJson } from "../store/documents.ts";
-import { writeJson } from "../store/durable.ts";
+import { writeDurably, writeJson } from "../store/durable.ts";
 import { generationFiles } from "../store/generations.ts";
+import { jsonLines } from "../store/journal.ts";
 
 export interface Tested {
   base: Targets;
@@ -33,7 +34,7 @@ export interface Untested {
   reasons: string[];
 }
 
-/** Writes promotion.json, beside copies of the ancestors that it needs in order to apply anywhere. */
+/** Writes promotion.json and trials.jsonl, beside copies of the ancestors that it needs in order to apply anywhere. */
 export async function writeRecord(
   { home, config }: Project,
   generation: Generation,
@@ -70,9 +71,15 @@ export async function writeRecord(
   return sealed;
 }
 
-async function measurementOf({ candidate }: Generation, tested: Tested, trialsFile: string): Promise<Measurement> {
+async function measurementOf(
+  { candidate }: Generation,
+  tested: Tested,
+  trialsFile: string,
+): Promise<RecordMeasurement> {
   const { base, overlay, test, lines, verdict } = tested;
   if (!candidate) throw new Error("A generation was tested without a candidate.");
+  const trials = jsonLines(lines);
+  await writeDurably(trialsFile, trials);
   const paths = Object.keys({ ...base, ...overlay }).sort();
   return {
     verdict,
@@ -82,7 +89,7 @@ async function measurementOf({ candidate }: Generation, tested: Tested, trialsFi
     test,
     oldestPairAt: lines.find(({ event }) => event.type === "issued" && event.trial.pair !== undefined)?.at,
     log: lines.map(({ event }) => event),
-    trials: digestOf(await readFile(trialsFile)),
+    trials: digestOf(trials),
   };
 }
 

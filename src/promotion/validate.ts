@@ -22,9 +22,8 @@ import { GATE_VERSION } from "../gate/gate.ts";
 import { canReplay, replayTest } from "../gate/replay.ts";
 import { bundlesIn, readBundle } from "../store/bundles.ts";
 import { parseJson, readText } from "../store/documents.ts";
-import { filesIn } from "../store/generations.ts";
+import { filesIn, readOverlay } from "../store/generations.ts";
 import { readJournal } from "../store/journal.ts";
-import { readOverlay } from "../store/overlays.ts";
 import { refusal } from "./refusal.ts";
 
 /** Clocks on two machines differ by this much without anyone's record being forged. */
@@ -32,7 +31,7 @@ const CLOCK_SKEW = 5 * 60_000;
 const COPY_WHOLE = "Use the generation's whole folder, as evolve wrote it.";
 
 export async function readRecord(file: string): Promise<PromotionRecord> {
-  if (!existsSync(file) && existsSync(filesIn(dirname(file)).state)) throw unfinished();
+  if (!existsSync(file) && existsSync(filesIn(dirname(file)).incumbent)) throw unfinished();
   const text = await readText(file);
   try {
     const value = parseJson(text, file);

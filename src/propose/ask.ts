@@ -11,7 +11,8 @@ import { isOneTurn } from "../domain/race.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { changeSchema, type ScoredTrial } from "../domain/trial.ts";
 import { clip } from "../domain/words.ts";
-import type { Rig } from "../trial/rig.ts";
+import { completeOne } from "../runner/blocks.ts";
+import type { TrialServices } from "../runner/services.ts";
 import { editsIn, targetFor } from "./one-turn/edits.ts";
 import { oneTurnPrompt } from "./one-turn/prompt.ts";
 import { type Assignment, promptFor } from "./prompt.ts";
@@ -33,12 +34,12 @@ export interface Answer {
 }
 
 /** Runs the proposer as one trial, or finds that trial if an earlier process finished it. One answer a candidate. */
-export const askProposer = (rig: Rig, question: Question, assignment: Assignment): Promise<Answer[]> =>
-  (isOneTurn(question.proposer.agent) ? askInOneTurn : askWithTools)(rig, question, assignment);
+export const askProposer = (services: TrialServices, question: Question, assignment: Assignment): Promise<Answer[]> =>
+  (isOneTurn(question.proposer.agent) ? askInOneTurn : askWithTools)(services, question, assignment);
 
-async function askWithTools(rig: Rig, question: Question, assignment: Assignment): Promise<Answer[]> {
+async function askWithTools(services: TrialServices, question: Question, assignment: Assignment): Promise<Answer[]> {
   const prompt = promptFor(question.incumbent.globs, assignment);
-  const { text, changes, failure } = await runProposer(rig, question, assignment, prompt);
+  const { text, changes, failure } = await runProposer(services, question, assignment, prompt);
   if (failure) return [{ text, edits: {}, problems: [], failure }];
 
   const usable = changes.filter((change) => change.status === "deleted" || change.text !== undefined);
@@ -51,15 +52,15 @@ async function askWithTools(rig: Rig, question: Question, assignment: Assignment
   return [{ text, edits, problems }];
 }
 
-async function askInOneTurn(rig: Rig, question: Question, assignment: Assignment): Promise<Answer[]> {
+async function askInOneTurn(services: TrialServices, question: Question, assignment: Assignment): Promise<Answer[]> {
   const { targets } = question.incumbent;
   const findings = findingsOf(question.bundle);
-  const read = ADAPTERS[rig.project.config.agent.kind].instructionFiles;
+  const read = ADAPTERS[services.project.config.agent.kind].instructionFiles;
   const path = targetFor(targets, read, findings, assignment.focus) ?? read[0] ?? "AGENTS.md";
   const before = targets[path] ?? "";
   // The targets are not instructions to the proposer.
   const bare = { ...question, proposer: { ...question.proposer, targets: {} } };
-  const { text, failure } = await runProposer(rig, bare, assignment, oneTurnPrompt(before, findings, assignment));
+  const { text, failure } = await runProposer(services, bare, assignment, oneTurnPrompt(before, findings, assignment));
   if (failure) return [{ text, edits: {}, problems: [], failure }];
 
   const edits = editsIn(text, before, findings, assignment.focus);
@@ -67,16 +68,23 @@ async function askInOneTurn(rig: Rig, question: Question, assignment: Assignment
   return edits.map((edit) => ({ text: edit.idea, edits: { [path]: edit.text }, problems: [] }));
 }
 
-async function runProposer(rig: Rig, { uid, proposer, bundle }: Question, { index }: Assignment, prompt: string) {
+async function runProposer(
+  services: TrialServices,
+  { uid, proposer, bundle }: Question,
+  { index }: Assignment,
+  prompt: string,
+) {
   const evidence = Object.entries(bundle.files).map(([path, text]) => ({
     path,
     text,
     digest: digestOf(text),
     executable: false,
   }));
-  const job = rig.jobOf(`${uid}-propose-${index}`, await proposerTask(rig, prompt), proposer);
-  const trial = await rig.supervisor.complete({ ...job, evidence });
-  const read = async (digest?: string): Promise<string> => (digest ? (await rig.blobs.get(digest)).toString() : "");
+  const task = await proposerTask(services, prompt);
+  const block = { owner: uid, stage: "propose", name: `propose-${index}`, task, arms: [proposer], evidence };
+  const trial = await completeOne(services.runner, block);
+  const read = async (digest?: string): Promise<string> =>
+    digest ? (await services.blobs.get(digest)).toString() : "";
   return {
     text: await read(trial.artifacts.answer),
     changes: z.array(changeSchema).parse(JSON.parse((await read(trial.artifacts.changes)) || "[]")),
@@ -86,7 +94,7 @@ async function runProposer(rig: Rig, { uid, proposer, bundle }: Question, { inde
 
 /** The workspace holds the targets alone, so nothing is set up or mounted in it. */
 export async function proposerTask(
-  { project, host }: Pick<Rig, "project" | "host">,
+  { project, host }: Pick<TrialServices, "project" | "host">,
   prompt: string,
 ): Promise<PinnedTask> {
   const { setup: _setup, mounts, ...environment } = project.config.environment;

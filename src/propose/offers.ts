@@ -1,6 +1,6 @@
 import type { NotebookEntry } from "../domain/generation.ts";
 import { diffOf, gistOf, type Overlay } from "../domain/overlay.ts";
-import type { Rig } from "../trial/rig.ts";
+import type { TrialServices } from "../runner/services.ts";
 import { type Answer, askProposer, type Question } from "./ask.ts";
 import type { Draft } from "./overlay.ts";
 import { type Assignment, claimsOf } from "./prompt.ts";
@@ -20,14 +20,14 @@ export interface Offer extends Runner {
 }
 
 /** One proposal's candidates, with one round of repair if all are invalid. */
-export async function offersOf(rig: Rig, call: Call, assignment: Assignment): Promise<Offer[]> {
-  const answers = await askProposer(rig, call, assignment);
+export async function offersOf(services: TrialServices, call: Call, assignment: Assignment): Promise<Offer[]> {
+  const answers = await askProposer(services, call, assignment);
   const offers = await Promise.all(answers.map((answer) => offerOf(answer, call, assignment)));
   const repair = offers.every((offer) => offer.repair) && offers[0]?.repair;
   if (!repair || assignment.repair) return offers;
 
-  rig.onEvent({ type: "note", text: `Asking the proposer to repair its overlay. ${repair.problems[0]}` });
-  return offersOf(rig, call, { ...assignment, repair });
+  services.onEvent({ type: "note", text: `Asking the proposer to repair its overlay. ${repair.problems[0]}` });
+  return offersOf(services, call, { ...assignment, repair });
 }
 
 async function offerOf(answer: Answer, { vet, incumbent, notebook }: Call, assignment: Assignment): Promise<Offer> {

@@ -2,7 +2,7 @@ import { findingsOf } from "../domain/bundle.ts";
 import { type Try, tryOf } from "../domain/generation.ts";
 import { gistOf, type Overlay } from "../domain/overlay.ts";
 import { isOneTurn, MOST_CANDIDATES, racePlanOf } from "../domain/race.ts";
-import type { Rig } from "../trial/rig.ts";
+import type { TrialServices } from "../runner/services.ts";
 import { type Call, type Offer, offersOf, wasRejected } from "./offers.ts";
 import { type Assignment, ideaOf } from "./prompt.ts";
 import { race } from "./race.ts";
@@ -21,15 +21,15 @@ export type Proposal = { text: string; tries: Try[] } & (
 );
 
 /** One round: has the proposer write one candidate or several, and gives the best. Its `tries` are those that lost. */
-export async function propose(rig: Rig, brief: Brief): Promise<Proposal> {
+export async function propose(services: TrialServices, brief: Brief): Promise<Proposal> {
   const { targets } = brief.incumbent;
-  const assignments = assignmentsOf(rig, brief);
-  rig.onEvent({ type: "stage", name: "proposal", trials: assignments.length });
-  const offers = (await Promise.all(assignments.map((assignment) => offersOf(rig, brief, assignment)))).flat();
+  const assignments = assignmentsOf(services, brief);
+  services.onEvent({ type: "stage", name: "proposal", trials: assignments.length });
+  const offers = (await Promise.all(assignments.map((assignment) => offersOf(services, brief, assignment)))).flat();
 
   const valid = offers.filter(({ setback }) => !setback);
   const runners = [...new Map(valid.map((offer) => [gistOf(targets, offer.overlay), offer])).values()];
-  const { team, spare } = await bestOf(rig, brief, runners);
+  const { team, spare } = await bestOf(services, brief, runners);
 
   const losers = [...offers.filter(({ setback }) => setback), ...runners].filter(
     (offer) => !team?.members.includes(offer),
@@ -40,7 +40,7 @@ export async function propose(rig: Rig, brief: Brief): Promise<Proposal> {
       : { setback: offer.setback ?? "It did not win the race on train tasks." };
   const tries = losers
     .filter(({ overlay }) => Object.keys(overlay).length > 0)
-    .map((one) => ({ ...tryOf(targets, one.overlay, ideaOf(one.text), rig.host.redact), ...fateOf(one) }));
+    .map((one) => ({ ...tryOf(targets, one.overlay, ideaOf(one.text), services.host.redact), ...fateOf(one) }));
   const text = (team?.members ?? offers).map((offer) => offer.text.trim()).join(BETWEEN_PROPOSALS);
   if (!team)
     return { kind: "no-candidate", reasons: [...new Set(losers.map((one) => fateOf(one).setback))], text, tries };
@@ -52,8 +52,8 @@ export async function propose(rig: Rig, brief: Brief): Promise<Proposal> {
 export const BETWEEN_PROPOSALS = "\n\n---\n\n";
 
 /** Deals the causes out in turn. A lone proposer with tools chooses among them itself. */
-function assignmentsOf(rig: Rig, { bundle, proposer, notebook, round }: Brief): Assignment[] {
-  const { fewest, most } = racePlanOf(rig.project.config).candidates;
+function assignmentsOf(services: TrialServices, { bundle, proposer, notebook, round }: Brief): Assignment[] {
+  const { fewest, most } = racePlanOf(services.project.config).candidates;
   const { causes } = findingsOf(bundle);
   // With no failure, nothing can rank proposals, so only one could be used.
   const count = causes.length === 0 ? 1 : Math.max(fewest, Math.min(most, causes.length));
@@ -66,17 +66,17 @@ function assignmentsOf(rig: Rig, { bundle, proposer, notebook, round }: Brief): 
   }));
 }
 
-async function bestOf(rig: Rig, brief: Brief, runners: Offer[]): ReturnType<typeof pickTeam<Offer>> {
+async function bestOf(services: TrialServices, brief: Brief, runners: Offer[]): ReturnType<typeof pickTeam<Offer>> {
   const [first] = runners;
   if (!first) return { spare: [] };
-  const { rounds, tasks } = racePlanOf(rig.project.config);
+  const { rounds, tasks } = racePlanOf(services.project.config);
   const unopposed = { team: { overlay: first.overlay, members: [first] }, spare: [] };
   if (runners.length === 1 && rounds === 1) return unopposed;
-  rig.onEvent({ type: "stage", name: "race" });
-  const track = await openTrack(rig, brief, brief.notebook.length);
+  services.onEvent({ type: "stage", name: "race" });
+  const track = await openTrack(services, brief, brief.notebook.length);
   // With no failure to fix, the aim is a lower cost. A few trials cannot rank that, but they show a rule that was cut.
   if (track.failing.length === 0) {
-    const slack = rig.project.config.gate.margin * track.passing.length;
+    const slack = services.project.config.gate.margin * track.passing.length;
     return (await lossOf(first.overlay, track, (loss) => loss > slack)) > slack ? { spare: [] } : unopposed;
   }
   const allows = async (overlay: Overlay) => (await brief.vet(overlay)).problems.length === 0;

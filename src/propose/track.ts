@@ -5,7 +5,8 @@ import { seededRandom, shuffled } from "../domain/random.ts";
 import { withoutNamesakes } from "../domain/skills.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { isScored, type TrialResult } from "../domain/trial.ts";
-import type { Rig } from "../trial/rig.ts";
+import { completeEach } from "../runner/blocks.ts";
+import type { TrialServices } from "../runner/services.ts";
 
 /** The train tasks that an arm has run, on which an overlay on that arm is set against it. */
 export interface Track {
@@ -24,8 +25,8 @@ export interface Course {
 }
 
 /** `seed` orders the failing tasks, so that two that nothing can fix do not lead every race. */
-export async function openTrack(rig: Rig, { uid, arm, train }: Course, seed: number): Promise<Track> {
-  const history = await rig.scoredTrials(arm, train, rig.project.config.evidence.keepDays);
+export async function openTrack(services: TrialServices, { uid, arm, train }: Course, seed: number): Promise<Track> {
+  const history = await services.runner.history(arm, train, services.project.config.evidence.keepDays);
   const before = (id: string): number => mean(history.get(id)?.map(({ outcome }) => outcome.score) ?? [1]);
   // A task that faults on every try says nothing for or against an overlay.
   const gainsOf = (trials: TrialResult[]): number[] =>
@@ -41,9 +42,9 @@ export async function openTrack(rig: Rig, { uid, arm, train }: Course, seed: num
     async gains(entries, enough) {
       const jobs = entries.map(([overlay, task]) => {
         const [, racer] = withoutNamesakes([arm, { ...arm, name: "race", targets: withOverlay(arm.targets, overlay) }]);
-        return rig.jobOf(`${uid}-race`, task, racer);
+        return { owner: uid, stage: "race", task, arms: [racer] };
       });
-      const trials = await rig.supervisor.tryAll(jobs, (ended) => enough?.(gainsOf(ended)) ?? false);
+      const trials = await completeEach(services.runner, jobs, (ended) => enough?.(gainsOf(ended)) ?? false);
       const scoreOn = ({ id }: PinnedTask): number =>
         trials.filter(isScored).find(({ task }) => task === id)?.outcome.score ?? 1;
       passing.sort((a, b) => scoreOn(a) - scoreOn(b));

@@ -10,10 +10,9 @@ import { isMeasured, type PromotionRecord, recordSchema } from "../domain/record
 import type { Redact } from "../domain/redact.ts";
 import { shellWord } from "../domain/words.ts";
 import { readJson } from "../store/documents.ts";
-import { filesIn, type GenerationFiles, generationFiles, readBase } from "../store/generations.ts";
+import { filesIn, type GenerationFiles, generationFiles, readBase, readOverlay } from "../store/generations.ts";
 import { readJournal } from "../store/journal.ts";
 import { CONFIG_NAME } from "../store/layout.ts";
-import { readOverlay } from "../store/overlays.ts";
 import { type Gaps, gapsOf } from "./gaps.ts";
 import { type RuleScore, ruleScoresOf } from "./rules.ts";
 

@@ -1,5 +1,4 @@
-import { printable } from "../domain/printable.ts";
-import { clip, describeGain, plural, points } from "../domain/words.ts";
+import { clip, describeGain, plural, points, printable } from "../domain/words.ts";
 import { keptOf, RULES_NOTE, type RuleScore } from "./rules.ts";
 import type { Subject } from "./subject.ts";
 import {

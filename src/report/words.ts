@@ -1,4 +1,4 @@
-import type { Decision, Spent } from "../domain/generation.ts";
+import type { Decision, TrialSpend } from "../domain/generation.ts";
 import type { PromotionRecord } from "../domain/record.ts";
 import type { Verdict } from "../domain/verdict.ts";
 import { dollars, plural, points } from "../domain/words.ts";
@@ -94,7 +94,7 @@ export function describeCostRatio({ verdict, test }: PromotionRecord): string | 
   return costMetric === "usd" ? amount : `${amount} in ${costMetric}`;
 }
 
-export const describeSpent = ({ trials, usd }: Spent): string =>
+export const describeSpent = ({ trials, usd }: TrialSpend): string =>
   usd === undefined ? `${plural(trials, "trial")}, dollars unknown` : `${dollars(usd)} for ${plural(trials, "trial")}`;
 
 export const percent = (share: number): string => `${Number((100 * share).toFixed(2))}%`;

@@ -1,18 +1,15 @@
 import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { basename, join } from "node:path";
-import type { BenchResult } from "../domain/bench.ts";
 import { ifMissing } from "../domain/errors.ts";
 import { type Generation, testLineSchema } from "../domain/generation.ts";
 import type { Project } from "../domain/project.ts";
 import type { Redact } from "../domain/redact.ts";
-import { benchFiles } from "../store/benches.ts";
 import { openBlobs } from "../store/blobs.ts";
 import { writeDurably } from "../store/durable.ts";
 import { generationFiles } from "../store/generations.ts";
 import { readJournal } from "../store/journal.ts";
 import { layoutOf } from "../store/layout.ts";
-import { benchPage } from "./bench-page.ts";
 import { generationPage } from "./generation-page.ts";
 import { lineagePage } from "./lineage-page.ts";
 import { type Fate, type Placed, readSubject } from "./subject.ts";
@@ -35,10 +32,6 @@ export async function writeGenerationReport(
   // A record may be committed. Transcripts of held-out tasks must not go along with it.
   await writeDurably(join(files.folder, ".gitignore"), `${basename(files.report)}\n`);
   await writeDurably(files.report, page);
-}
-
-export async function writeBenchReport(home: string, result: BenchResult, task?: string): Promise<void> {
-  await writeDurably(benchFiles(home, result.id).report, await benchPage(result, { blobs: blobsIn(home), task }));
 }
 
 export async function writeLineage(home: string, generations: Generation[], fates: Map<string, Fate>): Promise<void> {

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
 import { execa } from "execa";
-import type { Host } from "../domain/host.ts";
+import type { Host } from "../domain/project.ts";
 
 /** A container engine that has been seen to answer. */
 export interface Engine {

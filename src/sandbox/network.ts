@@ -1,6 +1,6 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import type { Host } from "../domain/host.ts";
+import type { Host } from "../domain/project.ts";
 import type { Bind } from "./mounts.ts";
 import type { SandboxCommand } from "./sandbox.ts";
 

@@ -3,7 +3,7 @@ import { mkdtemp } from "node:fs/promises";
 import { join } from "node:path";
 import type { Environment } from "../domain/environment.ts";
 import { messageOf, UserError } from "../domain/errors.ts";
-import type { Host } from "../domain/host.ts";
+import type { Host } from "../domain/project.ts";
 import { packagedFile } from "../store/layout.ts";
 import { openBubblewrap } from "./bubblewrap.ts";
 import { openContainers } from "./container.ts";

@@ -1,5 +1,5 @@
 import type { Environment } from "../domain/environment.ts";
-import type { Host } from "../domain/host.ts";
+import type { Host } from "../domain/project.ts";
 
 /** A place to run programs that must not be trusted. */
 export interface Sandbox {

@@ -2,7 +2,7 @@ import { type Bundle, manifestSchema } from "../domain/bundle.ts";
 import { type Digest, digestOf } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
 import type { Generation } from "../domain/generation.ts";
-import { readTextFolder } from "./exact.ts";
+import { readTextFolder } from "./documents.ts";
 import type { GenerationFiles } from "./generations.ts";
 
 export const bundleFolder = ({ bundle }: GenerationFiles, round: number): string =>

@@ -1,24 +1,18 @@
-import { readdir } from "node:fs/promises";
+import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import pLimit from "p-limit";
 import { z } from "zod";
 import type { Candidate } from "../domain/candidate.ts";
 import type { Digest } from "../domain/digest.ts";
 import { ifMissing } from "../domain/errors.ts";
-import {
-  type FrozenTest,
-  frozenTestSchema,
-  type Generation,
-  generationIdSchema,
-  generationSchema,
-} from "../domain/generation.ts";
+import { type FrozenTest, type Generation, generationIdSchema, generationSchema } from "../domain/generation.ts";
+import { type Overlay, REMOVED } from "../domain/overlay.ts";
 import { recordSchema } from "../domain/record.ts";
 import type { Targets } from "../domain/targets.ts";
-import { readJson } from "./documents.ts";
+import { readJson, readStored, readTextFolder, writeTextFolder } from "./documents.ts";
 import { writeJson } from "./durable.ts";
+import { logFileOf, readJob } from "./job-log.ts";
 import { layoutOf } from "./layout.ts";
-import { readOverlay } from "./overlays.ts";
-import { readStored } from "./stored.ts";
 
 /** Where a generation's folder keeps each thing. */
 export function filesIn(folder: string) {
@@ -31,7 +25,6 @@ export function filesIn(folder: string) {
     proposal: join(folder, "proposal.md"),
     tries: join(folder, "tries.json"),
     overlay: join(folder, "overlay"),
-    test: join(folder, "test.json"),
     trials: join(folder, "trials.jsonl"),
     record: join(folder, "promotion.json"),
     report: join(folder, "report.html"),
@@ -46,7 +39,11 @@ export const generationFiles = (home: string, id: string): GenerationFiles =>
 
 /** Oldest first. A folder that was killed before its first file was written is left out. */
 export async function listGenerations(home: string): Promise<Generation[]> {
-  const read = (id: string) => readStored(generationFiles(home, id).state, generationSchema);
+  const read = async (id: string): Promise<Generation | undefined> => {
+    const { folder, state } = generationFiles(home, id);
+    const stored = await readStored(state, generationSchema);
+    return stored?.outcome?.closed ? stored : (await readJob(folder, generationSchema))?.facts;
+  };
   const ids = await generationIds(home);
   // A folder copied from another home may have been given another number here.
   const found = await pLimit(32).map(ids, async (id) => read(id).then((state) => (state ? [{ ...state, id }] : [])));
@@ -60,10 +57,13 @@ export async function nextGenerationId(home: string): Promise<string> {
   return String(Number(last) + (unused ? 0 : 1)).padStart(4, "0");
 }
 
-const isFinishedFile = (name: string): boolean => !/^(incumbent\.json|generation\.json\.)/.test(name);
+const isFinishedFile = (name: string): boolean => !/^(incumbent\.json|log\.jsonl\.)/.test(name);
 
+/** Stores a closed generation. Its log has nothing more to resume, and its record holds the test. */
 export async function saveGeneration(home: string, generation: Generation): Promise<Generation> {
-  await writeJson(generationFiles(home, generation.id).state, generation);
+  const { folder, state } = generationFiles(home, generation.id);
+  await writeJson(state, generation);
+  await rm(logFileOf(folder), { force: true });
   return generation;
 }
 
@@ -88,8 +88,11 @@ export async function readCandidate(home: string, { id, candidate }: Generation)
   return { base: await readBase(files), overlay: candidate ? await readOverlay(files.overlay) : {} };
 }
 
-export const readTest = (home: string, { id }: Generation): Promise<FrozenTest | undefined> =>
-  readStored(generationFiles(home, id).test, frozenTestSchema);
+export async function readTest(home: string, { id, outcome }: Generation): Promise<FrozenTest | undefined> {
+  const { folder, record } = generationFiles(home, id);
+  if (outcome?.closed) return (await readStored(record, recordSchema.pick({ test: true }).loose()))?.test;
+  return (await readJob(folder, generationSchema))?.tests.get("test")?.frozen;
+}
 
 /** A record from another clone may share its number with a generation of this home, but not its digest. */
 export const readRecordDigest = async (files: GenerationFiles): Promise<Digest | undefined> =>
@@ -101,4 +104,17 @@ export const writeBase = (files: GenerationFiles, targets: Targets): Promise<voi
 async function generationIds(home: string): Promise<string[]> {
   const names = (await readdir(layoutOf(home).generations).catch(ifMissing)) ?? [];
   return names.filter((name) => generationIdSchema.safeParse(name).success).sort((a, b) => Number(a) - Number(b));
+}
+
+/** Reads a folder that mirrors the targets' paths. */
+export async function readOverlay(folder: string): Promise<Overlay> {
+  const files = Object.entries(await readTextFolder(folder));
+  return Object.fromEntries(
+    files.map(([path, text]) => (path.endsWith(REMOVED) ? [path.slice(0, -REMOVED.length), null] : [path, text])),
+  );
+}
+
+export function writeOverlay(folder: string, overlay: Overlay): Promise<void> {
+  const files = Object.entries(overlay).map(([path, text]) => (text === null ? [path + REMOVED, ""] : [path, text]));
+  return writeTextFolder(folder, Object.fromEntries(files));
 }

@@ -6,7 +6,7 @@ import { copiesOf, type Incumbent, targetMatcher } from "../domain/incumbent.ts"
 import { isInside } from "../domain/paths.ts";
 import type { Project } from "../domain/project.ts";
 import type { Targets } from "../domain/targets.ts";
-import { readExactly } from "./exact.ts";
+import { readExactly } from "./documents.ts";
 import { concealedPaths } from "./layout.ts";
 
 const MOST_TARGETS = 2000;

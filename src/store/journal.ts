@@ -1,3 +1,4 @@
+import { appendFileSync } from "node:fs";
 import { open, readFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import type { z } from "zod";
@@ -8,37 +9,54 @@ import { makePrivateFolder, syncFolder } from "./durable.ts";
 
 /** An append-only file of JSON lines, with one writer. */
 export interface Journal<Entry> {
-  /** Resolves once the entries are on disk. Appends land in the order of the calls. */
+  /** Once this returns, the entries survive a SIGKILL. They survive a power cut a moment later. */
+  write(...entries: Entry[]): void;
+  /** Writes, and resolves once all entries so far are on disk. */
   append(...entries: Entry[]): Promise<void>;
   close(): Promise<void>;
 }
 
 const NEWLINE = 10;
 
+export const jsonLines = (entries: readonly unknown[]): string =>
+  entries.map((entry) => `${JSON.stringify(entry)}\n`).join("");
+
 export async function openJournal<Entry>(file: string): Promise<Journal<Entry>> {
   await makePrivateFolder(dirname(file));
   const handle = await open(file, "a+", 0o600);
   await syncFolder(dirname(file));
-  // A torn last line was never acknowledged, and would spoil the next entry.
+  // A torn last line was never acknowledged, and would corrupt the next entry.
   await handle.truncate((await readFile(file)).lastIndexOf(NEWLINE) + 1);
 
-  let waiting: Entry[] = [];
-  // Once a write has failed the chain stays rejected, so nothing lands behind a torn line.
-  let written = Promise.resolve();
-  const flush = async (): Promise<void> => {
-    const lines = waiting.map((entry) => `${JSON.stringify(entry)}\n`).join("");
-    waiting = [];
-    if (!lines) return;
-    await handle.appendFile(lines);
-    await handle.datasync();
+  // The first failure is final, so nothing lands behind a torn line.
+  let failure: unknown;
+  let syncing = Promise.resolve();
+  let queued = false;
+  const sync = (): Promise<void> => {
+    queued = false;
+    return handle.datasync().catch((error) => {
+      failure ??= error;
+    });
+  };
+  const write = (...entries: Entry[]): void => {
+    if (failure) throw failure;
+    try {
+      appendFileSync(handle.fd, jsonLines(entries));
+    } catch (error) {
+      failure = error;
+      throw error;
+    }
+    if (!queued) syncing = syncing.then(sync);
+    queued = true;
   };
   return {
-    append(...entries) {
-      waiting.push(...entries);
-      written = written.then(flush);
-      return written;
+    write,
+    async append(...entries) {
+      write(...entries);
+      await syncing;
+      if (failure) throw failure;
     },
-    close: () => Promise.allSettled([written]).then(() => handle.close()),
+    close: () => syncing.then(() => handle.close()),
   };
 }
 

@@ -1,7 +1,10 @@
+import { existsSync } from "node:fs";
+import { chmod } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { dirname, join, relative } from "node:path";
 import { isInside } from "../domain/paths.ts";
 import type { Project } from "../domain/project.ts";
+import { writeDurably } from "./durable.ts";
 
 export const CONFIG_NAME = "evolve.yaml";
 export const DATA_FOLDERS = ["corpora", "overlays", "evidence", "generations"];
@@ -19,7 +22,7 @@ export function layoutOf(home: string) {
     parsedCorpus: join(evidence, "corpus-cache.json"),
     blobs: join(evidence, "artifacts"),
     spend: join(evidence, "spend"),
-    run: join(evidence, "run.json"),
+    runs: join(evidence, "runs"),
     progress: join(evidence, "progress.json"),
     applies: join(evidence, "applies"),
     rechecks: join(evidence, "rechecks"),
@@ -48,3 +51,11 @@ export function concealedPaths(project: Project): string[] {
 /** A file that ships with evolve, whether it runs from source or from a build. */
 export const packagedFile = (path: string): string =>
   join(dirname(createRequire(import.meta.url).resolve("skill-evolve/package.json")), path);
+
+/** Evidence holds transcripts and held-out results: it is owner-only, and git ignores it whatever the repository says. */
+export async function protectEvidence(home: string): Promise<void> {
+  const { evidence } = layoutOf(home);
+  const rules = join(evidence, ".gitignore");
+  if (!existsSync(rules)) await writeDurably(rules, "*\n");
+  await chmod(evidence, 0o700);
+}

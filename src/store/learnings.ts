@@ -2,8 +2,7 @@ import { existsSync } from "node:fs";
 import { appendFile } from "node:fs/promises";
 import { readText } from "./documents.ts";
 import { writeDurably } from "./durable.ts";
-import { protectEvidence } from "./evidence.ts";
-import { layoutOf } from "./layout.ts";
+import { layoutOf, protectEvidence } from "./layout.ts";
 
 /** The notes from real use, oldest first, each as one line of JSON. People write this file too, in any shape. */
 export async function readLearnings(home: string): Promise<string[]> {

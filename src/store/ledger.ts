@@ -1,23 +1,22 @@
 import { EventEmitter, once } from "node:events";
 import { join } from "node:path";
 import { sum } from "simple-statistics";
-import type { Budget, Hold, Purse } from "../domain/budget.ts";
+import type { Budget, Reservation, SpendLimiter } from "../domain/budget.ts";
 import { dollars, duration, plural } from "../domain/words.ts";
 import { writeDurably } from "./durable.ts";
+import type { Journal } from "./journal.ts";
+import { openJournal } from "./journal.ts";
 import {
   applyChange,
-  type Change,
   monthOf,
   noteMisdated,
   readBooks,
+  type SpendEntry,
   type Spent,
   spentIn,
   spentOf,
   type Totals,
 } from "./spend.ts";
-import { openSpendLog, type SpendLog } from "./spend-log.ts";
-
-export { readSpend } from "./spend.ts";
 
 export interface LedgerTerms {
   /** The same id carries on from what it had spent. */
@@ -49,19 +48,19 @@ export async function openLedger(
   const file = join(folder, `${encodeURIComponent(run)}.jsonl`);
   const fold = (): Promise<void> => writeDurably(file, `${JSON.stringify(totals)}\n`);
   await fold();
-  return new Ledger({ totals, others, log: await openSpendLog(file), fold }, budget, now);
+  return new Ledger({ totals, others, log: await openJournal(file), fold }, budget, now);
 }
 
 interface Book {
   totals: Totals;
   others: Totals[];
-  log: SpendLog;
+  log: Journal<SpendEntry>;
   fold(): Promise<void>;
 }
 
 export type { Ledger };
 
-class Ledger implements Purse {
+class Ledger implements SpendLimiter {
   readonly capped: boolean;
   /** The most that each request under way can cost. */
   readonly #holds = new Map<number, number>();
@@ -91,14 +90,14 @@ class Ledger implements Purse {
    * A request starts if it and all those under way fit under the cap at their most, and otherwise waits for them. Alone,
    * it may cross the cap, so that no money is left unspent for fear of a worst case, unless that case is the usual one.
    */
-  async hold(trial: string, usd: number, signal: AbortSignal): Promise<Hold | undefined> {
+  async hold(trial: string, usd: number, signal: AbortSignal): Promise<Reservation | undefined> {
     const fits = () => sum([usd, ...this.#holds.values()]) <= this.usdLeft() + DUST;
     while (!this.#hardCap() && this.#holds.size > 0 && !fits()) await once(this.#events, "settled", { signal });
     if (!this.#hardCap() && this.#unmetered && !fits()) this.#refusedUsd = this.usdLeft();
     if (this.#hardCap()) return undefined;
     const id = this.#nextId++;
     const month = monthOf(this.now());
-    if (usd > 0) this.book.log.append({ kind: "hold", id, trial, month, usd, seconds: this.#seconds() });
+    if (usd > 0) this.book.log.write({ kind: "hold", id, trial, month, usd, seconds: this.#seconds() });
     this.#holds.set(id, usd);
     return {
       settle: async (cost, unmetered = false) => {
@@ -196,9 +195,8 @@ class Ledger implements Purse {
     return this.#record({ kind: "trials", count, seconds: this.#seconds() });
   }
 
-  async #record(change: Change): Promise<void> {
+  async #record(change: SpendEntry): Promise<void> {
     applyChange(this.book.totals, change);
-    this.book.log.append(change);
-    await this.book.log.synced();
+    await this.book.log.append(change);
   }
 }

@@ -18,7 +18,9 @@ const LEAST_TRIALS = 2;
 export async function neverPassed(home: string, tasks: readonly PinnedTask[]): Promise<NeverPassed[]> {
   // Tasks with one digest are one measurement, so a pass of any of them counts for all.
   const failures = new Map(tasks.map(({ digest }): [string, ScoredTrial[]] => [digest, []]));
-  for await (const trial of readAllTrials(home, (digest) => failures.has(digest))) {
+  for await (const trial of readAllTrials(home, (line) =>
+    failures.has(/"taskDigest":"([^"]+)"/.exec(line)?.[1] ?? ""),
+  )) {
     if (!isScored(trial) || trial.role !== "agent") continue;
     if (passedOwnChecks(trial.outcome)) failures.delete(trial.taskDigest);
     else failures.get(trial.taskDigest)?.push(trial);

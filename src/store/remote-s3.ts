@@ -1,7 +1,7 @@
 import { Readable } from "node:stream";
 import type { Digest } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
-import type { Host } from "../domain/host.ts";
+import type { Host } from "../domain/project.ts";
 import { optional } from "./optional.ts";
 import type { Shelf } from "./remote.ts";
 

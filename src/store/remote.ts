@@ -7,7 +7,7 @@ import { setTimeout } from "node:timers/promises";
 import pLimit from "p-limit";
 import { type Digest, digestOf } from "../domain/digest.ts";
 import { messageOf, UserError } from "../domain/errors.ts";
-import type { Host } from "../domain/host.ts";
+import type { Host } from "../domain/project.ts";
 import { openFolderShelf } from "./remote-folder.ts";
 import { openS3Shelf } from "./remote-s3.ts";
 

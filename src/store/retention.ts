@@ -67,7 +67,7 @@ async function trialsToKeep(home: string, before: string, needed: Generation[]):
     if (modified < since) continue;
     const recent = await readTrials(home, basename(name, ".jsonl"), since);
     trials.push(
-      recent.filter(({ id, finishedAt }) => finishedAt >= before || open.some(({ uid }) => id.startsWith(uid))),
+      recent.filter(({ owner, finishedAt }) => finishedAt >= before || open.some(({ uid }) => uid === owner)),
     );
   }
   for (const { id } of needed) {

@@ -1,19 +1,20 @@
 import { randomUUID } from "node:crypto";
+import { readdir } from "node:fs/promises";
+import { join } from "node:path";
 import { z } from "zod";
-import { UserError } from "../domain/errors.ts";
+import { ifMissing, UserError } from "../domain/errors.ts";
 import { generationIdSchema } from "../domain/generation.ts";
-import { writeJson } from "./durable.ts";
-import { protectEvidence } from "./evidence.ts";
-import { layoutOf } from "./layout.ts";
+import { readFirstReleaseRuns } from "./first-release.ts";
+import type { JobLog } from "./job-log.ts";
+import { beginJob, readJob, withJobLog } from "./job-log.ts";
+import { layoutOf, protectEvidence } from "./layout.ts";
 import { tryLock } from "./lock.ts";
-import { readStored } from "./stored.ts";
 
 const runStateSchema = z.object({
-  schemaVersion: z.literal(1),
   /** The budget is counted under this id. */
   id: z.string(),
   command: z.string(),
-  /** What was asked for. The same request carries an unfinished run on. */
+  /** What was asked for. The same request resumes an unfinished run. */
   request: z.string(),
   pid: z.int(),
   startedAt: z.iso.datetime(),
@@ -22,33 +23,23 @@ const runStateSchema = z.object({
 });
 export type RunState = z.infer<typeof runStateSchema>;
 
-/** run.json: the latest run of a home, and the unfinished runs of other commands that it came between. */
-const runFileSchema = runStateSchema.extend({ setAside: z.array(runStateSchema).default([]) });
-
-export interface HeldRun {
-  state: RunState;
-  save(): Promise<void>;
-}
-
-/** Holds the home for one run. If `work` throws or is killed, the same request later carries on with the same id. */
-export async function withRun<Result>(
+/** Holds the home for one run. If `work` throws or is killed, the same request later resumes with the same id. */
+export function withRun<Result>(
   home: string,
-  asked: Pick<RunState, "command" | "request">,
-  work: (run: HeldRun) => Promise<Result>,
+  { command, request }: Pick<RunState, "command" | "request">,
+  work: (run: JobLog<RunState>) => Promise<Result>,
 ): Promise<Result> {
   return withHome(home, async () => {
-    const file = layoutOf(home).run;
-    const unfinished = await unfinishedIn(file);
-    const same = unfinished.find(({ command, request }) => command === asked.command && request === asked.request);
-    const fresh = { schemaVersion: 1 as const, id: shortId(), startedAt: new Date().toISOString(), generations: [] };
-    const state: RunState = { ...fresh, ...asked, ...same, pid: process.pid };
-    const setAside = unfinished.filter(({ command }) => command !== asked.command);
-    const save = (): Promise<void> => writeJson(file, { ...state, setAside });
-    await save();
-    const result = await work({ state, save });
-    state.finishedAt = new Date().toISOString();
-    await save();
-    return result;
+    const last = (await readRuns(home)).findLast((run) => run.command === command);
+    const fresh = { id: shortId(), command, request, startedAt: new Date().toISOString(), generations: [] };
+    const state = { ...(last?.request === request && !last.finishedAt ? last : fresh), pid: process.pid };
+    const folder = join(layoutOf(home).runs, command);
+    await beginJob(folder, state);
+    return withJobLog(folder, runStateSchema, async (run) => {
+      const result = await work(run);
+      await run.note({ finishedAt: new Date().toISOString() });
+      return result;
+    });
   });
 }
 
@@ -59,15 +50,20 @@ export async function withHome<Result>(home: string, work: () => Promise<Result>
   return protectEvidence(home).then(work).finally(release);
 }
 
-export const readRun = (home: string): Promise<RunState | undefined> => readStored(layoutOf(home).run, runStateSchema);
+/** The run that is under way, or else the one that ran last. */
+export const readRun = async (home: string): Promise<RunState | undefined> => (await readRuns(home)).at(-1);
 
 export const shortId = (): string => randomUUID().replaceAll("-", "").slice(0, 12);
 
-async function unfinishedIn(file: string): Promise<RunState[]> {
-  const stored = await readStored(file, runFileSchema);
-  if (!stored) return [];
-  const { setAside, ...last } = stored;
-  return [...setAside, last].filter(({ finishedAt }) => !finishedAt);
+/** The latest run of each command, in the order in which they last ran. */
+async function readRuns(home: string): Promise<RunState[]> {
+  const { runs } = layoutOf(home);
+  const commands = (await readdir(runs).catch(ifMissing)) ?? [];
+  const jobs = (await Promise.all(commands.map((name) => readJob(join(runs, name), runStateSchema)))).flatMap(
+    (job) => job ?? [],
+  );
+  const logged = jobs.sort((a, b) => a.notedAt.localeCompare(b.notedAt)).map(({ facts }) => facts);
+  return [...(await readFirstReleaseRuns(home, runStateSchema)), ...logged];
 }
 
 async function busy(home: string): Promise<UserError> {

@@ -65,7 +65,7 @@ const changeSchema = z.discriminatedUnion("kind", [
   }),
   z.object({ kind: z.literal("trials"), count: amount, seconds: amount }),
 ]);
-export type Change = z.infer<typeof changeSchema>;
+export type SpendEntry = z.infer<typeof changeSchema>;
 
 /** A run's file is its totals, then the changes since. It is folded into one line whenever the run starts or stops. */
 const entrySchema = z.discriminatedUnion("kind", [totalsSchema, changeSchema]);
@@ -124,7 +124,7 @@ async function readBook(file: string): Promise<{ totals: Totals; heldUsd: number
     const hint = "Restore the file, or delete it to forget what that run spent.";
     throw new UserError({ code: "invalid-input", message: `${file}:1: the run's totals are missing.`, hint });
   }
-  const held = new Map<number, Change & { kind: "hold" }>();
+  const held = new Map<number, SpendEntry & { kind: "hold" }>();
   for (const change of changes) {
     if (change.kind === "hold") held.set(change.id, change);
     if (change.kind === "settle") held.delete(change.id);
@@ -134,7 +134,7 @@ async function readBook(file: string): Promise<{ totals: Totals; heldUsd: number
   return { totals, heldUsd: sum([...held.values()].map(({ usd }) => usd)) };
 }
 
-export function applyChange(totals: Totals, change: Change): void {
+export function applyChange(totals: Totals, change: SpendEntry): void {
   totals.seconds = Math.max(totals.seconds, change.seconds);
   if (change.kind === "trials") totals.trials += change.count;
   if (change.kind !== "settle" && change.kind !== "tab") return;

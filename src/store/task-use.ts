@@ -1,9 +1,9 @@
 import { median } from "simple-statistics";
 import { z } from "zod";
 import { digestOf, digestSchema } from "../domain/digest.ts";
+import { readStored } from "./documents.ts";
 import { writeJson } from "./durable.ts";
 import { layoutOf } from "./layout.ts";
-import { readStored } from "./stored.ts";
 
 type Named = { id: string; prompt: string };
 
@@ -29,8 +29,6 @@ const taskUseSchema = z.object({
   unseen: z.array(shownTaskSchema).optional(),
   /** How many candidates each held-out task has judged. */
   judged: z.record(z.string(), z.int()),
-  /** The last generation that was counted, so that a restart does not count it twice. */
-  counted: z.string().optional(),
 });
 
 /** How far a home has used up its tasks. A task is known by its id and prompt together. */
@@ -52,12 +50,9 @@ export async function openTaskUse(home: string) {
       use.trained = [...trained];
       await writeJson(file, use);
     },
-    async judge(tasks: readonly Named[], generation: string): Promise<number> {
-      if (use.counted !== generation) {
-        for (const key of tasks.map(keyOf)) use.judged[key] = (use.judged[key] ?? 0) + 1;
-        use.counted = generation;
-        await writeJson(file, use);
-      }
+    async judge(tasks: readonly Named[]): Promise<number> {
+      for (const key of tasks.map(keyOf)) use.judged[key] = (use.judged[key] ?? 0) + 1;
+      await writeJson(file, use);
       return judged(tasks);
     },
   };

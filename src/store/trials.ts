@@ -5,6 +5,7 @@ import { ifMissing } from "../domain/errors.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { daysAfter } from "../domain/time.ts";
 import { isScored, type ScoredTrial, type TrialResult, trialResultSchema } from "../domain/trial.ts";
+import { withOrigin } from "./first-release.ts";
 import { type Journal, openJournal, readJournal } from "./journal.ts";
 import { layoutOf } from "./layout.ts";
 
@@ -14,8 +15,8 @@ export interface TrialStore {
   add(result: TrialResult): Promise<void>;
   /** By trial id, oldest first. */
   ofArm(arm: Digest): Promise<ReadonlyMap<string, TrialResult>>;
-  /** The trials whose ids start with `prefix`, among the arms that have been opened. */
-  named(prefix: string): Promise<TrialResult[]>;
+  /** The trials of one generation, bench or recheck. */
+  ownedBy(owner: string): Promise<TrialResult[]>;
   close(): Promise<void>;
 }
 
@@ -32,9 +33,12 @@ export function openTrialStore(home: string): TrialStore {
       await journal.append(result);
       known.set(result.id, result);
     },
-    async named(prefix) {
-      const opened = await Promise.all(arms.values());
-      return opened.flatMap((trials) => [...trials.values()].filter(({ id }) => id.startsWith(prefix)));
+    async ownedBy(owner) {
+      const trials = new Map<string, TrialResult>();
+      for await (const trial of readAllTrials(home, (line) => line.includes(owner))) {
+        if (trial.owner === owner) trials.set(trial.id, trial);
+      }
+      return [...trials.values()];
     },
     async close() {
       await Promise.allSettled([...journals.values()].map(async (journal) => (await journal).close()));
@@ -45,17 +49,18 @@ export function openTrialStore(home: string): TrialStore {
 /** An arm's trials, oldest first. Those that finished before `since` are not even parsed. */
 export function readTrials(home: string, arm: Digest, since = ""): Promise<TrialResult[]> {
   const recent = (line: string): boolean => (/"finishedAt":"([^"]+)"/.exec(line)?.[1] ?? since) >= since;
-  return readJournal(journalOf(home, arm), trialResultSchema, recent);
+  return readJournal(journalOf(home, arm), storedTrialSchema, recent);
 }
 
-/** The trials of all arms, an arm at a time. `wanted` is asked about a trial's task digest before the trial is parsed. */
-export async function* readAllTrials(home: string, wanted: (task: Digest) => boolean): AsyncGenerator<TrialResult> {
+/** The trials of all arms, an arm at a time. `wanted` sees a trial's line before it is parsed. */
+export async function* readAllTrials(home: string, wanted: (line: string) => boolean): AsyncGenerator<TrialResult> {
   const folder = layoutOf(home).trials;
-  const isWanted = (line: string): boolean => wanted(/"taskDigest":"([^"]+)"/.exec(line)?.[1] ?? "");
   for (const name of (await readdir(folder).catch(ifMissing)) ?? []) {
-    if (name.endsWith(".jsonl")) yield* await readJournal(join(folder, name), trialResultSchema, isWanted);
+    if (name.endsWith(".jsonl")) yield* await readJournal(join(folder, name), storedTrialSchema, wanted);
   }
 }
+
+const storedTrialSchema = trialResultSchema.transform(withOrigin);
 
 /** The scored trials of each task as it now stands, oldest first, leaving out those over `days` old. */
 export function scoredByTask(

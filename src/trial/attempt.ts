@@ -1,13 +1,13 @@
 import { readFile } from "node:fs/promises";
 import type { Attempt } from "../checks/attempt.ts";
 import { runnableHidden } from "../checks/scripts.ts";
-import type { Host } from "../domain/host.ts";
+import type { Host } from "../domain/project.ts";
 import { pathMatcher } from "../domain/targets.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { runWithAllowedHosts } from "./allowed-hosts.ts";
-import { type Capture, MOST_FILE_BYTES } from "./capture.ts";
-import { type Edit, edited, entryAt, followLinks, justWritten, leavesOf, mapLeaves } from "./workspace/tree.ts";
-import type { Workspace } from "./workspaces.ts";
+import { runWithAllowedHosts } from "../workspace/allowed-hosts.ts";
+import { type Capture, MOST_FILE_BYTES } from "../workspace/capture.ts";
+import { type Edit, edited, entryAt, followLinks, justWritten, leavesOf, mapLeaves } from "../workspace/tree.ts";
+import type { Workspace } from "../workspace/workspaces.ts";
 
 type Facts = Pick<Attempt, "task" | "answer" | "transcript" | "askJudge">;
 

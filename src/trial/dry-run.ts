@@ -4,14 +4,14 @@ import { agentRunner } from "../agents/run.ts";
 import type { AgentRun } from "../agents/runner.ts";
 import { modelsOf } from "../agents/version.ts";
 import type { Arm } from "../domain/arm.ts";
-import type { Purse } from "../domain/budget.ts";
+import type { SpendLimiter } from "../domain/budget.ts";
 import type { Targets } from "../domain/targets.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { openGateway } from "../gateway/gateway.ts";
 import type { Gateway } from "../gateway/session.ts";
 import { concealedPaths } from "../store/layout.ts";
-import type { Site } from "./site.ts";
-import { Workspaces } from "./workspaces.ts";
+import { Workspaces } from "../workspace/workspaces.ts";
+import type { SandboxedProject } from "./sandboxed.ts";
 
 export interface DryRun {
   task: PinnedTask;
@@ -25,17 +25,17 @@ export interface DryRun {
 export const DRY_RUN_SECONDS = 120;
 /** The gateway is told of no provider and no key, so it could not reach one even if it tried. */
 const NOWHERE = "http://nowhere.invalid";
-const EMPTY_PURSE: Purse = { hold: async () => undefined };
+const EMPTY_PURSE: SpendLimiter = { hold: async () => undefined };
 
 /**
  * Runs an arm as a trial would, up to its first request. The gateway reads that request and, with nothing to pay for it,
  * sends it nowhere. So this needs no key, and `exposure` is missing only if the agent asked no model.
  */
-export async function dryRun(site: Site, request: DryRun, signal: AbortSignal): Promise<AgentRun> {
+export async function dryRun(sandboxed: SandboxedProject, request: DryRun, signal: AbortSignal): Promise<AgentRun> {
   const { task, arm, watched = {}, asProposer } = request;
-  const { project, host, sandbox } = site;
+  const { project, host, sandbox } = sandboxed;
   const { prices, targets: targetGlobs } = project.config;
-  const real = await openGateway({ host: { ...host, env: {} }, prices, purse: EMPTY_PURSE, simulatedUrl: NOWHERE });
+  const real = await openGateway({ host: { ...host, env: {} }, prices, limiter: EMPTY_PURSE, simulatedUrl: NOWHERE });
   const models = modelsOf(arm.agent).map(({ model, provider }) => ({ model, provider, baseUrl: NOWHERE }));
   const gateway: Gateway = {
     ...real,

@@ -1,18 +1,18 @@
 import pLimit from "p-limit";
 import { agentRunner } from "../agents/run.ts";
 import type { TrialResult } from "../domain/trial.ts";
+import { Workspaces } from "../workspace/workspaces.ts";
 import type { Executor } from "./executor.ts";
-import { type Bench, runTrial } from "./run.ts";
+import { runTrial, type TrialContext } from "./run.ts";
 import { SuspensionWatch } from "./suspension.ts";
-import { Workspaces } from "./workspaces.ts";
 
-export type PoolOptions = Pick<Bench, "host" | "sandbox" | "gateway" | "blobs"> & { slots: number };
+export type PoolOptions = Pick<TrialContext, "host" | "sandbox" | "gateway" | "blobs"> & { slots: number };
 
 /** Runs trials on this machine. The next one starts as soon as any slot is free. */
 export function openLocalPool({ slots, ...parts }: PoolOptions): Executor {
   const workspaces = new Workspaces(parts.host, parts.sandbox, slots);
   const suspension = new SuspensionWatch();
-  const bench: Bench = { ...parts, workspaces, suspension, runAgent: agentRunner(parts) };
+  const bench: TrialContext = { ...parts, workspaces, suspension, runAgent: agentRunner(parts) };
   const limit = pLimit(slots);
   const closing = new AbortController();
   const unfinished = new Set<Promise<TrialResult>>();

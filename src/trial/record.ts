@@ -7,7 +7,7 @@ import { folderMatcher } from "../domain/targets.ts";
 import type { TranscriptEvent } from "../domain/transcript.ts";
 import type { Change, Outcome, TrialJob, TrialResult } from "../domain/trial.ts";
 import type { Blobs } from "../store/blobs.ts";
-import type { Capture } from "./capture.ts";
+import type { Capture } from "../workspace/capture.ts";
 
 const MOST_PATCH_CHARACTERS = 4 * 2 ** 20;
 const MOST_CHANGES_CHARACTERS = 8 * 2 ** 20;
@@ -39,6 +39,8 @@ export function resultOf(
   return {
     schemaVersion: 1,
     id: job.id,
+    owner: job.owner,
+    stage: job.stage,
     role: job.evidence ? "proposer" : "agent",
     task: task.id,
     taskDigest: task.digest,

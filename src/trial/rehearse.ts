@@ -1,21 +1,21 @@
 import pLimit from "p-limit";
 import type { Attempt } from "../checks/attempt.ts";
 import { type Digest, digestOf } from "../domain/digest.ts";
-import type { Host } from "../domain/host.ts";
+import type { Host } from "../domain/project.ts";
 import { pathMatcher, type Targets } from "../domain/targets.ts";
 import type { PinnedFile, PinnedTask } from "../domain/task.ts";
 import { FaultError } from "../domain/trial.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { digestOfFile } from "../workspace/bytes.ts";
+import { capture } from "../workspace/capture.ts";
+import { takeCheckout, writeCheckout } from "../workspace/checkout.ts";
+import { pace } from "../workspace/pace.ts";
+import { type Builder, type StartPlan, sourceFiles } from "../workspace/start/start-state.ts";
+import { leavesOf } from "../workspace/tree.ts";
+import { type Workspace, Workspaces } from "../workspace/workspaces.ts";
 import { openAttempt } from "./attempt.ts";
-import { capture } from "./capture.ts";
-import { takeCheckout, writeCheckout } from "./checkout.ts";
 import { explained } from "./run.ts";
 import { type Solution, solve } from "./solution.ts";
-import { type Builder, type StartPlan, sourceFiles } from "./start/start-state.ts";
-import { digestOfFile } from "./workspace/bytes.ts";
-import { pace } from "./workspace/pace.ts";
-import { leavesOf } from "./workspace/tree.ts";
-import { type Workspace, Workspaces } from "./workspaces.ts";
 
 export interface RehearsalRequest {
   task: PinnedTask;

@@ -3,8 +3,8 @@ import type { Grade } from "../checks/attempt.ts";
 import { grade } from "../checks/grade.ts";
 import { DEFAULT_CAPS } from "../domain/budget.ts";
 import { messageOf, UserError } from "../domain/errors.ts";
-import type { Host } from "../domain/host.ts";
 import { isInside } from "../domain/paths.ts";
+import type { Host } from "../domain/project.ts";
 import { folderMatcher } from "../domain/targets.ts";
 import {
   BudgetSpent,
@@ -20,16 +20,16 @@ import { askModel } from "../gateway/ask.ts";
 import type { Gateway } from "../gateway/session.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Blobs } from "../store/blobs.ts";
+import { type Capture, capture } from "../workspace/capture.ts";
+import type { Contents } from "../workspace/start/contents.ts";
+import { textEdits } from "../workspace/targets.ts";
+import { EMPTY, edited } from "../workspace/tree.ts";
+import type { Workspace, Workspaces } from "../workspace/workspaces.ts";
 import { openAttempt } from "./attempt.ts";
-import { type Capture, capture } from "./capture.ts";
 import { type Findings, resultOf, storeArtifacts } from "./record.ts";
-import type { Contents } from "./start/contents.ts";
 import type { SuspensionWatch } from "./suspension.ts";
-import { textEdits } from "./targets.ts";
-import { EMPTY, edited } from "./workspace/tree.ts";
-import type { Workspace, Workspaces } from "./workspaces.ts";
 
-export interface Bench {
+export interface TrialContext {
   host: Host;
   sandbox: Sandbox;
   gateway: Gateway;
@@ -39,7 +39,7 @@ export interface Bench {
   runAgent: RunAgent;
 }
 
-interface Trial extends Bench {
+interface Trial extends TrialContext {
   job: TrialJob;
   findings: Findings;
   signal: AbortSignal;
@@ -48,7 +48,7 @@ interface Trial extends Bench {
 const JUDGE_CAPS = { seconds: 600 };
 
 /** Never rejects: whatever ends a trial early is its outcome. */
-export async function runTrial(bench: Bench, job: TrialJob, signal: AbortSignal): Promise<TrialResult> {
+export async function runTrial(bench: TrialContext, job: TrialJob, signal: AbortSignal): Promise<TrialResult> {
   const findings: Findings = { startedAt: new Date().toISOString() };
   const trial: Trial = { ...bench, job, findings, signal };
   const { redact } = bench.host;

@@ -1,12 +1,12 @@
 import { join } from "node:path";
 import { execa } from "execa";
 import type { Environment } from "../domain/environment.ts";
-import type { Host } from "../domain/host.ts";
+import type { Host } from "../domain/project.ts";
 import type { PinnedFile } from "../domain/task.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { runScript } from "./start/script.ts";
-import { type Edit, EMPTY, edited, justWritten } from "./workspace/tree.ts";
-import type { Workspace, Workspaces } from "./workspaces.ts";
+import { runScript } from "../workspace/start/script.ts";
+import { type Edit, EMPTY, edited, justWritten } from "../workspace/tree.ts";
+import type { Workspace, Workspaces } from "../workspace/workspaces.ts";
 
 /** Applied in this order. A file with an absolute path is not laid, but mounted there for `run`. */
 export interface Solution {

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { findTargets } from "../../src/commands/init/targets.ts";
+import { findTargets } from "../../src/setup/init/targets.ts";
 import { steps } from "../support/provider.ts";
 import { scratch, testHost } from "../support/scratch.ts";
 import { CLIS, runCli } from "./clis.ts";

@@ -12,7 +12,7 @@ import { scratch, testHost } from "../support/scratch.ts";
 export const SKILL = "---\nname: greet\ndescription: Use when asked for a greeting.\n---\nAlways greet in Welsh.\n";
 export const PRICE = { input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75 };
 
-/** A purse that pays for this many requests. */
+/** A limiter that pays for this many requests. */
 function purseFor(requests) {
   let held = 0;
   return { hold: async () => (held++ < requests ? { settle: async () => {} } : undefined) };
@@ -29,7 +29,7 @@ export async function runAgent(spec, options = {}) {
   const gateway = await openGateway({
     host,
     prices,
-    purse: purseFor(options.paidRequests ?? 1000),
+    limiter: purseFor(options.paidRequests ?? 1000),
     patience: { seconds: 0.5, unprovenSeconds: 0.5, backoffMs: 20 },
   });
   onTestFinished(() => gateway.close());

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { withoutReasoning } from "../../src/domain/reasoning.ts";
+import { withoutReasoning } from "../../src/domain/transcript.ts";
 import { askModel } from "../../src/gateway/ask.ts";
 import { gatewayTo } from "../support/gateway.ts";
 import { runAgent } from "./harness.ts";

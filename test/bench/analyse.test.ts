@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
-import { asAblation } from "../../src/benchmark/bench/ablation.ts";
-import { isClaim } from "../../src/domain/bench.ts";
+import { asAblation } from "../../src/bench/ablate.ts";
+import { isClaim } from "../../src/bench/result.ts";
 import { normal, seededRandom } from "../../src/domain/random.ts";
 import { analysed, cellOf } from "./measured.ts";
 

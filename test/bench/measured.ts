@@ -1,5 +1,5 @@
-import { analyse } from "../../src/benchmark/bench/analyse.ts";
-import { digestsOf } from "../../src/benchmark/bench/reach.ts";
+import { analyse } from "../../src/bench/analyse.ts";
+import { digestsOf } from "../../src/bench/reach.ts";
 import { benchSettingsSchema } from "../../src/domain/bench-settings.ts";
 import { digestOf } from "../../src/domain/digest.ts";
 

@@ -1,10 +1,15 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
+import {
+  benjaminiHochberg,
+  bootstrapMean,
+  leastP,
+  noiseFloor,
+  pairsNeeded,
+  permutationTest,
+  unseenLoss,
+} from "../../src/bench/statistics.ts";
 import { seededRandom } from "../../src/domain/random.ts";
-import { bootstrapMean } from "../../src/gate/stats/bootstrap.ts";
-import { benjaminiHochberg } from "../../src/gate/stats/false-discovery.ts";
-import { noiseFloor, pairsNeeded, unseenLoss } from "../../src/gate/stats/noise.ts";
-import { leastP, permutationTest } from "../../src/gate/stats/permutation.ts";
 
 // Expected values are from SciPy 1.17.1. Each test names the call.
 const MIXED = [12.5, -3.25, 8.1, 0.4, 21.9, -7.7, 5.3, 14.2, -0.9, 9.6, 3.8, -11.4];

@@ -1,9 +1,9 @@
 import { describe, expect, test } from "vitest";
-import { asAblation } from "../../src/benchmark/bench/ablation.ts";
-import { analyse } from "../../src/benchmark/bench/analyse.ts";
-import { joined } from "../../src/benchmark/bench/join.ts";
+import { asAblation } from "../../src/bench/ablate.ts";
+import { analyse } from "../../src/bench/analyse.ts";
+import { joined } from "../../src/bench/join.ts";
+import { benchScreen } from "../../src/bench/report/screen.ts";
 import { benchSettingsSchema } from "../../src/domain/bench-settings.ts";
-import { benchScreen } from "../../src/report/bench/screen.ts";
 import { analysed } from "./measured.ts";
 
 const both = (trial, options = {}) => analysed({ base: trial, edit: trial }, options);

@@ -3,14 +3,25 @@ import { expect, test } from "vitest";
 import { readJunit } from "../../src/checks/junit.ts";
 import { failuresIn, readable } from "../../src/checks/output.ts";
 import { readFindings } from "../../src/checks/review.ts";
-import { unifiedDiff } from "../../src/trial/patch.ts";
+import { unifiedDiff } from "../../src/workspace/patch.ts";
 import { scoreOf } from "./attempt.ts";
 
 const seeded = { seed: 5, numRuns: 300 };
 const textOf = (...pieces) => fc.array(fc.constantFrom(...pieces), { maxLength: 14 }).map((parts) => parts.join(""));
 
 test("an added line is found in its own file, whatever surrounds it in the diff", async () => {
-  const text = textOf("\n", "\n", "\r", "\f", "-- a/x", "++ b/x", "@@ -1 +1 @@", "\\ No", "diff --git a/x b/x", " ");
+  const text = textOf(
+    "\n",
+    "\n",
+    "\r",
+    "\f",
+    "-- a/x",
+    "++ b/x",
+    "../../ -1 +1 @@",
+    "\\ No",
+    "diff --git a/x b/x",
+    " ",
+  );
   const name = fc.constantFrom("a b", 'q"x', "é", "t\tb", "b/x");
   const side = (held) => ({ kind: "text", mode: "100644", text: held });
   const property = fc.asyncProperty(text, text, text, name, async (old, now, other, path) => {

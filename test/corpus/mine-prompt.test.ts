@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
-import { promptOf } from "../../src/corpus/mine/prompt/prompt.ts";
-import { requestFromMessage, requestFromModel } from "../../src/corpus/mine/prompt/request.ts";
-import { readTests } from "../../src/corpus/mine/prompt/requirements.ts";
+import { promptOf } from "../../src/mine/prompt/prompt.ts";
+import { requestFromMessage, requestFromModel } from "../../src/mine/prompt/request.ts";
+import { readTests } from "../../src/mine/prompt/requirements.ts";
 
 const file = (path, before, after) => ({ path, mode: "100644", before, content: Buffer.from(after) });
 function fixOf(source, hidden, others = []) {

@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { parse } from "yaml";
-import { commandRules } from "../../src/corpus/mine/rules/commands.ts";
-import { habitsOf } from "../../src/corpus/mine/rules/habits.ts";
-import { withRule } from "../../src/corpus/mine/rules/proposed.ts";
 import { namedPrograms } from "../../src/corpus/named-programs.ts";
+import { commandRules } from "../../src/mine/rules/commands.ts";
+import { habitsOf } from "../../src/mine/rules/habits.ts";
+import { withRule } from "../../src/mine/rules/proposed.ts";
 
 const treeOf = (files) => ({ paths: Object.keys(files), read: async (path) => files[path] ?? "" });
 const scripts = (table) => JSON.stringify({ scripts: table });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { candidatesFor } from "../../src/corpus/mine/environments/candidates.ts";
-import { detectTestRunner, planTestRuns } from "../../src/corpus/mine/runners.ts";
+import { candidatesFor } from "../../src/mine/environments/candidates.ts";
+import { detectTestRunner, planTestRuns } from "../../src/mine/runners.ts";
 import { scratch } from "../support/scratch.ts";
 
 const treeOf = (files) => ({ paths: Object.keys(files), read: async (path) => files[path] ?? "" });

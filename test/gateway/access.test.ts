@@ -66,7 +66,7 @@ test.each([
 test("a question that gets no answer throws its cause", async () => {
   const ask = async (reply, options) =>
     askModel(await (await gatewayTo(() => reply, options)).open(), CLAUDE, "hi", new AbortController().signal);
-  await expect(ask({}, { purse: { hold: async () => undefined } })).rejects.toThrow(BudgetSpent);
+  await expect(ask({}, { limiter: { hold: async () => undefined } })).rejects.toThrow(BudgetSpent);
   await expect(ask({ status: 401 })).rejects.toMatchObject({ fault: { cause: "key" } });
   await expect(ask({ status: 400 })).rejects.toMatchObject({ fault: { cause: "harness" } });
 });

@@ -53,7 +53,7 @@ test.each([
   ["chat", { error: { code: "budget_spent" } }],
   ["gemini", { error: { code: 402 } }],
 ])("a spent budget is a 402 in the shape of %s", async (api, shape) => {
-  const { open, provider } = await gatewayTo(undefined, { purse: { hold: async () => undefined } });
+  const { open, provider } = await gatewayTo(undefined, { limiter: { hold: async () => undefined } });
   const session = await open();
   const reply = await session.call(api, { stream: true });
   expect([reply.status, provider.requests]).toEqual([402, []]);
@@ -62,8 +62,10 @@ test.each([
   expect((await session.close()).ending).toEqual({ kind: "budget" });
 });
 
-test("a purse that cannot be written is the harness's fault, and nothing is sent", async () => {
-  const { open, provider } = await gatewayTo(undefined, { purse: { hold: () => Promise.reject(new Error("ENOSPC")) } });
+test("a limiter that cannot be written is the harness's fault, and nothing is sent", async () => {
+  const { open, provider } = await gatewayTo(undefined, {
+    limiter: { hold: () => Promise.reject(new Error("ENOSPC")) },
+  });
   const session = await open();
   await session.call();
   expect((await session.close()).ending).toMatchObject({ cause: "harness", message: expect.stringMatching(/ENOSPC/) });
@@ -71,7 +73,7 @@ test("a purse that cannot be written is the harness's fault, and nothing is sent
 });
 
 test("under a dollar cap, a model without a price is never called", async () => {
-  const { open, provider } = await gatewayTo(undefined, { purse: { ...openPurse(), capped: true } });
+  const { open, provider } = await gatewayTo(undefined, { limiter: { ...openPurse(), capped: true } });
   const session = await open({ models: [{ model: "my-model-1" }] });
   await session.call("chat", { model: "my-model-1" });
   expect([session.ended.reason.message, provider.requests]).toEqual([expect.stringMatching(/no known price/), []]);
@@ -173,7 +175,7 @@ test("a socket is alone in its folder, works under a long path, and leaves nothi
   const host = testHost((await mockProvider()).env);
   host.scratchDir = join(host.scratchDir, "long é ".repeat(30));
   mkdirSync(host.scratchDir);
-  const gateway = await openGateway({ host, prices: {}, purse: openPurse() });
+  const gateway = await openGateway({ host, prices: {}, limiter: openPurse() });
   const model = { model: APIS.anthropic.model };
   const session = await gateway.open({ trial: "t", models: [model], caps: {}, targets: {}, allowHosts: [] });
   expect(readdirSync(dirname(session.socket))).toHaveLength(1);

@@ -9,7 +9,7 @@ const WORST = { anthropic: 0.015, chat: 0.03, responses: 3.84, gemini: 1.536 };
 
 describe.each(Object.keys(APIS))("%s", (api) => {
   test.each([true, false])("is metered exactly, with the real key added (streamed: %s)", async (stream) => {
-    const { open, provider, purse } = await gatewayTo(() => ({ text: "héllo", usage: TOKENS }));
+    const { open, provider, limiter } = await gatewayTo(() => ({ text: "héllo", usage: TOKENS }));
     const session = await open();
     const headers = { "x-api-key": "dummy", authorization: "Bearer dummy", "x-goog-api-key": "dummy" };
     const reply = await session.call(api, { stream, headers });
@@ -20,7 +20,7 @@ describe.each(Object.keys(APIS))("%s", (api) => {
     const report = await session.close();
     expect(report.usage).toEqual({ usd: expect.closeTo(COST[api], 10), tokens: TOKENS, turns: 1 });
     expect(report.ending).toBeUndefined();
-    expect(purse.charges).toEqual([report.usage.usd]);
+    expect(limiter.charges).toEqual([report.usage.usd]);
   });
 
   test("gives each event to the agent before the next has come", async () => {
@@ -30,12 +30,12 @@ describe.each(Object.keys(APIS))("%s", (api) => {
   });
 
   test("a reply without usage has an unknown cost, and the budget is charged its worst", async () => {
-    const { open, purse } = await gatewayTo(({ index }) => ({ usage: index ? { input: 0, output: 0 } : null }));
+    const { open, limiter } = await gatewayTo(({ index }) => ({ usage: index ? { input: 0, output: 0 } : null }));
     for (const session of [await open(), await open()]) {
       await session.call(api, { stream: true });
       expect((await session.close()).usage).toEqual({ turns: 1 });
     }
-    expect(purse.charges).toEqual([expect.closeTo(WORST[api], 2), expect.closeTo(WORST[api], 2)]);
+    expect(limiter.charges).toEqual([expect.closeTo(WORST[api], 2), expect.closeTo(WORST[api], 2)]);
   });
 });
 
@@ -61,14 +61,14 @@ test("subagents that call at once are all counted", async () => {
 });
 
 test("counting tokens is free, and no turn", async () => {
-  const { open, purse } = await gatewayTo();
+  const { open, limiter } = await gatewayTo();
   const session = await open({ caps: { turns: 1 } });
   await session.call();
   const paths = ["/v1/messages/count_tokens?beta=true", "/v1beta/models/gemini-3.1-pro-preview:countTokens"];
   expect((await send(session.socket, paths[0], { model: APIS.anthropic.model })).text).toContain("7");
   expect((await send(session.socket, paths[1], {})).text).toContain("7");
   const report = await session.close();
-  expect([report.usage.turns, report.ending, purse.charges.slice(1)]).toEqual([1, undefined, [0, 0]]);
+  expect([report.usage.turns, report.ending, limiter.charges.slice(1)]).toEqual([1, undefined, [0, 0]]);
 });
 
 test("a Chat stream shows its usage only to an agent that asked", async () => {
@@ -94,12 +94,12 @@ test("the config's price stands over the built-in one", async () => {
 });
 
 test("a request that the agent hangs up on is charged its worst, and counts so against the trial's cap", async () => {
-  const { open, purse } = await gatewayTo(() => ({ pause: new Promise(() => {}) }));
+  const { open, limiter } = await gatewayTo(() => ({ pause: new Promise(() => {}) }));
   const session = await open({ caps: { usd: 0.01 } });
   const hangUp = new AbortController();
   await session.call("anthropic", { stream: true, signal: hangUp.signal, onData: () => hangUp.abort() });
-  await vi.waitUntil(() => purse.charges.length, { timeout: 10_000 });
-  expect(purse.charges).toEqual([expect.closeTo((100 * 3 + 1000 * 15) / 1e6, 10)]);
+  await vi.waitUntil(() => limiter.charges.length, { timeout: 10_000 });
+  expect(limiter.charges).toEqual([expect.closeTo((100 * 3 + 1000 * 15) / 1e6, 10)]);
   expect(session.ended.aborted).toBe(false);
   expect((await session.call()).status).toBe(402);
   const { usage, ending } = await session.close();

@@ -15,13 +15,13 @@ const ONE_TURN = { turns: 1, tokens: { input: 100, output: 20 } };
 describe.each(Object.keys(APIS))("%s", (api) => {
   test("the agent hears nothing of failures that come before the first event", async () => {
     const failures = [{ status: 429 }, { status: 500 }, { status: 529 }, { cut: "before" }];
-    const { open, provider, purse } = await gatewayTo(first(...failures));
+    const { open, provider, limiter } = await gatewayTo(first(...failures));
     const session = await open();
     expect(await session.call(api, { stream: true })).toMatchObject({ status: 200, cut: false });
     const report = await session.close();
     expect([provider.requests.length, report.ending]).toEqual([5, undefined]);
     expect(report.usage).toMatchObject(ONE_TURN);
-    expect(purse.charges.slice(0, 3)).toEqual([0, 0, 0]);
+    expect(limiter.charges.slice(0, 3)).toEqual([0, 0, 0]);
   });
 
   test.each(["midway", "quietly"])("a whole reply that is cut %s is asked for again", async (cut) => {
@@ -32,16 +32,16 @@ describe.each(Object.keys(APIS))("%s", (api) => {
 
   describe.each(["midway", "quietly", "error"])("a stream cut (%s)", (cut) => {
     test("costs the budget but not the trial, once the agent has asked again", async () => {
-      const { open, purse } = await gatewayTo(first({ cut }));
+      const { open, limiter } = await gatewayTo(first({ cut }));
       const session = await open({ caps: { turns: 1 } });
       // An error may come in the same packet as the first event, and is then hidden too.
       while (!/"(end_turn|stop|STOP|response.completed)"/.test((await session.call(api, { stream: true })).text));
       const report = await session.close();
       expect(report.ending).toBeUndefined();
       expect(report.usage).toMatchObject(ONE_TURN);
-      expect(purse.charges).toHaveLength(2);
-      expect(purse.charges[0]).toBeGreaterThan(0);
-      expect(purse.charges[1]).toBe(report.usage.usd);
+      expect(limiter.charges).toHaveLength(2);
+      expect(limiter.charges[0]).toBeGreaterThan(0);
+      expect(limiter.charges[1]).toBe(report.usage.usd);
     });
 
     test("is a fault if it is never made good, whatever else was answered", async () => {
@@ -139,14 +139,14 @@ test("a server that is not there gets little patience, and costs nothing", async
   const gone = await startProvider();
   await gone.close();
   const options = { env: { ANTHROPIC_BASE_URL: gone.url }, patience: { unprovenSeconds: 0.05 } };
-  const { open, purse } = await gatewayTo(undefined, options);
+  const { open, limiter } = await gatewayTo(undefined, options);
   const session = await open();
   await session.call();
   expect((await session.close()).ending).toMatchObject({
     cause: "provider",
     message: expect.stringMatching(/ECONNREFUSED/),
   });
-  expect(Math.max(...purse.charges)).toBe(0);
+  expect(Math.max(...limiter.charges)).toBe(0);
 });
 
 test("an agent that gives up during an outage has not failed its task", async () => {

@@ -1,8 +1,8 @@
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { importTasks } from "../../src/commands/import.ts";
 import { readTasks } from "../../src/corpus/load.ts";
 import { pinTasks } from "../../src/corpus/pin.ts";
+import { importTasks } from "../../src/import/import.ts";
 import { loadProject } from "../../src/store/project.ts";
 import { commit, git, scratch, testHost } from "../support/scratch.ts";
 import { commandArm, testPool } from "../support/trial.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { describeImport } from "../../src/commands/import.ts";
 import { filePinner } from "../../src/corpus/files.ts";
+import { describeImport } from "../../src/import/import.ts";
 import { call, gradeWork } from "../checks/attempt.ts";
 import { importing, scoresOf } from "./project.ts";
 

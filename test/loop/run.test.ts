@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, readdirSync, statSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { LEARNER, OBEDIENT, project, shell, treeOf } from "../support/project.ts";
@@ -147,8 +147,10 @@ test("a task that a proposer has seen cannot be held out", async () => {
 test("one run holds a home, SIGTERM stops it cleanly, and the same command carries on past a torn line", async () => {
   const { home, evolve, json, trials } = project({ config: { agent: shell(`sleep 0.2; ${OBEDIENT}`) } });
   const first = evolve();
-  const log = join(home, "generations/0001/trials.jsonl");
-  await expect.poll(() => existsSync(log) && statSync(log).size > 0, { timeout: 60_000, interval: 20 }).toBe(true);
+  const log = join(home, "generations/0001/log.jsonl");
+  await expect
+    .poll(() => existsSync(log) && readFileSync(log, "utf8").includes("issued"), { timeout: 60_000, interval: 20 })
+    .toBe(true);
   first.kill("SIGSTOP");
   const second = await evolve();
   first.kill("SIGTERM");

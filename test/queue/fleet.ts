@@ -1,11 +1,11 @@
 import { join } from "node:path";
 import { Redis } from "ioredis";
 import { onTestFinished } from "vitest";
+import { openQueue } from "../../src/queue/executor.ts";
 import { openSandbox } from "../../src/sandbox/open.ts";
 import { openBlobs } from "../../src/store/blobs.ts";
 import { openLedger } from "../../src/store/ledger.ts";
 import { openTrialStore } from "../../src/store/trials.ts";
-import { openQueue } from "../../src/trial/queue/executor.ts";
 import { CLI } from "../support/cli.ts";
 import { scratch, testHost } from "../support/scratch.ts";
 import { background, startRedis } from "../support/servers.ts";

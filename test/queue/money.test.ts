@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from "vitest";
-import { openLedger, readSpend } from "../../src/store/ledger.ts";
-import { Cashier } from "../../src/trial/queue/cashier.ts";
+import { Cashier } from "../../src/queue/cashier.ts";
+import { openLedger } from "../../src/store/ledger.ts";
+import { readSpend } from "../../src/store/spend.ts";
 import { scratch } from "../support/scratch.ts";
 
 async function driver(folder, run = "run") {

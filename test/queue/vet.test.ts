@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { expect, test } from "vitest";
 import { agentVersion } from "../../src/agents/version.ts";
 import { dependencyBinder } from "../../src/corpus/dependencies.ts";
+import { Vet } from "../../src/queue/vet.ts";
 import { openSandbox } from "../../src/sandbox/open.ts";
-import { Vet } from "../../src/trial/queue/vet.ts";
 import { commandArm, jobOf, pinned } from "../support/jobs.ts";
 import { scratch, testHost } from "../support/scratch.ts";
 

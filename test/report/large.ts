@@ -18,7 +18,7 @@ export function longTranscript(home) {
 /** Replaces the test of a project's generation 0001 with one of 5,000 trials on 500 tasks, played on the real gate. */
 export async function enlargeTest({ home, readJson, read }) {
   const generation = readJson("generations/0001/generation.json");
-  const test = readJson("generations/0001/test.json");
+  const test = readJson("generations/0001/promotion.json").test;
   const { result: model } = read("generations/0001/trials.jsonl")
     .split("\n", 20)
     .map((line) => JSON.parse(line))

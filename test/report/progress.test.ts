@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { pino } from "pino";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { describeProgress } from "../../src/domain/progress.ts";
-import { Tracker } from "../../src/trial/tracker.ts";
+import { Tracker } from "../../src/runner/tracker.ts";
 import { project, shell } from "../support/project.ts";
 import { scratch } from "../support/scratch.ts";
 import { leftBy, onTerminal } from "./terminal.ts";

@@ -19,7 +19,7 @@ test("a sound project passes with nothing sent, and --live adds one trial under 
   expect(sound.provider.requests).toHaveLength(2);
   expect(sound.trials()).toMatchObject([{ task: "doctor", usage: { turns: 2 } }]);
   // An interrupted run is carried on from this file.
-  expect(existsSync(join(sound.home, "evidence/run.json"))).toBe(false);
+  expect(existsSync(join(sound.home, "evidence/runs"))).toBe(false);
 });
 
 test("--live waits for no run, and reports a key that the provider refuses", async () => {

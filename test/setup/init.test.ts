@@ -3,8 +3,8 @@ import { join } from "node:path";
 import { execa } from "execa";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { init } from "../../src/commands/init.ts";
 import { checkAccess } from "../../src/gateway/access.ts";
+import { init } from "../../src/setup/init/init.ts";
 import { readIncumbent } from "../../src/store/incumbent.ts";
 import { loadProject } from "../../src/store/project.ts";
 import { SKILL } from "../agents/harness.ts";
@@ -39,7 +39,12 @@ test("from a subfolder it finds the repository's parts, and a second time it cha
   expect(stdout.split("\n")[0]).toMatch(/Linux.*API key or a local model.*Subscription logins are not routed/);
   expect(stdout).toMatch(/npm test \(node --test\).*Next: evolve corpus mine/s);
   expect((await loadProject(repo)).config.targets).toEqual([".claude/skills/**/*.md", "AGENTS.md", "api/AGENTS.md"]);
-  const paths = ["evidence/run.json", "generations/0001/proposal.md", "evolve.yaml", "corpora/main/a/task.yaml"];
+  const paths = [
+    "evidence/runs/run/log.jsonl",
+    "generations/0001/proposal.md",
+    "evolve.yaml",
+    "corpora/main/a/task.yaml",
+  ];
   expect(git(join(repo, ".evolve"), "check-ignore", ...paths).split("\n")).toEqual(paths.slice(0, 2));
 
   const before = treeOf(repo);

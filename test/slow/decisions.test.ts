@@ -13,7 +13,7 @@ test("a promotion that is dismissed during a run is neither applied nor built on
   const proposer = shell(`[ $(wc -l < AGENTS.md) = 1 ] || sleep 5; ${LEARNER}`);
   const { home, evolve, json, read } = project({ words: ["alpha", "beta"], train: 4, config: { proposer } });
   const running = evolve("--generations", "2", "--apply", "--json");
-  await expect.poll(() => existsSync(join(home, "generations/0002/generation.json")), { timeout: 120_000 }).toBe(true);
+  await expect.poll(() => existsSync(join(home, "generations/0002/log.jsonl")), { timeout: 120_000 }).toBe(true);
   running.kill("SIGSTOP");
   await json("dismiss", "1").finally(() => running.kill("SIGCONT"));
   const { stdout, stderr } = await running;
@@ -146,7 +146,7 @@ test("status names a task that no arm passes, and a test that cannot go on", asy
 test("a test that the last release left open resumes under its own gate, and applies", async () => {
   const home = project({ config: { budget: { trials: 6 } } });
   await home.json("--overlay", "overlays/good");
-  rewrite(home, "generations/0001/test.json", /"gateVersion": \d+/, '"gateVersion": 3');
+  rewrite(home, "generations/0001/log.jsonl", /"gateVersion":\d+/, '"gateVersion":3');
   rewrite(home, "evolve.yaml", "trials: 6", "trials: 200");
   const { applied, generations, spent } = await home.json("--overlay", "overlays/good", "--apply");
   expect([applied, spent.trials]).toEqual([["0001"], generations[0].trials - 6]);

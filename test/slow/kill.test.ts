@@ -20,7 +20,8 @@ test("a run killed at 100 random moments loses nothing and repeats nothing", { t
     });
     const stored = () => (existsSync(join(home, "evidence/trials")) ? trials() : []);
     const finished = () =>
-      existsSync(join(home, "evidence/run.json")) && read("evidence/run.json").includes("finishedAt");
+      existsSync(join(home, "evidence/runs/run/log.jsonl")) &&
+      read("evidence/runs/run/log.jsonl").includes("finishedAt");
     let before = [];
     while (!finished()) {
       const run = evolve("--generations", "2");

@@ -7,7 +7,7 @@ const RECORD = "generations/0001/promotion.json";
 const rewrite = ({ read, write }, path, from, to) => write({ [path]: read(path).replace(from, to) });
 
 /** Leaves the last run as a kill just before its end would. */
-const reopenRun = (home) => rewrite(home, "evidence/run.json", /,\s*"finishedAt": "[^"]+"/, "");
+const reopenRun = (home) => rewrite(home, "evidence/runs/run/log.jsonl", /"finishedAt":"[^"]+"/, "");
 
 test("a test that builds on a declined promotion is not carried on", async () => {
   const home = project({ words: ["alpha", "beta"], train: 4 });

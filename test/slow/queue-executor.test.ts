@@ -1,9 +1,9 @@
 import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { agentVersion } from "../../src/agents/version.ts";
+import { openBoard } from "../../src/queue/board.ts";
+import { TabPurse } from "../../src/queue/purse.ts";
 import { openRemoteStore } from "../../src/store/remote.ts";
-import { openBoard } from "../../src/trial/queue/board.ts";
-import { TabPurse } from "../../src/trial/queue/purse.ts";
 import { BUILTIN, REPLY_USD, startWorker, stoppedAfterTest, testQueue, testRedis } from "../queue/fleet.ts";
 import { deferred } from "../support/gateway.ts";
 import { jobOf, pinned, withArtifacts } from "../support/jobs.ts";
@@ -107,8 +107,8 @@ test("without a driver, workers spend no more than it left them", async () => {
   const purses = ["a", "b", "c"].map((seat) => new TabPurse((tab) => board.writeTab("home", seat, tab)));
   const spent = () => purses.reduce((total, { tab }) => total + tab.spent, 0);
   const stop = new AbortController();
-  const spenders = [...purses, ...purses].map(async (purse) => {
-    for (;;) await (await purse.hold("trial", 3, stop.signal)).settle(1);
+  const spenders = [...purses, ...purses].map(async (limiter) => {
+    for (;;) await (await limiter.hold("trial", 3, stop.signal)).settle(1);
   });
   await until(() => spent() >= 10);
   await setTimeout(1000);

@@ -1,7 +1,7 @@
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
-import { openHost } from "../../src/commands/host.ts";
-import { serve } from "../../src/commands/serve.ts";
+import { openHost } from "../../src/commands/open.ts";
+import { serve } from "../../src/nightly/serve.ts";
 import { loadProject } from "../../src/store/project.ts";
 import { project, shell } from "../support/project.ts";
 import { mockProvider } from "../support/provider.ts";
@@ -14,8 +14,8 @@ test("restarts with a bad key are reported as interrupted work, and never count 
   await evolve("--overlay", "overlays/good");
   const { exitCode, stderr } = await evolve("--overlay", "overlays/good");
   expect([exitCode, stderr]).toEqual([3, expect.stringMatching(/not scored: 2 trials/)]);
-  const log = read("generations/0001/trials.jsonl").trim().split("\n");
-  expect(log.flatMap((line) => JSON.parse(line).event.cause ?? [])).toEqual(["interrupted"]);
+  const log = read("generations/0001/log.jsonl").trim().split("\n");
+  expect(log.flatMap((line) => JSON.parse(line).line?.event.cause ?? [])).toEqual(["interrupted"]);
 });
 
 test("after a failed tick, the service tells once of a promotion that awaits review", async () => {

@@ -4,7 +4,7 @@ import { pathToFileURL } from "node:url";
 import { execaSync } from "execa";
 import { chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
-import { writeBenchReport } from "../../src/report/write.ts";
+import { writeBenchReport } from "../../src/bench/output.ts";
 import { benchFiles } from "../../src/store/benches.ts";
 import { analysed } from "../bench/measured.ts";
 import { enlargeTest, longTranscript, writeYear } from "../report/large.ts";

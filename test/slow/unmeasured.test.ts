@@ -1,9 +1,13 @@
 import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { generationSchema } from "../../src/domain/generation.ts";
+import { readJob } from "../../src/store/job-log.ts";
 import { OBEDIENT, project, shell } from "../support/project.ts";
 import { scratch, writeFiles } from "../support/scratch.ts";
 
+const eventsIn = async (home) =>
+  JSON.stringify((await readJob(join(home, "generations/0001"), generationSchema)).tests.get("test").lines);
 const MISSING = { checks: [{ run: "no-such-runner -q" }] };
 const GOOD = ["--overlay", "overlays/good"];
 const scoredIn = (trials) => trials.filter(({ outcome }) => outcome.kind === "scored");
@@ -23,16 +27,16 @@ describe("checks that cannot run", () => {
   });
 
   test("leave no score in a test, however often it is tried", async () => {
-    const { evolve, read } = project({ train: 0, task: MISSING });
+    const { evolve, home } = project({ train: 0, task: MISSING });
     for (const _attempt of [1, 2]) expect((await evolve(...GOOD)).exitCode).toBe(3);
-    expect(read("generations/0001/trials.jsonl")).not.toContain('"finished"');
+    expect(await eventsIn(home)).not.toContain('"finished"');
   });
 
   test("stop a candidate's scouting too, and the same test resumes once they can", async () => {
     const runner = { "runner.sh": "test -f done" };
     // A task is pinned to such a folder's packages alone, so its history outlives the runner.
     const tools = scratch({ ...runner, "tools-1.dist-info/METADATA": "" });
-    const { evolve, json, read } = project({
+    const { evolve, json, home } = project({
       train: 0,
       task: { checks: [{ run: "if test -f /tools/runner.sh; then sh /tools/runner.sh; else no-such-runner; fi" }] },
       config: { environment: { mounts: [{ from: tools, to: "/tools" }] } },
@@ -41,7 +45,7 @@ describe("checks that cannot run", () => {
     rmSync(join(tools, "runner.sh"));
     const { exitCode, stderr } = await evolve(...GOOD);
     expect([exitCode, stderr]).toEqual([3, expect.stringContaining("could not run")]);
-    expect(read("generations/0001/trials.jsonl")).not.toContain('"pair"');
+    expect(await eventsIn(home)).not.toContain('"pair"');
     writeFiles(tools, runner);
     expect(await json(...GOOD)).toMatchObject({ generations: [{ id: "0001", decision: "promote" }] });
   });

@@ -8,8 +8,8 @@ test("an interrupted run keeps its id, and so its budget, when another command c
   const home = scratch();
   const ids = [];
   const run = (command, fails) =>
-    withRun(home, { command, request: "" }, async ({ state }) => {
-      ids.push(state.id);
+    withRun(home, { command, request: "" }, async ({ facts }) => {
+      ids.push(facts.id);
       if (fails) throw new Error("interrupted");
     });
   await expect(run("run", true)).rejects.toThrow("interrupted");

@@ -5,7 +5,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
 import fc from "fast-check";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { openLedger, readSpend } from "../../src/store/ledger.ts";
+import { openLedger } from "../../src/store/ledger.ts";
+import { readSpend } from "../../src/store/spend.ts";
 import { gatewayTo } from "../support/gateway.ts";
 import { scratch } from "../support/scratch.ts";
 
@@ -138,7 +139,9 @@ test("whatever the costs and their order, the whole budget is spent and at most 
 test("16 sessions at once spend a small budget to its end, and overshoot by less than one request", async () => {
   const ledger = await ledgerIn(scratch(), { usd: 0.25 });
   const each = (10 * 3 + 700 * 15) / 1e6;
-  const { open, provider } = await gatewayTo(() => sleep(3, { usage: { input: 10, output: 700 } }), { purse: ledger });
+  const { open, provider } = await gatewayTo(() => sleep(3, { usage: { input: 10, output: 700 } }), {
+    limiter: ledger,
+  });
   const trial = async () => {
     const session = await open();
     while ((await session.call("anthropic", { stream: true })).status === 200);

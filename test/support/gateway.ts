@@ -28,7 +28,7 @@ export const APIS = {
   },
 };
 
-/** A purse without a cap, which lists what it was charged. */
+/** A limiter without a cap, which lists what it was charged. */
 export function openPurse() {
   const charges = [];
   return { charges, hold: async () => ({ settle: async (usd) => void charges.push(usd) }) };
@@ -38,7 +38,7 @@ export function openPurse() {
 export async function gatewayTo(script, { env = {}, ...options } = {}) {
   const provider = await mockProvider(script);
   const host = testHost({ ...provider.env, ...(typeof env === "function" ? env(provider) : env) });
-  const settings = { host, prices: {}, purse: openPurse(), ...options };
+  const settings = { host, prices: {}, limiter: openPurse(), ...options };
   const gateway = await openGateway({ ...settings, patience: { backoffMs: 2, ...options.patience } });
   onTestFinished(() => gateway.close());
 

@@ -35,6 +35,8 @@ export const commandArm = (script, targets = {}, agent = {}) => ({
 
 export const jobOf = (task, arm, rest = {}) => ({
   id: randomUUID(),
+  owner: "test",
+  stage: "test",
   task,
   arm,
   targetGlobs: ["AGENTS.md", ".claude/skills/**/*.md"],

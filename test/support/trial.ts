@@ -12,7 +12,7 @@ export { commandArm, jobOf, pinned, pinnedFiles } from "./jobs.ts";
 /** A real pool, closed when the test ends. Give `env` a mock provider's, and other options go to the gateway. */
 export async function testPool({ env = {}, host = testHost(env), slots = 2, ...options } = {}) {
   const sandbox = await openSandbox(host, { kind: "bubblewrap" });
-  const gateway = await openGateway({ host, prices: {}, purse: openPurse(), patience: { backoffMs: 2 }, ...options });
+  const gateway = await openGateway({ host, prices: {}, limiter: openPurse(), patience: { backoffMs: 2 }, ...options });
   const blobs = openBlobs(scratch());
   const pool = openLocalPool({ host, sandbox, gateway, blobs, slots });
   onTestFinished(() => pool.close().then(() => gateway.close()));

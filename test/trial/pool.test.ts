@@ -43,8 +43,8 @@ describe("results", () => {
 
   test("a spent budget and a refused key are no scores, and keep their usage", async () => {
     let holds = 0;
-    const purse = { hold: async () => (holds++ === 1 ? undefined : { settle: async () => {} }) };
-    const { run } = await poolOn(steps({ shell: "true" }, { status: 401 }), { purse });
+    const limiter = { hold: async () => (holds++ === 1 ? undefined : { settle: async () => {} }) };
+    const { run } = await poolOn(steps({ shell: "true" }, { status: 401 }), { limiter });
     const [stopped, refused] = [await run(pinned(), builtin()), await run(pinned(), builtin())];
     expect(stopped.outcome).toEqual({ kind: "stopped", cause: "budget" });
     expect(refused.outcome).toMatchObject({ kind: "fault", cause: "key" });

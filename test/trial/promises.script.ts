@@ -1,7 +1,7 @@
 // Runs the jobs on stdin one after another in one slot, as whoever starts it, and prints their results.
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
-import { openHost } from "../../src/commands/host.ts";
+import { openHost } from "../../src/commands/open.ts";
 import { openGateway } from "../../src/gateway/gateway.ts";
 import { openSandbox } from "../../src/sandbox/open.ts";
 import { openBlobs } from "../../src/store/blobs.ts";
@@ -10,7 +10,7 @@ import { withArtifacts } from "../support/jobs.ts";
 
 const host = await openHost({ env: process.env });
 const sandbox = await openSandbox(host, { kind: "bubblewrap" });
-const gateway = await openGateway({ host, prices: {}, purse: { hold: async () => ({ settle: async () => {} }) } });
+const gateway = await openGateway({ host, prices: {}, limiter: { hold: async () => ({ settle: async () => {} }) } });
 const blobs = openBlobs(join(host.scratchDir, "blobs"));
 const pool = openLocalPool({ host, sandbox, gateway, blobs, slots: 1 });
 const results = await Promise.all(pool.run(await json(process.stdin), new AbortController().signal));

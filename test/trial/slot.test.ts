@@ -3,11 +3,11 @@ import { join } from "node:path";
 import { execa, execaSync } from "execa";
 import { expect, test } from "vitest";
 import { pick, seededRandom } from "../../src/domain/random.ts";
-import { capture } from "../../src/trial/capture.ts";
-import { Contents } from "../../src/trial/start/contents.ts";
-import { textEdits } from "../../src/trial/targets.ts";
-import { Slot } from "../../src/trial/workspace/slot.ts";
-import { EMPTY, edited } from "../../src/trial/workspace/tree.ts";
+import { capture } from "../../src/workspace/capture.ts";
+import { Slot } from "../../src/workspace/slot.ts";
+import { Contents } from "../../src/workspace/start/contents.ts";
+import { textEdits } from "../../src/workspace/targets.ts";
+import { EMPTY, edited } from "../../src/workspace/tree.ts";
 import { git, scratch } from "../support/scratch.ts";
 
 const FIRST = { a: "1\n", b: "2\n", "d/a": "3\n", "d/d/a": "4\n", "d/e/b": "5\n", "e/a": "6\n", "e/d/a": "7" };

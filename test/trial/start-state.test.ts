@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, rmSync, symlinkSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
-import { TreeCache } from "../../src/trial/start/cache.ts";
+import { TreeCache } from "../../src/workspace/start/cache.ts";
 import { commit, git, scratch, testHost, writeFiles } from "../support/scratch.ts";
 import { commandArm, pinned, testPool } from "../support/trial.ts";
 

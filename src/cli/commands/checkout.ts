@@ -21,7 +21,7 @@ export function checkoutCommands(corpus: Command): void {
     .option("--no-targets", "leave out the skills and instruction files")
     .action((id: string, dir: string, flags: Flags & { targets: boolean }, command: Command) =>
       perform(command, async ({ project: open, host, signal }) => {
-        const { checkOut, describeCheckout } = await import("../../commands/checkout.ts");
+        const { checkOut, describeCheckout } = await import("../../commands/corpus/checkout.ts");
         const project = await open();
         const result = await checkOut(project, await host(project), { ...flags, id, folder: resolve(dir), signal });
         return { result, text: describeCheckout(result) };
@@ -32,7 +32,7 @@ export function checkoutCommands(corpus: Command): void {
     .argument("<command...>", "the program and its arguments, after --")
     .action((id: string, dir: string, argv: string[], flags: Flags, command: Command) =>
       perform(command, async ({ project: open, host, signal, options }) => {
-        const { execInCheckout } = await import("../../commands/checkout.ts");
+        const { execInCheckout } = await import("../../commands/corpus/checkout.ts");
         const project = await open();
         const onStderr = (chunk: Buffer) => process.stderr.write(chunk);
         const onStdout = options.json ? onStderr : (chunk: Buffer) => process.stdout.write(chunk);
@@ -46,7 +46,7 @@ export function checkoutCommands(corpus: Command): void {
     .option("--answer <text>", "the agent's last message, for checks that read it")
     .action((id: string, dir: string, flags: Flags & { answer?: string }, command: Command) =>
       perform(command, async ({ project: open, host, signal }) => {
-        const { describeGrade, gradeFolder } = await import("../../commands/checkout.ts");
+        const { describeGrade, gradeFolder } = await import("../../commands/corpus/checkout.ts");
         const project = await open();
         const result = await gradeFolder(project, await host(project), { ...flags, id, folder: resolve(dir), signal });
         return { result, text: describeGrade(result), exitCode: result.score === 1 ? EXIT.done : EXIT.refused };

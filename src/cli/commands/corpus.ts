@@ -1,11 +1,11 @@
 import { type Command, Option } from "commander";
-import type { CheckOptions } from "../../commands/check.ts";
-import type { MineOptions } from "../../commands/mine.ts";
+import type { CheckOptions } from "../../commands/corpus/check.ts";
 import type { Split } from "../../domain/task.ts";
+import { importCommand } from "../../import/flags.ts";
+import type { MineOptions } from "../../mine/mine.ts";
 import { budgetOption, noSandboxOption, positive, whole, workersOption } from "../options.ts";
 import { EXIT, perform } from "../perform.ts";
 import { checkoutCommands } from "./checkout.ts";
-import { importCommand } from "./import.ts";
 
 export function corpusCommands(program: Command): void {
   const corpus = program.command("corpus").description("get tasks and validate them");
@@ -37,8 +37,8 @@ function mineCommand(corpus: Command): void {
     .addOption(noSandboxOption())
     .action((options: Omit<MineOptions, "signal" | "say">, command: Command) =>
       perform(command, async ({ project: open, host, signal, say }) => {
-        const { mine } = await import("../../commands/mine.ts");
-        const { describeMining } = await import("../../commands/mine/describe.ts");
+        const { mine } = await import("../../mine/mine.ts");
+        const { describeMining } = await import("../../mine/describe.ts");
         const project = await open();
         const result = await mine(project, await host(project), { ...options, signal, say });
         // Old commits that no longer install end a good run too.
@@ -72,7 +72,7 @@ function checkCommand(corpus: Command): void {
     .addOption(noSandboxOption())
     .action((ids: string[], options: CheckFlags, command: Command) =>
       perform(command, async ({ project: open, host, signal, say }) => {
-        const { checkCorpus, describeCheck } = await import("../../commands/check.ts");
+        const { checkCorpus, describeCheck } = await import("../../commands/corpus/check.ts");
         const project = await open();
         const filter = { ids, tags: options.tag, splits: options.split, expensive: options.expensive };
         const result = await checkCorpus(project, await host(project), { ...options, filter, signal, say });

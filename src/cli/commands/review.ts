@@ -1,5 +1,5 @@
 import type { Command } from "commander";
-import type { RigOptions } from "../../trial/rig.ts";
+import type { TrialOptions } from "../../runner/services.ts";
 import { withTrialOptions } from "../options.ts";
 import { EXIT, perform } from "../perform.ts";
 
@@ -39,7 +39,7 @@ export function reviewCommands(program: Command): void {
 
   withTrialOptions(program.command("recheck"))
     .description("test the last applied change against what it replaced")
-    .action((options: RigOptions, command: Command) =>
+    .action((options: TrialOptions, command: Command) =>
       perform(command, async (context) => {
         const { describeRecheck, recheck } = await import("../../commands/recheck.ts");
         const { progressFor } = await import("../progress.ts");

@@ -24,7 +24,7 @@ export function runCommands(program: Command): void {
         ]);
         const project = await context.project();
         const host = await context.host(project);
-        const start = options.scheduled ? (await import("../../commands/scheduled.ts")).scheduledRun : run;
+        const start = options.scheduled ? (await import("../../nightly/scheduled.ts")).scheduledRun : run;
         const result = await start(project, host, {
           ...options,
           overlay: options.overlay && pathNear(project.home, options.overlay),

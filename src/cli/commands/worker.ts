@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
 import type { WorkerOptions } from "../../commands/worker.ts";
 import { plural } from "../../domain/words.ts";
-import type { KeyGrant } from "../../trial/queue/vet.ts";
+import type { KeyGrant } from "../../queue/vet.ts";
 import { noSandboxOption, queueOption, workersOption } from "../options.ts";
 import { perform } from "../perform.ts";
 

@@ -1,4 +1,4 @@
-import type { GateTask, Guard as GuardName } from "../../domain/verdict.ts";
+import type { GateTask, GuardName } from "../../domain/verdict.ts";
 import type { Pair } from "../pair.ts";
 import type { Ground } from "../proof.ts";
 

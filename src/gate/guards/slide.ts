@@ -1,11 +1,11 @@
 import { probit, sum } from "simple-statistics";
-import type { Link } from "../../domain/verdict.ts";
+import type { ChainLink } from "../../domain/verdict.ts";
 import { gainOf, type Pair } from "../pair.ts";
 import { counted, points } from "../words.ts";
 import { FALSE_ALARMS, type Guard } from "./guard.ts";
 
 /** Stops a cost win once it and those before it have lost more than `limit` in all, and more than noise explains. */
-export function slideGuard(chain: readonly Link[], limit: number, pairs: readonly Pair[]): Guard {
+export function slideGuard(chain: readonly ChainLink[], limit: number, pairs: readonly Pair[]): Guard {
   return {
     name: "slide",
     veto(ground) {

@@ -1,6 +1,5 @@
 import type { Json } from "../../domain/json.ts";
-import type { Provider } from "../../domain/model.ts";
-import type { Tokens } from "../../domain/usage.ts";
+import type { Provider, Tokens } from "../../domain/model.ts";
 
 /** All that the gateway knows of one API. */
 export interface Format {

@@ -2,7 +2,7 @@ import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { parseDocument } from "yaml";
 import { splitFrontMatter } from "../../domain/front-matter.ts";
-import { importsOf, mayImport } from "../../domain/imports.ts";
+import { importsOf, mayImport } from "../../domain/skills.ts";
 import type { Job } from "./job.ts";
 
 export interface Skill {

@@ -4,9 +4,9 @@ import type { Arm } from "../../domain/arm.ts";
 import type { Targets } from "../../domain/targets.ts";
 import { clip } from "../../domain/words.ts";
 import { proposerTask } from "../../propose/ask.ts";
+import { NEVER_RAN } from "../../runner/unusable.ts";
 import { DRY_RUN_SECONDS, dryRun } from "../../trial/dry-run.ts";
-import type { Site } from "../../trial/site.ts";
-import { NEVER_RAN } from "../../trial/supervisor.ts";
+import type { SandboxedProject } from "../../trial/sandboxed.ts";
 import { type Checkup, fail, ok, warn } from "./checkup.ts";
 
 const MOUNT_IT =
@@ -31,12 +31,16 @@ export function checkAgent(
   return ok(`${name} runs in the sandbox. It asked no model, so its cost is unknown.`);
 }
 
-export async function checkProposer(site: Site, targets: Targets, signal: AbortSignal): Promise<Checkup> {
-  const { proposer } = site.project.config;
+export async function checkProposer(
+  sandboxed: SandboxedProject,
+  targets: Targets,
+  signal: AbortSignal,
+): Promise<Checkup> {
+  const { proposer } = sandboxed.project.config;
   if (!proposer) return ok("The agent writes the candidates too.");
-  const arm = await site.armOf("proposer", targets, proposer);
-  const task = await proposerTask(site, "Read /evidence, and improve the instructions in this folder.");
-  const run = await dryRun(site, { task, arm, asProposer: true }, signal);
+  const arm = await sandboxed.armOf("proposer", targets, proposer);
+  const task = await proposerTask(sandboxed, "Read /evidence, and improve the instructions in this folder.");
+  const run = await dryRun(sandboxed, { task, arm, asProposer: true }, signal);
   // A script may well fail for want of evidence.
   const excused = !callsModel(proposer) && !NEVER_RAN.includes(run.exitCode ?? 0);
   return checkAgent(arm, excused ? { ...run, exitCode: 0 } : run);

@@ -8,7 +8,7 @@ const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk
 export function diffView(label: string, diff: string, most = 300_000): Markup {
   const lines = clip(diff, most).replace(/\n$/, "").split(/\r?\n/);
   const startsFile = (at: number): boolean =>
-    ["--- ", "+++ ", "@@ "].every((start, ahead) => lines[at + ahead]?.startsWith(start));
+    ["--- ", "+++ ", "../../../ "].every((start, ahead) => lines[at + ahead]?.startsWith(start));
   const runs: { kind: string; lines: string[] }[] = [];
   for (const [at, line] of lines.entries()) {
     const kind =

@@ -1,4 +1,4 @@
-import { printable } from "../../domain/printable.ts";
+import { printable } from "../../domain/words.ts";
 
 /** Finished HTML. Outside this file only `html` can make one, so all other text is escaped on its way in. */
 class Markup {

@@ -5,8 +5,8 @@ import { execa } from "execa";
 import { globSync } from "tinyglobby";
 import { dir } from "tmp-promise";
 import { UserError } from "../../domain/errors.ts";
-import type { Host } from "../../domain/host.ts";
 import { isInside } from "../../domain/paths.ts";
+import type { Host } from "../../domain/project.ts";
 import type { Site } from "../sandbox.ts";
 import { TOOLCHAIN, type Tool } from "./tool.ts";
 

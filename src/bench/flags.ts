@@ -1,0 +1,129 @@
+import { resolve } from "node:path";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import type { Context } from "../cli/context.ts";
+import { positive, whole, withTrialOptions } from "../cli/options.ts";
+import { perform } from "../cli/perform.ts";
+import type { AblateOptions } from "./ablate.ts";
+import type { BenchOptions } from "./bench.ts";
+import type { CompareOptions } from "./compare.ts";
+
+const BENCH_HELP = `
+An <arm> is none (no targets), incumbent (the working tree), notes (the agent writes its own notes first),
+a name under \`arms\` in evolve.yaml, a git ref, or an overlay's folder.
+
+Examples:
+  evolve bench                         the incumbent against no targets at all
+  evolve bench --against main          guard a pull request; free if it changes no target
+  evolve bench --overlay overlays/new  a change against the incumbent
+  evolve bench --arm opus --control    a named arm, with a noise floor
+
+Exit codes: 0 improved, or a loss beyond the margin is ruled out; 1 a regression; 2 not enough evidence; 3 could not run.`;
+
+export function benchCommands(program: Command): void {
+  const bench = program
+    .command("bench")
+    .description("measure arms against a baseline, without evolving")
+    .option("--against <arm>", "the baseline (default: the incumbent, or none if the incumbent is under test)")
+    .option("--arm <arm...>", "arms to test (default: the incumbent)", list)
+    .option("--overlay <dir...>", "test the incumbent with this overlay on it")
+    .option("--reference <arm>", "a guardrail: falling behind it fails, unless the baseline already had")
+    .addHelpText("after", BENCH_HELP);
+  judging(withTrialOptions(measuring(bench))).action((options: BenchOptions, command: Command) =>
+    perform(command, async (context) => {
+      const { project, host, shared, print } = await open(context);
+      const { bench } = await import("./bench.ts");
+      return print(await bench(project, host, { ...options, ...shared }));
+    }),
+  );
+
+  const compare = program
+    .command("compare")
+    .description("compare two stored bench results, running nothing")
+    .argument("<before>", "a bench's id or result.json; add :<arm> to name an arm (default: its candidate)")
+    .argument("<after>", "the same, for the side that is judged")
+    .option("--force", "go on although the corpora, fixtures or models differ");
+  judging(compare).action((before: string, after: string, options: CompareOptions, command: Command) =>
+    perform(command, async (context) => {
+      const { project, host, shared, print } = await open(context);
+      const { compare } = await import("./compare.ts");
+      return print(await compare(project, host, { ...options, ...shared, names: [before, after] }));
+    }),
+  );
+
+  const ablate = program
+    .command("ablate")
+    .description("mask one skill or section at a time, to find the dead weight")
+    .addOption(
+      new Option("--by <part>", "mask only these (default: each skill, and each section of other targets)").choices([
+        "skill",
+        "section",
+      ]),
+    )
+    .option("--only <name...>", "mask only the skills or sections with this in their name")
+    .option("--write <dir>", "write an overlay without the dead weight, for `evolve run --overlay`", absolute);
+  reporting(withTrialOptions(measuring(ablate))).action((options: AblateOptions, command: Command) =>
+    perform(command, async (context) => {
+      const { project, host, shared, print } = await open(context);
+      const { ablate } = await import("./ablate.ts");
+      return print(await ablate(project, host, { ...options, ...shared }));
+    }),
+  );
+}
+
+const measuring = (command: Command): Command =>
+  command
+    .option("--runs <k>", "trials of each arm on each task (default: bench.runs, or 3)", whole)
+    .option("--control", "run the baseline twice, to give each cell a noise floor")
+    .option("--task <id...>", "only these tasks: ids, or globs of ids", list)
+    .option("--tag <tag...>", "only tasks with one of these tags", list)
+    .addOption(new Option("--split <split...>", "only these (default: all but sealed)").choices(SPLITS))
+    .option("--count <n>", "only this many tasks, the same ones every time", whole)
+    .option("--expensive", "use the tasks marked expensive too")
+    .option("--dry-run", "list the trials and their cost, and run nothing");
+
+const judging = (command: Command): Command =>
+  reporting(
+    command
+      .option("--fail-on <metric...>", "a proven loss in this metric exits 1 too, such as usd or seconds", list)
+      .option("--limit <metric=bound...>", "exit 1 past this mean, such as toolCalls=40 or outputBytes=+10%", limit),
+  );
+
+const reporting = (command: Command): Command =>
+  command
+    .option("--margin <points>", "the loss of score that must be ruled out (default: bench.margin, or 20)", margin)
+    .option("--markdown <file>", "also write the result as Markdown, for a pull request", absolute)
+    .option("--junit <file>", "also write the result as JUnit XML", absolute);
+
+async function open(context: Context) {
+  const [{ outputOf }, { progressFor }] = await Promise.all([import("./output.ts"), import("../cli/progress.ts")]);
+  const { cwd, signal } = context;
+  const project = await context.project();
+  return {
+    project,
+    host: await context.host(project),
+    shared: { cwd, signal, onEvent: progressFor(context) },
+    print: (outcome: Parameters<typeof outputOf>[0]) => outputOf(outcome, project, cwd),
+  };
+}
+
+const SPLITS = ["train", "holdout", "sealed"];
+
+const absolute = (path: string): string => resolve(path);
+
+/** Words may be parted by commas too, but for those inside a glob's braces. */
+const list = (text: string, earlier: string[] = []): string[] => [
+  ...earlier,
+  ...(text.includes("{") ? [text] : text.split(",")),
+];
+
+function margin(text: string): number {
+  const points = positive(text);
+  if (points < 1 || points >= 100) throw new InvalidArgumentError("Give points of score, from 1 to 99.");
+  return points;
+}
+
+function limit(text: string, earlier: object = {}): object {
+  const [, metric, bound] = /^(.+)=\s*(\S+)$/.exec(text) ?? [];
+  if (!metric || !bound) throw new InvalidArgumentError("Write it as toolCalls=40 or outputBytes=+10%.");
+  return { ...earlier, [metric]: Number.isNaN(Number(bound)) ? bound : Number(bound) };
+}

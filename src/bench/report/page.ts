@@ -1,0 +1,91 @@
+import { isScored } from "../../domain/trial.ts";
+import { plural, points } from "../../domain/words.ts";
+import { diffView } from "../../report/page/diff.ts";
+import { documentOf } from "../../report/page/document.ts";
+import { intervalRows } from "../../report/page/interval.ts";
+import { type Content, html } from "../../report/page/markup.ts";
+import type { Pair } from "../../report/page/pair.ts";
+import { fact, firstScreen, list, note, type Tone, table } from "../../report/page/parts.ts";
+import { type Embedding, type Trials, trialSections } from "../../report/page/trials.ts";
+import { dayOf, describeSpent, percent, SIMULATED } from "../../report/words.ts";
+import type { BenchDecision, BenchResult } from "../result.ts";
+import { notesOf, type Section, sectionsOf } from "./sections.ts";
+
+const TONES: Record<BenchDecision, Tone> = {
+  improved: "good",
+  no_regression: "good",
+  regression: "bad",
+  insufficient_evidence: "unsure",
+  unmeasured: "unsure",
+};
+
+const MOST_ROWS = 1000;
+const MOST_DIFF_CHARACTERS = 600_000;
+
+/** The report.html of a bench, a comparison or an ablation. */
+export async function benchPage(result: BenchResult, embedding: Embedding): Promise<string> {
+  const { id, kind, createdAt, decision, summary, warnings, simulated, spent } = result;
+  const notes = notesOf({ ...result, warnings: [], simulated: false });
+  const top = firstScreen({
+    tone: TONES[decision],
+    sentence: summary,
+    warnings: [...(simulated ? [SIMULATED] : []), ...warnings],
+    change: [changesOf(result), html`<h2>Why</h2>`, list(notes)],
+    facts: [gainsOf(result), fact("Cost of its trials", describeSpent(spent)), armsOf(result)],
+  });
+  return documentOf({
+    title: `${kind} ${id}, ${dayOf(createdAt)}`,
+    top,
+    sections: [
+      { id: "measures", title: "Measures", body: sectionsOf(result).map(tableOf) },
+      ...(await trialSections(trialsOf(result), embedding)),
+    ],
+  });
+}
+
+function changesOf({ arms }: BenchResult): Content {
+  const changed = arms.flatMap(({ name, diff }) => (diff ? [{ name, diff }] : []));
+  const views = changed.map(
+    ({ name, diff }, at) => html`<details ${at === 0 && "open"}><summary>${name}, against ${arms[0]?.name}</summary>
+      ${diffView(`The change in ${name}`, diff, Math.floor(MOST_DIFF_CHARACTERS / changed.length))}</details>`,
+  );
+  return changed.length > 0 && html`<h2>The change</h2>${views}`;
+}
+
+function gainsOf({ cells, arms, alpha }: BenchResult): Content {
+  const rows = cells
+    .filter(({ scope, metric, against }) => scope.kind === "corpus" && metric === "score" && against === arms[0]?.name)
+    .map(({ arm, difference }) => ({ label: arm, gain: difference }));
+  const candidates = rows.filter(({ label }) => arms.find(({ name }) => name === label)?.role === "candidate");
+  const only = candidates.length === 1 && candidates[0];
+  if (rows.length === 0) return fact("Gain", "Not measured");
+  return fact(`Gain over ${arms[0]?.name}`, only && `${points(only.gain.estimate)} points`, [
+    intervalRows(rows),
+    note(`${percent(1 - alpha)} bootstrap intervals. The verdict also rests on a permutation test.`),
+  ]);
+}
+
+function armsOf({ arms }: BenchResult): Content {
+  const lines = arms.map(({ name, role, agent }) => `${name} (${role}): ${agent.models.join(", ")} in ${agent.kind}`);
+  return fact("Arms", false, list(lines));
+}
+
+function tableOf({ title, head, rows }: Section): Content {
+  const body = rows.slice(0, MOST_ROWS).map((row) => html`<tr>${row.map((cell) => html`<td>${cell}</td>`)}</tr>`);
+  const more = rows.length > MOST_ROWS && note(`And ${plural(rows.length - MOST_ROWS, "row")} in result.json.`);
+  return html`<h3>${title}</h3>${table(title, head, body)}${more}`;
+}
+
+function trialsOf({ id, arms, blocks, trials }: BenchResult): Trials {
+  const [baseline = "", ...columns] = arms.map(({ name }) => name);
+  const scored = new Map(trials.filter(isScored).map((trial) => [trial.id, trial]));
+  const pairs = blocks.flatMap(({ run, trials: ids }) => {
+    // A comparison gives its arms other names than their trials ran under.
+    const [base, ...others] = [baseline, ...columns].map((arm) => {
+      const trial = scored.get(ids[arm] ?? "");
+      return trial && { ...trial, arm };
+    });
+    return others.flatMap((trial): Pair[] => (trial ? [{ label: `Run ${run}`, column: trial.arm, base, trial }] : []));
+  });
+  return { baseline, columns, pairs, notes: [], command: `evolve report --bench ${id}` };
+}

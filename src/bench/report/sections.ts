@@ -1,0 +1,188 @@
+import { describeChange, describeValue, labelOf } from "../../domain/bench-metrics.ts";
+import { dollars, plural } from "../../domain/words.ts";
+import { type BenchResult, type Cell, isClaim, type SkillUse } from "../result.ts";
+
+/** A table as plain text, which each format must escape in its own way. */
+export interface Section {
+  title: string;
+  head: string[];
+  rows: string[][];
+  /** Too much for one screen. */
+  detail?: boolean;
+}
+
+/** The tables of a result that have rows, the most important first. */
+export function sectionsOf(result: BenchResult): Section[] {
+  const main = result.kind === "ablate" ? [parts(result)] : [corpus(result)];
+  const rest = [gaps, limits, rules, findings, scorecard, failures, skills, totals].map((section) => section(result));
+  return [...main, ...rest].filter(({ rows }) => rows.length > 0);
+}
+
+/** The sentences that go with the summary: the other reasons, warnings, and what was run. */
+export function notesOf(result: BenchResult): string[] {
+  const { id, kind, verdicts, summary, stopped, simulated, warnings, arms, tasks, blocks, spent } = result;
+  const shown =
+    kind === "ablate" && result.decision !== "unmeasured" ? verdicts.filter(({ untested }) => untested) : verdicts;
+  const reasons = new Set(shown.flatMap((verdict) => verdict.reasons).filter((reason) => !summary.endsWith(reason)));
+  const cost = spent.usd ? ` for ${dollars(spent.usd)}` : "";
+  const shape = `${plural(blocks.length, "block")} of ${plural(arms.length, "arm")} on ${plural(tasks.length, "task")}`;
+  const losses = wholeCells(result).filter(({ decision, decides, gap }) => decision === "worse" && !decides && !gap);
+  const passedOver = [...new Set(losses.map(({ metric }) => labelOf(metric)))];
+  return [
+    ...reasons,
+    ...(passedOver.length > 0 && kind !== "ablate"
+      ? [`Worse, but no part of the verdict (see --fail-on): ${passedOver.join(", ")}.`]
+      : []),
+    ...(stopped ? [`Cut short: ${stopped}. Only whole blocks count. The same command resumes it.`] : []),
+    ...warnings,
+    ...(simulated ? ["The model was simulated."] : []),
+    ...(id
+      ? [`Bench ${id}: ${shape}${kind === "compare" ? "" : `, from ${plural(spent.trials, "trial")}${cost}`}.`]
+      : []),
+  ];
+}
+
+export function describeDecision({ decision, runsNeeded, gap }: Cell): string {
+  if (gap) return `${gap} gap`;
+  if (!runsNeeded) return decision;
+  return `${decision}: needs ${runsNeeded > 999 ? "over 999" : runsNeeded} runs`;
+}
+
+export const describeScope = ({ scope }: Pick<Cell, "scope">): string =>
+  scope.kind === "corpus" ? "all tasks" : `${scope.kind === "task" ? "task" : "tag"} ${scope.name}`;
+
+const wholeCells = ({ cells }: BenchResult): Cell[] => cells.filter(({ scope }) => scope.kind === "corpus");
+
+const figuresOf = (cell: Cell): string[] => [
+  describeValue(cell.metric, cell.means.against),
+  describeValue(cell.metric, cell.means.arm),
+  describeChange(cell),
+];
+
+function corpus(result: BenchResult): Section {
+  const { arms, alpha } = result;
+  const roles = new Map(arms.map(({ name, role }) => [name, role]));
+  const cells = wholeCells(result)
+    .filter(({ against }) => against === arms[0]?.name)
+    .filter((cell) => cell.decides || (roles.get(cell.arm) === "control" ? isClaim(cell) : cell.decision !== "same"))
+    .sort((a, b) => Number(b.decides) - Number(a.decides) || Number(isClaim(b)) - Number(isClaim(a)));
+  const floors = cells.some(({ floor }) => floor !== undefined);
+  const floorOf = ({ floor, metric }: Cell): string =>
+    floor === undefined ? "" : `±${metric === "score" ? (100 * floor).toFixed(0) : describeValue(metric, floor)}`;
+  const change = `change (${Number((100 * (1 - alpha)).toFixed(1))}% interval)`;
+  return {
+    title: `All tasks, against ${arms[0]?.name}`,
+    head: ["arm", "mean of a trial", "baseline", "this arm", change, ...(floors ? ["noise"] : []), "decision"],
+    rows: cells.map((cell) => [
+      ...[cell.arm, labelOf(cell.metric), ...figuresOf(cell)],
+      ...(floors ? [floorOf(cell)] : []),
+      roles.get(cell.arm) === "control" && !isClaim(cell) ? "agrees" : describeDecision(cell),
+    ]),
+  };
+}
+
+function parts(result: BenchResult): Section {
+  const cells = wholeCells(result);
+  const rows = result.verdicts.map(({ arm, part = "", runsNeeded }) => {
+    const changes = ["score", "usd"].map((name) => cells.find((cell) => cell.arm === arm && cell.metric === name));
+    const finding = part === "unclear" && runsNeeded ? `${part}: needs ${runsNeeded} runs` : part;
+    return [arm, ...changes.map((cell) => (cell ? describeChange(cell) : "unknown")), finding];
+  });
+  return { title: "Each part masked", head: ["arm", "score", "dollars a trial", "the part is"], rows };
+}
+
+const cellTable = (title: string, cells: Cell[]): Section => ({
+  title,
+  head: ["arm", "where", "metric", "from", "to", "change", "decision"],
+  rows: cells.map((cell) => [
+    ...[cell.arm, describeScope(cell), labelOf(cell.metric)],
+    ...[...figuresOf(cell), describeDecision(cell)],
+  ]),
+});
+
+function gaps({ cells, arms }: BenchResult): Section {
+  const behind = cells.filter(({ gap }) => gap).sort((a, b) => Number(b.decides) - Number(a.decides));
+  return cellTable(`Behind the reference, ${arms.find(({ role }) => role === "reference")?.name}`, behind);
+}
+
+/** Claims first. Then the scores that moved one way throughout, the largest losses first: leads, and no more. */
+function findings({ cells, arms }: BenchResult): Section {
+  const own = cells.filter(({ scope, against }) => scope.kind !== "corpus" && against === arms[0]?.name);
+  const leads = own
+    .filter(({ metric, decision }) => metric === "score" && decision === "unconfirmed")
+    .filter(({ difference: { low, high } }) => low > 0 || high < 0)
+    .sort((a, b) => a.difference.estimate - b.difference.estimate);
+  return cellTable("Tags and tasks that moved", [...own.filter(isClaim), ...leads]);
+}
+
+const shown = (metric: string, value?: number): string =>
+  value === undefined ? "unknown" : describeValue(metric, value);
+
+const marks = <Mark extends BenchResult["limits" | "scorecard"][number]>(
+  title: string,
+  list: Mark[],
+  status: (mark: Mark) => string,
+): Section => ({
+  title,
+  head: ["arm", "metric", "mean", "bound", "status"],
+  rows: list.map((mark) => {
+    const { arm, metric, value, bound } = mark;
+    return [arm, labelOf(metric), shown(metric, value), shown(metric, bound), status(mark)];
+  }),
+});
+
+const limits = (result: BenchResult): Section => marks("Limits", result.limits, ({ status }) => status);
+
+const scorecard = (result: BenchResult): Section =>
+  marks("Scorecard (no part of the verdict)", result.scorecard, ({ met }) => (met ? "met" : "missed"));
+
+const failures = ({ diagnoses }: BenchResult): Section => ({
+  title: "Why trials failed",
+  head: ["arm", "causes", "faults (not scored)"],
+  rows: diagnoses.flatMap(({ arm, failures, faults }) => {
+    const causes = Object.entries(failures).map(([cause, count]) => `${cause}: ${count}`);
+    return causes.length + faults > 0 ? [[arm, causes.join(", ") || "none", String(faults)]] : [];
+  }),
+});
+
+function rules({ diagnoses }: BenchResult): Section {
+  const rows = diagnoses.flatMap(({ arm, rules = [] }) =>
+    rules.map(({ name, kept, applied }) => [name, arm, applied > 0 ? `${kept} of ${applied}` : "no occasion"]),
+  );
+  return {
+    title: "House rules",
+    head: ["rule", "arm", "kept"],
+    rows: rows.sort(([a = ""], [b = ""]) => a.localeCompare(b)),
+  };
+}
+
+function skills({ diagnoses, kind }: BenchResult): Section {
+  const share = (some: number, all: number): string => (all > 0 ? `${some} of ${all}` : "-");
+  const rowOf = ({ name, loaded, notLoaded, expected }: SkillUse): string[] => [
+    name,
+    share(loaded.trials, loaded.trials + notLoaded.trials),
+    share(loaded.passed, loaded.trials),
+    share(notLoaded.passed, notLoaded.trials),
+    share(expected.reached, expected.trials) +
+      (expected.after === undefined ? "" : `, after ${plural(expected.after, "tool call")}`),
+  ];
+  return {
+    title: "Skills",
+    head: ["arm", "skill", "loaded", "passed with", "passed without", "reached where expected"],
+    rows: diagnoses
+      .slice(0, kind === "ablate" ? 1 : undefined)
+      .flatMap((diagnosis) => diagnosis.skills.map((use) => [diagnosis.arm, ...rowOf(use)])),
+  };
+}
+
+const totals = (result: BenchResult): Section => ({
+  title: "Totals by tag",
+  head: ["tag", "arm", "trials", "score", "dollars", "time"],
+  rows: result.totals
+    .filter(({ scope }) => scope.kind === "tag" || scope.kind === "cross")
+    .map(({ scope, arm, trials, mean, sum }) => [
+      ...[scope.name, arm, String(trials)],
+      ...[shown("score", mean.score), shown("usd", sum.usd), shown("seconds", sum.seconds)],
+    ]),
+  detail: true,
+});

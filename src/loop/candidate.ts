@@ -1,0 +1,78 @@
+import { digestOfJson } from "../domain/digest.ts";
+import { UserError } from "../domain/errors.ts";
+import type { FrozenTest, TestLine } from "../domain/generation.ts";
+import type { Overlay } from "../domain/overlay.ts";
+import { withOverlay } from "../domain/overlay.ts";
+import { withoutNamesakes } from "../domain/skills.ts";
+import { chainOf } from "../gate/chain.ts";
+import { verdictsBehind } from "../promotion/lineage.ts";
+import type { Tested } from "../promotion/record.ts";
+import { flagsOf } from "../propose/guards.ts";
+import type { Proposal } from "../propose/propose.ts";
+import type { TrialServices } from "../runner/services.ts";
+import { writeDurably, writeJson } from "../store/durable.ts";
+import { readOverlay, writeOverlay } from "../store/generations.ts";
+import type { OpenGeneration } from "./begin.ts";
+import type { RunContext } from "./context.ts";
+import { spentOn } from "./outcome.ts";
+import { freezeTest } from "./paired-test/freeze.ts";
+import { sightingsOf } from "./paired-test/observe.ts";
+import { runPairedTest } from "./paired-test/run.ts";
+
+/** Fixes the overlay under its digest, before any held-out trial of it. */
+export async function freezeCandidate(
+  { runner, host, onEvent }: Pick<TrialServices, "runner" | "host" | "onEvent">,
+  { log, files, incumbent: { targets } }: OpenGeneration,
+  proposal: Proposal,
+): Promise<void> {
+  await writeDurably(files.proposal, `${proposal.text}\n`);
+  await writeJson(files.tries, { schemaVersion: 1, tries: proposal.tries });
+  if (proposal.kind === "no-candidate") return;
+  const { overlay, idea } = proposal;
+  await writeOverlay(files.overlay, overlay);
+  const candidate = {
+    targets: digestOfJson(withOverlay(targets, overlay)),
+    overlay: digestOfJson(overlay),
+    idea,
+    flags: flagsOf(targets, overlay).map(host.redact),
+    spent: spentOn(await runner.ownedBy(log.facts.uid)),
+  };
+  await log.note({ candidate });
+  onEvent({ type: "note", text: `Candidate: ${idea}` });
+}
+
+export async function frozenOverlay({ log, files }: OpenGeneration): Promise<Overlay> {
+  const overlay = await readOverlay(files.overlay);
+  if (digestOfJson(overlay) === log.facts.candidate?.overlay) return overlay;
+  throw new UserError({
+    code: "overlay-changed",
+    message: `${files.overlay} was edited after it was frozen.`,
+    hint: `Undo the edit, or move it to overlays/, delete ${files.folder} and pass it with --overlay.`,
+  });
+}
+
+/** Has the gate judge the frozen candidate on held-out tasks. */
+export async function testCandidate(loop: RunContext, open: OpenGeneration, overlay: Overlay): Promise<Tested> {
+  const { services, corpus, holdout, current, taskUse } = loop;
+  const { log, arm } = open;
+  const base = open.incumbent.targets;
+  const [incumbent, candidate] = withoutNamesakes([
+    arm,
+    { ...arm, name: "candidate", targets: withOverlay(base, overlay) },
+  ]);
+  const arms = { incumbent, candidate };
+  const sightings = sightingsOf(open.incumbent, overlay);
+  const stage = "test";
+  const begun = log.tests.get(stage)?.frozen;
+  // An open test keeps a task that has retired to train since: it was still unseen when the candidate was written.
+  const tasks = begun ? await current.tasks(begun.tasks) : holdout;
+  if (!begun) {
+    const chain = chainOf(verdictsBehind(open.incumbent, loop));
+    const terms = { arms, tasks, corpus, changed: Object.keys(sightings), chain, policy: loop.project.config.gate };
+    await log.freeze(stage, await freezeTest(services, { ...terms, judged: await taskUse.judge(holdout) }));
+  }
+  services.onEvent({ type: "stage", name: stage });
+  const verdict = await runPairedTest(services, { log, owner: log.facts.uid, stage, arms, tasks, sightings });
+  const { frozen: test, lines } = log.tests.get(stage) as { frozen: FrozenTest; lines: TestLine[] };
+  return { base, overlay, test, lines, verdict };
+}

@@ -1,0 +1,47 @@
+#!/usr/bin/env node
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { Command, CommanderError } from "commander";
+import { benchCommands } from "./bench/flags.ts";
+import { applyCommands } from "./cli/commands/apply.ts";
+import { corpusCommands } from "./cli/commands/corpus.ts";
+import { reportCommands } from "./cli/commands/report.ts";
+import { reviewCommands } from "./cli/commands/review.ts";
+import { runCommands } from "./cli/commands/run.ts";
+import { workerCommands } from "./cli/commands/worker.ts";
+import { EXIT } from "./cli/perform.ts";
+import { nightlyCommands } from "./nightly/flags.ts";
+import { initCommands } from "./setup/flags.ts";
+
+const require = createRequire(import.meta.url);
+const manifestFile = require.resolve("skill-evolve/package.json");
+const manifest: { description: string; version: string } = require(manifestFile);
+
+const program = new Command("evolve")
+  .description(manifest.description)
+  .version(manifest.version)
+  .option("--config <file>", "the project's evolve.yaml (default: looked for upwards, also in .evolve/)")
+  .option("--json", "print one JSON document to stdout")
+  .option("--verbose", "print debug logs to stderr")
+  .configureHelp({ showGlobalOptions: true })
+  .addHelpText("after", "\nWith no command it runs the loop, as in `evolve --generations 3`. See `evolve run --help`.")
+  .addHelpText("after", `The manual is in ${join(manifestFile, "../docs")}. Start with setup.md.`)
+  .exitOverride();
+
+runCommands(program);
+applyCommands(program);
+reviewCommands(program);
+reportCommands(program);
+nightlyCommands(program);
+initCommands(program);
+corpusCommands(program);
+benchCommands(program);
+workerCommands(program);
+
+await program.parseAsync().catch((error: unknown) => {
+  if (!(error instanceof CommanderError)) throw error;
+  if (error.exitCode === 0) return;
+  process.exitCode = EXIT.couldNotRun;
+  if (process.argv.includes("--json"))
+    console.log(JSON.stringify({ error: { code: "usage", message: error.message } }));
+});

@@ -1,0 +1,122 @@
+import { once } from "node:events";
+import { Cron } from "croner";
+import type { Logger } from "pino";
+import { describeRecheck } from "../commands/recheck.ts";
+import type { RunOptions, RunResult } from "../commands/run.ts";
+import { messageOf, UserError } from "../domain/errors.ts";
+import type { RunEvent } from "../domain/progress.ts";
+import type { Host, Project } from "../domain/project.ts";
+import { describeGain } from "../domain/words.ts";
+import { scheduledRun } from "./scheduled.ts";
+import { type Notice, notify, webhookOf } from "./webhook.ts";
+
+export interface ServeOptions extends RunOptions {
+  cron: string;
+  timezone?: string;
+  webhook?: string;
+  /** Stop after this many scheduled runs. */
+  ticks?: number;
+  signal: AbortSignal;
+}
+
+export interface Service {
+  log: Logger;
+  /** Reads evolve.yaml afresh, so that an edit needs no restart. */
+  project(): Promise<Project>;
+  host(project?: Project): Promise<Host & { close(): Promise<void> }>;
+}
+
+/** Makes a scheduled run at each tick until it is told to stop. A failed run is reported, and the service goes on. */
+export async function serve(service: Service, options: ServeOptions): Promise<{ ticks: number; failures: number }> {
+  const { log } = service;
+  const { signal, ticks: most = Number.POSITIVE_INFINITY } = options;
+  const host = await service.host(await service.project());
+  const webhook = webhookOf(options.webhook ?? host.env.EVOLVE_WEBHOOK);
+  const schedule = cronOf(options.cron, options.timezone);
+  const count = { ticks: 0, failures: 0 };
+  let failed = false;
+  const due = new EventTarget();
+  // A tick that falls during a run has no listener, and is skipped.
+  schedule.schedule(() => void due.dispatchEvent(new Event("tick")));
+  try {
+    while (count.ticks < most && !signal.aborted) {
+      log.info({ next: schedule.nextRun() }, "waiting");
+      await once(due, "tick", { signal }).catch(() => {});
+      if (signal.aborted) break;
+      const notices = await tick(service, options, ++count.ticks, failed);
+      failed = notices.some(({ event }) => event === "failure");
+      if (failed) count.failures++;
+      if (webhook) for (const notice of notices) await notify(webhook, notice, host);
+    }
+  } finally {
+    schedule.stop();
+  }
+  log.info(count, "stopped");
+  return count;
+}
+
+export function cronOf(pattern: string, timezone?: string): Cron {
+  try {
+    const cron = new Cron(pattern, { timezone });
+    if (!cron.nextRun()) throw new Error("it never comes");
+    return cron;
+  } catch (error) {
+    throw new UserError({
+      code: "bad-cron",
+      message: `"${pattern}" is no schedule: ${messageOf(error)}`,
+      hint: "Give minute, hour, day, month and weekday in quotes, as in --cron '0 2 * * *'.",
+    });
+  }
+}
+
+async function tick(service: Service, options: ServeOptions, number: number, afterFailure: boolean): Promise<Notice[]> {
+  const log = service.log.child({ tick: number });
+  try {
+    const project = await service.project();
+    const host = await service.host(project);
+    const result = await scheduledRun(project, host, { ...options, onEvent: (event) => logEvent(log, event) }).finally(
+      host.close,
+    );
+    const generations = result.generations.map(({ id, decision, trials, record }) => ({
+      id,
+      decision,
+      trials,
+      record,
+    }));
+    const { spent, stopped, applied, refused, waiting, recheck } = result;
+    log.info(
+      { generations, spent, stopped, applied, refused, recheck: recheck?.finding, memory: process.memoryUsage() },
+      waiting ?? "run finished",
+    );
+    // A run that failed after a promotion told only of its failure.
+    return noticesOf(afterFailure && waiting ? { ...result, generations: result.promotions } : result);
+  } catch (error) {
+    if (options.signal.aborted) return [];
+    const { code = "unexpected", hint = "" } = error instanceof UserError ? error : {};
+    log.error({ code, hint }, messageOf(error));
+    return [{ event: "failure", code, text: `evolve could not run: ${messageOf(error)} ${hint}`.trim() }];
+  }
+}
+
+function logEvent(log: Logger, event: RunEvent): void {
+  if (event.type === "note") log.info(event.text);
+  if (event.type === "stage") log.info({ generation: event.generation }, event.name);
+  if (event.type !== "trial-finished") return;
+  const { arm, task, outcome, usage, seconds } = event.result;
+  log.info({ arm, task, outcome: { ...outcome, checks: undefined }, usd: usage.usd, seconds }, "trial finished");
+}
+
+function noticesOf({ generations, applied, recheck, simulated }: RunResult): Notice[] {
+  if (recheck)
+    return recheck.finding === "holds"
+      ? []
+      : [{ event: "recheck", finding: recheck.finding, text: describeRecheck(recheck) }];
+  return generations.flatMap(({ id, record, verdict, declined }) => {
+    if (verdict?.decision !== "promote" || declined) return [];
+    const fate = applied.includes(id) ? "It was applied." : "It awaits review.";
+    const text = `evolve promoted generation ${id} on ${verdict.ground}, with a gain of ${describeGain(verdict.gain)}. ${fate}${simulated ? " The model was simulated." : ""}`;
+    return [
+      { event: "promotion", decision: verdict.decision, generation: id, record, gain: verdict.gain, simulated, text },
+    ];
+  });
+}

@@ -1,0 +1,108 @@
+import { existsSync, realpathSync } from "node:fs";
+import { agentVersion, modelsOf } from "../agents/version.ts";
+import { dependencyBinder } from "../corpus/dependencies.ts";
+import { digestOfJson } from "../domain/digest.ts";
+import type { Environment } from "../domain/environment.ts";
+import { UserError } from "../domain/errors.ts";
+import type { Model } from "../domain/model.ts";
+import { isInside } from "../domain/paths.ts";
+import type { Host } from "../domain/project.ts";
+import type { TrialJob } from "../domain/trial.ts";
+import { shellWord } from "../domain/words.ts";
+import { checkKey } from "../gateway/access.ts";
+import { endpointOf } from "../gateway/providers.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { memo } from "./waiting.ts";
+import type { PackedAgent, Setting, Terms } from "./wire.ts";
+
+/** A worker's operator lets runs send the key in `variable` to `url`. */
+export interface KeyGrant {
+  variable: string;
+  url: string;
+}
+
+/** These hold a worker's variables, and the files that its service is started with. */
+const NEVER_MOUNTED = ["/proc", "/sys", "/dev", "/run", "/etc"];
+
+/** Throws the reason why this worker would not measure what the driver would, or may not do as it is asked. */
+export class Vet {
+  readonly #settings = memo<void>();
+  readonly #bindDependencies = dependencyBinder();
+
+  constructor(
+    private readonly host: Host,
+    private readonly sandbox: Sandbox,
+    private readonly grants: KeyGrant[],
+  ) {}
+
+  async terms({ models, settings, agents }: Terms): Promise<void> {
+    for (const model of models) this.#keyStaysHome(model);
+    for (const model of models) checkKey(model, this.host.env);
+    for (const setting of settings) await this.#setting(setting);
+    for (const agent of agents) await this.#agent(agent, settings[0]?.environment);
+  }
+
+  /** Nothing binds a job to the terms, and an agent can be upgraded during a run. */
+  async job({ arm, judge }: TrialJob, setting: Setting): Promise<void> {
+    for (const model of [...modelsOf(arm.agent), ...(judge ? [judge] : [])]) this.#keyStaysHome(model);
+    await this.#setting(setting);
+    await this.#agent(arm, setting.environment);
+  }
+
+  async #agent({ agent, agentVersion: wanted }: PackedAgent, environment?: Environment): Promise<void> {
+    const own = await agentVersion(agent, { host: this.host, sandbox: this.sandbox, environment });
+    if (own !== wanted) throw unfit(`Its agent is ${own}, and the run's is ${wanted}.`, "Install the same version.");
+  }
+
+  #setting(setting: Setting): Promise<void> {
+    const { environment, dependencies, sandbox } = setting;
+    const { mounts = [], dockerfile } = environment;
+    const remedy = dockerfile
+      ? "Build the image once, push it to a registry, and name it with `image`."
+      : "A mount does not travel: put the same files at the same path, or install them with `setup` or an `image`.";
+    return this.#settings(digestOfJson(setting), async () => {
+      const paths = [...mounts.map(({ from }) => from), ...(dockerfile ? [dockerfile] : [])];
+      for (const path of paths) {
+        if (!existsSync(path)) throw unfit(`It lacks ${path}.`, remedy);
+        const real = realpathSync(path);
+        const kept = NEVER_MOUNTED.find((folder) => isInside(folder, real) || isInside(real, folder));
+        if (kept) throw unfit(`It mounts nothing of ${kept}, and the run asks for ${path}.`, "Move those files.");
+      }
+      if (paths.length > 0 && this.#bindDependencies(environment) !== dependencies) {
+        throw unfit(`Its ${paths.join(" or ")} differs from the driver's.`, remedy);
+      }
+      const own = await this.sandbox.describe(environment);
+      if (own === sandbox) return;
+      const hint = dockerfile ? remedy : "Use the same engine and image, and --unsafe-no-sandbox on both or neither.";
+      throw unfit(`Its sandbox is ${own}, and the run's is ${sandbox}.`, hint);
+    });
+  }
+
+  /** Without a grant, a key goes only where this machine's own variables would send it. */
+  #keyStaysHome(model: Model): void {
+    if (model.provider === "simulated" || !(model.baseUrl || model.keyEnv)) return;
+    const { env } = this.host;
+    const { base, key, keyEnv } = endpointOf(model, env);
+    if (!key) return;
+    const allowed = [...this.grants, ...usualGrant(model, env)];
+    if (allowed.some(({ variable, url }) => variable === keyEnv && isUnder(new URL(url), base))) return;
+    throw unfit(
+      `The run would have it send ${keyEnv} to ${base.href}.`,
+      `If that is right, start it with --allow-key ${shellWord(`${keyEnv}=${base.href}`)}.`,
+    );
+  }
+}
+
+function usualGrant({ model, provider }: Model, env: Host["env"]): KeyGrant[] {
+  try {
+    const { base, keyEnv = "" } = endpointOf({ model, provider }, env);
+    return [{ variable: keyEnv, url: base.href }];
+  } catch {
+    return [];
+  }
+}
+
+const isUnder = (allowed: URL, url: URL): boolean =>
+  allowed.origin === url.origin && isInside(allowed.pathname, url.pathname);
+
+export const unfit = (message: string, hint: string): UserError => new UserError({ code: "unfit", message, hint });

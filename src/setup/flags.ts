@@ -1,0 +1,71 @@
+import { type Command, Option } from "commander";
+import { budgetOption, noSandboxOption, whole, workersOption } from "../cli/options.ts";
+import { EXIT, perform } from "../cli/perform.ts";
+import type { PlanOptions } from "../commands/plan.ts";
+import type { AgentKind } from "../domain/agent.ts";
+import type { DoctorOptions } from "./doctor/doctor.ts";
+
+/** All but `command`, whose program init cannot know. */
+const KINDS: AgentKind[] = ["claude-code", "codex", "gemini", "opencode", "builtin"];
+
+export function initCommands(program: Command): void {
+  initCommand(program);
+  doctorCommand(program);
+  planCommand(program);
+}
+
+function initCommand(program: Command): void {
+  program
+    .command("init")
+    .description("set up this repository: find its skills, agent and tests, and write .evolve/evolve.yaml")
+    .addOption(new Option("--agent <kind>", "the agent under test (default: an installed one)").choices(KINDS))
+    .addOption(new Option("--demo", "write the example, which needs no key, into this folder").conflicts("agent"))
+    .action((options: { demo?: boolean; agent?: AgentKind }, command: Command) =>
+      perform(command, async ({ cwd, host }) => {
+        if (options.demo) {
+          const { describeDemo, writeDemo } = await import("./init/demo.ts");
+          const result = await writeDemo(cwd);
+          return { result, text: describeDemo(result) };
+        }
+        const { describeInit, init } = await import("./init/init.ts");
+        const result = await init(cwd, await host(), options);
+        return { result, text: describeInit(result, cwd) };
+      }),
+    );
+}
+
+function doctorCommand(program: Command): void {
+  program
+    .command("doctor")
+    .description("check that the measurement works, with a fix for each failure; spends nothing")
+    .option("--live", "add one small paid trial")
+    .addOption(budgetOption())
+    .addOption(noSandboxOption())
+    .action((options: Omit<DoctorOptions, "signal" | "say">, command: Command) =>
+      perform(command, async ({ project: open, host, signal, say }) => {
+        const { describeDoctor, doctor } = await import("./doctor/doctor.ts");
+        const project = await open();
+        const result = await doctor(project, await host(project), { ...options, signal, say });
+        return { result, text: describeDoctor(result), exitCode: result.ok ? EXIT.done : EXIT.couldNotRun };
+      }),
+    );
+}
+
+function planCommand(program: Command): void {
+  program
+    .command("plan")
+    .description("quote the trials, dollars and hours of a run, and the gain that it can find; spends nothing")
+    .option("--generations <n>", "how many generations to quote", whole, 1)
+    .option("--expensive", "use the tasks marked expensive too")
+    .addOption(workersOption())
+    .addOption(budgetOption())
+    .addOption(noSandboxOption())
+    .action((options: PlanOptions, command: Command) =>
+      perform(command, async ({ project: open, host }) => {
+        const { describePlan, plan } = await import("../commands/plan.ts");
+        const project = await open();
+        const result = await plan(project, await host(project), options);
+        return { result, text: describePlan(result) };
+      }),
+    );
+}

@@ -1,0 +1,123 @@
+import { existsSync } from "node:fs";
+import { appendFile, mkdir, readFile, writeFile } from "node:fs/promises";
+import { dirname, join, relative } from "node:path";
+import { agentPaths, placeOf } from "../../agents/layout.ts";
+import { installedAgents } from "../../agents/version.ts";
+import type { AgentKind } from "../../domain/agent.ts";
+import { ifMissing } from "../../domain/errors.ts";
+import { isInside } from "../../domain/paths.ts";
+import type { Host } from "../../domain/project.ts";
+import { pathMatcher } from "../../domain/targets.ts";
+import { some } from "../../domain/words.ts";
+import { keyVariableOf } from "../../gateway/providers.ts";
+import { CONFIG_NAME } from "../../store/layout.ts";
+import { findConfig } from "../../store/project.ts";
+import { type ChosenAgent, chooseAgent } from "./agent.ts";
+import { configText, IGNORED, LINTER_FILES, schemaFiles } from "./files.ts";
+import { findOtherAgents, type OtherAgent } from "./other-agents.ts";
+import { type FoundTargets, findTargets, firstTargets } from "./targets.ts";
+import { findTestCommand } from "./tests.ts";
+
+export interface InitResult {
+  configFile: string;
+  /** The files that were made or added to. */
+  written: string[];
+  /** Missing when the repository already had a config. */
+  found?: FoundTargets & {
+    otherAgents: OtherAgent[];
+    installed: AgentKind[];
+    agent: ChosenAgent;
+    testCommand?: string;
+  };
+  /** The variable that should hold a key, and does not. */
+  missingKey?: string;
+  next: string;
+}
+
+/** Sets evolve up in the repository around `cwd`. It asks nothing and overwrites nothing. */
+export async function init(cwd: string, host: Host, options: { agent?: AgentKind } = {}): Promise<InitResult> {
+  const root = gitRootOf(cwd);
+  const nearest = findConfig(cwd);
+  if (nearest && (!root || isInside(root, nearest))) return { configFile: nearest, written: [], next: "evolve doctor" };
+
+  const repo = root ?? cwd;
+  const [targets, installed, testCommand] = await Promise.all([
+    findTargets(repo, host),
+    installedAgents(host),
+    findTestCommand(repo),
+  ]);
+  const agent = chooseAgent(options.agent ? [options.agent] : installed, filesOf(targets), host.env);
+  const globs = targets.globs.length > 0 ? targets.globs : firstTargets(agent.kind);
+  const otherAgents = await findOtherAgents(repo, pathMatcher(globs));
+  const home = join(repo, ".evolve");
+  await mkdir(home, { recursive: true });
+  // The config comes last, so that an init that is cut short can be run again.
+  const written = await addIgnoreRules(join(home, ".gitignore"));
+  const files = { ...LINTER_FILES, ...schemaFiles(), [CONFIG_NAME]: configText({ globs, agent, testCommand }) };
+  for (const [name, text] of Object.entries(files)) written.push(...(await create(join(home, name), text)));
+
+  const key = keyVariableOf(agent);
+  return {
+    configFile: join(home, CONFIG_NAME),
+    written,
+    found: { ...targets, globs, otherAgents, installed, agent, testCommand },
+    missingKey: key && !host.env[key]?.trim() ? key : undefined,
+    next: root && testCommand ? "evolve corpus mine" : "evolve doctor",
+  };
+}
+
+const NEEDS =
+  "evolve needs Linux (WSL2 will do), and a provider's API key or a local model. Subscription logins are not routed.";
+
+export function describeInit({ configFile, written, found, missingKey, next }: InitResult, cwd: string): string {
+  if (!found) return `${NEEDS}\n\n${relative(cwd, configFile)} already exists, and nothing was written.\nNext: ${next}`;
+  const { skills, instructions, subagents, commands, leftOut, otherAgents, installed, agent, testCommand } = found;
+  const listed = (items: string[]): string => some(items, 8) || "none found";
+  const reads = pathMatcher(agentPaths(agent));
+  const unread = [...subagents, ...commands].filter((path) => !reads(placeOf(path)));
+  const notes = [
+    ...leftOut.map(({ why }) => `Left out of \`targets\`: ${why}`),
+    ...otherAgents.map(({ name, files }) => `evolve cannot run ${name}, so these are no targets: ${listed(files)}.`),
+    unread.length > 0 && `${agent.kind} does not load ${listed(unread)}. Set \`agent\` to the one that does.`,
+    filesOf(found).length === 0 && "With no skill or instruction file yet, a run proposes the first.",
+    agent.kind === "builtin" && "The agent under test is evolve's own tool loop. Set `agent` to test another.",
+    missingKey && `Before a run, set ${missingKey}, or give \`agent\` a local model's \`baseUrl\`.`,
+    next === "evolve doctor" && "Mining tasks needs commits with tests. Write some, or run `evolve corpus import`.",
+  ];
+  return [
+    NEEDS,
+    "",
+    `Skills        ${listed(skills)}`,
+    `Instructions  ${listed(instructions)}`,
+    ...(subagents.length > 0 ? [`Subagents     ${listed(subagents)}`] : []),
+    ...(commands.length > 0 ? [`Commands      ${listed(commands)}`] : []),
+    `Agents        ${listed(installed)}; using ${agent.kind} with ${agent.model}`,
+    `Tests         ${testCommand ?? "none found"}`,
+    "",
+    `Wrote ${written.map((file) => relative(cwd, file)).join(", ")}.`,
+    ...notes.filter(Boolean),
+    `Next: ${next}${next === "evolve doctor" ? "" : ", and then evolve doctor"}`,
+  ].join("\n");
+}
+
+const filesOf = (found: FoundTargets): string[] =>
+  [found.skills, found.instructions, found.subagents, found.commands].flat();
+
+function gitRootOf(folder: string): string | undefined {
+  if (existsSync(join(folder, ".git"))) return folder;
+  return dirname(folder) === folder ? undefined : gitRootOf(dirname(folder));
+}
+
+async function create(file: string, text: string): Promise<string[]> {
+  if (existsSync(file)) return [];
+  await writeFile(file, text, { flag: "wx" });
+  return [file];
+}
+
+async function addIgnoreRules(file: string): Promise<string[]> {
+  const text = (await readFile(file, "utf8").catch(ifMissing)) ?? "";
+  const lacking = IGNORED.filter((rule) => !text.split(/\r?\n/).includes(rule));
+  if (lacking.length === 0) return [];
+  await appendFile(file, `${text === "" || text.endsWith("\n") ? "" : "\n"}${lacking.join("\n")}\n`);
+  return [file];
+}
