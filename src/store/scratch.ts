@@ -20,12 +20,22 @@ export async function openScratch(parent: string): Promise<{ path: string; close
     if (release) await removeTree(join(parent, name)).finally(release);
   }
   for (;;) {
-    const { path } = await dir({ tmpdir: parent, prefix: PREFIX, keep: true, mode: 0o700 });
+    const path = await temporaryFolder(parent, PREFIX);
     const release = await tryLock(path, 0).catch(ifMissing);
     // Until it is locked, another process may take it for a leftover.
     if (release && existsSync(path)) return { path, close: () => removeTree(path).finally(release) };
     await release?.();
   }
+}
+
+/** A new, owner-only folder, by its real path. It stays until it or `parent` is removed. */
+export const temporaryFolder = async (parent: string, prefix: string): Promise<string> =>
+  (await dir({ tmpdir: parent, prefix, keep: true })).path;
+
+/** A temporary folder for as long as `use` runs. `use` may move it, or leave it unreadable. */
+export async function withTemporaryFolder<T>(parent: string, prefix: string, use: (path: string) => Promise<T>) {
+  const path = await temporaryFolder(parent, prefix);
+  return use(path).finally(() => removeTree(path));
 }
 
 /** Removes a tree that an agent may have made unreadable. */
