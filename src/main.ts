@@ -3,15 +3,15 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { Command, CommanderError } from "commander";
 import { benchCommands } from "./bench/flags.ts";
-import { applyCommands } from "./cli/commands/apply.ts";
-import { corpusCommands } from "./cli/commands/corpus.ts";
-import { reportCommands } from "./cli/commands/report.ts";
-import { reviewCommands } from "./cli/commands/review.ts";
-import { runCommands } from "./cli/commands/run.ts";
+import { checkCommands, checkoutCommands } from "./cli/commands/corpus.ts";
+import { applyCommands, reportCommands, reviewCommands, runCommands } from "./cli/commands/loop.ts";
 import { workerCommands } from "./cli/commands/worker.ts";
+import { corpusGroup } from "./cli/options.ts";
 import { EXIT } from "./cli/perform.ts";
+import { importCommand } from "./import/flags.ts";
+import { mineCommands } from "./mine/flags.ts";
 import { nightlyCommands } from "./nightly/flags.ts";
-import { initCommands } from "./setup/flags.ts";
+import { setupCommands } from "./setup/flags.ts";
 
 const require = createRequire(import.meta.url);
 const manifestFile = require.resolve("skill-evolve/package.json");
@@ -31,10 +31,13 @@ const program = new Command("evolve")
 runCommands(program);
 applyCommands(program);
 reviewCommands(program);
-reportCommands(program);
+reportCommands(program, async (...args) => (await import("./bench/output.ts")).reportBench(...args));
 nightlyCommands(program);
-initCommands(program);
-corpusCommands(program);
+setupCommands(program);
+mineCommands(program);
+importCommand(corpusGroup(program));
+checkCommands(program);
+checkoutCommands(program);
 benchCommands(program);
 workerCommands(program);
 

@@ -2,13 +2,12 @@ import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import { UserError } from "../domain/errors.ts";
 import type { Host, Project } from "../domain/project.ts";
-import { some } from "../domain/words.ts";
-import { benchFiles, benchIds, newBenchId } from "../store/benches.ts";
+import { benchFiles, newBenchId } from "../store/benches.ts";
 import { protectEvidence } from "../store/layout.ts";
 import { analyse } from "./analyse.ts";
 import { joined, mismatchesOf, type Side } from "./join.ts";
 import { type JudgeOptions, settingsOf } from "./measure.ts";
-import { publish } from "./output.ts";
+import { publish, storedBenchesHint } from "./output.ts";
 import type { BenchResult } from "./result.ts";
 import { readBench } from "./result.ts";
 
@@ -54,12 +53,8 @@ async function sideOf(name: string, home: string, cwd: string): Promise<Side> {
   const byPath = existsSync(`${path}/`) ? join(path, "result.json") : path;
   const result = await readBench(/^\d+$/.test(place) ? benchFiles(home, place.padStart(4, "0")).result : byPath);
   if (!result) {
-    const ids = (await benchIds(home)).filter((id) => existsSync(benchFiles(home, id).result)).reverse();
-    throw new UserError({
-      code: "no-bench",
-      message: `"${place}" is no finished bench, and no result.json.`,
-      hint: ids.length > 0 ? `The stored benches are: ${some(ids, 10)}.` : "Run `evolve bench` first.",
-    });
+    const message = `"${place}" is no finished bench, and no result.json.`;
+    throw new UserError({ code: "no-bench", message, hint: await storedBenchesHint(home) });
   }
   const { arms } = result;
   const [arm, other] = arms.filter((one) => (armName === undefined ? one.role === "candidate" : one.name === armName));

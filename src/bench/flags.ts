@@ -1,11 +1,11 @@
-import { resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
-import type { Context } from "../cli/context.ts";
-import { positive, whole, withTrialOptions } from "../cli/options.ts";
-import { perform } from "../cli/perform.ts";
+import { absolute, positive, SPLITS, whole, withTrialOptions } from "../cli/options.ts";
+import { inProject } from "../cli/perform.ts";
 import type { AblateOptions } from "./ablate.ts";
 import type { BenchOptions } from "./bench.ts";
 import type { CompareOptions } from "./compare.ts";
+import type { BenchQuote } from "./quote.ts";
+import type { BenchResult } from "./result.ts";
 
 const BENCH_HELP = `
 An <arm> is none (no targets), incumbent (the working tree), notes (the agent writes its own notes first),
@@ -28,13 +28,10 @@ export function benchCommands(program: Command): void {
     .option("--overlay <dir...>", "test the incumbent with this overlay on it")
     .option("--reference <arm>", "a guardrail: falling behind it fails, unless the baseline already had")
     .addHelpText("after", BENCH_HELP);
-  judging(withTrialOptions(measuring(bench))).action((options: BenchOptions, command: Command) =>
-    perform(command, async (context) => {
-      const { project, host, shared, print } = await open(context);
-      const { bench } = await import("./bench.ts");
-      return print(await bench(project, host, { ...options, ...shared }));
-    }),
-  );
+  inProject(judging(measuring(bench)), async ({ project, host, cwd, signal, onEvent }, options: BenchOptions) => {
+    const { bench } = await import("./bench.ts");
+    return outputOf(await bench(project, host, { ...options, cwd, signal, onEvent }), project.home, cwd);
+  });
 
   const compare = program
     .command("compare")
@@ -42,36 +39,26 @@ export function benchCommands(program: Command): void {
     .argument("<before>", "a bench's id or result.json; add :<arm> to name an arm (default: its candidate)")
     .argument("<after>", "the same, for the side that is judged")
     .option("--force", "go on although the corpora, fixtures or models differ");
-  judging(compare).action((before: string, after: string, options: CompareOptions, command: Command) =>
-    perform(command, async (context) => {
-      const { project, host, shared, print } = await open(context);
-      const { compare } = await import("./compare.ts");
-      return print(await compare(project, host, { ...options, ...shared, names: [before, after] }));
-    }),
-  );
+  inProject(judging(compare), async ({ project, host, cwd }, before: string, after: string, flags: CompareOptions) => {
+    const { compare } = await import("./compare.ts");
+    return outputOf(await compare(project, host, { ...flags, cwd, names: [before, after] }), project.home, cwd);
+  });
 
+  const by = new Option("--by <part>", "mask only these (default: each skill, and each section of other targets)");
   const ablate = program
     .command("ablate")
     .description("mask one skill or section at a time, to find the dead weight")
-    .addOption(
-      new Option("--by <part>", "mask only these (default: each skill, and each section of other targets)").choices([
-        "skill",
-        "section",
-      ]),
-    )
+    .addOption(by.choices(["skill", "section"]))
     .option("--only <name...>", "mask only the skills or sections with this in their name")
     .option("--write <dir>", "write an overlay without the dead weight, for `evolve run --overlay`", absolute);
-  reporting(withTrialOptions(measuring(ablate))).action((options: AblateOptions, command: Command) =>
-    perform(command, async (context) => {
-      const { project, host, shared, print } = await open(context);
-      const { ablate } = await import("./ablate.ts");
-      return print(await ablate(project, host, { ...options, ...shared }));
-    }),
-  );
+  inProject(reporting(measuring(ablate)), async ({ project, host, cwd, signal, onEvent }, options: AblateOptions) => {
+    const { ablate } = await import("./ablate.ts");
+    return outputOf(await ablate(project, host, { ...options, cwd, signal, onEvent }), project.home, cwd);
+  });
 }
 
 const measuring = (command: Command): Command =>
-  command
+  withTrialOptions(command)
     .option("--runs <k>", "trials of each arm on each task (default: bench.runs, or 3)", whole)
     .option("--control", "run the baseline twice, to give each cell a noise floor")
     .option("--task <id...>", "only these tasks: ids, or globs of ids", list)
@@ -94,21 +81,8 @@ const reporting = (command: Command): Command =>
     .option("--markdown <file>", "also write the result as Markdown, for a pull request", absolute)
     .option("--junit <file>", "also write the result as JUnit XML", absolute);
 
-async function open(context: Context) {
-  const [{ outputOf }, { progressFor }] = await Promise.all([import("./output.ts"), import("../cli/progress.ts")]);
-  const { cwd, signal } = context;
-  const project = await context.project();
-  return {
-    project,
-    host: await context.host(project),
-    shared: { cwd, signal, onEvent: progressFor(context) },
-    print: (outcome: Parameters<typeof outputOf>[0]) => outputOf(outcome, project, cwd),
-  };
-}
-
-const SPLITS = ["train", "holdout", "sealed"];
-
-const absolute = (path: string): string => resolve(path);
+const outputOf = async (outcome: BenchResult | BenchQuote, home: string, cwd: string) =>
+  (await import("./output.ts")).outputOf(outcome, home, cwd);
 
 /** Words may be parted by commas too, but for those inside a glob's braces. */
 const list = (text: string, earlier: string[] = []): string[] => [

@@ -2,6 +2,8 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { type Command, InvalidArgumentError, Option } from "commander";
 
+export const SPLITS = ["train", "holdout", "sealed"];
+
 export function positive(text: string): number {
   const value = Number(text);
   if (!Number.isFinite(value) || value <= 0) throw new InvalidArgumentError("Give a number above 0.");
@@ -12,6 +14,8 @@ export function whole(text: string): number {
   if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Give a whole number above 0.");
   return Number(text);
 }
+
+export const absolute = (path: string): string => resolve(path);
 
 /** A path as it was typed: from the current folder or, if it is only there, from the project's home. */
 export const pathNear = (home: string, path: string): string =>
@@ -28,14 +32,16 @@ export const noSandboxOption = (): Option =>
 export const queueOption = (): Option =>
   new Option("--queue <url>", "the Redis server through which workers get trials").env("EVOLVE_QUEUE");
 
-const storeOption = (): Option =>
-  new Option("--store <address>", "with --queue: s3://bucket/prefix, or a folder that the workers share");
-
 /** The options of every command that runs paid trials. */
 export const withTrialOptions = (command: Command): Command =>
   command
     .addOption(workersOption())
     .addOption(budgetOption())
     .addOption(queueOption())
-    .addOption(storeOption())
+    .option("--store <address>", "with --queue: s3://bucket/prefix, or a folder that the workers share")
     .addOption(noSandboxOption());
+
+/** The parent of the `evolve corpus` commands, which several features add to. */
+export const corpusGroup = (program: Command): Command =>
+  program.commands.find((command) => command.name() === "corpus") ??
+  program.command("corpus").description("get tasks and validate them");

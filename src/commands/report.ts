@@ -1,6 +1,4 @@
 import { relative } from "node:path";
-import { writeBenchReport } from "../bench/output.ts";
-import { readBench } from "../bench/result.ts";
 import { messageOf, UserError } from "../domain/errors.ts";
 import type { Generation } from "../domain/generation.ts";
 import type { Host, Project } from "../domain/project.ts";
@@ -9,15 +7,12 @@ import { fatesIn, isConcluded, placeOf } from "../loop/report.ts";
 import { readLineage } from "../promotion/lineage.ts";
 import type { Concluded } from "../report/subject.ts";
 import { writeGenerationReport, writeLineage } from "../report/write.ts";
-import { benchFiles, benchIds } from "../store/benches.ts";
 import { generationFiles } from "../store/generations.ts";
 import { layoutOf } from "../store/layout.ts";
 
 export interface ReportOptions {
   /** Default: the newest that has a verdict. */
   generation?: string;
-  /** Write this bench's report in place of a generation's. */
-  bench?: string;
   /** Embed this task's transcripts before any other. */
   task?: string;
 }
@@ -34,7 +29,6 @@ export interface Written {
 /** Writes one report again from what is stored, and the lineage of all generations. It runs no trial. */
 export async function report(project: Project, host: Host, options: ReportOptions): Promise<Written> {
   const { home } = project;
-  if (options.bench) return reportBench(home, options.bench, options.task);
   const lineage = await readLineage(project, host);
   const [all, fates] = [[...lineage.history.values()], fatesIn(lineage)];
   const write = async (generation: Concluded): Promise<Written> => {
@@ -60,37 +54,15 @@ export function describeReport({ report, summary, lineage, problem }: Written, c
 
 function named(all: Generation[], number: string): Concluded {
   const generation = all.find(({ id }) => Number(id) === Number(number));
-  if (!generation)
-    throw unknown(
-      "generation",
-      number,
-      all.map(({ id }) => id),
-    );
+  if (!generation) {
+    const ids = all.map(({ id }) => id).reverse();
+    const hint = ids.length > 0 ? `Give one of ${some(ids)}.` : "None has run in this project yet.";
+    throw new UserError({ code: "no-such-report", message: `There is no generation ${number}.`, hint });
+  }
   if (isConcluded(generation)) return generation;
   throw new UserError({
     code: "no-verdict",
     message: `Generation ${generation.id} has no verdict yet.`,
-    hint: "`evolve status` shows whether it is running. If not, `evolve run` carries it on.",
+    hint: "`evolve status` shows whether it is running. If not, `evolve run` resumes it.",
   });
 }
-
-async function reportBench(home: string, number: string, task?: string): Promise<Written> {
-  const ids = await benchIds(home);
-  const id = ids.find((one) => Number(one) === Number(number));
-  const result = id && (await readBench(benchFiles(home, id).result));
-  if (!id || !result)
-    throw unknown(
-      "finished bench",
-      number,
-      ids.filter((one) => one !== id),
-    );
-  await writeBenchReport(home, { ...result, id }, task);
-  return { report: benchFiles(home, id).report };
-}
-
-const unknown = (kind: string, number: string, ids: string[]): UserError =>
-  new UserError({
-    code: "no-such-report",
-    message: `There is no ${kind} ${number}.`,
-    hint: ids.length > 0 ? `Give one of ${some(ids.toReversed())}.` : "None has run in this project yet.",
-  });

@@ -7,7 +7,6 @@ import { type GenerationResult, type LoopOptions, type LoopResult, runLoop } fro
 import { describeGaps, MOST_NAMED } from "../report/gaps.ts";
 import { findConfig } from "../store/project.ts";
 import { apply, describeChangedSince } from "./apply.ts";
-import { describeRecheck } from "./recheck.ts";
 
 export interface RunOptions extends LoopOptions {
   /** Apply the run's promotions at its end. A change of the agent's powers waits for a person, as by default does a cost win. */
@@ -40,7 +39,7 @@ export async function run(project: Project, host: Host, options: RunOptions = {}
 
 type Applying = Pick<RunResult, "applied" | "changedSince" | "refused">;
 
-/** A refusal is part of the result, since the verdicts that were paid for stand all the same. */
+/** A refusal is part of the result, since the verdicts that were paid for are still valid. */
 async function applyReady(
   project: Project,
   host: Host,
@@ -81,7 +80,7 @@ export function describeRun(result: RunResult, project: Project, { cwd, program 
     result.recheck && `The agent has changed, so this run was a recheck.\n${describeRecheck(result.recheck)}`,
     result.waiting ??
       `Spent ${plural(spent.trials, "trial")}${cost}${lost}.${simulated ? " The model was simulated." : ""}`,
-    stopped && `The run stopped early: ${stopped}. The next run carries on.`,
+    stopped && `The run stopped early: ${stopped}. The next run resumes it.`,
     campaign,
     shown && `Report: ${relative(cwd, shown.report)}`,
     applied.length > 0 && `Applied generation ${applied.join(" and ")}. \`evolve rollback\` undoes it.`,
@@ -123,4 +122,22 @@ function whyItWaits({ powers = [], inReview, verdict }: GenerationResult, { conf
   return isCostWin && !config.promotion.applyCostWins
     ? "A cost win waits for a person (see promotion.applyCostWins)."
     : undefined;
+}
+
+const RECHECK_FINDINGS = {
+  holds: "still wins against what it replaced.",
+  regressed: "now does worse than what it replaced. Revert it with:\n\n  evolve rollback\n",
+  unconfirmed: "was not shown to beat what it replaced, nor to do worse. `evolve rollback` reverts it.",
+};
+
+/** It names no task, so it can go to a webhook or a public log. */
+export function describeRecheck({ finding, closed, generations, split, tasks, verdicts, simulated }: Recheck): string {
+  const gain = verdicts[0]?.gain;
+  const trials = verdicts.reduce((sum, verdict) => sum + verdict.trials, 0);
+  return [
+    `The change of generation ${generations.join(" and ")} ${RECHECK_FINDINGS[finding]}`,
+    `${gain ? `Its gain is ${describeGain(gain)}, from` : "That took"} ${plural(trials, "trial")} on ${plural(tasks, `${split === "sealed" ? "sealed" : "held-out"} task`)}.`,
+    ...(closed ? [] : ["The budget ran out first. The next recheck resumes it."]),
+    ...(simulated ? ["The model was simulated."] : []),
+  ].join("\n");
 }

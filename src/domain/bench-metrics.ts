@@ -1,5 +1,5 @@
-import type { Cell } from "../bench/result.ts";
 import type { ScoredTrial } from "./trial.ts";
+import type { Interval } from "./verdict.ts";
 import { describeGain, dollars, duration, points } from "./words.ts";
 
 export type BetterSide = "higher" | "lower";
@@ -66,7 +66,7 @@ function describeDifference(metric: string, difference: number): string {
 }
 
 /** A cell's difference with its interval. */
-export function describeChange({ metric, difference }: Pick<Cell, "metric" | "difference">): string {
+export function describeChange({ metric, difference }: { metric: string; difference: Interval }): string {
   if (metric === "score") return describeGain(difference);
   const [estimate, low, high] = [difference.estimate, difference.low, difference.high].map((value) =>
     describeDifference(metric, value),

@@ -1,27 +1,24 @@
 import { Argument, type Command } from "commander";
 import { whole, withTrialOptions } from "../cli/options.ts";
-import { perform } from "../cli/perform.ts";
+import { inProject, perform } from "../cli/perform.ts";
 import type { Scheduler } from "./schedule.ts";
 import type { ServeOptions } from "./serve.ts";
 
 const NIGHTLY = "0 2 * * *";
 
 export function nightlyCommands(program: Command): void {
-  program
+  const schedule = program
     .command("schedule")
     .description("print a file that runs evolve every night")
     .addArgument(new Argument("<scheduler>").choices(["github", "systemd", "cron"]))
     .option("--cron <pattern>", "when to run", NIGHTLY)
-    .option("--generations <n>", "generations a night", whole, 3)
-    .action((scheduler: Scheduler, options: { cron: string; generations: number }, command: Command) =>
-      perform(command, async (context) => {
-        const { schedule } = await import("./schedule.ts");
-        const project = await context.project();
-        const request = { ...options, program: process.argv.slice(0, 2), version: program.version() ?? "" };
-        const text = await schedule(scheduler, project, await context.host(project), request);
-        return { result: { scheduler, text }, text };
-      }),
-    );
+    .option("--generations <n>", "generations a night", whole, 3);
+  inProject(schedule, async ({ project, host }, scheduler: Scheduler, flags: { cron: string; generations: number }) => {
+    const { schedule } = await import("./schedule.ts");
+    const request = { ...flags, program: process.argv.slice(0, 2), version: program.version() ?? "" };
+    const text = await schedule(scheduler, project, host, request);
+    return { result: { scheduler, text }, text };
+  });
 
   withTrialOptions(program.command("serve"))
     .description("stay running, and make a scheduled run at each tick; logs are JSON")
@@ -32,10 +29,10 @@ export function nightlyCommands(program: Command): void {
     .option("--webhook <url>", "post each promotion and failure here (default: $EVOLVE_WEBHOOK)")
     .option("--ticks <n>", "stop after this many ticks", whole)
     .action((options: Omit<ServeOptions, "signal">, command: Command) =>
-      perform(command, async (context) => {
+      perform(command, async ({ terminal, project, host, signal }) => {
         const { serve } = await import("./serve.ts");
-        context.logOnly();
-        return { result: await serve(context, { ...options, signal: context.signal }), text: "" };
+        terminal.logOnly();
+        return { result: await serve({ log: terminal.log, project, host }, { ...options, signal }), text: "" };
       }),
     );
 }

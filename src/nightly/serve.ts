@@ -1,13 +1,13 @@
 import { once } from "node:events";
 import { Cron } from "croner";
 import type { Logger } from "pino";
-import { describeRecheck } from "../commands/recheck.ts";
 import type { RunOptions, RunResult } from "../commands/run.ts";
+import { describeRecheck } from "../commands/run.ts";
+import { scheduledRun } from "../commands/scheduled.ts";
 import { messageOf, UserError } from "../domain/errors.ts";
 import type { RunEvent } from "../domain/progress.ts";
 import type { Host, Project } from "../domain/project.ts";
 import { describeGain } from "../domain/words.ts";
-import { scheduledRun } from "./scheduled.ts";
 import { type Notice, notify, webhookOf } from "./webhook.ts";
 
 export interface ServeOptions extends RunOptions {

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
 import { budgetOption, noSandboxOption, whole, workersOption } from "../cli/options.ts";
-import { EXIT, perform } from "../cli/perform.ts";
+import { EXIT, inProject, perform } from "../cli/perform.ts";
 import type { PlanOptions } from "../commands/plan.ts";
 import type { AgentKind } from "../domain/agent.ts";
 import type { DoctorOptions } from "./doctor/doctor.ts";
@@ -8,13 +8,7 @@ import type { DoctorOptions } from "./doctor/doctor.ts";
 /** All but `command`, whose program init cannot know. */
 const KINDS: AgentKind[] = ["claude-code", "codex", "gemini", "opencode", "builtin"];
 
-export function initCommands(program: Command): void {
-  initCommand(program);
-  doctorCommand(program);
-  planCommand(program);
-}
-
-function initCommand(program: Command): void {
+export function setupCommands(program: Command): void {
   program
     .command("init")
     .description("set up this repository: find its skills, agent and tests, and write .evolve/evolve.yaml")
@@ -32,40 +26,30 @@ function initCommand(program: Command): void {
         return { result, text: describeInit(result, cwd) };
       }),
     );
-}
 
-function doctorCommand(program: Command): void {
-  program
+  const doctor = program
     .command("doctor")
     .description("check that the measurement works, with a fix for each failure; spends nothing")
     .option("--live", "add one small paid trial")
     .addOption(budgetOption())
-    .addOption(noSandboxOption())
-    .action((options: Omit<DoctorOptions, "signal" | "say">, command: Command) =>
-      perform(command, async ({ project: open, host, signal, say }) => {
-        const { describeDoctor, doctor } = await import("./doctor/doctor.ts");
-        const project = await open();
-        const result = await doctor(project, await host(project), { ...options, signal, say });
-        return { result, text: describeDoctor(result), exitCode: result.ok ? EXIT.done : EXIT.couldNotRun };
-      }),
-    );
-}
+    .addOption(noSandboxOption());
+  inProject(doctor, async ({ project, host, signal, say }, options: Omit<DoctorOptions, "signal" | "say">) => {
+    const { describeDoctor, doctor } = await import("./doctor/doctor.ts");
+    const result = await doctor(project, host, { ...options, signal, say });
+    return { result, text: describeDoctor(result), exitCode: result.ok ? EXIT.done : EXIT.couldNotRun };
+  });
 
-function planCommand(program: Command): void {
-  program
+  const plan = program
     .command("plan")
     .description("quote the trials, dollars and hours of a run, and the gain that it can find; spends nothing")
     .option("--generations <n>", "how many generations to quote", whole, 1)
     .option("--expensive", "use the tasks marked expensive too")
     .addOption(workersOption())
     .addOption(budgetOption())
-    .addOption(noSandboxOption())
-    .action((options: PlanOptions, command: Command) =>
-      perform(command, async ({ project: open, host }) => {
-        const { describePlan, plan } = await import("../commands/plan.ts");
-        const project = await open();
-        const result = await plan(project, await host(project), options);
-        return { result, text: describePlan(result) };
-      }),
-    );
+    .addOption(noSandboxOption());
+  inProject(plan, async ({ project, host }, options: PlanOptions) => {
+    const { describePlan, plan } = await import("../commands/plan.ts");
+    const result = await plan(project, host, options);
+    return { result, text: describePlan(result) };
+  });
 }

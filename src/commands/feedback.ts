@@ -3,6 +3,8 @@ import type { Host, Project } from "../domain/project.ts";
 import { withTargetsLocked } from "../promotion/journal.ts";
 import { pendingIn, readLineage, undecidedIn } from "../promotion/lineage.ts";
 import { markDismissed } from "../store/generations.ts";
+import { layoutOf } from "../store/layout.ts";
+import { addLearning } from "../store/learnings.ts";
 
 /** Declines one promotion, and so those that build on it, or else all that await review. */
 export function dismiss(project: Project, host: Host, generation?: string): Promise<{ dismissed: string[] }> {
@@ -26,4 +28,19 @@ export function dismiss(project: Project, host: Host, generation?: string): Prom
     await markDismissed(project.home, dismissed);
     return { dismissed };
   });
+}
+
+const MOST_CHARACTERS = 16_000;
+
+/** Appends a note for the proposer. The caller has redacted it. */
+export async function learn(home: string, note: string): Promise<{ note: string; file: string }> {
+  if (!note || note.length > MOST_CHARACTERS) {
+    throw new UserError({
+      code: "bad-note",
+      message: `A note has from 1 to ${MOST_CHARACTERS.toLocaleString("en")} characters, and this has ${note.length}.`,
+      hint: 'Say what went wrong in a sentence or two, as in: evolve learn "It forgets to run the migrations."',
+    });
+  }
+  await addLearning(home, note);
+  return { note, file: layoutOf(home).learnings };
 }

@@ -1,4 +1,3 @@
-import { type RunOptions, type RunResult, run } from "../commands/run.ts";
 import { UserError } from "../domain/errors.ts";
 import type { Generation } from "../domain/generation.ts";
 import type { Host, Project } from "../domain/project.ts";
@@ -11,6 +10,7 @@ import { refusalOf } from "../promotion/plan.ts";
 import { isProposerFailure } from "../propose/ask.ts";
 import { readRun } from "../store/run.ts";
 import { openSandboxed } from "../trial/sandboxed.ts";
+import { type RunOptions, type RunResult, run } from "./run.ts";
 
 /** A night's work: nothing while a promotion awaits review, a recheck if the agent has changed, or else the loop. */
 export async function scheduledRun(project: Project, host: Host, options: RunOptions): Promise<RunResult> {
