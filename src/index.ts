@@ -1,3 +1,9 @@
+import type { Adapter } from "./agents/adapter.ts";
+import type { ModuleCheck } from "./checks/module.ts";
+import type { Provider } from "./domain/model.ts";
+import type { Importer } from "./import/formats/importer.ts";
+
+export type { AgentWork } from "./checks/module.ts";
 export { type ApplyOptions, type ApplyResult, apply } from "./commands/apply.ts";
 export { openHost, openProject } from "./commands/open.ts";
 export { rollback } from "./commands/rollback.ts";
@@ -9,3 +15,12 @@ export type { PromotionRecord } from "./domain/record.ts";
 export type { GateResult, GateSetupInput, GateTrial, Verdict } from "./domain/verdict.ts";
 export { type Gate, openGate } from "./gate/gate.ts";
 export { type GenerationResult, type LoopOptions, type LoopResult, runLoop } from "./loop/run.ts";
+export type { Adapter, Importer, ModuleCheck, Provider };
+
+/** The default export of a file under `modules` in evolve.yaml. Each key holds things by name. */
+export interface EvolveModule {
+  agents?: Record<string, Adapter>;
+  checks?: Record<string, ModuleCheck>;
+  importers?: Record<string, Importer>;
+  providers?: Record<string, Provider>;
+}

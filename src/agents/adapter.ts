@@ -1,9 +1,15 @@
-import type { SingleAgent } from "../domain/agent.ts";
+import type { AgentOption, SingleAgent } from "../domain/agent.ts";
 import type { TranscriptEvent } from "../domain/transcript.ts";
 import type { SandboxCommand } from "../sandbox/sandbox.ts";
 
 /** All that is particular to one kind of agent. */
 export interface Adapter {
+  /** The one API that it speaks, if it speaks only one. */
+  api?: "anthropic" | "openai" | "gemini";
+  /** The options that it can honour. Any other is refused when the config is read. */
+  options: AgentOption[];
+  /** What else is wrong with a config, by key. */
+  problems?(agent: SingleAgent): Partial<Record<keyof SingleAgent, string | false>>;
   /** Where it looks for skills. One that is elsewhere is laid in the first. */
   skillFolders: string[];
   /** The instruction files that it reads. Another agent's is laid as the first. */
@@ -12,10 +18,9 @@ export interface Adapter {
   alsoReads?: string[];
   /** The files and folders of a workspace that can keep it from starting. */
   settings?: string[];
-  /** A program that the user installs or, for one of ours, its version. */
+  /** A program that the user installs or, if `launch` gives the whole command, its version. */
   program: Cli | string;
-  /** `readable` names the folders beside the workspace that it must be let read. */
-  launch(agent: SingleAgent, prompt: string, readable: string[]): Launch;
+  launch(agent: SingleAgent, prompt: string, sandbox: InSandbox): AgentLaunch;
   /** What a CLI would go on without, though it would then not be the arm. */
   conditions?(agent: SingleAgent): Condition[];
   /** Reads stdout as JSON lines. Without it, stdout is the answer. */
@@ -44,7 +49,7 @@ export interface Condition {
 }
 
 /** For a CLI, `argv` holds what follows the program. */
-export type Launch = Pick<SandboxCommand, "argv" | "env" | "homeFiles" | "mounts" | "stdin">;
+export type AgentLaunch = Pick<SandboxCommand, "argv" | "env" | "homeFiles" | "mounts" | "stdin">;
 
 /** Turns one line of an agent's stream into events. A line that it does not know gives none. */
 export type ReadEvent = (line: unknown) => StreamEvent[];
@@ -56,5 +61,14 @@ export type ReadEvent = (line: unknown) => StreamEvent[];
 export type StreamEvent =
   TranscriptEvent | { type: "fragment"; text: string } | { type: "cut" } | { type: "spoiled"; text: string };
 
-/** The gateway takes any key, and puts the real one in its place. */
-export const DUMMY_KEY = "evolve-dummy-key";
+/** What an agent finds in its sandbox. */
+export interface InSandbox {
+  /** Serves every API at its usual paths, such as /v1/messages and /v1/chat/completions. */
+  gatewayUrl: string;
+  /** A dummy. The gateway puts the real key in its place. */
+  apiKey: string;
+  home: string;
+  node: string;
+  /** The folders beside the workspace that it must be allowed to read. */
+  readable: string[];
+}

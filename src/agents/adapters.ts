@@ -1,4 +1,7 @@
-import type { AgentKind } from "../domain/agent.ts";
+import type { SingleAgent } from "../domain/agent.ts";
+import { AGENT_OPTIONS, agentSchema } from "../domain/agent.ts";
+import { registry } from "../domain/modules.ts";
+import { apiOf, PROVIDERS, providerOf } from "../gateway/providers.ts";
 import type { Adapter } from "./adapter.ts";
 import { builtin } from "./kinds/builtin.ts";
 import { claudeCode } from "./kinds/claude-code.ts";
@@ -7,13 +10,40 @@ import { command } from "./kinds/command.ts";
 import { gemini } from "./kinds/gemini.ts";
 import { opencode } from "./kinds/opencode.ts";
 
-export const ADAPTERS: Record<AgentKind, Adapter> = {
-  "claude-code": claudeCode,
-  codex,
-  gemini,
-  opencode,
-  builtin,
-  command,
-};
+/** The built-in agents, by `kind`. */
+export const ADAPTERS = { "claude-code": claudeCode, codex, gemini, opencode, builtin, command };
+export const AGENTS = registry<Adapter>("agents", ADAPTERS);
+export const adapterOf = AGENTS.get;
 
 export const INSTRUCTION_FILES = new Set(Object.values(ADAPTERS).flatMap(({ instructionFiles }) => instructionFiles));
+
+/** An agent that this process can run as it is written. */
+export const usableAgentSchema = agentSchema.superRefine(({ steps = [], ...own }, context) => {
+  const check = (agent: SingleAgent, path: PropertyKey[]): void => {
+    for (const [key, message] of Object.entries(problemsOf(agent))) {
+      if (message) context.addIssue({ code: "custom", path: [...path, key], message });
+    }
+  };
+  check(own, []);
+  for (const [at, { agent }] of steps.entries()) if (agent) check(agent, ["steps", at, "agent"]);
+});
+
+/** Whether an agent speaks the API of a model's own provider. */
+export const canCall = (kind: string, model: string): boolean =>
+  !problemsOf({ kind: kind as SingleAgent["kind"], model, provider: providerOf({ model }) }).provider;
+
+function problemsOf(agent: SingleAgent): Record<string, string | false | undefined> {
+  const { kind, provider } = agent;
+  if (!AGENTS.all().has(kind)) return { kind: AGENTS.whyUnknown(kind) };
+  if (provider !== undefined && !PROVIDERS.all().has(provider)) return { provider: PROVIDERS.whyUnknown(provider) };
+  const adapter = adapterOf(kind);
+  const { api, options } = adapter;
+  const problems = { ...adapter.problems?.(agent) };
+  if (api && provider && apiOf(agent) !== api) problems.provider = `the ${kind} agent speaks only to ${api} endpoints`;
+  for (const option of AGENT_OPTIONS.filter((each) => agent[each] !== undefined && !options.includes(each))) {
+    const able = [...AGENTS.all()].flatMap(([name, other]) => (other.options.includes(option) ? [name] : []));
+    problems[option] =
+      `the ${kind} agent cannot honour "${option}"; remove it, or use one that can: ${able.join(", ")}`;
+  }
+  return problems;
+}

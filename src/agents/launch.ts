@@ -1,14 +1,16 @@
 import type { SingleAgent } from "../domain/agent.ts";
 import type { Host } from "../domain/project.ts";
 import { shellWord } from "../domain/words.ts";
-import { AGENT_HOME, type SandboxCommand } from "../sandbox/sandbox.ts";
-import type { Condition, Launch } from "./adapter.ts";
-import { ADAPTERS } from "./adapters.ts";
+import { AGENT_HOME, GATEWAY_URL, GUEST, type SandboxCommand } from "../sandbox/sandbox.ts";
+import type { AgentLaunch, Condition } from "./adapter.ts";
+import { adapterOf } from "./adapters.ts";
 import { BLOCKED, pluginMounts, serverMounts, writeBlockers } from "./extras.ts";
 import { findProgram, HELPERS } from "./program.ts";
 import type { AgentRequest } from "./runner.ts";
 
-type StepCommand = Launch & Pick<SandboxCommand, "environment">;
+type StepCommand = AgentLaunch & Pick<SandboxCommand, "environment">;
+
+const IN_SANDBOX = { gatewayUrl: GATEWAY_URL, apiKey: "evolve-dummy-key", home: AGENT_HOME, node: `${GUEST}/node` };
 
 /** Runs a CLI, and then removes a file unless it was there before. */
 const TIDY_UP = 'file=$1; shift; [ -e "$file" ] && exec "$@"; "$@"; code=$?; rm -f "$file"; exit $code';
@@ -20,10 +22,10 @@ export async function stepCommand(
   { environment, evidence }: AgentRequest,
   host: Host,
 ): Promise<StepCommand> {
-  const { launch, conditions, program: cli } = ADAPTERS[agent.kind];
+  const { launch, conditions, program: cli } = adapterOf(agent.kind);
   const shown = evidence ? [{ from: evidence, to: "/evidence" }] : [];
-  const readable = shown.map(({ to }) => to);
-  const { argv, mounts: own = [], ...launched } = launch(agent, prompt, readable);
+  const sandbox = { ...IN_SANDBOX, readable: shown.map(({ to }) => to) };
+  const { argv, mounts: own = [], ...launched } = launch(agent, prompt, sandbox);
   const mounts = [...own, ...shown, ...pluginMounts(agent), ...serverMounts(agent)];
   if (agent.block) mounts.push(await writeBlockers(agent.block, host));
   const path = [...(agent.block ? [BLOCKED] : []), ...(environment.path ?? [])];

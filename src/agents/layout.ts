@@ -3,7 +3,7 @@ import { type AgentSpec, stepsOf } from "../domain/agent.ts";
 import { importsOf, mayImport, skillsIn } from "../domain/skills.ts";
 import { pathMatcher, type Targets } from "../domain/targets.ts";
 import type { Adapter } from "./adapter.ts";
-import { ADAPTERS } from "./adapters.ts";
+import { adapterOf } from "./adapters.ts";
 
 /**
  * The files to lay in a workspace: each target at its own path, and a copy of those that the agent would not find
@@ -56,7 +56,7 @@ export function agentPaths(agent: AgentSpec): string[] {
 /** The agent with the fewest places comes first, since what is laid for it may serve the others too. */
 const adaptersOf = (agent: AgentSpec): Adapter[] =>
   stepsOf(agent)
-    .map((step) => ADAPTERS[step.agent.kind])
+    .map((step) => adapterOf(step.agent.kind))
     .sort((a, b) => a.skillFolders.length - b.skillFolders.length);
 
 /** Where Claude Code gets a plugin's subagent or command. Any other file stays where it is. */

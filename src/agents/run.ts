@@ -5,7 +5,7 @@ import { withoutReasoning } from "../domain/transcript.ts";
 import { FaultError } from "../domain/trial.ts";
 import type { Gateway, SessionReport } from "../gateway/session.ts";
 import type { Sandbox, SandboxExit } from "../sandbox/sandbox.ts";
-import { ADAPTERS } from "./adapters.ts";
+import { adapterOf } from "./adapters.ts";
 import { stepCommand } from "./launch.ts";
 import { eventOutput, plainOutput } from "./output.ts";
 import { Recorder } from "./recorder.ts";
@@ -54,7 +54,7 @@ export function agentRunner({ host, sandbox, gateway }: { host: Host; sandbox: S
     return {
       ...report,
       ...(fault && { ending: { kind: "fault", cause: "harness", message: host.redact(fault) } }),
-      ...(fault && runs.length > 1 && { settings: ADAPTERS[last.agent.kind].settings }),
+      ...(fault && runs.length > 1 && { settings: adapterOf(last.agent.kind).settings }),
       transcript: recorder.events(),
       answer: last?.answer ?? "",
       exitCode: last?.exitCode,
@@ -82,7 +82,7 @@ async function runStep(agent: SingleAgent, prompt: string, context: Context): Pr
   const { host, sandbox, request, recorder } = context;
   const { workspace, onStart } = request;
   const command = await stepCommand(agent, prompt, request, host);
-  const read = ADAPTERS[agent.kind].events?.(agent);
+  const read = adapterOf(agent.kind).events?.(agent);
   const spoiled = new AbortController();
   const output = read ? eventOutput(recorder, read, (why) => spoiled.abort(why)) : plainOutput(recorder);
   const stderr = new Excerpt(MOST_STDERR_BYTES);

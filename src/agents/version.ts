@@ -2,24 +2,18 @@ import { existsSync } from "node:fs";
 import { readdir, readFile, readlink, stat } from "node:fs/promises";
 import { join, relative } from "node:path";
 import { dir } from "tmp-promise";
-import {
-  AGENT_KINDS,
-  type AgentKind,
-  type AgentSpec,
-  abilitiesOf,
-  type SingleAgent,
-  stepsOf,
-} from "../domain/agent.ts";
+import { type AgentKind, type AgentSpec, type SingleAgent, stepsOf } from "../domain/agent.ts";
 import { type Digest, digestOf, digestOfJson } from "../domain/digest.ts";
 import type { Environment } from "../domain/environment.ts";
 import { ifMissing, UserError } from "../domain/errors.ts";
 import { Excerpt } from "../domain/excerpt.ts";
 import type { Model } from "../domain/model.ts";
 import type { Host } from "../domain/project.ts";
+import { PROVIDERS, providerOf } from "../gateway/providers.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { makePrivateFolder, replaceFile } from "../store/durable.ts";
 import type { Cli } from "./adapter.ts";
-import { ADAPTERS } from "./adapters.ts";
+import { ADAPTERS, AGENTS, adapterOf } from "./adapters.ts";
 import { pluginMounts, serverMounts } from "./extras.ts";
 import { findProgram, installHint, onPath, type Program } from "./program.ts";
 
@@ -32,11 +26,13 @@ interface Place {
 
 const PATIENCE_MS = 120_000;
 
-/** Names every program, plugin and MCP server that the agent runs. It holds no path, so it travels. */
+/** Names every module, program, plugin and MCP server that the agent runs. It holds no path, so it travels. */
 export async function agentVersion(agent: AgentSpec, place: Place): Promise<string> {
   const parts = new Set<string>();
   for (const step of stepsOf(agent)) {
-    const { program } = ADAPTERS[step.agent.kind];
+    const { program } = adapterOf(step.agent.kind);
+    const modules = [AGENTS.digestOf(step.agent.kind), PROVIDERS.digestOf(providerOf(modelOf(step.agent)))];
+    for (const digest of modules) if (digest) parts.add(`module ${digest.slice(0, 16)}`);
     parts.add(typeof program === "string" ? program : `${step.agent.kind} ${await cliVersion(program, place)}`);
     if (typeof program !== "string") checkPlugins(step.agent, program);
     for (const part of await pinnedFolders(step.agent)) parts.add(part);
@@ -46,25 +42,26 @@ export async function agentVersion(agent: AgentSpec, place: Place): Promise<stri
 
 /** The models that the agent's steps may call, each once. */
 export function modelsOf(agent: AgentSpec): Model[] {
-  const models = stepsOf(agent).map(
-    ({ agent: { kind, model, baseUrl, keyEnv, provider = abilitiesOf(kind).api } }) => ({
-      model,
-      ...(provider && { provider }),
-      ...(baseUrl && { baseUrl }),
-      ...(keyEnv && { keyEnv }),
-    }),
-  );
+  const models = stepsOf(agent).map((step) => modelOf(step.agent));
   return [...new Map(models.map((model) => [digestOfJson(model), model])).values()];
 }
+
+const modelOf = ({ kind, model, baseUrl, keyEnv, provider = adapterOf(kind).api }: SingleAgent): Model => ({
+  model,
+  ...(provider && { provider }),
+  ...(baseUrl && { baseUrl }),
+  ...(keyEnv && { keyEnv }),
+});
 
 /** Whether it is sure to call a model, and so needs a key and a price before it starts. A `command` may call none. */
 export const callsModel = (agent: AgentSpec): boolean => stepsOf(agent).some((step) => step.agent.kind !== "command");
 
 /** The agent CLIs on PATH. */
 export async function installedAgents(host: Host): Promise<AgentKind[]> {
-  const programs = AGENT_KINDS.map((kind) => ADAPTERS[kind].program);
-  const files = await Promise.all(programs.map((cli) => typeof cli !== "string" && onPath(cli.bin, host)));
-  return AGENT_KINDS.filter((_, at) => files[at]);
+  const found = Object.entries(ADAPTERS).map(async ([kind, { program }]) =>
+    typeof program !== "string" && (await onPath(program.bin, host)) ? [kind as AgentKind] : [],
+  );
+  return (await Promise.all(found)).flat();
 }
 
 async function cliVersion(cli: Cli, place: Place): Promise<string> {

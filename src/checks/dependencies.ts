@@ -75,8 +75,10 @@ function cargo(text: string): string[] {
 const tableKeys = (owner: unknown): string[] =>
   ["dependencies", "dev-dependencies", "build-dependencies"].flatMap((table) => Object.keys(tableAt(owner, table)));
 
-/** Python's names ignore case, and treat `-`, `_` and `.` alike. */
 function requirement(line: unknown): string[] {
   const name = typeof line === "string" ? /^(?:-e )?([\w+]+:\/\/\S+|\w[\w.-]*)/.exec(line.trim())?.[1] : undefined;
-  return name ? [name.toLowerCase().replace(/[-_.]+/g, "-")] : [];
+  return name ? [pythonName(name)] : [];
 }
+
+/** Python's package names ignore case, and treat `-`, `_` and `.` alike. */
+export const pythonName = (name: string): string => name.toLowerCase().replace(/[-_.]+/g, "-");

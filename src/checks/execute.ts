@@ -2,7 +2,7 @@ import type { Execution } from "../domain/check-kinds.ts";
 import { Excerpt } from "../domain/excerpt.ts";
 import type { Attempt } from "./attempt.ts";
 
-const DEFAULT_SECONDS = 600;
+export const DEFAULT_SECONDS = 600;
 const MOST_OUTPUT_BYTES = 8 * 2 ** 20;
 const MOST_REPORT_BYTES = 64 * 2 ** 20;
 

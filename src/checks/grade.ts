@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import type { CheckResult, CheckSpec } from "../domain/check.ts";
+import { requireModules } from "../domain/check.ts";
 import { ruleName } from "../domain/house-rules.ts";
 import { folderMatcher, isTestFile } from "../domain/targets.ts";
 import { some } from "../domain/words.ts";
@@ -18,6 +19,7 @@ import { isTestConfig } from "./tool-config.ts";
 /** Runs the task's checks on what the agent left. A judge's outage throws `FaultError`. */
 export async function grade(attempt: Attempt, signal: AbortSignal): Promise<Grade> {
   const { checks } = attempt.task;
+  requireModules(checks);
   const graded: Graded[] = [];
   const commands: Command[] = [];
   // All but the task's commands go first, while the workspace holds the agent's work alone.

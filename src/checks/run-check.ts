@@ -10,6 +10,7 @@ import { checkFiles } from "./files.ts";
 import { checkFindings } from "./findings.ts";
 import { crashed, type Grader } from "./grader.ts";
 import { checkKeptTests } from "./keep-tests.ts";
+import { checkByModule } from "./module.ts";
 import { checkOrder } from "./order.ts";
 import { withoutColour } from "./output.ts";
 import { checkPattern } from "./pattern.ts";
@@ -30,6 +31,7 @@ const GRADERS: { [Kind in CheckKind]: Grader<Kind> } = {
   skill: checkSkill,
   findings: checkFindings,
   rubric: checkRubric,
+  module: checkByModule,
 };
 
 const MOST_NAME_CHARACTERS = 100;

@@ -2,9 +2,12 @@ import { existsSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, resolve } from "node:path";
 import { type Logger, pino } from "pino";
+import { usableAgentSchema } from "../agents/adapters.ts";
+import { configSchema } from "../domain/config.ts";
 import { UserError } from "../domain/errors.ts";
 import type { Host, Project } from "../domain/project.ts";
 import { redactor } from "../domain/redact.ts";
+import { usableModelSchema } from "../gateway/providers.ts";
 import { isUnsettled, settle, withTargetsLocked } from "../promotion/journal.ts";
 import { findConfig, loadProject } from "../store/project.ts";
 import { openScratch } from "../store/scratch.ts";
@@ -15,6 +18,12 @@ export interface ProjectRequest {
   config?: string;
   say?(line: string): void;
 }
+
+const usableConfigSchema = configSchema.extend({
+  agent: usableAgentSchema,
+  proposer: usableAgentSchema.optional(),
+  judge: usableModelSchema.optional(),
+});
 
 /** Reads a project, and first settles an apply or a rollback that was cut short. */
 export async function openProject({ cwd, config, say }: ProjectRequest): Promise<Project> {
@@ -28,7 +37,7 @@ export async function openProject({ cwd, config, say }: ProjectRequest): Promise
         : "Run `evolve init` in your repository, or `evolve init --demo` in an empty folder, or pass --config.",
     });
   }
-  const project = await loadProject(file);
+  const project = await loadProject(file, usableConfigSchema);
   if (await isUnsettled(project.home)) {
     for (const line of await withTargetsLocked(project, () => settle(project))) say?.(line);
   }

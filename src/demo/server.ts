@@ -5,6 +5,7 @@ import { json } from "node:stream/consumers";
 import { z } from "zod";
 import { digestOf } from "../domain/digest.ts";
 import { messageOf } from "../domain/errors.ts";
+import type { Provider } from "../domain/model.ts";
 import { seededRandom, seedFrom } from "../domain/random.ts";
 import { actAsAgent } from "./agent.ts";
 import type { Conversation, Move } from "./conversation.ts";
@@ -14,6 +15,14 @@ const requestSchema = z.object({
   model: z.string(),
   messages: z.array(z.object({ role: z.string(), content: z.string().nullish() })),
 });
+
+/** The example's model. The port is chosen when its server starts. */
+export const simulated: Provider = {
+  api: "openai-chat",
+  url: "http://127.0.0.1/v1",
+  serve: serveSimulatedModel,
+  simulated: true,
+};
 
 /** Serves the example's simulated model on loopback, as an OpenAI Chat endpoint. */
 export async function serveSimulatedModel(): Promise<{ url: string; close(): void }> {

@@ -163,8 +163,18 @@ const rubric = z.strictObject({
   files: oneOrMore(glob).optional(),
 });
 
+const module = z.strictObject({
+  ...common,
+  use: z.string().min(1),
+  with: z.record(z.string(), z.json()).optional(),
+  timeout: execution.timeout,
+  /** Of the module's text. Parsing sets it, which makes that text part of the task's digest. */
+  digest: z.string().optional(),
+});
+
 /** The first kind with one of its `marks` among a check's keys is that check's kind. */
 export const CHECK_KINDS = {
+  module: { schema: module, marks: ["use"] },
   tests: { schema: tests, marks: ["tests", "junit"] },
   command: { schema: command, marks: ["run"] },
   answer: { schema: answer, marks: ["answer"] },

@@ -1,5 +1,8 @@
 import { z } from "zod";
-import { CHECK_KINDS } from "./check-kinds.ts";
+import { CHECK_KINDS, listOf } from "./check-kinds.ts";
+import { UserError } from "./errors.ts";
+import type { Json } from "./json.ts";
+import { registry } from "./modules.ts";
 import { explain, suggestion } from "./parse.ts";
 
 type Kinds = typeof CHECK_KINDS;
@@ -43,8 +46,42 @@ export const checkSchema = z.unknown().transform((check, context): CheckSpec => 
   if ((when || "per" in Object(check)) && !rule)
     context.addIssue("`when` and `per` are for house rules: add `rule: true`");
   if (rule && weight > 1) context.addIssue("a house rule's `weight` is the share of the score that it costs: 0 to 1");
-  return parsed.data ?? z.NEVER;
+  if (!parsed.data || !("use" in parsed.data)) return parsed.data ?? z.NEVER;
+  const { use, with: options = {} } = parsed.data;
+  const problem = MODULE_CHECKS.all().has(use)
+    ? MODULE_CHECKS.get(use).problem?.(options)
+    : MODULE_CHECKS.whyUnknown(use);
+  if (problem) context.addIssue(problem);
+  return { ...parsed.data, digest: MODULE_CHECKS.digestOf(use) };
 });
+
+/** What a module says of its check, beside how to grade. */
+export interface CheckTraits {
+  /** What it looks at other than files. Without these, it can judge a task's solution as well as a trial. */
+  reads?: ("answer" | "transcript")[];
+  /** What is wrong with a task's `with`, if anything. It is asked when the task is read. */
+  problem?(options: Json): string | undefined;
+}
+const MODULE_CHECKS = registry<CheckTraits>("checks", {});
+
+/** Throws unless this process has the very modules with which these checks were read. */
+export function requireModules(checks: readonly CheckSpec[]): void {
+  for (const check of checks) {
+    if (!("use" in check) || MODULE_CHECKS.digestOf(check.use) === check.digest) continue;
+    const message = `The module that adds the check ${check.use} is not loaded here, or its text is not the run's.`;
+    throw new UserError({ code: "no-module", message, hint: "Start each worker with --module and the same file." });
+  }
+}
+
+/** Whether a check looks at the agent's answer, or at its transcript. */
+export function reads(check: CheckSpec, part: "answer" | "transcript"): boolean {
+  if ("use" in check) return MODULE_CHECKS.get(check.use).reads?.includes(part) ?? false;
+  if ("rubric" in check) return listOf(check.show ?? "answer").includes(part === "answer" ? part : "steps");
+  if ("in" in check) return check.in === part;
+  if (part === "transcript") return "step" in check || "skill" in check;
+  if ("findings" in check) return !check.from;
+  return "answer" in check || (kindOf(check) === "pattern" && !("file" in check));
+}
 
 function unknownKind(keys: string[]): string {
   const borrowed = keys.find((key) => OTHER_NAMES.has(key));

@@ -62,6 +62,7 @@ export const configSchema = z.strictObject({
     .default({})
     .describe("For a folder or file of targets, the other places that hold a copy of it."),
   corpus: z.string().default("corpora/main").describe("A folder of tasks, or one YAML, JSONL or CSV file."),
+  modules: z.array(z.string().min(1)).default([]).describe("Files that add agents, checks, importers or providers."),
   checks: z.array(houseRuleSchema).default([]).describe("House rules: checks that hold for many tasks."),
   agent: agentSchema.describe("The agent under test."),
   proposer: agentSchema.optional().describe("The agent that writes candidates. Default: the agent."),

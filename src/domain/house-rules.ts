@@ -54,7 +54,8 @@ export function passedOwnChecks({ score, checks }: Scored): boolean {
 /** A rule without a name goes by what it says, so that two of one kind are counted apart. */
 export function ruleName(check: CheckSpec): string {
   const { name, weight, disqualifying, rule, when, ...terms } = check;
-  const said = "run" in terms ? terms.run : Object.entries(terms).map(describeTerm).join("; ");
+  const shown = Object.entries(terms).filter(([key]) => key !== "digest");
+  const said = "run" in terms ? terms.run : shown.map(describeTerm).join("; ");
   return name ?? clip(said.replace(/\s+/g, " "), 100);
 }
 

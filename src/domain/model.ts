@@ -13,9 +13,11 @@ export const modelSchema = z.strictObject({
     })
     .describe("An exact model id."),
   provider: z
-    .enum(["anthropic", "openai", "gemini", "simulated"])
+    .string()
     .optional()
-    .describe("The API that serves the model. Default: from the agent, or from the model's name."),
+    .describe(
+      "Who serves the model, such as anthropic, openai or gemini. Default: from the agent, or from the model's name.",
+    ),
   baseUrl: z
     .url({ protocol: /^https?$/ })
     .optional()
@@ -23,7 +25,27 @@ export const modelSchema = z.strictObject({
   keyEnv: z.string().optional().describe("The variable that holds the key. Default: the provider's usual one."),
 });
 export type Model = z.infer<typeof modelSchema>;
-export type Provider = NonNullable<Model["provider"]>;
+
+/** `openai` is Responses and Chat Completions, and `openai-chat` is the latter alone. */
+export const apiSchema = z.enum(["anthropic", "openai", "openai-chat", "gemini"]);
+export type Api = z.infer<typeof apiSchema>;
+
+/** Who serves models, and how they are reached. */
+export interface Provider {
+  api: Api;
+  /** The base URL, as the API's own SDK would take it. */
+  url: string;
+  /** A variable that overrides `url`. */
+  urlEnv?: string;
+  /** The header that carries a key, by the variable that holds it. The first is the usual one. */
+  keyEnvs?: Record<string, string>;
+  /** The names of its own hosted models, which need no `provider`. */
+  models?: RegExp;
+  /** Starts a server in this process, whose URL takes the place of any other. It is sent no key. */
+  serve?(): Promise<{ url: string; close(): void }>;
+  /** Its answers come from no real model. It has no listed price, and every result says that it is simulated. */
+  simulated?: boolean;
+}
 
 const perMillion = z.number().nonnegative();
 

@@ -3,7 +3,7 @@ import { UserError } from "../domain/errors.ts";
 import type { Model } from "../domain/model.ts";
 import type { Host } from "../domain/project.ts";
 import { type Prices, priceOf } from "./prices.ts";
-import { type Endpoint, endpointOf, knownProvider } from "./providers.ts";
+import { type Endpoint, endpointOf, knownProvider, PROVIDERS, providerOf } from "./providers.ts";
 
 /** A model, and the kind of agent that calls it. */
 export type Called = Model & { kind?: string };
@@ -28,7 +28,7 @@ export async function checkAccess(models: readonly Called[], means: Means): Prom
 
 /** Gives where the model is reached, unless it needs no key. */
 export const checkKey = (model: Called, env: Host["env"]): Endpoint | undefined =>
-  mayCallNone(model) || model.provider === "simulated" ? undefined : endpointOf(model, env);
+  mayCallNone(model) || PROVIDERS.get(providerOf(model)).serve ? undefined : endpointOf(model, env);
 
 export async function checkPrice(model: Called, { prices, budget, caps }: Means): Promise<void> {
   const capped = (budget.usd ?? budget.monthlyUsd ?? caps?.usd) !== undefined;

@@ -9,7 +9,7 @@ import { failureOf } from "./failures.ts";
 import type { Format } from "./formats/format.ts";
 import { FORMATS } from "./formats/table.ts";
 import { object } from "./json.ts";
-import { providerOf } from "./providers.ts";
+import { apiOf } from "./providers.ts";
 import type { Ending, Session } from "./session.ts";
 import { shortAlias } from "./socket.ts";
 
@@ -35,12 +35,12 @@ export async function askModel(session: Session, model: Model, prompt: string, s
 }
 
 function formatFor(model: Model): Format {
-  const provider = providerOf(model);
+  const api = apiOf(model);
   // Every compatible server has Chat, but these models of OpenAI's are served by Responses alone.
-  if (provider === "openai" && /^(gpt-|o\d|codex-)/.test(model.model) && /codex|-pro\b/.test(model.model)) {
+  if (api === "openai" && /^(gpt-|o\d|codex-)/.test(model.model) && /codex|-pro\b/.test(model.model)) {
     return FORMATS.responses;
   }
-  return provider === "anthropic" || provider === "gemini" ? FORMATS[provider] : FORMATS.chat;
+  return api === "anthropic" || api === "gemini" ? FORMATS[api] : FORMATS.chat;
 }
 
 async function post(socket: string, { path, body }: { path: string; body: Json }, signal: AbortSignal) {

@@ -4,7 +4,7 @@ import type { Model } from "../domain/model.ts";
 import type { Format } from "./formats/format.ts";
 import { FORMATS } from "./formats/table.ts";
 import { stringsWithin, text } from "./json.ts";
-import { knownProvider } from "./providers.ts";
+import { apiOf, knownProvider } from "./providers.ts";
 
 /** A request from the sandbox that may go on to the provider. */
 export interface Call {
@@ -96,8 +96,8 @@ async function readBody(request: IncomingMessage): Promise<Json> {
 function modelFor(names: string[], format: Format, models: readonly Model[]): Model {
   const named = models.filter(({ model }) => names.length > 0 && names.every((name) => sameModel(name, model)));
   // Where neither the config nor the name says who serves a model, the API that the agent speaks does.
-  const served = named.map((model) => ({ ...model, provider: knownProvider(model) ?? format.providers[0] }));
-  const model = served.find(({ provider }) => format.providers.includes(provider));
+  const served = named.map((model) => ({ ...model, provider: knownProvider(model) ?? format.apis[0] }));
+  const model = served.find((each) => format.apis.includes(apiOf(each)));
   if (model) return model;
   const reason = served[0]
     ? `${served[0].model} is served by the ${served[0].provider} API; set its \`provider\` to use another.`

@@ -13,7 +13,7 @@ import { Lane } from "./lane.ts";
 import { openNetwork } from "./network.ts";
 import { PATIENCE, type Patience } from "./patience.ts";
 import { type Prices, tariffOf } from "./prices.ts";
-import { endpointOf } from "./providers.ts";
+import { endpointOf, PROVIDERS, providerOf } from "./providers.ts";
 import { type Desk, serve } from "./serve.ts";
 import type { Gateway, Session, SessionReport, SessionTerms } from "./session.ts";
 import { listenAlone } from "./socket.ts";
@@ -22,7 +22,6 @@ export interface GatewayOptions {
   host: Host;
   prices: Prices;
   limiter: SpendLimiter;
-  /** Where the provider `simulated` is served, as OpenAI Chat. */
   simulatedUrl?: string;
   /** Called before each wait for a provider. */
   onThrottle?(throttle: Throttle): void;
@@ -35,13 +34,14 @@ const MOST_CONNECTIONS = 256;
 
 export async function openGateway(options: GatewayOptions): Promise<Gateway> {
   const upstreams = new Map<string, Promise<Upstream>>();
+  const servers: { close(): void }[] = [];
   const desk: Desk = {
     ...options,
     patience: { ...PATIENCE, ...options.patience },
     network: openNetwork(options.host.env),
     upstreamOf(model) {
       const name = JSON.stringify([model.model, model.provider, model.baseUrl, model.keyEnv]);
-      const upstream = upstreams.get(name) ?? findUpstream(model, options);
+      const upstream = upstreams.get(name) ?? findUpstream(model, options, servers);
       upstreams.set(name, upstream);
       return upstream;
     },
@@ -56,6 +56,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     async close() {
       await Promise.all([...sessions].map((session) => session.close()));
       await desk.network.close();
+      for (const server of servers) server.close();
     },
   };
 }
@@ -63,11 +64,18 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
 export const describeThrottle = ({ model, reason, seconds }: Throttle): string =>
   `${model}: ${reason}. Waiting ${duration(seconds)}.`;
 
-async function findUpstream(model: Model, { host, prices, limiter, simulatedUrl }: GatewayOptions): Promise<Upstream> {
-  const endpoint = endpointOf(model, host.env, simulatedUrl);
+/** A server that it starts is added to `servers`. */
+async function findUpstream(
+  model: Model,
+  { host, prices, limiter }: GatewayOptions,
+  servers: object[],
+): Promise<Upstream> {
+  const endpoint = endpointOf(model, host.env);
   const tariff = await tariffOf(model, prices);
   if (!tariff && limiter.capped) throw noPrice(model);
-  return { endpoint, tariff, lane: new Lane() };
+  const server = await PROVIDERS.get(providerOf(model)).serve?.();
+  if (server) servers.push(server);
+  return { endpoint: server ? { ...endpoint, base: new URL(server.url) } : endpoint, tariff, lane: new Lane() };
 }
 
 async function openSession(terms: SessionTerms, desk: Desk, onClose: () => void): Promise<Session> {

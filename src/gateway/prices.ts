@@ -1,5 +1,6 @@
 import type { Model, Price } from "../domain/model.ts";
 import type { Counted } from "./formats/format.ts";
+import { isSimulated } from "./providers.ts";
 
 export type Prices = Readonly<Record<string, Price>>;
 
@@ -24,7 +25,7 @@ export async function priceOf(model: Model, prices: Prices): Promise<Required<Pr
 export async function tariffOf(model: Model, prices: Prices): Promise<Tariff | undefined> {
   const stated = Object.hasOwn(prices, model.model) ? prices[model.model] : undefined;
   if (stated) return (tokens) => costAt(stated, tokens);
-  return model.provider === "simulated" ? undefined : listedTariff(model);
+  return isSimulated(model) ? undefined : listedTariff(model);
 }
 
 function costAt({ input, output, cacheRead = input, cacheWrite = input }: Price, tokens: Counted): number {

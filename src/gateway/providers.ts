@@ -1,5 +1,8 @@
+import { simulated } from "../demo/server.ts";
 import { UserError } from "../domain/errors.ts";
-import type { Model, Provider } from "../domain/model.ts";
+import type { Api, Model, Provider } from "../domain/model.ts";
+import { modelSchema } from "../domain/model.ts";
+import { registry } from "../domain/modules.ts";
 import type { Host } from "../domain/project.ts";
 
 /** Where a model's requests go, and with which key. */
@@ -11,92 +14,83 @@ export interface Endpoint {
   headers: Record<string, string>;
 }
 
-interface ProviderFacts {
-  /** Its own hosted models. */
-  models: RegExp;
-  api: string;
-  urlEnv: string;
-  /** The header that carries a key, by the variable that holds it. The first is the usual one. */
-  keyEnvs: Record<string, string>;
-  /** The path that the provider's SDK would expect of a base URL. */
-  basePath(path: string): string;
-}
-
-const withoutVersion = (path: string): string => path.replace(/\/v1(beta)?$/, "");
-
-const PROVIDERS = {
+export const PROVIDERS = registry<Provider>("providers", {
   anthropic: {
+    api: "anthropic",
     models: /^claude-/,
-    api: "https://api.anthropic.com",
+    url: "https://api.anthropic.com",
     urlEnv: "ANTHROPIC_BASE_URL",
     keyEnvs: { ANTHROPIC_API_KEY: "x-api-key", ANTHROPIC_AUTH_TOKEN: "authorization" },
-    basePath: withoutVersion,
   },
   openai: {
+    api: "openai",
     models: /^(gpt-\d|o\d|codex-)/,
-    api: "https://api.openai.com/v1",
+    url: "https://api.openai.com/v1",
     urlEnv: "OPENAI_BASE_URL",
     keyEnvs: { OPENAI_API_KEY: "authorization" },
-    basePath: (path) => path || "/v1",
   },
   gemini: {
+    api: "gemini",
     models: /^gemini-/,
-    api: "https://generativelanguage.googleapis.com",
+    url: "https://generativelanguage.googleapis.com",
     urlEnv: "GOOGLE_GEMINI_BASE_URL",
     keyEnvs: { GEMINI_API_KEY: "x-goog-api-key", GOOGLE_API_KEY: "x-goog-api-key" },
-    basePath: withoutVersion,
   },
-} satisfies Record<Exclude<Provider, "simulated">, ProviderFacts>;
+  simulated,
+});
 
-const HOSTED = Object.keys(PROVIDERS) as (keyof typeof PROVIDERS)[];
 const SUBSCRIPTION_TOKEN = /^sk-ant-oat/;
 
-/** The API that serves a model. One of an unknown name is taken to be OpenAI-compatible, as local servers are. */
-export const providerOf = (model: Model): Provider => knownProvider(model) ?? "openai";
+/** A model whose provider this process has. `modelSchema` takes any, so that a record can be read without its module. */
+export const usableModelSchema = modelSchema.superRefine(({ provider }, context) => {
+  if (provider === undefined || PROVIDERS.all().has(provider)) return;
+  context.addIssue({ code: "custom", path: ["provider"], message: PROVIDERS.whyUnknown(provider) });
+});
 
-export const knownProvider = (model: Model): Provider | undefined =>
-  model.provider ?? HOSTED.find((provider) => PROVIDERS[provider].models.test(model.model));
+export const knownProvider = ({ provider, model }: Model): string | undefined =>
+  provider ?? [...PROVIDERS.all()].find(([, { models }]) => models?.test(model))?.[0];
 
-/** The variable that usually holds a model's key. A simulated model has none. */
+/** A model of an unknown name is taken to be OpenAI-compatible, as local servers are. */
+export const providerOf = (model: Model): string => knownProvider(model) ?? "openai";
+export const apiOf = (model: Model): Api => PROVIDERS.get(providerOf(model)).api;
+export const isSimulated = (model: Model): boolean => PROVIDERS.get(providerOf(model)).simulated === true;
+
+/** The variable that usually holds a model's key, if it takes one. */
 export function keyVariableOf(model: Model): string | undefined {
-  const provider = providerOf(model);
-  return provider === "simulated" ? undefined : (model.keyEnv ?? Object.keys(PROVIDERS[provider].keyEnvs)[0]);
+  const { serve, keyEnvs = {} } = PROVIDERS.get(providerOf(model));
+  return serve ? undefined : (model.keyEnv ?? Object.keys(keyEnvs)[0]);
 }
 
-/** Throws a `UserError` if the model cannot be reached as things stand. */
-export function endpointOf(model: Model, env: Host["env"], simulatedUrl?: string): Endpoint {
-  const provider = providerOf(model);
-  if (provider === "simulated") {
-    return { base: baseOf(simulatedUrl ?? "", "The simulated model's address", PROVIDERS.openai), headers: {} };
-  }
-  const facts: ProviderFacts = PROVIDERS[provider];
-  const url = model.baseUrl ?? (env[facts.urlEnv]?.trim() || facts.api);
-  const base = baseOf(url, model.baseUrl ? "`baseUrl`" : facts.urlEnv, facts);
+/** Throws a `UserError` if the model cannot be reached with these variables. */
+export function endpointOf(model: Model, env: Host["env"]): Endpoint {
+  const provider = PROVIDERS.get(providerOf(model));
+  const { url, urlEnv = "", keyEnvs = {}, models, serve } = provider;
+  if (serve) return { base: new URL(url), headers: {} };
+  const base = baseOf(model.baseUrl ?? (env[urlEnv]?.trim() || url), model.baseUrl ? "`baseUrl`" : urlEnv, provider);
 
-  const usual = Object.keys(facts.keyEnvs);
-  const keyEnv = model.keyEnv ?? usual.find((name) => env[name]?.trim()) ?? String(usual[0]);
+  const keyEnv = model.keyEnv ?? Object.keys(keyEnvs).find((name) => env[name]?.trim()) ?? keyVariableOf(model);
+  if (!keyEnv) return { base, headers: {} };
   const key = env[keyEnv]?.trim();
   if (!key) {
-    const hosted = base.host === new URL(facts.api).host || (!model.baseUrl && facts.models.test(model.model));
+    const hosted = base.host === new URL(url).host || (!model.baseUrl && models?.test(model.model));
     if (hosted || model.keyEnv) throw noKey(`${keyEnv} is not set, and ${model.model} needs it.`, keyEnv);
     return { base, keyEnv, headers: {} };
   }
   if (SUBSCRIPTION_TOKEN.test(key)) throw noKey(`${keyEnv} holds a subscription token.`, keyEnv);
   if (/[^ -~]/.test(key)) throw noKey(`${keyEnv} holds a line break or another character that no key has.`, keyEnv);
-  const header = facts.keyEnvs[keyEnv] ?? String(Object.values(facts.keyEnvs)[0]);
+  const header = keyEnvs[keyEnv] ?? Object.values(keyEnvs)[0] ?? "authorization";
   return { base, key, keyEnv, headers: { [header]: header === "authorization" ? `Bearer ${key}` : key } };
 }
 
-function baseOf(url: string, source: string, facts: ProviderFacts): URL {
+function baseOf(url: string, source: string, provider: Provider): URL {
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
-    throw new UserError({
-      code: "bad-base-url",
-      message: `${source} is not an http or https URL.`,
-      hint: `Give one such as ${facts.api}.`,
-    });
+    const message = `${source} is not an http or https URL.`;
+    throw new UserError({ code: "bad-base-url", message, hint: `Give one such as ${provider.url}.` });
   }
   const base = new URL(url);
-  base.pathname = facts.basePath(base.pathname.replace(/\/+$/, ""));
+  const path = base.pathname.replace(/\/+$/, "");
+  // OpenAI's SDK expects the version in a base URL, and the others add it themselves.
+  base.pathname = provider.api.startsWith("openai") ? path || "/v1" : path.replace(/\/v1(beta)?$/, "");
   return base;
 }
 

@@ -1,11 +1,11 @@
 import { statSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { isCorpusFile } from "../corpus/corpus-file.ts";
-import { UserError } from "../domain/errors.ts";
+import { messageOf, UserError } from "../domain/errors.ts";
 import type { Project } from "../domain/project.ts";
 import { plural, some } from "../domain/words.ts";
 import { recordSources } from "../store/evals.ts";
-import { type Found, findSources } from "./formats/formats.ts";
+import { type Found, findSources, IMPORTERS } from "./formats/formats.ts";
 import { cannotImport, type Entry, exists, type ImportContext } from "./formats/importer.ts";
 import { type Placement, placeTask } from "./formats/place.ts";
 
@@ -30,11 +30,14 @@ export async function importTasks(request: ImportRequest): Promise<ImportReport>
   const context = { ...request, repo: project.config.repo };
   const report: ImportReport = { corpus, tasks: [], skipped: [] };
   const origins = new Map<string, string>();
-  const skip = (where: string) => (error: unknown) => {
-    if (!(error instanceof UserError)) throw error;
-    report.skipped.push({ source: where, reason: error.message });
-    return [];
-  };
+  const skip =
+    (where: string, { format }: Found) =>
+    (error: unknown) => {
+      // Any error of a module's is its author's to fix, as a `UserError` is the user's.
+      if (!(error instanceof UserError) && !IMPORTERS.digestOf(format)) throw error;
+      report.skipped.push({ source: where, reason: messageOf(error) });
+      return [];
+    };
 
   async function importEntry({ where, map }: Entry, found: Found): Promise<void> {
     const { id: written, task, files, lost } = await map();
@@ -49,9 +52,9 @@ export async function importTasks(request: ImportRequest): Promise<ImportReport>
   }
 
   for (const found of await findSources(source, corpus, format)) {
-    for (const entry of await found.importer.read(found.file, context).catch(skip(found.file))) {
+    for (const entry of await found.importer.read(found.file, context).catch(skip(found.file, found))) {
       signal.throwIfAborted();
-      await importEntry(entry, found).catch(skip(entry.where));
+      await importEntry(entry, found).catch(skip(entry.where, found));
     }
   }
   if (report.tasks.length > 0) return report;

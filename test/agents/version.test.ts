@@ -1,8 +1,9 @@
 import { chmodSync, mkdirSync, symlinkSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
+import { usableAgentSchema } from "../../src/agents/adapters.ts";
 import { agentVersion, callsModel, installedAgents, modelsOf } from "../../src/agents/version.ts";
-import { agentSchema, withAgentPaths } from "../../src/domain/agent.ts";
+import { withAgentPaths } from "../../src/domain/agent.ts";
 import { agentIdentity } from "../../src/domain/arm.ts";
 import { parseInput } from "../../src/domain/parse.ts";
 import { openSandbox } from "../../src/sandbox/open.ts";
@@ -101,8 +102,11 @@ test.each([
   [{ ...claude, provider: "openai" }, "provider: the claude-code agent speaks only to anthropic"],
   [{ kind: "builtin", model: "gemini-3.5-flash" }, "provider: the builtin agent speaks"],
   [{ ...claude, block: ["/bin/rm"] }, "block[0]: expected a program's name"],
+  [{ kind: "codx", model: "mine" }, 'kind: "codx" is not among the agents (did you mean "codex"?)'],
+  [{ ...codex, provider: "simulated" }, "provider: the codex agent speaks only to openai"],
+  [{ kind: "builtin", model: "mine", provider: "acme" }, 'provider: "acme" is not among the providers'],
   [{ kind: "command", model: "mine" }, "command: is missing"],
   [{ kind: "command", model: "mine", command: "./agent.sh" }, "command: expected a list"],
 ])("%j is refused", (agent, message) => {
-  expect(() => parseInput(agentSchema, agent, "evolve.yaml")).toThrow(message);
+  expect(() => parseInput(usableAgentSchema, agent, "evolve.yaml")).toThrow(message);
 });

@@ -31,14 +31,13 @@ test("keyEnv names the key, and the line end of a pasted key is dropped", async 
   expect(provider.requests[0].key).toBe("team-key-0123");
 });
 
-test("the simulated model gets no key, and has the config's price", async () => {
-  const simulated = await mockProvider();
-  const prices = { "sim-1": { input: 1, output: 5 } };
-  const { open } = await gatewayTo(undefined, { simulatedUrl: simulated.url, prices });
+test("the simulated model is served by the gateway itself, and has the config's price", async () => {
+  const { open, provider } = await gatewayTo(undefined, { prices: { "sim-1": { input: 1, output: 5 } } });
   const session = await open({ models: [{ model: "sim-1", provider: "simulated" }] });
   await session.call("chat", { model: "sim-1" });
-  expect(simulated.requests).toMatchObject([{ path: "/v1/chat/completions", key: undefined }]);
-  expect((await session.close()).usage.usd).toBeCloseTo(0.0002, 10);
+  const { usd, tokens } = (await session.close()).usage;
+  expect([provider.requests, tokens.output > 0]).toEqual([[], true]);
+  expect(usd).toBeCloseTo((tokens.input + 5 * tokens.output) / 1e6, 10);
 });
 
 /** A server on loopback that notes each request, and as a proxy tunnels every CONNECT back to itself. */

@@ -1,8 +1,8 @@
 import { z } from "zod";
-import { providerOf } from "../../gateway/providers.ts";
+import { apiOf } from "../../gateway/providers.ts";
 import type { Job } from "../../guest/builtin/job.ts";
-import { GATEWAY_URL, GUEST } from "../../sandbox/sandbox.ts";
-import { type Adapter, DUMMY_KEY } from "../adapter.ts";
+import { GUEST } from "../../sandbox/sandbox.ts";
+import type { Adapter } from "../adapter.ts";
 import { message, note, on, readers, toolCall, toolResult } from "../events.ts";
 
 const skillFolders = [".agents/skills", ".claude/skills"];
@@ -12,16 +12,22 @@ const TOOLS = { bash: "run", read_file: "read", write_file: "edit", edit_file: "
 
 /** evolve's own small tool loop, in src/guest. */
 export const builtin: Adapter = {
+  options: ["effort", "system", "block", "tools", "maxTokens", "temperature"],
+  problems: (agent) => ({
+    provider:
+      apiOf(agent) === "gemini" &&
+      "the builtin agent speaks to anthropic and openai endpoints; for Gemini, set `provider: openai` and the `baseUrl` of its compatible API",
+  }),
   skillFolders,
   instructionFiles,
   // Raise this with any change to its requests or tools: older trials then stop counting as history.
   program: "builtin 1",
-  launch(agent, prompt) {
+  launch(agent, prompt, { gatewayUrl, apiKey, node }) {
     const { model, effort, system, tools = true, maxTokens, temperature } = agent;
-    const api = providerOf(agent) === "anthropic" ? "anthropic" : "openai";
+    const api = apiOf(agent) === "anthropic" ? "anthropic" : "openai";
     const settings = { model, effort, system, tools, maxTokens, temperature };
-    const job: Job = { ...settings, prompt, skillFolders, instructionFiles, url: GATEWAY_URL, key: DUMMY_KEY };
-    return { argv: [`${GUEST}/node`, `${GUEST}/builtin-${api}.mjs`], stdin: JSON.stringify(job) };
+    const job: Job = { ...settings, prompt, skillFolders, instructionFiles, url: gatewayUrl, key: apiKey };
+    return { argv: [node, `${GUEST}/builtin-${api}.mjs`], stdin: JSON.stringify(job) };
   },
   events: () =>
     readers(

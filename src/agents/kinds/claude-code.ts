@@ -2,8 +2,7 @@ import { z } from "zod";
 import type { SingleAgent } from "../../domain/agent.ts";
 import type { Mount } from "../../domain/environment.ts";
 import { isInside, WORKSPACE } from "../../domain/paths.ts";
-import { AGENT_HOME, GATEWAY_URL } from "../../sandbox/sandbox.ts";
-import { type Adapter, DUMMY_KEY, type Launch, type ReadEvent, type StreamEvent } from "../adapter.ts";
+import type { Adapter, AgentLaunch, InSandbox, ReadEvent, StreamEvent } from "../adapter.ts";
 import { message, note, on, readers, textOf, toolCall, toolResult } from "../events.ts";
 import { mcpServers, pluginMounts } from "../extras.ts";
 
@@ -23,6 +22,9 @@ const TOOLS = {
 } as const;
 
 export const claudeCode: Adapter = {
+  api: "anthropic",
+  options: ["effort", "system", "plugins", "mcp", "block", "maxTokens"],
+  problems: ({ model, effort }) => ({ effort: effort && effortProblem(model, effort) }),
   skillFolders: [".claude/skills"],
   instructionFiles: ["CLAUDE.md", ".claude/CLAUDE.md"],
   alsoReads: ["**/AGENTS.md", ".claude/{rules,commands,agents}/**"],
@@ -37,7 +39,17 @@ export const claudeCode: Adapter = {
   events,
 };
 
-function launch(agent: SingleAgent, prompt: string): Launch {
+const EFFORTS = ["low", "medium", "high", "xhigh", "max"];
+const WITHOUT_EFFORT = /claude-(3-|(haiku|sonnet)-4-5|(sonnet|opus)-4(-[01]\b|-\d{8}|$))/;
+
+/** It drops such an effort without a word. The other agents send it on, and the provider judges it. */
+function effortProblem(model: string, effort: string): string | false {
+  if (!EFFORTS.includes(effort)) return `expected one of ${EFFORTS.join(", ")}`;
+  if (WITHOUT_EFFORT.test(model)) return `Claude Code sends no effort for ${model}; remove it`;
+  return effort === "xhigh" && /claude-\w+-4-[56]/.test(model) && `Claude Code lowers xhigh to high for ${model}`;
+}
+
+function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home }: InSandbox): AgentLaunch {
   const { model, effort, system, maxTokens } = agent;
   const aliases = ["HAIKU", "SONNET", "OPUS"].map((alias) => [`ANTHROPIC_DEFAULT_${alias}_MODEL`, model]);
   return {
@@ -47,17 +59,17 @@ function launch(agent: SingleAgent, prompt: string): Launch {
       ...[`--mcp-config=${JSON.stringify({ mcpServers: mcpServers(agent) })}`],
       ...pluginMounts(agent).map(({ to }) => `--plugin-dir=${to}`),
       ...(effort ? [`--effort=${effort}`] : []),
-      ...(system ? [`--append-system-prompt-file=${AGENT_HOME}/system.md`] : []),
+      ...(system ? [`--append-system-prompt-file=${home}/system.md`] : []),
     ],
     stdin: prompt,
     homeFiles: system ? { "system.md": system } : {},
     env: {
-      ANTHROPIC_BASE_URL: GATEWAY_URL,
-      ANTHROPIC_API_KEY: DUMMY_KEY,
+      ANTHROPIC_BASE_URL: gatewayUrl,
+      ANTHROPIC_API_KEY: apiKey,
       // Subagents and side calls ask for models by alias, and the gateway allows only the arm's.
       ...Object.fromEntries(aliases),
       CLAUDE_CODE_SUBAGENT_MODEL: model,
-      CLAUDE_CONFIG_DIR: `${AGENT_HOME}/.claude`,
+      CLAUDE_CONFIG_DIR: `${home}/.claude`,
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
       CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1",
       CLAUDE_CODE_DISABLE_BUNDLED_SKILLS: "1",

@@ -1,12 +1,13 @@
 import { stringify } from "smol-toml";
 import { z } from "zod";
 import type { SingleAgent } from "../../domain/agent.ts";
-import { AGENT_HOME, GATEWAY_URL } from "../../sandbox/sandbox.ts";
-import { type Adapter, DUMMY_KEY, type Launch } from "../adapter.ts";
+import type { Adapter, AgentLaunch, InSandbox } from "../adapter.ts";
 import { message, note, on, readers, textOf, toolCall, toolResult } from "../events.ts";
 import { mcpServers } from "../extras.ts";
 
 export const codex: Adapter = {
+  api: "openai",
+  options: ["effort", "system", "mcp", "block", "skillDescriptions"],
   skillFolders: [".agents/skills", ".codex/skills"],
   instructionFiles: ["AGENTS.md", "AGENTS.override.md"],
   settings: [".codex"],
@@ -19,7 +20,7 @@ export const codex: Adapter = {
   events: () => readEvent,
 };
 
-function launch(agent: SingleAgent, prompt: string): Launch {
+function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home }: InSandbox): AgentLaunch {
   const { model, effort, system, skillDescriptions } = agent;
   const config = {
     model_provider: "evolve",
@@ -42,7 +43,7 @@ function launch(agent: SingleAgent, prompt: string): Launch {
     model_providers: {
       evolve: {
         name: "evolve",
-        base_url: `${GATEWAY_URL}/v1`,
+        base_url: `${gatewayUrl}/v1`,
         env_key: "EVOLVE_KEY",
         wire_api: "responses",
         request_max_retries: 2,
@@ -57,7 +58,7 @@ function launch(agent: SingleAgent, prompt: string): Launch {
       ...["--dangerously-bypass-approvals-and-sandbox", "-"],
     ],
     stdin: prompt,
-    env: { EVOLVE_KEY: DUMMY_KEY, CODEX_HOME: `${AGENT_HOME}/.codex` },
+    env: { EVOLVE_KEY: apiKey, CODEX_HOME: `${home}/.codex` },
     homeFiles: { ".codex/config.toml": stringify(config) },
   };
 }

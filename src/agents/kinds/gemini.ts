@@ -1,12 +1,13 @@
 import { basename } from "node:path";
 import { z } from "zod";
 import type { SingleAgent } from "../../domain/agent.ts";
-import { AGENT_HOME, GATEWAY_URL } from "../../sandbox/sandbox.ts";
-import { type Adapter, type Condition, DUMMY_KEY, type Launch } from "../adapter.ts";
+import type { Adapter, AgentLaunch, Condition, InSandbox } from "../adapter.ts";
 import { note, on, readers, toolCall, toolResult } from "../events.ts";
 import { mcpServers, serversConnect } from "../extras.ts";
 
 export const gemini: Adapter = {
+  api: "gemini",
+  options: ["effort", "system", "plugins", "mcp", "block", "maxTokens", "temperature"],
   skillFolders: [".agents/skills", ".gemini/skills"],
   instructionFiles: ["GEMINI.md"],
   settings: [".gemini"],
@@ -21,7 +22,7 @@ export const gemini: Adapter = {
   events: () => readEvent,
 };
 
-function launch(agent: SingleAgent, prompt: string, readable: string[]): Launch {
+function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home, readable }: InSandbox): AgentLaunch {
   const { model, effort, system, maxTokens, temperature, plugins = [] } = agent;
   const thinkingConfig =
     effort && (/^\d+$/.test(effort) ? { thinkingBudget: Number(effort) } : { thinkingLevel: effort.toUpperCase() });
@@ -49,16 +50,16 @@ function launch(agent: SingleAgent, prompt: string, readable: string[]): Launch 
     argv: ["--output-format=stream-json", `--model=${model}`, "--approval-mode=yolo"],
     stdin: prompt,
     env: {
-      GOOGLE_GEMINI_BASE_URL: GATEWAY_URL,
-      GEMINI_API_KEY: DUMMY_KEY,
-      GEMINI_CLI_HOME: AGENT_HOME,
+      GOOGLE_GEMINI_BASE_URL: gatewayUrl,
+      GEMINI_API_KEY: apiKey,
+      GEMINI_CLI_HOME: home,
       GEMINI_CLI_TRUST_WORKSPACE: "true",
       GEMINI_CLI_NO_RELAUNCH: "true",
       // It would hang up after a minute, while the gateway waits for the provider.
       GEMINI_API_HEADERS_TIMEOUT_MS: "3600000",
     },
     homeFiles: { ".gemini/settings.json": JSON.stringify(settings), ...(system && { ".gemini/GEMINI.md": system }) },
-    mounts: plugins.map((from) => ({ from, to: `${AGENT_HOME}/.gemini/extensions/${basename(from)}` })),
+    mounts: plugins.map((from) => ({ from, to: `${home}/.gemini/extensions/${basename(from)}` })),
   };
 }
 

@@ -1,12 +1,12 @@
 import { z } from "zod";
 import type { SingleAgent } from "../../domain/agent.ts";
-import { knownProvider, providerOf } from "../../gateway/providers.ts";
-import { AGENT_HOME, GATEWAY_URL } from "../../sandbox/sandbox.ts";
-import { type Adapter, DUMMY_KEY, type Launch } from "../adapter.ts";
+import { apiOf, knownProvider } from "../../gateway/providers.ts";
+import type { Adapter, AgentLaunch, InSandbox } from "../adapter.ts";
 import { message, note, on, readers, toolCall, toolResult } from "../events.ts";
 import { serversConnect } from "../extras.ts";
 
 export const opencode: Adapter = {
+  options: ["effort", "system", "mcp", "block", "maxTokens", "temperature"],
   skillFolders: [".agents/skills", ".claude/skills", ".opencode/skills"],
   instructionFiles: ["AGENTS.md", "CLAUDE.md"],
   alsoReads: [".opencode/{agent,agents}/**"],
@@ -44,12 +44,12 @@ const COMPATIBLE = { ...CLIENTS.openai, id: "evolve", npm: "@ai-sdk/openai-compa
 
 /** OpenAI's own models get the Responses API, and any other behind that kind of endpoint gets Chat. */
 function clientFor(agent: SingleAgent): typeof COMPATIBLE | (typeof CLIENTS)[keyof typeof CLIENTS] {
-  const provider = providerOf(agent);
-  if (provider === "anthropic" || provider === "gemini") return CLIENTS[provider];
-  return knownProvider({ model: agent.model }) === "openai" ? CLIENTS.openai : COMPATIBLE;
+  const api = apiOf(agent);
+  if (api === "anthropic" || api === "gemini") return CLIENTS[api];
+  return api === "openai" && knownProvider({ model: agent.model }) === "openai" ? CLIENTS.openai : COMPATIBLE;
 }
 
-function launch(agent: SingleAgent, prompt: string): Launch {
+function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home }: InSandbox): AgentLaunch {
   const { model, effort, system, maxTokens, temperature, mcp = {} } = agent;
   const { id, npm, path, variant } = clientFor(agent);
   // It drops a variant or a temperature that its catalogue does not list for the model, so the arm's are declared.
@@ -67,11 +67,11 @@ function launch(agent: SingleAgent, prompt: string): Launch {
     snapshot: false,
     small_model: `${id}/${model}`,
     provider: {
-      [id]: { npm, options: { baseURL: GATEWAY_URL + path, apiKey: DUMMY_KEY }, models: { [model]: declared } },
+      [id]: { npm, options: { baseURL: gatewayUrl + path, apiKey }, models: { [model]: declared } },
     },
     agent: { build: { temperature } },
     permission: { webfetch: "deny", websearch: "deny" },
-    instructions: system ? [`${AGENT_HOME}/system.md`] : [],
+    instructions: system ? [`${home}/system.md`] : [],
     mcp: Object.fromEntries(servers),
   };
   return {

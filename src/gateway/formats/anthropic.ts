@@ -13,7 +13,7 @@ const ERROR_TYPES: Record<number, string> = {
 };
 
 export const anthropic: Format = {
-  providers: ["anthropic"],
+  apis: ["anthropic"],
   path: /^(?<rest>\/v1\/messages(?<free>\/count_tokens)?)$/,
   conversation: "messages",
 

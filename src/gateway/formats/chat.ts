@@ -9,7 +9,7 @@ const FORBIDDEN_FIELDS = [
 ];
 
 export const chat: Format = {
-  providers: ["openai", "simulated"],
+  apis: ["openai", "openai-chat"],
   path: /^(?:\/v1)?(?<rest>\/chat\/completions)$/,
   conversation: "messages",
 

@@ -1,10 +1,10 @@
 import type { Json } from "../../domain/json.ts";
-import type { Provider, Tokens } from "../../domain/model.ts";
+import type { Api, Tokens } from "../../domain/model.ts";
 
 /** All that the gateway knows of one API. */
 export interface Format {
-  /** The first is the API's maker. */
-  providers: [Provider, ...Provider[]];
+  /** The first is also the name of the provider that made the API. */
+  apis: [Api, ...Api[]];
   /** The paths that it serves. Groups: `rest` follows the base URL, `model` names one, and `free` counts tokens. */
   path: RegExp;
   /** The field of a request that holds the conversation. */

@@ -9,7 +9,7 @@ const TOOL_DATA = ["args", "response", "tools", "generationConfig", "generation_
 const STATUSES: Record<number, string> = { 402: "FAILED_PRECONDITION", 403: "PERMISSION_DENIED", 404: "NOT_FOUND" };
 
 export const gemini: Format = {
-  providers: ["gemini"],
+  apis: ["gemini"],
   path: /^(?<rest>\/v1(?:beta|alpha)?\/models\/(?<model>[\w.:-]+):(?:generateContent|streamGenerateContent|(?<free>countTokens)))$/,
   conversation: "contents",
 

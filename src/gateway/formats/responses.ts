@@ -7,7 +7,7 @@ const FORBIDDEN_FIELDS = ["previous_response_id", "conversation", "prompt", "bac
 const OFFLINE_TOOLS = ["function", "custom", "namespace", "local_shell", "apply_patch", "tool_search"];
 
 export const responses: Format = {
-  providers: ["openai"],
+  apis: ["openai"],
   path: /^(?:\/v1)?(?<rest>\/responses(?:\/compact|(?<free>\/input_tokens))?)$/,
   conversation: "input",
 

@@ -2,6 +2,7 @@ import { statSync } from "node:fs";
 import { basename, dirname } from "node:path";
 import { glob } from "tinyglobby";
 import { UserError } from "../../domain/errors.ts";
+import { registry } from "../../domain/modules.ts";
 import { suggestion } from "../../domain/parse.ts";
 import { isInside } from "../../domain/paths.ts";
 import { pathMatcher } from "../../domain/targets.ts";
@@ -17,7 +18,7 @@ import type { Importer } from "./importer.ts";
 import { skillCreator } from "./skill-creator.ts";
 import { sweBench } from "./swe-bench.ts";
 
-const IMPORTERS: Record<string, Importer> = {
+export const IMPORTERS = registry<Importer>("importers", {
   "swe-bench": sweBench,
   harbor,
   "skill-creator": skillCreator,
@@ -27,7 +28,7 @@ const IMPORTERS: Record<string, Importer> = {
   akm,
   "agent-config": agentConfig,
   devlyn,
-};
+});
 
 export interface Found {
   format: string;
@@ -62,14 +63,14 @@ export async function findSources(source: string, corpus: string, format?: strin
   throw new UserError({
     code: "unknown-format",
     message: `${source} holds no tasks in ${format ? `the ${format} format` : "a format that evolve imports"}.`,
-    hint: `The formats are ${Object.keys(IMPORTERS).join(", ")}. To see what a file lacks, name it and pass --format.`,
+    hint: `The formats are ${[...IMPORTERS.all().keys()].join(", ")}. To see what a file lacks, name it and pass --format.`,
   });
 }
 
 function importersOf(format: string | undefined): [string, Importer][] {
-  const chosen = Object.entries(IMPORTERS).filter(([name]) => format === undefined || name === format);
+  const chosen = [...IMPORTERS.all()].filter(([name]) => format === undefined || name === format);
   if (chosen.length > 0) return chosen;
-  const known = Object.keys(IMPORTERS);
+  const known = [...IMPORTERS.all().keys()];
   const message = `There is no format "${format}"${suggestion(format ?? "", known)}.`;
   throw new UserError({ code: "unknown-format", message, hint: `The formats are ${known.join(", ")}.` });
 }

@@ -14,7 +14,7 @@ export interface Importer {
   names: string[];
   recognises(file: string, text: string): boolean;
   /** Whether each file stands for its whole folder, so that nothing below it is another task. */
-  ownsFolder: boolean;
+  ownsFolder?: boolean;
   /** The files and folders beside each file that give its answers away too. */
   answers?: string[];
   read(file: string, context: ImportContext): Promise<Entry[]>;

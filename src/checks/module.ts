@@ -1,0 +1,42 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { type CheckResult, type CheckTraits, checkResultSchema } from "../domain/check.ts";
+import { messageOf } from "../domain/errors.ts";
+import type { Json } from "../domain/json.ts";
+import { registry } from "../domain/modules.ts";
+import { parseInput } from "../domain/parse.ts";
+import { isOutsideCause } from "../domain/trial.ts";
+import type { Attempt } from "./attempt.ts";
+import { DEFAULT_SECONDS } from "./execute.ts";
+import type { Grader } from "./grader.ts";
+import { crashed } from "./grader.ts";
+
+/** What a module's check may see. It runs no command, so that those stay under the guards against tampering. */
+export type AgentWork = Pick<Attempt, "task" | "answer" | "transcript" | "changes" | "patch" | "read" | "list">;
+
+const rulingSchema = checkResultSchema.pick({ score: true, feedback: true, metrics: true, failures: true });
+type Ruling = Pick<CheckResult, "score" | "feedback" | "metrics" | "failures">;
+
+/** A check that a task names with `use`. `options` is the task's `with`. */
+export interface ModuleCheck extends CheckTraits {
+  grade(options: Json, work: AgentWork, signal: AbortSignal): Ruling | Promise<Ruling>;
+}
+const CHECKS = registry<ModuleCheck>("checks", {});
+
+export const checkByModule: Grader<"module"> = async (check, attempt, signal) => {
+  const { use, timeout = DEFAULT_SECONDS } = check;
+  const ended = new AbortController();
+  const stop = AbortSignal.any([signal, ended.signal]);
+  const late = () => Promise.reject(new Error(`it did not finish in ${timeout} s`));
+  try {
+    const graded = CHECKS.get(use).grade(check.with ?? {}, attempt, stop);
+    const ruling = await Promise.race([graded, sleep(timeout * 1000, null, { signal: stop }).then(late)]);
+    return { name: use, ...parseInput(rulingSchema, ruling, "its result") };
+  } catch (error) {
+    if (signal.aborted || isOutsideCause(error)) throw error;
+    // The work may be the cause, so it scores 0. So may a bug in the module, which `unrunnable` lets a run notice.
+    const why = `The check ${use} gave no result: ${messageOf(error)}`;
+    return { ...crashed(use, why), unrunnable: why };
+  } finally {
+    ended.abort();
+  }
+};
