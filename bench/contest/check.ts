@@ -33,23 +33,17 @@ function gradeAnswer({ checks }: Problem, answer: string): Promise<Grade> {
   return grade(given as unknown as Attempt, new AbortController().signal);
 }
 
-export async function attempt(complete: Complete, text: string, problem: Problem) {
-  const completion = await complete("agent", [
-    { role: "system", content: text },
-    { role: "user", content: problem.prompt },
-  ]);
-  const answer = textOf(completion);
-  const graded = await gradeAnswer(problem, answer);
-  return { answer, checks: graded.checks, ...summaryOf(graded) };
-}
-
 /** The mean score of a text. A toss counts as its expected half. */
 export async function scoreOn(complete: Complete, text: string, problems: Problem[]): Promise<number> {
   // One at a time, so that the server reads the text once.
   const scores: number[] = [];
   for (const { prompt, checks } of problems) {
     const certain = checks.filter((one) => !("run" in one));
-    const { score } = await attempt(complete, text, { prompt, checks: certain });
+    const completion = await complete("agent", [
+      { role: "system", content: text },
+      { role: "user", content: prompt },
+    ]);
+    const { score } = await gradeAnswer({ prompt, checks: certain }, textOf(completion));
     scores.push(certain.length < checks.length ? score / 2 : score);
   }
   return mean(scores);

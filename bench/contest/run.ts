@@ -5,7 +5,7 @@ import pLimit from "p-limit";
 import { parse } from "yaml";
 import { scoreOn } from "./check.ts";
 import { type Corpus, type CorpusName, corpusOf } from "./corpora.ts";
-import { COMMON, modelOf } from "./options.ts";
+import { openModel } from "./model.ts";
 import { type Call, openProxy } from "./proxy.ts";
 import { type Result, tableOf } from "./table.ts";
 import { TOOLS } from "./tools.ts";
@@ -17,7 +17,11 @@ interface Finished {
 
 const { values: options } = parseArgs({
   options: {
-    ...COMMON,
+    url: { type: "string", default: "http://127.0.0.1:8080/v1" },
+    model: { type: "string", default: "smollm3-3b" },
+    python: { type: "string", default: "python3" },
+    work: { type: "string", default: ".cache/contest" },
+    parallel: { type: "string", default: "4" },
     tools: { type: "string", default: "evolve,gepa,skillopt" },
     corpora: { type: "string", default: "gym,folders,coin" },
     seeds: { type: "string", default: "1,2,3" },
@@ -28,7 +32,8 @@ const { values: options } = parseArgs({
 const { model, python } = options;
 const allowance = Number(options.calls);
 const settings = parse(options.settings ?? "{}");
-const complete = modelOf(options);
+mkdirSync(options.work, { recursive: true });
+const complete = openModel(options.url, model, join(options.work, "completions.jsonl"));
 const setup = `${model} ${allowance} ${options.settings ?? ""}`.match(/\w+/g)?.join("-") ?? "";
 
 /** A tool's finished run is not repeated. Any other starts over, on the completions that were kept. */

@@ -11,22 +11,13 @@ export const manifestSchema = z.object({
 });
 export type Manifest = z.infer<typeof manifestSchema>;
 
-const causeSchema = z.object({
-  cause: z.string(),
-  tasks: z.array(z.string()),
-  /** The answers say more than was wanted. */
-  form: z.literal(true).optional(),
-  /** The right answer that its tasks share. */
-  label: z.string().optional(),
-  /** The skill that its tasks needed and that was not loaded. */
-  skill: z.string().optional(),
-});
-export type Cause = z.infer<typeof causeSchema>;
-
-/** trials.json: the bundle's trials in brief, and their failures by cause, the most common first. */
+/**
+ * trials.json: the bundle's trials in brief, and their failures by cause, the most common first.
+ * A cause has a `skill` if its tasks needed that one and it was not loaded.
+ */
 const findingsSchema = z.object({
   schemaVersion: z.literal(1),
-  causes: z.array(causeSchema),
+  causes: z.array(z.object({ cause: z.string(), tasks: z.array(z.string()), skill: z.string().optional() })),
   trials: z.array(
     z.object({
       folder: z.string(),
@@ -36,8 +27,6 @@ const findingsSchema = z.object({
       skills: z.array(z.string()),
       prompt: z.string(),
       answer: z.string(),
-      /** The right answer, if the feedback names it. */
-      expected: z.string().optional(),
       feedback: z.string(),
     }),
   ),

@@ -1,3 +1,4 @@
+import { sum } from "simple-statistics";
 import type { Bundle, Findings, Manifest } from "../domain/bundle.ts";
 import type { EvidenceLimits } from "../domain/config.ts";
 import { digestOf } from "../domain/digest.ts";
@@ -7,25 +8,18 @@ import type { NotebookEntry } from "../domain/generation.ts";
 import type { Redact } from "../domain/redact.ts";
 import { clip, plural } from "../domain/words.ts";
 import type { Blobs } from "../store/blobs.ts";
-import type { Case } from "./case.ts";
-import { causesOf, expectedIn } from "./causes.ts";
-import { notebookOf, overviewOf } from "./pages.ts";
-import { feedbackOf, selectCases } from "./select.ts";
-import { bytesOf, shorten } from "./shorten.ts";
+import { causesOf, selectCases, type TrainCase } from "./causes.ts";
+import { feedbackOf, notebookOf, overviewOf } from "./pages.ts";
 
-export interface Evidence {
+interface Evidence {
   /** Scored trials of the incumbent on train tasks, oldest first. */
-  cases: Case[];
+  cases: TrainCase[];
   learnings: string[];
   notebook: NotebookEntry[];
 }
 
-interface Exhibit extends Case {
-  folder: string;
-  transcript: string;
-  patch: string;
-  answer: string;
-}
+/** A case that has a folder in the bundle. */
+type StagedCase = TrainCase & Record<"folder" | "transcript" | "patch" | "answer", string>;
 
 /** Transcripts are not shortened below this; trials are dropped instead. */
 const SHORTEST_BYTES = 4096;
@@ -38,21 +32,20 @@ export async function buildBundle(
 ): Promise<Bundle> {
   const cases = evidence.cases.filter(({ trial, task }) => trial.split === "train" && task.split === "train");
   const ids = new Set<string>();
-  for (const { trial } of cases) {
-    if (ids.has(trial.id)) throw damaged(`Trial ${trial.id} is stored twice.`);
-    ids.add(trial.id);
-  }
-  const exhibits = await Promise.all(selectCases(cases, limits.trials).map((one, at) => exhibitOf(one, at, blobs)));
+  const twice = cases.find(({ trial }) => ids.has(trial.id) || !ids.add(trial.id));
+  if (twice) throw damaged(`Trial ${twice.trial.id} is stored twice.`);
+  const staged = await Promise.all(selectCases(cases, limits.trials).map((one, at) => readCase(one, at, blobs)));
 
-  for (let count = exhibits.length; count >= Math.min(1, exhibits.length); count--) {
+  for (let count = staged.length; count >= Math.min(1, staged.length); count--) {
+    const texts = textsOf({ ...evidence, cases }, staged.slice(0, count), limits);
+    const dropped = staged.slice(count).map(({ task }) => `A trial of ${task.id} was left out.`);
     for (let bytes = limits.fileBytes; ; bytes = Math.floor(bytes * 0.8)) {
-      const texts = textsOf({ ...evidence, cases }, exhibits.slice(0, count), limits);
-      const dropped = exhibits.slice(count).map(({ task }) => `A trial of ${task.id} was left out.`);
-      const bundle = bind(texts, { bytes, dropped, redact, most: limits.fileBytes });
+      // trials.json is not made of whole lines, and `textsOf` has bounded it.
+      const limitOf = (path: string): number =>
+        path === "trials.json" ? Number.POSITIVE_INFINITY : path.startsWith("trials/") ? bytes : limits.fileBytes;
+      const bundle = withManifest(texts, dropped, limitOf, redact);
       const sizes = Object.values(bundle.files).map(bytesOf);
-      if (sizes.reduce((sum, size) => sum + size) <= limits.totalBytes && Math.max(...sizes) <= limits.fileBytes) {
-        return bundle;
-      }
+      if (sum(sizes) <= limits.totalBytes && Math.max(...sizes) <= limits.fileBytes) return bundle;
       if (bytes <= SHORTEST_BYTES) break;
     }
   }
@@ -63,7 +56,7 @@ export async function buildBundle(
   });
 }
 
-async function exhibitOf(one: Case, index: number, blobs: Blobs): Promise<Exhibit> {
+async function readCase(one: TrainCase, index: number, blobs: Blobs): Promise<StagedCase> {
   const { id, artifacts } = one.trial;
   if (!artifacts.transcript) throw damaged(`Trial ${id} has no transcript.`);
   const read = async (digest?: string): Promise<string> => (digest ? (await blobs.get(digest)).toString() : "");
@@ -76,23 +69,22 @@ async function exhibitOf(one: Case, index: number, blobs: Blobs): Promise<Exhibi
   };
 }
 
-function textsOf(evidence: Evidence, exhibits: Exhibit[], limits: EvidenceLimits): Record<string, string> {
-  const brief = Math.min(1000, Math.floor(limits.fileBytes / 24 / Math.max(1, exhibits.length)));
+function textsOf(evidence: Evidence, staged: StagedCase[], limits: EvidenceLimits): Record<string, string> {
+  const brief = Math.min(1000, Math.floor(limits.fileBytes / 24 / Math.max(1, staged.length)));
   const findings: Findings = {
     schemaVersion: 1,
     causes: causesOf(evidence.cases)
-      .slice(0, exhibits.length)
+      .slice(0, staged.length)
       .map(({ cases, ...cause }) => ({ ...cause, tasks: [...new Set(cases.map(({ task }) => task.id))].slice(0, 24) })),
-    trials: exhibits.map((exhibit) => ({
-      folder: exhibit.folder,
-      task: exhibit.task.id,
-      score: exhibit.trial.outcome.score,
-      usd: exhibit.trial.usage.usd,
-      skills: loadedSkills(exhibit.trial),
-      prompt: clip(exhibit.task.prompt, brief),
-      answer: clip(exhibit.answer, brief),
-      expected: clip(expectedIn(exhibit) ?? "", brief / 4) || undefined,
-      feedback: clip(feedbackOf(exhibit), brief),
+    trials: staged.map((one) => ({
+      folder: one.folder,
+      task: one.task.id,
+      score: one.trial.outcome.score,
+      usd: one.trial.usage.usd,
+      skills: loadedSkills(one.trial),
+      prompt: clip(one.task.prompt, brief),
+      answer: clip(one.answer, brief),
+      feedback: clip(feedbackOf(one), brief),
     })),
   };
   const learnings = evidence.learnings.slice(Math.max(0, evidence.learnings.length - limits.learnings));
@@ -102,38 +94,58 @@ function textsOf(evidence: Evidence, exhibits: Exhibit[], limits: EvidenceLimits
     "notebook.md": notebookOf(evidence.notebook),
     "learnings.jsonl": learnings.map((line) => `${line}\n`).join(""),
   };
-  for (const exhibit of exhibits) {
-    const { folder, task, answer } = exhibit;
+  for (const one of staged) {
+    const { folder, task, answer } = one;
     texts[`${folder}/task.md`] =
-      `# Prompt\n\n${task.prompt}\n\n# Answer\n\n${answer}\n\n# Checks\n\n${feedbackOf(exhibit)}\n`;
-    texts[`${folder}/transcript.jsonl`] = exhibit.transcript;
-    texts[`${folder}/patch.diff`] = exhibit.patch;
+      `# Prompt\n\n${task.prompt}\n\n# Answer\n\n${answer}\n\n# Checks\n\n${feedbackOf(one)}\n`;
+    texts[`${folder}/transcript.jsonl`] = one.transcript;
+    texts[`${folder}/patch.diff`] = one.patch;
   }
   return texts;
 }
 
-interface Fit {
-  /** The most for a file of a trial, and for any other. */
-  bytes: number;
-  most: number;
-  dropped: string[];
-  redact: Redact;
-}
-
-function bind(texts: Record<string, string>, { bytes, most, dropped, redact }: Fit): Bundle {
+/** Redacts each text, shortens it to its limit in bytes, and lists it in the manifest. */
+function withManifest(
+  texts: Record<string, string>,
+  dropped: string[],
+  limitOf: (path: string) => number,
+  redact: Redact,
+): Bundle {
   const files: Record<string, string> = {};
   const manifest: Manifest = { schemaVersion: 1, files: [], dropped: [...dropped] };
   for (const [path, whole] of Object.entries(texts)) {
     const clean = redact(whole).replaceAll("\0", "").toWellFormed();
-    // trials.json is not made of whole lines, and `textsOf` has bounded it.
-    const limit = path === "trials.json" ? Number.POSITIVE_INFINITY : path.startsWith("trials/") ? bytes : most;
-    const text = shorten(clean, limit, path.endsWith(".jsonl") ? eventsLeftOut : linesLeftOut);
+    const text = shorten(clean, limitOf(path), path.endsWith(".jsonl") ? eventsLeftOut : linesLeftOut);
     if (text !== clean) manifest.dropped.push(`${path} was shortened from ${bytesOf(clean)} bytes.`);
     files[path] = text;
     manifest.files.push({ path, bytes: bytesOf(text), digest: digestOf(text) });
   }
   const text = `${JSON.stringify(manifest, null, 1)}\n`;
   return { digest: digestOf(text), files: { ...files, "manifest.json": text } };
+}
+
+const bytesOf = (text: string): number => Buffer.byteLength(text);
+
+/** Keeps whole lines from both ends of `text` within `bytes`, and puts a note where the others were. */
+export function shorten(text: string, bytes: number, note: (left: number) => string): string {
+  if (bytesOf(text) <= bytes) return text;
+  const lines = text.replace(/\n$/, "").split("\n");
+  const kept = new Set<number>();
+  let room = bytes - bytesOf(note(lines.length)) - 1;
+  for (let turn = 0; turn < lines.length; turn++) {
+    const at = turn % 2 === 0 ? turn / 2 : lines.length - (turn + 1) / 2;
+    const size = bytesOf(lines[at] ?? "") + 1;
+    // One huge line, such as a dump of a file, is passed over and does not end the search.
+    if (size > bytes / 2) continue;
+    if (size > room) break;
+    kept.add(at);
+    room -= size;
+  }
+  const gap = lines.findIndex((_line, at) => !kept.has(at));
+  const shown = lines.flatMap((line, at) =>
+    kept.has(at) ? [line] : at === gap ? [note(lines.length - kept.size)] : [],
+  );
+  return `${shown.join("\n")}\n`;
 }
 
 const eventsLeftOut = (count: number): string =>

@@ -1,51 +1,64 @@
 import { withoutColour } from "../checks/output.ts";
-import type { Cause } from "../domain/bundle.ts";
-import { type CheckFailure, type CheckResult, PADDED_ANSWER, WRONG_ANSWER } from "../domain/check.ts";
-import { listOf } from "../domain/check-kinds.ts";
+import { type CheckFailure, type CheckResult, WRONG_ANSWER } from "../domain/check.ts";
 import { failureOf } from "../domain/failure.ts";
+import { totalTokens } from "../domain/model.ts";
+import type { PinnedTask } from "../domain/task.ts";
+import type { ScoredTrial } from "../domain/trial.ts";
 import { clip } from "../domain/words.ts";
-import { type Case, onePerTask } from "./case.ts";
+
+/** A train trial with its task. */
+export interface TrainCase {
+  trial: ScoredTrial;
+  task: PinnedTask;
+}
 
 /** Complaints with one `key` have one cause. Without a key, the sentence is the key. */
-type Complaint = Omit<Cause, "tasks"> & { key?: string };
-type Group = Omit<Cause, "tasks"> & { cases: Case[] };
+type Complaint = { cause: string; skill?: string; key?: string };
+type CauseGroup = Omit<Complaint, "key"> & { cases: TrainCase[] };
 
 /** The failures by cause, the cause that fails the most tasks first. A trial may have several. */
-export function causesOf(cases: Case[]): Group[] {
-  const labelled = hasLabels(cases);
-  // Taking the trials in turn keeps one with many failures from crowding out the others.
-  const complaints = cases
-    .flatMap((one) => complaintsOf(one, labelled).map((complaint, rank) => ({ one, complaint, rank })))
-    .sort((a, b) => a.rank - b.rank);
-  const groups = new Map<string, Group>();
-  for (const { one, complaint } of complaints) {
-    const { key = complaint.cause, ...cause } = complaint;
-    const group = groups.get(key) ?? { ...cause, cases: [] };
+export function causesOf(cases: TrainCase[]): CauseGroup[] {
+  const complaints = cases.map((one) => complaintsOf(one).map((complaint) => ({ ...complaint, one })));
+  const groups = new Map<string, CauseGroup>();
+  for (const { one, cause, skill, key = cause } of inTurn(complaints)) {
+    const group = groups.get(key) ?? { cause, skill, cases: [] };
     if (!group.cases.includes(one)) group.cases.push(one);
     groups.set(key, group);
   }
   return [...groups.values()].sort((a, b) => onePerTask(b.cases).length - onePerTask(a.cases).length);
 }
 
-/** The answer that a failed trial should have given. */
-export const expectedIn = (one: Case): string | undefined =>
-  failedChecks(one).flatMap(failuresOf).find(isAboutAnswer)?.expected;
+/** The cases worth a proposer's time, best first: failures, then passes of the same tasks, then the most expensive passes. */
+export function selectCases(cases: TrainCase[], most: number): TrainCase[] {
+  const newestFirst = cases.toReversed();
+  const failures = inTurn(causesOf(newestFirst).map((cause) => cause.cases));
+  const passes = onePerTask(newestFirst.filter(passed).sort((a, b) => costOf(b) - costOf(a)));
+  const contrasts = passes.filter((pass) => failures.some(({ task }) => task.id === pass.task.id));
+  const chosen = [...new Set([...onePerTask(failures), ...contrasts, ...failures, ...passes])].slice(0, most);
+  return [...chosen.filter((one) => !passed(one)), ...chosen.filter(passed)];
+}
 
-const failedChecks = ({ trial, task }: Case): CheckResult[] =>
-  task.feedback ? trial.outcome.checks.filter(({ score, advisory }) => score < 1 && !advisory) : [];
+export const passed = ({ trial }: TrainCase): boolean => trial.outcome.score === 1;
 
-/** A result without facts, such as one from an earlier release, is known by its feedback as a whole. */
-const failuresOf = ({ failures, feedback }: CheckResult): CheckFailure[] =>
-  failures ?? [{ kind: "failed", got: withoutColour(feedback) }];
+export function onePerTask(cases: TrainCase[]): TrainCase[] {
+  const seen = new Set<string>();
+  return cases.filter(({ task }) => !seen.has(task.id) && seen.add(task.id));
+}
 
-const isAboutAnswer = ({ kind }: CheckFailure): boolean => kind === WRONG_ANSWER || kind === PADDED_ANSWER;
+const costOf = ({ trial: { usage, seconds } }: TrainCase): number =>
+  usage.usd ?? (usage.tokens ? totalTokens(usage.tokens) : seconds);
 
-function complaintsOf(one: Case, labelled: boolean): Complaint[] {
-  const { trial, task } = one;
+/** The first of each list, then the second of each, so that a long list does not crowd out the others. */
+function inTurn<Item>(lists: Item[][]): Item[] {
+  const ranked = lists.flatMap((list) => list.map((item, rank) => ({ item, rank })));
+  return ranked.sort((a, b) => a.rank - b.rank).map(({ item }) => item);
+}
+
+function complaintsOf({ trial, task }: TrainCase): Complaint[] {
   const failure = failureOf(trial, task.skill);
   if (!failure) return [];
   if (failure === "cap") return [{ cause: `The agent ran into its cap on ${trial.outcome.cap}.` }];
-  const failed = failedChecks(one);
+  const failed = task.feedback ? trial.outcome.checks.filter(({ score, advisory }) => score < 1 && !advisory) : [];
   const rules = failed.filter(({ rule }) => rule).map(ruleComplaint);
   if (failure === "skill never loaded" || failure === "wrong skill loaded") {
     const { skill } = task;
@@ -56,9 +69,13 @@ function complaintsOf(one: Case, labelled: boolean): Complaint[] {
     .filter(({ rule }) => !rule)
     .flatMap(failuresOf)
     .filter(({ kind, test, got }) => kind !== "failed" || test || got)
-    .map((each) => (isAboutAnswer(each) ? answerComplaint(each, labelled) : factComplaint(each)));
+    .map(factComplaint);
   return rules.length + own.length > 0 ? [...rules, ...own] : [{ cause: "A check failed." }];
 }
+
+/** A result that states no failures is known by its feedback as a whole. */
+const failuresOf = ({ failures, feedback }: CheckResult): CheckFailure[] =>
+  failures ?? [{ kind: "failed", got: withoutColour(feedback) }];
 
 function ruleComplaint({ name, failures: [first] = [] }: CheckResult): Complaint {
   const example = first && (first.expected || first.got) ? `, for example: ${describe(first)}` : "";
@@ -69,7 +86,8 @@ function factComplaint(failure: CheckFailure): Complaint {
   const { test = "", kind, expected, got = "" } = failure;
   // An exception is the same wherever it is thrown, but an assertion means something only in its own test.
   const place = /(Error|Exception)$/.test(kind) ? "" : test.replace(/\[.*/s, "");
-  const detail = place && test !== place ? "" : (expected ?? shapeOf(got));
+  // The cases of one parametrised test differ in what they expect, and so do the answers to different tasks.
+  const detail = (place && test !== place) || kind === WRONG_ANSWER ? "" : (expected ?? shapeOf(got));
   return { key: JSON.stringify([kind, place, detail]), cause: describe(failure) };
 }
 
@@ -79,26 +97,5 @@ function describe({ test, kind, expected, got }: CheckFailure): string {
   return clip(parts.filter(Boolean).join(": ").replace(/\s+/g, " "), 400);
 }
 
-function answerComplaint({ kind, expected = "", got = "" }: CheckFailure, labelled: boolean): Complaint {
-  const right = clip(expected, 100);
-  if (kind === PADDED_ANSWER || wordsIn(got) > 2 * wordsIn(expected) + 1) {
-    const cause = `The answer has the wrong form: it says more than an expected one, such as "${right}".`;
-    return { key: PADDED_ANSWER, cause, form: true };
-  }
-  if (labelled) return { cause: `The answer should have been "${right}".`, label: right };
-  const cause = `The answer is wrong, such as "${clip(got, 100)}" for "${right}".`.replace(/\s+/g, " ");
-  return { key: WRONG_ANSWER, cause };
-}
-
-/** Answers that recur from task to task are labels, and each has a rule behind it. Others could only be memorised. */
-function hasLabels(cases: Case[]): boolean {
-  const answers = onePerTask(cases).flatMap(({ task }) =>
-    task.checks.flatMap((check) => ("answer" in check ? listOf(check.answer).slice(0, 1) : [])),
-  );
-  return new Set(answers).size <= answers.length / 2;
-}
-
 /** Messages that differ only in numbers and paths have one cause. */
 const shapeOf = (message: string): string => message.replace(/(?<!\S)\S*\/\S*|\b\d\w*/g, "#");
-
-const wordsIn = (text: string): number => text.match(/\S+/g)?.length ?? 0;

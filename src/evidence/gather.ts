@@ -6,7 +6,7 @@ import type { PinnedTask } from "../domain/task.ts";
 import { isScored } from "../domain/trial.ts";
 import { completeEach } from "../runner/blocks.ts";
 import type { TrialServices } from "../runner/services.ts";
-import { type Case, onePerTask, passed } from "./case.ts";
+import { onePerTask, passed, type TrainCase } from "./causes.ts";
 
 /**
  * The arm's trials on the train tasks. It first runs those that are missing, up to `evidence.trainTasks`.
@@ -16,8 +16,8 @@ export async function gatherCases(
   { runner, blobs, onEvent }: Pick<TrialServices, "runner" | "blobs" | "onEvent">,
   { owner, arm, train }: { owner: string; arm: Arm; train: PinnedTask[] },
   { keepDays, trainTasks, trials: room }: EvidenceLimits,
-): Promise<Case[]> {
-  const stored = async (): Promise<Case[]> => {
+): Promise<TrainCase[]> {
+  const stored = async (): Promise<TrainCase[]> => {
     const trials = await runner.history(arm, train, keepDays);
     const cases = train.flatMap((task) =>
       (trials.get(task.id) ?? []).filter(({ split }) => split === "train").map((trial) => ({ trial, task })),

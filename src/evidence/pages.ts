@@ -1,11 +1,12 @@
 import { mean } from "simple-statistics";
+import { withoutColour } from "../checks/output.ts";
 import type { Findings } from "../domain/bundle.ts";
 import type { NotebookEntry } from "../domain/generation.ts";
 import { clip, dollars, plural } from "../domain/words.ts";
-import type { Case } from "./case.ts";
+import type { TrainCase } from "./causes.ts";
 
 /** index.md: where a proposer starts. */
-export function overviewOf({ causes, trials }: Findings, cases: Case[]): string {
+export function overviewOf({ causes, trials }: Findings, cases: TrainCase[]): string {
   const score = cases.length > 0 ? mean(cases.map(({ trial }) => trial.outcome.score)) : 0;
   const contrasts = trials.flatMap((failure) => {
     const pass = trials.find((other) => other.task === failure.task && other.score > failure.score);
@@ -16,7 +17,7 @@ export function overviewOf({ causes, trials }: Findings, cases: Case[]): string 
   return `${[
     "# Evidence",
     "",
-    `The targets as they stand scored ${Math.round(100 * score)} of 100 over ${plural(cases.length, "train trial")}.`,
+    `The current targets scored ${Math.round(100 * score)} of 100 over ${plural(cases.length, "train trial")}.`,
     "Each trial's folder holds task.md (prompt, answer, check feedback), transcript.jsonl and patch.diff.",
     "notebook.md lists what was tried before, learnings.jsonl has notes from real use, and manifest.json says what was cut.",
     ...section(
@@ -32,6 +33,21 @@ export function overviewOf({ causes, trials }: Findings, cases: Case[]): string 
       }),
     ),
   ].join("\n")}\n`;
+}
+
+/** What the checks printed. The names and commands of a task's own stay hidden, since those can hold the answer. */
+export function feedbackOf({ trial, task }: TrainCase): string {
+  const { cap, checks } = trial.outcome;
+  if (cap) return `The agent ran into its cap on ${cap}.`;
+  if (!task.feedback) return "This task withholds what its checks print.";
+  return checks
+    .flatMap(({ name, score, feedback, rule }, at) => {
+      const verdict = score === 1 ? "passed" : `scored ${Number(score.toFixed(2))}`;
+      if (rule) return rule === "broken" ? [`The house rule "${name}" was broken. ${feedback}`] : [];
+      return [`Check ${at + 1} ${verdict}. ${feedback}`];
+    })
+    .map((text) => withoutColour(text).trim())
+    .join("\n");
 }
 
 const DECISIONS = {

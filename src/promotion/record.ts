@@ -32,6 +32,7 @@ export interface Tested {
 export interface Untested {
   decision: "keep_incumbent" | "insufficient_evidence";
   reasons: string[];
+  proposerFailed?: boolean;
 }
 
 /** Writes promotion.json and trials.jsonl, beside copies of the ancestors that it needs in order to apply anywhere. */

@@ -1,52 +1,50 @@
 import type { NotebookEntry } from "../domain/generation.ts";
 import { diffOf, gistOf, type Overlay } from "../domain/overlay.ts";
-import type { TrialServices } from "../runner/services.ts";
-import { type Answer, askProposer, type Question } from "./ask.ts";
-import type { Draft } from "./overlay.ts";
-import { type Assignment, claimsOf } from "./prompt.ts";
-import type { Runner } from "./race.ts";
+import { isOneTurn } from "../domain/race.ts";
+import { claimsOf } from "./answer.ts";
+import { type ProposerJob, type ProposerServices, runProposer } from "./ask.ts";
+import type { VettedOverlay } from "./overlay.ts";
 
-export interface Call extends Question {
+export interface EditRequest extends ProposerJob {
   notebook: NotebookEntry[];
-  vet(edits: Overlay): Promise<Draft>;
+  vet(edits: Overlay): Promise<VettedOverlay>;
 }
 
-export interface Offer extends Runner {
+export interface ProposedEdit {
+  overlay: Overlay;
+  /** The proposer's account of it, for the reviewer. */
   text: string;
-  /** Why it cannot go on. */
+  /** The ids of the train tasks that it is meant to fix. */
+  claims: string[];
+  /** Why it cannot be tried. */
   setback?: string;
-  /** What a repair round is told, if the overlay is invalid. */
-  repair?: Assignment["repair"];
+  /** The proposer crashed or ran into a cap. */
+  unfinished?: true;
 }
 
-/** One proposal's candidates, with one round of repair if all are invalid. */
-export async function offersOf(services: TrialServices, call: Call, assignment: Assignment): Promise<Offer[]> {
-  const answers = await askProposer(services, call, assignment);
-  const offers = await Promise.all(answers.map((answer) => offerOf(answer, call, assignment)));
-  const repair = offers.every((offer) => offer.repair) && offers[0]?.repair;
-  if (!repair || assignment.repair) return offers;
+/** Asks the proposer for one edit, and once more if that breaks a rule. */
+export async function askForEdit(services: ProposerServices, request: EditRequest): Promise<ProposedEdit> {
+  const { incumbent, notebook, focus = [], proposer } = request;
+  const answer = await runProposer(services, request);
+  const { text } = answer;
+  const claims = [...claimsOf(text), ...focus];
+  if ("failure" in answer) return { overlay: {}, text, claims, setback: answer.failure, unfinished: true };
 
-  services.onEvent({ type: "note", text: `Asking the proposer to repair its overlay. ${repair.problems[0]}` });
-  return offersOf(services, call, { ...assignment, repair });
-}
-
-async function offerOf(answer: Answer, { vet, incumbent, notebook }: Call, assignment: Assignment): Promise<Offer> {
-  const draft = await vet(answer.edits);
-  const { overlay } = draft;
-  const diff = diffOf(incumbent.targets, answer.edits);
-  const claims = [...claimsOf(answer.text), ...(assignment.focus?.tasks ?? [])];
-  const offer = { overlay, text: answer.text, claims, size: diff.length };
-  if (answer.failure) return { ...offer, setback: answer.failure };
-
-  const problems = [...answer.problems, ...draft.problems];
-  if (problems.length === 0 && Object.keys(overlay).length === 0) return { ...offer, setback: NO_CHANGE };
-  const gist = gistOf(incumbent.targets, overlay);
-  const rejected = notebook.find((entry) => entry.gist === gist && wasRejected(entry));
-  if (rejected && problems.length === 0)
+  const { overlay, problems: broken } = await request.vet(answer.edits);
+  const edit = { overlay, text, claims };
+  const problems = [...answer.problems, ...broken].slice(0, 10);
+  if (problems.length === 0) {
+    if (Object.keys(overlay).length === 0) return { ...edit, setback: NO_CHANGE };
+    const gist = gistOf(incumbent.targets, overlay);
+    const rejected = notebook.find((entry) => entry.gist === gist && wasRejected(entry));
+    if (!rejected) return edit;
     problems.push(`The same edit was rejected in generation ${rejected.generation}.`);
-  if (problems.length === 0) return offer;
-  const repair = { problems: problems.slice(0, 10), diff };
-  return { ...offer, repair, setback: `The overlay is invalid. ${repair.problems.join(" ")}` };
+  }
+  if (request.repair) return { ...edit, setback: `The overlay is invalid. ${problems.join(" ")}` };
+
+  services.onEvent({ type: "note", text: `Asking the proposer to repair its overlay. ${problems[0]}` });
+  const attempt = isOneTurn(proposer.agent) ? text : diffOf(incumbent.targets, answer.edits);
+  return askForEdit(services, { ...request, repair: { problems, attempt } });
 }
 
 export const NO_CHANGE = "The proposer changed nothing: its overlay is identical to the incumbent.";

@@ -7,13 +7,13 @@ import { isSkill, skillOf, type Targets } from "../domain/targets.ts";
 import { frontMatterProblems } from "./front-matter.ts";
 
 /** An overlay, and why it cannot be a candidate. It can if there is no problem and it is not empty. */
-export interface Draft {
+export interface VettedOverlay {
   overlay: Overlay;
   problems: string[];
 }
 
 /** Turns edits into an overlay: in each file's own line ends, on every mirror, and without what stays the same. */
-export function draftOverlay(edits: Overlay, incumbent: Incumbent, limits: OverlayLimits): Draft {
+export function draftOverlay(edits: Overlay, incumbent: Incumbent, limits: OverlayLimits): VettedOverlay {
   const { targets } = incumbent;
   const isTarget = targetMatcher(incumbent);
   const problems: string[] = [];

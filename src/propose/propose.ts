@@ -1,35 +1,42 @@
 import { findingsOf } from "../domain/bundle.ts";
 import { type Try, tryOf } from "../domain/generation.ts";
-import { gistOf, type Overlay } from "../domain/overlay.ts";
-import { isOneTurn, MOST_CANDIDATES, racePlanOf } from "../domain/race.ts";
+import { diffOf, gistOf, type Overlay } from "../domain/overlay.ts";
+import { MOST_CANDIDATES, racePlanOf } from "../domain/race.ts";
 import type { TrialServices } from "../runner/services.ts";
-import { type Call, type Offer, offersOf, wasRejected } from "./offers.ts";
-import { type Assignment, ideaOf } from "./prompt.ts";
+import { ideaOf } from "./answer.ts";
+import { askForEdit, type EditRequest, type ProposedEdit, wasRejected } from "./offers.ts";
 import { race } from "./race.ts";
 import { pickTeam } from "./team.ts";
 import { type Course, lossOf, openTrack } from "./track.ts";
 
-export interface Brief extends Call, Course {
+export interface RoundRequest extends Omit<EditRequest, "owner" | "name">, Course {
   /** From 1. After the first, `incumbent` holds the edits that won the earlier rounds. */
   round: number;
 }
 
-/** `text` is for the reviewer, and `tries` are for the notebook. */
+type Offer = ProposedEdit & { size: number };
+
+/** `text` is for the reviewer, and `tries` for the notebook. `proposerFailed`: it finished no proposal. */
 export type Proposal = { text: string; tries: Try[] } & (
   | { kind: "candidate"; overlay: Overlay; idea: string }
-  | { kind: "no-candidate"; reasons: string[] }
+  | { kind: "no-candidate"; reasons: string[]; proposerFailed?: boolean }
 );
 
 /** One round: has the proposer write one candidate or several, and gives the best. Its `tries` are those that lost. */
-export async function propose(services: TrialServices, brief: Brief): Promise<Proposal> {
-  const { targets } = brief.incumbent;
-  const assignments = assignmentsOf(services, brief);
+export async function propose(services: TrialServices, request: RoundRequest): Promise<Proposal> {
+  const { targets } = request.incumbent;
+  const assignments = assignmentsOf(services, request);
   services.onEvent({ type: "stage", name: "proposal", trials: assignments.length });
-  const offers = (await Promise.all(assignments.map((assignment) => offersOf(services, brief, assignment)))).flat();
+  const offers = await Promise.all(
+    assignments.map(async (assignment) => {
+      const edit = await askForEdit(services, { ...request, owner: request.uid, ...assignment });
+      return { ...edit, size: diffOf(targets, edit.overlay).length };
+    }),
+  );
 
   const valid = offers.filter(({ setback }) => !setback);
   const runners = [...new Map(valid.map((offer) => [gistOf(targets, offer.overlay), offer])).values()];
-  const { team, spare } = await bestOf(services, brief, runners);
+  const { team, spare } = await bestOf(services, request, runners);
 
   const losers = [...offers.filter(({ setback }) => setback), ...runners].filter(
     (offer) => !team?.members.includes(offer),
@@ -42,8 +49,10 @@ export async function propose(services: TrialServices, brief: Brief): Promise<Pr
     .filter(({ overlay }) => Object.keys(overlay).length > 0)
     .map((one) => ({ ...tryOf(targets, one.overlay, ideaOf(one.text), services.host.redact), ...fateOf(one) }));
   const text = (team?.members ?? offers).map((offer) => offer.text.trim()).join(BETWEEN_PROPOSALS);
-  if (!team)
-    return { kind: "no-candidate", reasons: [...new Set(losers.map((one) => fateOf(one).setback))], text, tries };
+  if (!team) {
+    const reasons = [...new Set(losers.map((one) => fateOf(one).setback))];
+    return { kind: "no-candidate", reasons, proposerFailed: offers.every(({ unfinished }) => unfinished), text, tries };
+  }
 
   const idea = team.members.map((member) => ideaOf(member.text)).join("; ");
   return { kind: "candidate", overlay: team.overlay, idea, text, tries };
@@ -51,34 +60,39 @@ export async function propose(services: TrialServices, brief: Brief): Promise<Pr
 
 export const BETWEEN_PROPOSALS = "\n\n---\n\n";
 
-/** Deals the causes out in turn. A lone proposer with tools chooses among them itself. */
-function assignmentsOf(services: TrialServices, { bundle, proposer, notebook, round }: Brief): Assignment[] {
+/** Deals the causes out in turn. A lone proposer chooses among them itself. */
+function assignmentsOf(services: TrialServices, { bundle, notebook, round }: RoundRequest) {
   const { fewest, most } = racePlanOf(services.project.config).candidates;
   const { causes } = findingsOf(bundle);
   // With no failure, nothing can rank proposals, so only one could be used.
   const count = causes.length === 0 ? 1 : Math.max(fewest, Math.min(most, causes.length));
-  const isDealt = causes.length > 0 && (count > 1 || isOneTurn(proposer.agent));
-  const rejections = notebook.filter(wasRejected).length;
-  return Array.from({ length: count }, (_assignment, at) => ({
-    index: (round - 1) * MOST_CANDIDATES + at,
-    turn: rejections + (isDealt ? Math.floor(at / causes.length) : 0),
-    focus: isDealt ? causes.map((cause, place) => ({ ...cause, place }))[at % causes.length] : undefined,
-  }));
+  return Array.from({ length: count }, (_assignment, at) => {
+    const name = `propose-${(round - 1) * MOST_CANDIDATES + at}`;
+    if (count === 1) return { name };
+    const tasks = causes[at % causes.length]?.tasks ?? [];
+    // Each try leads with other tasks, so that it can come to another idea even at temperature 0.
+    const first = (notebook.filter(wasRejected).length + Math.floor(at / causes.length)) % tasks.length;
+    return { name, cause: (at % causes.length) + 1, focus: [...tasks.slice(first), ...tasks.slice(0, first)] };
+  });
 }
 
-async function bestOf(services: TrialServices, brief: Brief, runners: Offer[]): ReturnType<typeof pickTeam<Offer>> {
+async function bestOf(
+  services: TrialServices,
+  request: RoundRequest,
+  runners: Offer[],
+): ReturnType<typeof pickTeam<Offer>> {
   const [first] = runners;
   if (!first) return { spare: [] };
   const { rounds, tasks } = racePlanOf(services.project.config);
   const unopposed = { team: { overlay: first.overlay, members: [first] }, spare: [] };
   if (runners.length === 1 && rounds === 1) return unopposed;
   services.onEvent({ type: "stage", name: "race" });
-  const track = await openTrack(services, brief, brief.notebook.length);
+  const track = await openTrack(services, request, request.notebook.length);
   // With no failure to fix, the aim is a lower cost. A few trials cannot rank that, but they show a rule that was cut.
   if (track.failing.length === 0) {
     const slack = services.project.config.gate.margin * track.passing.length;
     return (await lossOf(first.overlay, track, (loss) => loss > slack)) > slack ? { spare: [] } : unopposed;
   }
-  const allows = async (overlay: Overlay) => (await brief.vet(overlay)).problems.length === 0;
-  return pickTeam(track, await race(track, runners, tasks), { targets: brief.incumbent.targets, allows });
+  const allows = async (overlay: Overlay) => (await request.vet(overlay)).problems.length === 0;
+  return pickTeam(track, await race(track, runners, tasks), { targets: request.incumbent.targets, allows });
 }

@@ -7,7 +7,7 @@ import type { Targets } from "../domain/targets.ts";
 import type { Task } from "../domain/task.ts";
 import { copiedAnswers } from "./copied.ts";
 import { guardOverlay } from "./guards.ts";
-import { type Draft, draftOverlay } from "./overlay.ts";
+import { draftOverlay, type VettedOverlay } from "./overlay.ts";
 
 export interface Rules {
   incumbent: Incumbent;
@@ -20,7 +20,7 @@ export interface Rules {
 }
 
 /** Checks edits against every rule that a candidate must meet before it has a held-out trial. */
-export async function vetEdits(edits: Overlay, rules: Rules): Promise<Draft> {
+export async function vetEdits(edits: Overlay, rules: Rules): Promise<VettedOverlay> {
   const { incumbent: given, limits, tasks, redact, declined = [] } = rules;
   // An edit may have any path, and "constructor" must not find what every object inherits.
   const incumbent: Incumbent = { ...given, targets: Object.assign(Object.create(null), given.targets) };

@@ -4,8 +4,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { findingsOf } from "../../src/domain/bundle.ts";
 import { redactor } from "../../src/domain/redact.ts";
-import { buildBundle } from "../../src/evidence/bundle.ts";
-import { shorten } from "../../src/evidence/shorten.ts";
+import { buildBundle, shorten } from "../../src/evidence/bundle.ts";
 import { openBlobs } from "../../src/store/blobs.ts";
 import { scratch } from "../support/scratch.ts";
 
@@ -41,7 +40,7 @@ function store() {
   return { folder, caseOf, build };
 }
 
-test("failures come first, by cause, then passes of the same task, then the dearest, and never held-out trials", async () => {
+test("failures come first, by cause, then passes of the same task, then the most expensive, and never held-out trials", async () => {
   const { caseOf, build } = store();
   const bundle = await build(
     [
@@ -88,10 +87,10 @@ test.each([
   ["a link", (file) => [rmSync(file), symlinkSync("/etc/hostname", file)], /is a link/],
   ["no transcript", (_file, one) => delete one.trial.artifacts.transcript, /no transcript/],
   ["a duplicate", (_file, one, cases) => cases.push(one), /stored twice/],
-])("%s is an error", async (_name, spoil, cause) => {
+])("%s is an error", async (_name, damage, cause) => {
   const { folder, caseOf, build } = store();
   const cases = [await caseOf("a")];
-  spoil(join(folder, cases[0].trial.artifacts.transcript), cases[0], cases);
+  damage(join(folder, cases[0].trial.artifacts.transcript), cases[0], cases);
   await expect(build(cases)).rejects.toThrow(cause);
 });
 

@@ -59,10 +59,12 @@ test("train trials stop once failures fill the bundle", async () => {
   expect(trials().filter(({ task }) => task.startsWith("train-"))).toHaveLength(2);
 });
 
-test("a proposer without tools is asked about each label, and a stale line makes way for its rule", async () => {
+test("a proposer without tools is shown the evidence, repairs its answer, and adds and replaces text", async () => {
   const provider = await mockProvider(({ text }) => {
-    const label = /When is the answer \\"(\w+)/.exec(text)?.[1];
-    return { text: `Here is the rule:\n${{ art: "png", ops: "sh" }[label]} goes in ${label}` };
+    if (!/png goes in assets.*Prompt: png.*expected \W+art/.test(text)) return { text: "I was shown nothing." };
+    if (!text.includes("could not be used")) return { text: "Put images in art." };
+    const replace = '<edit path="AGENTS.md"><old>assets</old><new>art</new></edit>';
+    return { text: `Name the folders\n${replace}\n<edit path="AGENTS.md"><new>sh goes in ops</new></edit>` };
   });
   const rows = Array.from({ length: 12 }, (_, at) => {
     const [prompt, answer] = at % 2 ? ["png", "art"] : ["sh", "ops"];

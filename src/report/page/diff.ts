@@ -7,8 +7,7 @@ const KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk
 /** A unified diff in colour. Every line stays as it is written, so one that mimics a header hides nothing. */
 export function diffView(label: string, diff: string, most = 300_000): Markup {
   const lines = clip(diff, most).replace(/\n$/, "").split(/\r?\n/);
-  const startsFile = (at: number): boolean =>
-    ["--- ", "+++ ", "../../../ "].every((start, ahead) => lines[at + ahead]?.startsWith(start));
+  const startsFile = (at: number): boolean => /^--- .*\n\+\+\+ .*\n@@ /.test(lines.slice(at, at + 3).join("\n"));
   const runs: { kind: string; lines: string[] }[] = [];
   for (const [at, line] of lines.entries()) {
     const kind =
