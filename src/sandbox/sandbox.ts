@@ -1,4 +1,5 @@
 import type { Environment } from "../domain/environment.ts";
+import { Excerpt } from "../domain/excerpt.ts";
 import type { Host } from "../domain/project.ts";
 
 /** A place to run programs that must not be trusted. */
@@ -51,4 +52,24 @@ export interface SandboxExit {
   exitCode?: number;
   /** The limit on disk or memory that it was killed for, in words. Its stderr ends with them too. */
   exceeded?: string;
+}
+
+const MOST_OUTPUT_BYTES = 6000;
+
+/** Runs a program that has to succeed in time. Gives what went wrong, with its output, if anything did. */
+export async function failureOf(
+  run: (output: Pick<SandboxCommand, "onStdout" | "onStderr">, signal: AbortSignal) => Promise<SandboxExit>,
+  minutes: number,
+  signal = new AbortController().signal,
+): Promise<string | undefined> {
+  const output = new Excerpt(MOST_OUTPUT_BYTES);
+  // The signal of `AbortSignal.timeout` can be collected unfired while only `AbortSignal.any` refers to it.
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), minutes * 60_000);
+  const running = run({ onStdout: output.add, onStderr: output.add }, AbortSignal.any([signal, late.signal]));
+  const { exitCode } = await running.finally(() => clearTimeout(timer));
+  signal.throwIfAborted();
+  if (exitCode === 0) return undefined;
+  const problem = exitCode === undefined ? `ran for over ${minutes} minutes` : `exited with code ${exitCode}`;
+  return `${problem}:\n${output.text().trim()}`;
 }

@@ -1,22 +1,17 @@
 import { readFile } from "node:fs/promises";
 import type { Attempt } from "../checks/attempt.ts";
 import { runnableHidden } from "../checks/scripts.ts";
-import type { Host } from "../domain/project.ts";
 import { pathMatcher } from "../domain/targets.ts";
-import type { Sandbox } from "../sandbox/sandbox.ts";
-import { runWithAllowedHosts } from "../workspace/allowed-hosts.ts";
+import { runInSlot } from "../workspace/allowed-hosts.ts";
 import { type Capture, MOST_FILE_BYTES } from "../workspace/capture.ts";
-import { type Edit, edited, entryAt, followLinks, justWritten, leavesOf, mapLeaves } from "../workspace/tree.ts";
+import { type Edit, edited, entryAt, followLinks, justWritten, leavesOf } from "../workspace/tree.ts";
 import type { Workspace } from "../workspace/workspaces.ts";
-
-type Facts = Pick<Attempt, "task" | "answer" | "transcript" | "askJudge">;
 
 /** Shows the checks what was captured. Their commands run on the captured result, without what git ignores. */
 export async function openAttempt(
-  place: { host: Host; sandbox: Sandbox },
   workspace: Workspace,
   captured: Capture,
-  facts: Facts,
+  facts: Pick<Attempt, "task" | "answer" | "transcript" | "askJudge">,
 ): Promise<Attempt> {
   const { slot, contents, files } = workspace;
   const { result, changes, patch, ignored } = captured;
@@ -40,9 +35,11 @@ export async function openAttempt(
     },
     async list(globs) {
       const matches = pathMatcher(globs);
-      const work = await edited(result, [[".git", undefined]]);
-      const matching = await mapLeaves(work, (leaf, path) => (matches(path) ? leaf : undefined));
-      return (await leavesOf(matching)).map(([path]) => path).sort();
+      const leaves = await leavesOf(await edited(result, [[".git", undefined]]));
+      return leaves
+        .map(([path]) => path)
+        .filter((path) => matches(path))
+        .sort();
     },
     async restore(paths) {
       if (paths.length > 0) await edit([...paths.map((path): Edit => [path, entryAt(files, path)]), ...hidden]);
@@ -61,7 +58,6 @@ export async function openAttempt(
       await edit(justWritten(edits));
     },
     undoing: (use) => slot.undoing(use),
-    run: (command, signal) =>
-      slot.lend((workspace) => runWithAllowedHosts(place, { ...command, workspace, environment }, signal)),
+    run: (command, signal) => runInSlot(workspace, { ...command, environment }, signal),
   };
 }

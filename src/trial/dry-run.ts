@@ -1,5 +1,3 @@
-import { mkdtemp } from "node:fs/promises";
-import { join } from "node:path";
 import { agentRunner } from "../agents/run.ts";
 import type { AgentRun } from "../agents/runner.ts";
 import { modelsOf } from "../agents/version.ts";
@@ -9,8 +7,8 @@ import type { Targets } from "../domain/targets.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { openGateway } from "../gateway/gateway.ts";
 import type { Gateway } from "../gateway/session.ts";
-import { concealedPaths } from "../store/layout.ts";
-import { Workspaces } from "../workspace/workspaces.ts";
+import { temporaryFolder } from "../store/scratch.ts";
+import { Rehearser } from "./rehearse.ts";
 import type { SandboxedProject } from "./sandboxed.ts";
 
 export interface DryRun {
@@ -25,7 +23,7 @@ export interface DryRun {
 export const DRY_RUN_SECONDS = 120;
 /** The gateway is told of no provider and no key, so it could not reach one even if it tried. */
 const NOWHERE = "http://nowhere.invalid";
-const EMPTY_PURSE: SpendLimiter = { hold: async () => undefined };
+const NO_BUDGET: SpendLimiter = { hold: async () => undefined };
 
 /**
  * Runs an arm as a trial would, up to its first request. The gateway reads that request and, with nothing to pay for it,
@@ -34,28 +32,25 @@ const EMPTY_PURSE: SpendLimiter = { hold: async () => undefined };
 export async function dryRun(sandboxed: SandboxedProject, request: DryRun, signal: AbortSignal): Promise<AgentRun> {
   const { task, arm, watched = {}, asProposer } = request;
   const { project, host, sandbox } = sandboxed;
-  const { prices, targets: targetGlobs } = project.config;
-  const real = await openGateway({ host: { ...host, env: {} }, prices, limiter: EMPTY_PURSE, simulatedUrl: NOWHERE });
+  const { prices } = project.config;
+  const real = await openGateway({ host: { ...host, env: {} }, prices, limiter: NO_BUDGET, simulatedUrl: NOWHERE });
   const models = modelsOf(arm.agent).map(({ model, provider }) => ({ model, provider, baseUrl: NOWHERE }));
   const gateway: Gateway = {
     ...real,
     open: (terms) => real.open({ ...terms, models, targets: watched, allowHosts: [] }),
   };
-  const workspaces = new Workspaces(host, sandbox, 1);
+  const rehearser = new Rehearser(sandboxed);
   try {
-    const evidence = asProposer ? await mkdtemp(join(host.scratchDir, "evidence-")) : undefined;
+    const evidence = asProposer ? await temporaryFolder(host.scratchDir, "evidence") : undefined;
     const { prompt, environment } = task;
     const asked = { trial: "dry-run", arm, prompt, environment, caps: { seconds: DRY_RUN_SECONDS }, evidence };
     const runAgent = agentRunner({ host, sandbox, gateway });
-    const run = await workspaces.withStart(
-      { task, targetGlobs, conceal: concealedPaths(project) },
-      arm,
-      signal,
-      ({ slot }) => slot.lend((workspace) => runAgent({ ...asked, workspace }, signal)),
+    const run = await rehearser.withStart(task, arm, signal, ({ slot }) =>
+      slot.lend((workspace) => runAgent({ ...asked, workspace }, signal)),
     );
     signal.throwIfAborted();
     return run;
   } finally {
-    await Promise.all([workspaces.close(), gateway.close()]);
+    await Promise.all([rehearser.close(), gateway.close()]);
   }
 }

@@ -13,8 +13,8 @@ const MOST_PATCH_CHARACTERS = 4 * 2 ** 20;
 const MOST_CHANGES_CHARACTERS = 8 * 2 ** 20;
 const MOST_MESSAGE_CHARACTERS = 8000;
 
-/** What a trial has come by so far. It is kept however the trial ends. */
-export interface Findings {
+/** What is known of a trial so far. It is kept however the trial ends. */
+export interface TrialFacts {
   startedAt: string;
   /** The agent's program has started. */
   launched?: true;
@@ -27,11 +27,11 @@ export interface Findings {
 export function resultOf(
   job: TrialJob,
   outcome: Outcome,
-  findings: Findings,
+  facts: TrialFacts,
   redact: Redact,
 ): Omit<TrialResult, "artifacts"> {
   const { task, arm } = job;
-  const { startedAt, run, captured, judgeCosts = [] } = findings;
+  const { startedAt, run, captured, judgeCosts = [] } = facts;
   const transcript = run?.transcript ?? [];
   const calls = transcript.filter((event) => event.type === "tool_call");
   const questions = calls.filter(({ action }) => action === "ask").length;
@@ -66,7 +66,7 @@ export function resultOf(
 
 export async function storeArtifacts(
   { task, evidence }: TrialJob,
-  { run, captured }: Findings,
+  { run, captured }: TrialFacts,
   { blobs, redact }: { blobs: Blobs; redact: Redact },
 ): Promise<TrialResult["artifacts"]> {
   const isKept = evidence ? () => true : task.outputs.length > 0 && folderMatcher(task.outputs);

@@ -1,31 +1,41 @@
-import pLimit from "p-limit";
+import { availableParallelism } from "node:os";
+import { join } from "node:path";
+import pLimit, { type LimitFunction } from "p-limit";
 import type { Attempt } from "../checks/attempt.ts";
-import { type Digest, digestOf } from "../domain/digest.ts";
-import type { Host } from "../domain/project.ts";
-import { pathMatcher, type Targets } from "../domain/targets.ts";
-import type { PinnedFile, PinnedTask } from "../domain/task.ts";
+import { filePinner } from "../corpus/files.ts";
+import { gitStderr, isolatedGit } from "../corpus/git.ts";
+import type { Digest } from "../domain/digest.ts";
+import { digestOf } from "../domain/digest.ts";
+import type { Environment } from "../domain/environment.ts";
+import type { Host, Project } from "../domain/project.ts";
+import type { Targets } from "../domain/targets.ts";
+import { pathMatcher } from "../domain/targets.ts";
+import type { PinnedTask, Task } from "../domain/task.ts";
 import { FaultError } from "../domain/trial.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { readIncumbent } from "../store/incumbent.ts";
+import { concealedPaths } from "../store/layout.ts";
+import { runScript } from "../workspace/allowed-hosts.ts";
 import { digestOfFile } from "../workspace/bytes.ts";
 import { capture } from "../workspace/capture.ts";
 import { takeCheckout, writeCheckout } from "../workspace/checkout.ts";
 import { pace } from "../workspace/pace.ts";
-import { type Builder, type StartPlan, sourceFiles } from "../workspace/start/start-state.ts";
-import { leavesOf } from "../workspace/tree.ts";
-import { type Workspace, Workspaces } from "../workspace/workspaces.ts";
+import type { Builder, StartPlan, StartRequest } from "../workspace/start/start-state.ts";
+import { sourceFiles } from "../workspace/start/start-state.ts";
+import type { ArmFiles } from "../workspace/targets.ts";
+import type { Edit, Leaf } from "../workspace/tree.ts";
+import { edited, justWritten, leavesOf } from "../workspace/tree.ts";
+import type { Workspace } from "../workspace/workspaces.ts";
+import { Workspaces } from "../workspace/workspaces.ts";
 import { openAttempt } from "./attempt.ts";
 import { explained } from "./run.ts";
-import { type Solution, solve } from "./solution.ts";
+import type { SandboxedProject } from "./sandboxed.ts";
+import { openSandboxed } from "./sandboxed.ts";
+import { skillFilesOf } from "./skill-files.ts";
 
-export interface RehearsalRequest {
-  task: PinnedTask;
-  conceal: string[];
-  /** With the project's own, a rehearsal shares cached start states with trials. */
-  targetGlobs?: string[];
-  targets?: Targets;
-  skillFiles?: PinnedFile[];
-  /** Without one, the start state is left untouched. */
-  solution?: Solution | CheckoutWork;
+export interface RehearserOptions {
+  workers?: number;
+  unsafeNoSandbox?: boolean;
 }
 
 /** What a person has done in a checkout. */
@@ -41,79 +51,163 @@ export interface StartFile {
   withheld: boolean;
 }
 
-/** A trial with the task's solution, or nothing, in place of an agent. It calls no model. */
-export interface Rehearsal {
-  /** Hands `use` the work. Throws `SolutionFailed`, or `FaultError` when there is no start state. */
-  inspect<T>(request: RehearsalRequest, signal: AbortSignal, use: (attempt: Attempt) => Promise<T>): Promise<T>;
-  checkOut(request: RehearsalRequest, folder: string, signal: AbortSignal): Promise<void>;
-  /** The files that the task starts from, before `setup`. */
-  startFiles(request: RehearsalRequest, signal: AbortSignal): Promise<StartFile[]>;
-  close(): Promise<void>;
+export class SolutionFailed extends Error {}
+
+/** Rehearses with the project's current targets: checks may read or run one, and every trial has them laid in. */
+export async function withRehearser<T>(
+  project: Project,
+  host: Host,
+  options: RehearserOptions,
+  work: (rehearser: Rehearser) => Promise<T>,
+): Promise<T> {
+  const sandboxed = await openSandboxed(project, host, options);
+  // More tests at once than there are cores only makes them slow, and their time-outs fail.
+  const workers = options.workers ?? Math.min(project.config.workers, availableParallelism());
+  const { targets } = await readIncumbent(project);
+  const rehearser = new Rehearser(
+    sandboxed,
+    { targets, skillFiles: await skillFilesOf(project, host, targets) },
+    workers,
+  );
+  return work(rehearser).finally(() => rehearser.close());
 }
 
-export { SolutionFailed } from "./solution.ts";
+/**
+ * Runs a project's tasks with no model: with a solution, a person's work or nothing in place of an agent's. Trials reuse
+ * the start states that it builds.
+ */
+export class Rehearser {
+  readonly project: Project;
+  readonly host: Host;
+  readonly sandbox: Sandbox;
+  readonly #workspaces: Workspaces;
+  readonly #limit: LimitFunction;
+  /** Of the cached files that have been read, since start states share most of them. */
+  readonly #digests = new Map<string, Digest>();
 
-export function openRehearsal({ host, sandbox, slots }: { host: Host; sandbox: Sandbox; slots: number }): Rehearsal {
-  const workspaces = new Workspaces(host, sandbox, slots);
-  const limit = pLimit(slots);
-  const digests = new Map<string, Digest>();
-  const asFault = (error: unknown) => new FaultError({ cause: "harness", message: host.redact(explained(error)) });
-
-  const withWorkspace = <T>(
-    request: RehearsalRequest,
-    signal: AbortSignal,
-    use: (workspace: Workspace) => Promise<T>,
-  ) =>
-    limit(async () => {
-      const { task, conceal, targetGlobs = [], targets = {}, skillFiles } = request;
-      let started = false;
-      const perform = (workspace: Workspace) => {
-        started = true;
-        return use(workspace);
-      };
-      signal.throwIfAborted();
-      return workspaces
-        .withStart({ task, conceal, targetGlobs }, { targets, skillFiles }, signal, perform)
-        .catch((error) => {
-          throw started || signal.aborted ? error : asFault(error);
-        });
-    });
-
-  return {
-    inspect: (request, signal, use) =>
-      withWorkspace(request, signal, async (workspace) => {
-        const { task, solution, targetGlobs = [] } = request;
-        if (solution && "folder" in solution) await takeCheckout(workspace, solution.folder, pathMatcher(targetGlobs));
-        else if (solution) await solve({ host, sandbox, workspaces, workspace }, solution, task.environment, signal);
-        const askJudge = () => Promise.reject(new Error("A rehearsal has no judge."));
-        const facts = { task, answer: solution?.answer ?? "", transcript: [], askJudge };
-        return use(await openAttempt({ host, sandbox }, workspace, await capture(workspace, task.outputs), facts));
-      }),
-    checkOut: (request, folder, signal) =>
-      withWorkspace(request, signal, (workspace) => writeCheckout(workspace, request.task.prompt, folder)),
-    startFiles: ({ task, conceal, targetGlobs = [] }, signal) =>
-      limit(() =>
-        workspaces.withBuilder({ task, conceal, targetGlobs }, signal, (builder, plan) =>
-          listFiles(builder, plan, digests),
-        ),
-      ).catch((error) => {
-        throw signal.aborted ? error : asFault(error);
-      }),
-    close: () => workspaces.close(),
-  };
-}
-
-/** `digests` remembers the cached files that have been read, since start states share most of them. */
-async function listFiles(builder: Builder, plan: StartPlan, digests: Map<string, Digest>): Promise<StartFile[]> {
-  const listed: StartFile[] = [];
-  for (const [path, leaf] of await leavesOf(await sourceFiles(builder, { ...plan, withheld: [] }))) {
-    await pace();
-    const withheld = plan.withheld.includes(path);
-    if (leaf.kind === "link") listed.push({ path, digest: digestOf(leaf.target), withheld });
-    if (leaf.kind !== "file") continue;
-    const digest = digests.get(leaf.source) ?? (await digestOfFile(leaf.source, leaf.size));
-    digests.set(leaf.source, digest);
-    listed.push({ path, digest, withheld });
+  constructor(
+    { project, host, sandbox }: Pick<SandboxedProject, "project" | "host" | "sandbox">,
+    private readonly arm: ArmFiles = { targets: {} },
+    readonly workers = 1,
+  ) {
+    this.project = project;
+    this.host = host;
+    this.sandbox = sandbox;
+    this.#workspaces = new Workspaces(host, sandbox, workers);
+    this.#limit = pLimit(workers);
   }
-  return listed;
+
+  get targets(): Targets {
+    return this.arm.targets;
+  }
+
+  /**
+   * Hands `use` a workspace that is untouched, or holds the solution of a task or the work in a checkout.
+   * Throws `SolutionFailed`, or `FaultError` when there is no start state.
+   */
+  inspect<T>(
+    task: PinnedTask,
+    solved: Task | CheckoutWork | undefined,
+    signal: AbortSignal,
+    use: (attempt: Attempt) => Promise<T>,
+  ): Promise<T> {
+    return this.#faultUnlessStarted(signal, (started) =>
+      this.withStart(task, this.arm, signal, async (workspace) => {
+        started();
+        const work = solved && ("folder" in solved ? solved : solved.solution);
+        if (solved && "folder" in solved)
+          await takeCheckout(workspace, solved.folder, pathMatcher(this.project.config.targets));
+        else if (solved) await this.#solve(workspace, solved, task.environment, signal);
+        const askJudge = () => Promise.reject(new Error("A rehearsal has no judge."));
+        const facts = { task, answer: work?.answer ?? "", transcript: [], askJudge };
+        return use(await openAttempt(workspace, await capture(workspace, task.outputs), facts));
+      }),
+    );
+  }
+
+  checkOut(task: PinnedTask, into: { folder: string; targets: boolean }, signal: AbortSignal): Promise<void> {
+    return this.#faultUnlessStarted(signal, (started) =>
+      this.withStart(task, into.targets ? this.arm : { targets: {} }, signal, (workspace) => {
+        started();
+        return writeCheckout(workspace, task.prompt, into.folder);
+      }),
+    );
+  }
+
+  /** The files that the task starts from, before `setup`, and those that are withheld from it. */
+  startFiles(task: PinnedTask, signal: AbortSignal): Promise<StartFile[]> {
+    const list = async (builder: Builder, plan: StartPlan) => {
+      const listed: StartFile[] = [];
+      for (const [path, leaf] of await leavesOf(await sourceFiles(builder, { ...plan, withheld: [] }))) {
+        await pace();
+        const withheld = plan.withheld.includes(path);
+        if (leaf.kind === "link") listed.push({ path, digest: digestOf(leaf.target), withheld });
+        if (leaf.kind !== "file") continue;
+        const digest = this.#digests.get(leaf.source) ?? (await digestOfFile(leaf.source, leaf.size));
+        this.#digests.set(leaf.source, digest);
+        listed.push({ path, digest, withheld });
+      }
+      return listed;
+    };
+    return this.#faultUnlessStarted(signal, () => this.#workspaces.withBuilder(this.#request(task), signal, list));
+  }
+
+  /** What an agent would find before `setup`, as it lies in the cache. */
+  async startLeaves(task: PinnedTask, signal: AbortSignal): Promise<[path: string, leaf: Leaf][]> {
+    return leavesOf(await this.#workspaces.withBuilder(this.#request(task), signal, sourceFiles));
+  }
+
+  withStart<T>(task: PinnedTask, arm: ArmFiles, signal: AbortSignal, use: (workspace: Workspace) => Promise<T>) {
+    return this.#workspaces.withStart(this.#request(task), arm, signal, use);
+  }
+
+  close(): Promise<void> {
+    return this.#workspaces.close();
+  }
+
+  #request(task: PinnedTask): StartRequest {
+    return { task, targetGlobs: this.project.config.targets, conceal: concealedPaths(this.project) };
+  }
+
+  /** Waits for a free worker. An error from before `work` calls `started` is a fault, as it would be in a trial. */
+  #faultUnlessStarted<T>(signal: AbortSignal, work: (started: () => void) => Promise<T>): Promise<T> {
+    let started = false;
+    return this.#limit(() => {
+      signal.throwIfAborted();
+      return work(() => (started = true));
+    }).catch((error) => {
+      if (started || signal.aborted) throw error;
+      throw new FaultError({ cause: "harness", message: this.host.redact(explained(error)) });
+    });
+  }
+
+  /** Lays the solution's files, applies its patch, and runs its command. A file with an absolute path is mounted there. */
+  async #solve(workspace: Workspace, { solution, file }: Task, environment: Environment, signal: AbortSignal) {
+    if (!solution) return;
+    const { host, slot, contents, files } = workspace;
+    const { patch, run } = solution;
+    const edits = await contents.pinned(filePinner()(solution.files, file));
+    await slot.become(await edited(files, justWritten(edits.filter(([path]) => !path.startsWith("/")))));
+    if (patch) await slot.lend((folder) => applyPatch(host, folder, patch));
+    if (!run) return;
+
+    const outside = edits.flatMap(([path, entry]): Edit[] => (path.startsWith("/") ? [[path.slice(1), entry]] : []));
+    const runWith = (shown: Workspace) => {
+      const mounts = [...shown.files.entries.keys()].map((top) => ({
+        from: join(shown.slot.path, top),
+        to: `/${top}`,
+      }));
+      return runScript(workspace, run, { environment, mounts }, signal);
+    };
+    const failure = await this.#workspaces.withFiles(async () => outside, runWith);
+    if (failure) throw new SolutionFailed(host.redact(`The solution ${failure}`));
+  }
+}
+
+/** Without a repository, git reads no config from the workspace. It writes through no link and outside no folder. */
+async function applyPatch(host: Host, folder: string, patch: string): Promise<void> {
+  const git = isolatedGit(host, folder, "/dev/null");
+  await git(["apply", "--whitespace=nowarn"], patch.endsWith("\n") ? patch : `${patch}\n`).catch((error) => {
+    throw new SolutionFailed(host.redact(`The solution's patch does not apply:\n${gitStderr(error)}`));
+  });
 }

@@ -23,10 +23,9 @@ import type { Blobs } from "../store/blobs.ts";
 import { type Capture, capture } from "../workspace/capture.ts";
 import type { Contents } from "../workspace/start/contents.ts";
 import { textEdits } from "../workspace/targets.ts";
-import { EMPTY, edited } from "../workspace/tree.ts";
 import type { Workspace, Workspaces } from "../workspace/workspaces.ts";
 import { openAttempt } from "./attempt.ts";
-import { type Findings, resultOf, storeArtifacts } from "./record.ts";
+import { resultOf, storeArtifacts, type TrialFacts } from "./record.ts";
 import type { SuspensionWatch } from "./suspension.ts";
 
 export interface TrialContext {
@@ -39,47 +38,70 @@ export interface TrialContext {
   runAgent: RunAgent;
 }
 
-interface Trial extends TrialContext {
+interface RunningTrial extends TrialContext {
   job: TrialJob;
-  findings: Findings;
+  facts: TrialFacts;
   signal: AbortSignal;
 }
 
 const JUDGE_CAPS = { seconds: 600 };
 
 /** Never rejects: whatever ends a trial early is its outcome. */
-export async function runTrial(bench: TrialContext, job: TrialJob, signal: AbortSignal): Promise<TrialResult> {
-  const findings: Findings = { startedAt: new Date().toISOString() };
-  const trial: Trial = { ...bench, job, findings, signal };
-  const { redact } = bench.host;
+export async function runTrial(context: TrialContext, job: TrialJob, signal: AbortSignal): Promise<TrialResult> {
+  const facts: TrialFacts = { startedAt: new Date().toISOString() };
+  const trial: RunningTrial = { ...context, job, facts, signal };
+  const { redact } = context.host;
   let outcome = await inWorkspace(trial).catch((error) => outcomeOfError(error, trial));
-  const artifacts = await storeArtifacts(job, findings, { blobs: bench.blobs, redact }).catch((error) => {
+  const artifacts = await storeArtifacts(job, facts, { blobs: context.blobs, redact }).catch((error) => {
     outcome = { kind: "fault", cause: "harness", message: `Could not store the trial: ${messageOf(error)}` };
     return {};
   });
-  return { ...resultOf(job, outcome, findings, redact), artifacts };
+  return { ...resultOf(job, outcome, facts, redact), artifacts };
 }
 
-async function inWorkspace(trial: Trial): Promise<Outcome> {
+/**
+ * Decides whether an error makes the trial a fault, a failure or a stop. A fault runs again, so once the agent has
+ * started, only an error whose cause is known to lie outside its reach is one. To trace a fault, go by its `cause`:
+ *
+ * - `key`, `provider`: the gateway ended the session of the agent (see `runAndGrade`) or of the judge.
+ * - `harness`: any error before the agent started, such as a failed setup. After that, an error of the machine, a
+ *   `UserError`, a deleted cache, or a `FaultError`: a sandbox that did not start (sandbox/run.ts), a full disk or
+ *   no memory (sandbox/limits.ts), a suspension (suspension.ts), a task's file that changed, a result that was not stored.
+ */
+function outcomeOfError(error: unknown, { signal, host, job, facts: { launched, run } }: RunningTrial): Outcome {
+  if (signal.aborted) return { kind: "stopped", cause: "cancelled" };
+  if (error instanceof BudgetSpent) return { kind: "stopped", cause: "budget" };
+  host.log.debug({ trial: job.id, err: error }, "A trial ended early");
+  const { code, path } = Object(error);
+  const cacheWasDeleted = code === "ENOENT" && isInside(host.cacheDir, String(path));
+  const isFault = !launched || isOutsideCause(error) || error instanceof UserError || cacheWasDeleted;
+  if (!isFault) return failed("workspace", messageOf(error));
+
+  const fault: Fault = error instanceof FaultError ? error.fault : { cause: "harness", message: explained(error) };
+  const unanswered = run?.ending?.kind === "fault" && run.ending.cause === "provider" && !run.usage.turns;
+  return { kind: "fault", ...fault, ...((!launched || unanswered) && { beforeAgent: true }) };
+}
+
+async function inWorkspace(trial: RunningTrial): Promise<Outcome> {
   const { job, workspaces, signal } = trial;
   const { arm, evidence } = job;
   signal.throwIfAborted();
-  if (!evidence) return workspaces.withStart(job, arm, signal, (workspace) => work(trial, workspace));
-  const bundle = async (contents: Contents) => edited(EMPTY, await contents.pinned(evidence));
-  const targets = async (contents: Contents) => edited(EMPTY, await textEdits(arm.targets, contents));
+  if (!evidence) return workspaces.withStart(job, arm, signal, (workspace) => runUnlessSuspended(trial, workspace));
+  const bundle = (contents: Contents) => contents.pinned(evidence);
+  const targets = (contents: Contents) => textEdits(arm.targets, contents);
   return workspaces.withFiles(bundle, ({ slot }) =>
-    workspaces.withFiles(targets, (workspace) => work(trial, workspace, slot.path)),
+    workspaces.withFiles(targets, (workspace) => runUnlessSuspended(trial, workspace, slot.path)),
   );
 }
 
-function work(trial: Trial, workspace: Workspace, evidence?: string): Promise<Outcome> {
+function runUnlessSuspended(trial: RunningTrial, workspace: Workspace, evidence?: string): Promise<Outcome> {
   const suspended = trial.suspension.signal;
   const signal = AbortSignal.any([trial.signal, suspended]);
   return runAndGrade({ ...trial, signal }, workspace, evidence).finally(() => suspended.throwIfAborted());
 }
 
-async function runAndGrade(trial: Trial, workspace: Workspace, evidence?: string): Promise<Outcome> {
-  const { job, findings } = trial;
+async function runAndGrade(trial: RunningTrial, workspace: Workspace, evidence?: string): Promise<Outcome> {
+  const { job, facts } = trial;
   const { task } = job;
   const run = await runAgent(trial, workspace, evidence);
   const { exitCode, ending } = run;
@@ -88,17 +110,20 @@ async function runAndGrade(trial: Trial, workspace: Workspace, evidence?: string
     await workspace.slot.become(workspace.files);
     return failed("limits", run.exceeded);
   }
-
-  findings.captured = await capture(workspace, task.outputs);
+  if (ending?.kind === "budget") throw new BudgetSpent();
   if (ending?.kind === "fault") {
-    const broken = findings.captured.changes.map(({ path }) => path).filter(folderMatcher(run.settings ?? []));
-    if (broken.length === 0) throw new FaultError({ cause: ending.cause, message: ending.message });
+    // A later step that cannot start is the agent's failure if an earlier step changed its settings.
+    if (run.settings) facts.captured = await capture(workspace, task.outputs);
+    const broken = facts.captured?.changes.map(({ path }) => path).filter(folderMatcher(run.settings ?? []));
+    if (!broken?.length) throw new FaultError({ cause: ending.cause, message: ending.message });
     return failed("steps", `An earlier step changed ${some(broken)}, and then ${ending.message}`);
   }
+
+  facts.captured = await capture(workspace, task.outputs);
   if (ending?.kind === "cap") return { kind: "scored", score: 0, checks: [], cap: ending.cap };
   if (job.evidence) return { kind: "scored", score: 0, checks: [], exitCode };
 
-  const { score, checks } = await gradeWork(trial, workspace, findings.captured, run);
+  const { score, checks } = await gradeWork(trial, workspace, facts.captured, run);
   const crashed = exitCode !== 0 || run.refused;
   const unearned = crashed && score > 0 && (await whyUnearned(trial, workspace, score));
   if (!unearned) return { kind: "scored", score, checks, exitCode };
@@ -108,22 +133,18 @@ async function runAndGrade(trial: Trial, workspace: Workspace, evidence?: string
 }
 
 async function gradeWork(
-  trial: Trial,
+  trial: RunningTrial,
   workspace: Workspace,
   captured: Capture,
   { answer, transcript }: Pick<AgentRun, "answer" | "transcript">,
 ): Promise<Grade> {
-  const facts = {
-    task: trial.job.task,
-    answer,
-    transcript,
-    askJudge: (prompt: string, stop: AbortSignal) => askJudge(trial, prompt, stop),
-  };
-  return grade(await openAttempt(trial, workspace, captured, facts), trial.signal);
+  const ask = (prompt: string, stop: AbortSignal) => askJudge(trial, prompt, stop);
+  const attempt = await openAttempt(workspace, captured, { task: trial.job.task, answer, transcript, askJudge: ask });
+  return grade(attempt, trial.signal);
 }
 
 /** Why a crashed agent's score says nothing, if so. It may grade the untouched start state, with no answer, to see. */
-async function whyUnearned(trial: Trial, workspace: Workspace, score: number): Promise<string | undefined> {
+async function whyUnearned(trial: RunningTrial, workspace: Workspace, score: number): Promise<string | undefined> {
   const mustNotLoad = trial.job.task.checks.some((check) => "loads" in check && check.loads === false && !check.rule);
   if (mustNotLoad) return "might yet have loaded a skill that this task forbids";
   await workspace.slot.become(workspace.files);
@@ -131,34 +152,20 @@ async function whyUnearned(trial: Trial, workspace: Workspace, score: number): P
   return score > nothing.score ? undefined : "had earned no more than doing nothing does";
 }
 
-/** Returns only if the run may say something about the arm. */
-async function runAgent(trial: Trial, { slot }: Workspace, evidence?: string): Promise<AgentRun> {
-  const { job, findings, signal } = trial;
+async function runAgent(trial: RunningTrial, { slot }: Workspace, evidence?: string): Promise<AgentRun> {
+  const { job, facts, signal } = trial;
   const { prompt, environment } = job.task;
-  const request = {
-    trial: job.id,
-    arm: job.arm,
-    prompt,
-    environment,
-    caps: { ...DEFAULT_CAPS, ...job.task.caps },
-    evidence,
-    onStart() {
-      findings.launched = true;
-    },
-  };
+  const caps = { ...DEFAULT_CAPS, ...job.task.caps };
+  const onStart = () => (facts.launched = true);
+  const request = { trial: job.id, arm: job.arm, prompt, environment, caps, evidence, onStart };
   signal.throwIfAborted();
-  const run = await slot.lend((workspace) => trial.runAgent({ ...request, workspace }, signal));
-  findings.run = run;
+  facts.run = await slot.lend((workspace) => trial.runAgent({ ...request, workspace }, signal));
   signal.throwIfAborted();
-  if (run.exceeded) return run;
-  if (run.ending?.kind === "budget") throw new BudgetSpent();
-  if (run.ending?.kind === "fault" && !run.settings)
-    throw new FaultError({ cause: run.ending.cause, message: run.ending.message });
-  return run;
+  return facts.run;
 }
 
 /** A judge has a session of its own, so that neither its cost nor its time counts as the agent's. */
-async function askJudge({ job, gateway, findings }: Trial, prompt: string, signal: AbortSignal): Promise<string> {
+async function askJudge({ job, gateway, facts }: RunningTrial, prompt: string, signal: AbortSignal): Promise<string> {
   const { judge } = job;
   const message = `Task ${job.task.id} has a rubric, but evolve.yaml names no \`judge\`.`;
   if (!judge) throw new FaultError({ cause: "harness", message });
@@ -167,23 +174,8 @@ async function askJudge({ job, gateway, findings }: Trial, prompt: string, signa
     return await askModel(session, judge, prompt, signal);
   } finally {
     const { usd, turns } = (await session.close()).usage;
-    if (turns) findings.judgeCosts = [...(findings.judgeCosts ?? []), usd];
+    if (turns) facts.judgeCosts = [...(facts.judgeCosts ?? []), usd];
   }
-}
-
-/** A fault runs again, so once the agent has run, only an error whose cause is known to lie elsewhere is one. */
-function outcomeOfError(error: unknown, { signal, host, job, findings: { launched, run } }: Trial): Outcome {
-  if (signal.aborted) return { kind: "stopped", cause: "cancelled" };
-  if (error instanceof BudgetSpent) return { kind: "stopped", cause: "budget" };
-  host.log.debug({ trial: job.id, err: error }, "A trial ended early");
-  const { code, path } = Object(error);
-  const cacheWasDeleted = code === "ENOENT" && isInside(host.cacheDir, String(path));
-  if (launched && !isOutsideCause(error) && !(error instanceof UserError) && !cacheWasDeleted) {
-    return failed("workspace", messageOf(error));
-  }
-  const fault: Fault = error instanceof FaultError ? error.fault : { cause: "harness", message: explained(error) };
-  const unanswered = run?.ending?.kind === "fault" && run.ending.cause === "provider" && !run.usage.turns;
-  return { kind: "fault", ...fault, ...((!launched || unanswered) && { beforeAgent: true }) };
 }
 
 const failed = (name: string, feedback: string): Outcome => ({

@@ -6,9 +6,9 @@ import { haveSameBytes } from "./bytes.ts";
 import { withoutIgnored } from "./ignore.ts";
 import { below, encodePath } from "./names.ts";
 import { pace } from "./pace.ts";
-import { type FileChange, type Side, unifiedDiff } from "./patch.ts";
-import { TooMuch } from "./survey.ts";
-import { asFolder, EMPTY, type Entry, entryAt, type Folder, type Leaf } from "./tree.ts";
+import { type ChangedFile, type FileVersion, unifiedDiff } from "./patch.ts";
+import { WorkspaceTooLarge } from "./scan.ts";
+import { asFolder, EMPTY, entryAt, type Folder, type Leaf, type TreeEntry } from "./tree.ts";
 import type { Workspace } from "./workspaces.ts";
 
 export const MOST_FILE_BYTES = 2 ** 20;
@@ -27,19 +27,19 @@ export interface Capture {
   linesChanged: number;
 }
 
-/** Reads the workspace without trusting it: no git, no link followed, no special file opened. Throws `TooMuch`. */
+/** Reads the workspace without trusting it: no git, no link followed, no special file opened. Throws `WorkspaceTooLarge`. */
 export async function capture(workspace: Workspace, outputs: string[]): Promise<Capture> {
   const { slot, files, tracked } = workspace;
   const keep = outputs.length > 0 ? folderMatcher(outputs) : undefined;
   const ignored: string[] = [];
   const onUndone = (path: string) => CACHES.test(path) || ignored.push(path);
   const result = await withoutIgnored(files, await slot.look(), { rules: files, tracked, keep, onUndone });
-  const read = sideReader(workspace);
-  const changed: FileChange[] = [];
+  const read = versionReader(workspace);
+  const changed: ChangedFile[] = [];
   for await (const [path, before, after] of differences("", files, result)) {
     if (!after && !entryAt(tracked, path) && !keep?.(path)) continue;
     if (before && after && (await isUnchanged(before, after, slot.onDisk(path)))) continue;
-    if (changed.length === MOST_CHANGES) throw new TooMuch("The agent changed over 50,000 files.");
+    if (changed.length === MOST_CHANGES) throw new WorkspaceTooLarge("The agent changed over 50,000 files.");
     changed.push({ path, after: after && (await read(path, after)), before: before && (await read(path, before)) });
   }
   return { result, ignored, changes: changed.map(changeOf), ...(await unifiedDiff(changed)) };
@@ -58,7 +58,7 @@ async function* differences(at: string, before: Folder, after: Folder): AsyncGen
   }
 }
 
-const asLeaf = (entry: Entry | undefined): Leaf | undefined => (entry?.kind === "folder" ? undefined : entry);
+const asLeaf = (entry: TreeEntry | undefined): Leaf | undefined => (entry?.kind === "folder" ? undefined : entry);
 
 async function isUnchanged(before: Leaf, after: Leaf, onDisk: Buffer): Promise<boolean> {
   if (before.kind === "link") return after.kind === "link" && after.target === before.target;
@@ -67,7 +67,7 @@ async function isUnchanged(before: Leaf, after: Leaf, onDisk: Buffer): Promise<b
   return haveSameBytes(before.source, onDisk, before.size);
 }
 
-function sideReader({ slot }: Workspace): (path: string, leaf: Leaf) => Promise<Side> {
+function versionReader({ slot }: Workspace): (path: string, leaf: Leaf) => Promise<FileVersion> {
   let room = MOST_TEXT_BYTES;
   return async (path, leaf) => {
     if (leaf.kind === "link") return { kind: "link", mode: "120000", text: encodePath(leaf.target).toString() };
@@ -81,7 +81,7 @@ function sideReader({ slot }: Workspace): (path: string, leaf: Leaf) => Promise<
   };
 }
 
-function changeOf({ path, before, after }: FileChange): Change {
+function changeOf({ path, before, after }: ChangedFile): Change {
   if (!after) return { path, status: "deleted", kind: before?.kind ?? "special" };
   const status = before ? "modified" : "added";
   return { path, status, kind: after.kind, ...(after.kind === "text" && { text: after.text }) };

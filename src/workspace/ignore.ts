@@ -2,9 +2,9 @@ import { readFileSync } from "node:fs";
 import ignore, { type Ignore } from "ignore";
 import { below } from "./names.ts";
 import { pace } from "./pace.ts";
-import { asFolder, EMPTY, type Entry, entryAt, type Folder } from "./tree.ts";
+import { asFolder, EMPTY, entryAt, type Folder, type TreeEntry } from "./tree.ts";
 
-interface Sifting {
+interface IgnoreRules {
   /** Its .gitignore files are the rules. */
   rules: Folder;
   /** No rule applies to these. */
@@ -15,44 +15,44 @@ interface Sifting {
   onUndone?: (path: string) => void;
 }
 
-type Trees = Record<"before" | "after" | "rules" | "tracked", Entry | undefined>;
+type Trees = Record<"before" | "after" | "rules" | "tracked", TreeEntry | undefined>;
 
 /** `after`, with every path that git would ignore as `before` has it. */
 export async function withoutIgnored(
   before: Folder,
   after: Folder,
-  { rules, tracked, keep, onUndone }: Sifting,
+  { rules, tracked, keep, onUndone }: IgnoreRules,
 ): Promise<Folder> {
-  async function siftFolder(path: string, trees: Trees, outer: Ignore): Promise<Folder> {
+  async function filterFolder(path: string, trees: Trees, outer: Ignore): Promise<Folder> {
     const patterns = withPatternsOf(path, asFolder(trees.rules), outer);
     const [old, now] = [asFolder(trees.before), asFolder(trees.after)];
-    const entries = new Map<string, Entry>();
+    const entries = new Map<string, TreeEntry>();
     for (const name of new Set([...(now ?? EMPTY).entries.keys(), ...(old ?? EMPTY).entries.keys()])) {
       await pace();
-      const inner = (entry: Entry | undefined) => asFolder(entry)?.entries.get(name);
+      const inner = (entry: TreeEntry | undefined) => asFolder(entry)?.entries.get(name);
       const next = { before: inner(old), after: inner(now), rules: inner(trees.rules), tracked: inner(trees.tracked) };
       const isSettled = next.before === next.after || name === ".git";
-      const entry = isSettled ? next.after : await sift(below(path, name), next, patterns);
+      const entry = isSettled ? next.after : await filterEntry(below(path, name), next, patterns);
       if (entry) entries.set(name, entry);
     }
     return { ...(now ?? old ?? EMPTY), entries };
   }
 
-  async function sift(path: string, trees: Trees, patterns: Ignore): Promise<Entry | undefined> {
+  async function filterEntry(path: string, trees: Trees, patterns: Ignore): Promise<TreeEntry | undefined> {
     const sides = [trees.before, trees.after].filter((entry) => entry !== undefined);
-    const isIgnored = (entry: Entry) => patterns.ignores(entry.kind === "folder" ? `${path}/` : path);
+    const isIgnored = (entry: TreeEntry) => patterns.ignores(entry.kind === "folder" ? `${path}/` : path);
     if (trees.tracked || !sides.some(isIgnored) || keep?.(path)) {
-      return asFolder(trees.after) ? siftFolder(path, trees, patterns) : trees.after;
+      return asFolder(trees.after) ? filterFolder(path, trees, patterns) : trees.after;
     }
     if (!keep || !sides.every(asFolder)) {
       onUndone?.(path);
       return trees.before;
     }
-    const folder = await siftFolder(path, trees, patterns);
+    const folder = await filterFolder(path, trees, patterns);
     return folder.entries.size > 0 ? folder : trees.before;
   }
 
-  return siftFolder("", { before, after, rules, tracked }, noPatterns());
+  return filterFolder("", { before, after, rules, tracked }, noPatterns());
 }
 
 /** Whether a `!` pattern of the tree names this file, which overrules every list outside the tree. */

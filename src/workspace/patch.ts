@@ -1,19 +1,19 @@
-import { type StructuredPatch, type StructuredPatchHunk, structuredPatch } from "diff";
+import { formatPatch, OMIT_HEADERS, type StructuredPatch, type StructuredPatchHunk, structuredPatch } from "diff";
 import type { Change } from "../domain/trial.ts";
 import { gitQuoted } from "./names.ts";
 import { pace } from "./pace.ts";
 
 /** One version of a path. A link's `text` is its target. */
-export interface Side {
+export interface FileVersion {
   kind: Change["kind"];
   mode: string;
   text?: string;
 }
 
-export interface FileChange {
+export interface ChangedFile {
   path: string;
-  before?: Side;
-  after?: Side;
+  before?: FileVersion;
+  after?: FileVersion;
 }
 
 /** Up to this many changed lines, a file is compared at once. Beyond, in steps that let the event loop turn. */
@@ -22,7 +22,7 @@ const QUICK_EDITS = 200;
 const SLOW_MS = 10_000;
 
 /** In git's format, so that `git apply` takes the text files. */
-export async function unifiedDiff(changes: FileChange[]): Promise<{ patch: string; linesChanged: number }> {
+export async function unifiedDiff(changes: ChangedFile[]): Promise<{ patch: string; linesChanged: number }> {
   const deadline = Date.now() + SLOW_MS;
   let patch = "";
   let linesChanged = 0;
@@ -35,18 +35,17 @@ export async function unifiedDiff(changes: FileChange[]): Promise<{ patch: strin
     const [old, now] = [before ? before.text : "", after ? after.text : ""];
     if (old === undefined || now === undefined) patch += `Binary files ${from} and ${to} differ\n`;
     else if (old !== now) {
-      patch += `--- ${from}\n+++ ${to}\n`;
-      for (const { oldStart, oldLines, newStart, newLines, lines } of await hunksOf(old, now, deadline)) {
-        patch += `@@ -${range(oldStart, oldLines)} +${range(newStart, newLines)} @@\n${lines.join("\n")}\n`;
-        linesChanged += lines.filter((line) => line[0] === "+" || line[0] === "-").length;
-      }
+      const hunks = await hunksOf(old, now, deadline);
+      // The library's own headers would garble a file name that is not UTF-8.
+      patch += `--- ${from}\n+++ ${to}\n${formatPatch({ hunks } as StructuredPatch, OMIT_HEADERS)}`;
+      linesChanged += hunks.flatMap(({ lines }) => lines).filter((line) => line[0] === "+" || line[0] === "-").length;
     }
   }
   return { patch, linesChanged };
 }
 
 /** A file that becomes a link is, to git, a deletion and an addition. */
-function splitByType(change: FileChange): FileChange[] {
+function splitByType(change: ChangedFile): ChangedFile[] {
   const { path, before, after } = change;
   if (!before || !after || (before.kind === "link") === (after.kind === "link")) return [change];
   return [
@@ -55,13 +54,11 @@ function splitByType(change: FileChange): FileChange[] {
   ];
 }
 
-function modeLines({ before, after }: FileChange): string {
+function modeLines({ before, after }: ChangedFile): string {
   if (!before) return `new file mode ${after?.mode}\n`;
   if (!after) return `deleted file mode ${before.mode}\n`;
   return before.mode === after.mode ? "" : `old mode ${before.mode}\nnew mode ${after.mode}\n`;
 }
-
-const range = (start: number, lines: number): string => `${lines === 0 ? start - 1 : start},${lines}`;
 
 async function hunksOf(old: string, now: string, deadline: number): Promise<StructuredPatchHunk[]> {
   if (old === "" || now === "") return [rewrite(old, now)];

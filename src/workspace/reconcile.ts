@@ -5,14 +5,14 @@ import { removeTree } from "../store/scratch.ts";
 import { SMALL_BYTES } from "./bytes.ts";
 import { below, encodePath } from "./names.ts";
 import { pace } from "./pace.ts";
-import { inodeOf, type Place } from "./survey.ts";
-import { asFolder, type Entry, type Folder, type KnownFile } from "./tree.ts";
+import { type DiskFolder, inodeOf } from "./scan.ts";
+import { asFolder, type Folder, type KnownFile, type TreeEntry } from "./tree.ts";
 
 /**
  * Turns a place that holds `held` into `wanted`, touching only what differs. It writes only into folders that both
  * trees agree are folders, and never into a file that exists, so no link is followed.
  */
-export async function reconcile(place: Place, held: Folder | undefined, wanted: Folder): Promise<void> {
+export async function reconcile(place: DiskFolder, held: Folder | undefined, wanted: Folder): Promise<void> {
   const trash = `${place.root}.trash`;
   const onDisk = (path: string): Buffer => encodePath(below(place.root, path));
   let trashed = 0;
@@ -25,7 +25,7 @@ export async function reconcile(place: Place, held: Folder | undefined, wanted: 
     return to;
   }
 
-  function remove(at: Buffer, entry: Entry): void {
+  function remove(at: Buffer, entry: TreeEntry): void {
     if (entry.kind === "link" || (entry.kind !== "folder" && entry.size <= SMALL_BYTES)) fs.unlinkSync(at);
     else {
       moveToTrash(at);
@@ -64,7 +64,7 @@ export async function reconcile(place: Place, held: Folder | undefined, wanted: 
     }
   }
 
-  async function put(path: string, old: Entry | undefined, entry: Entry): Promise<void> {
+  async function put(path: string, old: TreeEntry | undefined, entry: TreeEntry): Promise<void> {
     await pace();
     if (old?.kind === "link" && entry.kind === "link" && old.target === entry.target) return;
     if (old?.kind === "file" && entry.kind === "file" && old.source === entry.source && old.mode === entry.mode) {

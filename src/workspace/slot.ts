@@ -1,11 +1,9 @@
-import { randomUUID } from "node:crypto";
-import { copyFile, mkdir, mkdtemp, rm } from "node:fs/promises";
+import { copyFile, mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
-import { removeTree } from "../store/scratch.ts";
-import { changedSince, type Mark, setMark } from "./mark.ts";
+import { removeTree, temporaryFolder } from "../store/scratch.ts";
 import { below, encodePath } from "./names.ts";
 import { reconcile } from "./reconcile.ts";
-import { type Place, survey } from "./survey.ts";
+import { changedSince, type DiskFolder, type Mark, scan, setMark } from "./scan.ts";
 import { type Folder, mapLeaves } from "./tree.ts";
 
 const MOST_SAVED_BYTES = 2 ** 30;
@@ -14,14 +12,14 @@ const MOST_SAVED_BYTES = 2 ** 30;
 export class Slot {
   readonly path: string;
   readonly #folder: string;
-  readonly #place: Place;
+  readonly #place: DiskFolder;
   /** Missing at first, and after a failure half way: the folder is then made anew. */
   #held: Folder | undefined;
   /** Set while others may have written since `#held` was true. */
   #mark: Mark | undefined;
 
   static async open(parent: string): Promise<Slot> {
-    return new Slot(await mkdtemp(join(parent, "slot-")));
+    return new Slot(await temporaryFolder(parent, "slot"));
   }
 
   private constructor(folder: string) {
@@ -42,7 +40,7 @@ export class Slot {
     if (!held) throw new Error("The workspace is in no known state.");
     if (!mark) return held;
     this.#held = this.#mark = undefined;
-    this.#held = await survey(this.#place, held, await changedSince(mark, this.path));
+    this.#held = await scan(this.#place, held, await changedSince(mark, this.path));
     return this.#held;
   }
 
@@ -56,8 +54,7 @@ export class Slot {
 
   /** Runs `use`, and then undoes what it wrote. */
   async undoing<T>(use: () => Promise<T>): Promise<T> {
-    const saved = join(this.#folder, `saved-${randomUUID()}`);
-    await mkdir(saved);
+    const saved = await temporaryFolder(this.#folder, "saved");
     let [count, bytes] = [0, 0];
     const before = await mapLeaves(await this.look(), async (leaf, path) => {
       if (leaf.kind !== "found" || !leaf.regular || bytes + leaf.size > MOST_SAVED_BYTES) return leaf;

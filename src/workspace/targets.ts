@@ -11,7 +11,7 @@ import type { Builder, StartState } from "./start/start-state.ts";
 import { asFolder, type Edit, edited, entryAt, type Folder, followLinks, leavesOf } from "./tree.ts";
 
 /** An arm, as far as the workspace shows it. Without an agent, the targets get no copies. */
-export interface Furnishing {
+export interface ArmFiles {
   targets: Targets;
   agent?: AgentSpec;
   skillFiles?: PinnedFile[];
@@ -22,9 +22,9 @@ export async function withTargets(
   builder: Builder,
   key: string,
   state: StartState,
-  arm: Furnishing,
+  arm: ArmFiles,
 ): Promise<StartState> {
-  const { cache, contents, verify, signal } = builder;
+  const { cache, contents } = builder;
   const texts = filesFor(arm, state.files);
   const laid = await textEdits(texts, contents);
   const edits = [...(await companionsOf(arm, await edited(state.files, laid), contents)), ...laid];
@@ -34,13 +34,13 @@ export async function withTargets(
   if (!state.fromSetup && paths.some((path) => entryAt(state.tracked, path) || isReincluded(files, path))) {
     const commit = () => withRepository(builder, files, tracked);
     const others = arm.skillFiles?.map(({ path, digest, executable }) => [path, digest, executable]);
-    return { files: await cache.get(digestOfJson([key, texts, others]), commit, verify, signal), tracked };
+    return { files: await cache.get(digestOfJson([key, texts, others]), commit, builder), tracked };
   }
   const excludes = await contents.text(paths.map((path) => `${literalPattern(path)}\n`).join(""));
   return { files: await edited(files, [[LOCAL_EXCLUDES, excludes]]), tracked };
 }
 
-function filesFor({ targets, agent }: Furnishing, files: Folder): Targets {
+function filesFor({ targets, agent }: ArmFiles, files: Folder): Targets {
   if (!agent) return targets;
   const layout = layoutFor(agent, targets, (path) => entryAt(files, path) !== undefined);
   // Where the repository's own links already lead the agent to a target, a copy would only break them.
@@ -49,7 +49,7 @@ function filesFor({ targets, agent }: Furnishing, files: Folder): Targets {
 }
 
 /** Each skill gets those of its other files that the start state lacks, and its copy gets them all. */
-async function companionsOf(arm: Furnishing, files: Folder, contents: Contents): Promise<Edit[]> {
+async function companionsOf(arm: ArmFiles, files: Folder, contents: Contents): Promise<Edit[]> {
   const { targets, agent, skillFiles = [] } = arm;
   const skills = skillsIn(targets);
   const inPlace = (path: string) => entryAt(files, followLinks(files, path) ?? path);

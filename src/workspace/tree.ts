@@ -3,13 +3,13 @@ import { below } from "./names.ts";
 import { pace } from "./pace.ts";
 
 /** A tree is never changed. Trees share what they have in common, so comparing two costs only what differs. */
-export type Entry = Folder | Leaf;
-export type Leaf = KnownFile | Link | Found;
+export type TreeEntry = Folder | Leaf;
+export type Leaf = KnownFile | Link | UncachedFile;
 
 export interface Folder {
   kind: "folder";
   mode: number;
-  entries: ReadonlyMap<string, Entry>;
+  entries: ReadonlyMap<string, TreeEntry>;
   /** A sandbox has changed the folder itself, perhaps in ways that no listing shows. */
   used?: boolean;
 }
@@ -33,26 +33,26 @@ export interface Link {
 }
 
 /** What a sandbox left in a slot. It exists only there. */
-export interface Found extends FileFacts {
+export interface UncachedFile extends FileFacts {
   kind: "found";
   regular: boolean;
 }
 
 /** An entry to put at a path; without one, the path is removed. */
-export type Edit = [path: string, entry: Entry | undefined];
+export type Edit = [path: string, entry: TreeEntry | undefined];
 
 export const EMPTY: Folder = { kind: "folder", mode: 0o755, entries: new Map() };
 
-export const asFolder = (entry: Entry | undefined): Folder | undefined =>
+export const asFolder = (entry: TreeEntry | undefined): Folder | undefined =>
   entry?.kind === "folder" ? entry : undefined;
 
-export function entryAt(tree: Folder, path: string): Entry | undefined {
-  return path.split("/").reduce<Entry | undefined>((entry, name) => asFolder(entry)?.entries.get(name), tree);
+export function entryAt(tree: Folder, path: string): TreeEntry | undefined {
+  return path.split("/").reduce<TreeEntry | undefined>((entry, name) => asFolder(entry)?.entries.get(name), tree);
 }
 
 /** Whatever stands where an edit needs a folder, a link included, gives way to one. */
 export async function edited(tree: Folder, edits: Iterable<Edit>): Promise<Folder> {
-  type Draft = Folder & { entries: Map<string, Entry> };
+  type Draft = Folder & { entries: Map<string, TreeEntry> };
   const drafts = new Set<Folder>();
   const draftOf = (folder: Folder): Draft => {
     const draft = drafts.has(folder) ? folder : { ...folder, entries: new Map(folder.entries) };
@@ -87,7 +87,7 @@ export async function mapLeaves(
   change: (leaf: Leaf, path: string) => Leaf | undefined | Promise<Leaf | undefined>,
   at = "",
 ): Promise<Folder> {
-  const entries = new Map<string, Entry>();
+  const entries = new Map<string, TreeEntry>();
   for (const [name, entry] of tree.entries) {
     await pace();
     const path = below(at, name);

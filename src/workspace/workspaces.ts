@@ -1,6 +1,7 @@
 import { digestOfJson } from "../domain/digest.ts";
 import type { Host } from "../domain/project.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { SandboxedSlot } from "./allowed-hosts.ts";
 import { Slot } from "./slot.ts";
 import { TreeCache } from "./start/cache.ts";
 import type { Contents } from "./start/contents.ts";
@@ -12,16 +13,16 @@ import {
   type StartState,
   startState,
 } from "./start/start-state.ts";
-import { type Furnishing, withTargets } from "./targets.ts";
-import type { Folder } from "./tree.ts";
+import { type ArmFiles, withTargets } from "./targets.ts";
+import type { Edit } from "./tree.ts";
+import { EMPTY, edited } from "./tree.ts";
 
 /** A slot that holds a start state, with whatever was laid over it. */
-export interface Workspace extends StartState {
-  slot: Slot;
+export interface Workspace extends StartState, SandboxedSlot {
   contents: Contents;
 }
 
-interface Idle {
+interface IdleSlot {
   slot: Slot;
   /** The start state that it last held, and the repository that this came from. */
   key?: string;
@@ -34,7 +35,7 @@ const MOST_PLANS = 10_000;
 export class Workspaces {
   readonly #cache: TreeCache;
   readonly #plans = new Map<string, Promise<StartPlan>>();
-  readonly #idle: Idle[] = [];
+  readonly #idle: IdleSlot[] = [];
 
   constructor(
     private readonly host: Host,
@@ -46,21 +47,21 @@ export class Workspaces {
 
   async withStart<T>(
     request: StartRequest,
-    arm: Furnishing,
+    arm: ArmFiles,
     signal: AbortSignal,
     use: (workspace: Workspace) => Promise<T>,
   ): Promise<T> {
     return this.withBuilder(request, signal, async (builder, plan) => {
-      const { slot, contents } = builder;
-      const fill = async (state: StartState, verify: boolean): Promise<Workspace> => {
-        const furnished = await withTargets({ ...builder, verify }, plan.key, state, arm);
-        await slot.become(furnished.files);
-        return { ...furnished, slot, contents };
+      const fill = async (builder: Builder, start: StartState): Promise<Workspace> => {
+        const state = await withTargets(builder, plan.key, start, arm);
+        await builder.slot.become(state.files);
+        return { ...builder, ...state };
       };
-      const workspace = await fill(await startState(builder, plan), false).catch(async (error) => {
+      const workspace = await fill(builder, await startState(builder, plan)).catch(async (error) => {
         signal.throwIfAborted();
         this.host.log.warn({ err: error }, "Repairing a cached start state");
-        return fill(await startState({ ...builder, verify: true }, plan), true);
+        const verifying = { ...builder, verify: true };
+        return fill(verifying, await startState(verifying, plan));
       });
       return use(workspace);
     });
@@ -82,16 +83,16 @@ export class Workspaces {
 
   /** A folder of these files alone, for as long as `use` runs. */
   async withFiles<T>(
-    files: (contents: Contents) => Promise<Folder>,
+    files: (contents: Contents) => Promise<Edit[]>,
     use: (workspace: Workspace) => Promise<T>,
   ): Promise<T> {
     const { contents } = this.#cache;
     await this.#cache.prepare();
-    const tree = await files(contents);
+    const tree = await edited(EMPTY, await files(contents));
     const slot = await Slot.open(this.host.scratchDir);
     try {
       await slot.become(tree);
-      return await use({ files: tree, tracked: tree, slot, contents });
+      return await use({ files: tree, tracked: tree, host: this.host, sandbox: this.sandbox, slot, contents });
     } finally {
       await slot.close();
     }
@@ -113,7 +114,7 @@ export class Workspaces {
     return { ...(await plan), task };
   }
 
-  async #withSlot<T>(wish: Omit<Idle, "slot">, use: (slot: Slot) => Promise<T>): Promise<T> {
+  async #withSlot<T>(wish: Omit<IdleSlot, "slot">, use: (slot: Slot) => Promise<T>): Promise<T> {
     const idle = this.#idle;
     // Emptying another repository's slot costs more than a new one, so it is done only when many lie idle.
     const nearest =

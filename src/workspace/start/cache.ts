@@ -1,23 +1,35 @@
-import { rm, utimes, writeFile } from "node:fs/promises";
+import { rmSync } from "node:fs";
+import { opendir, readdir, rm, stat, statfs, utimes, writeFile } from "node:fs/promises";
 import { join } from "node:path";
-import type { Digest } from "../../domain/digest.ts";
+import { sum } from "simple-statistics";
+import { z } from "zod";
+import { type Digest, digestSchema } from "../../domain/digest.ts";
+import { ifMissing, UserError } from "../../domain/errors.ts";
 import type { Host } from "../../domain/project.ts";
+import { DAY } from "../../domain/time.ts";
+import { MB } from "../../sandbox/limits.ts";
 import { readJson } from "../../store/documents.ts";
 import { makePrivateFolder, writeJson } from "../../store/durable.ts";
-import { type Release, tryLock } from "../../store/lock.ts";
+import { type Release, tryLock, waitForLock } from "../../store/lock.ts";
+import { pace } from "../pace.ts";
 import { type Folder, leavesOf } from "../tree.ts";
 import { Contents } from "./contents.ts";
-import { cacheLimit, evict, isEvictionDue, type Places, recordSchema } from "./evict.ts";
 import { Listings } from "./listings.ts";
 
-const LOCK_WAIT_SECONDS = 0.5;
+const KEPT_UNUSED_MS = 14 * DAY;
+const DEFAULT_MB = 10_240;
+const MOST_SHARE_OF_DISK = 1 / 4;
+
+const recordSchema = z.object({ schemaVersion: z.literal(1), tree: digestSchema });
 
 /** Trees that took work to make, by a digest of all that went into them. A record is written last, and whole. */
 export class TreeCache {
   readonly contents: Contents;
   readonly listings: Listings;
   readonly #folder: string;
-  readonly #places: Places;
+  readonly #records: string;
+  /** A file that is written after an eviction, and removed when the cache grows. */
+  readonly #swept: string;
   readonly #limit?: number;
   /** Every user shares a lock on the folder, so that nothing is evicted under a trial. */
   #inUse?: Promise<Release>;
@@ -26,31 +38,30 @@ export class TreeCache {
     this.#folder = join(cacheDir, "start-states");
     this.contents = new Contents(join(this.#folder, "contents"));
     this.listings = new Listings(this.contents);
-    this.#places = { records: join(this.#folder, "records"), swept: join(this.#folder, "swept") };
+    this.#records = join(this.#folder, "records");
+    this.#swept = join(this.#folder, "swept");
     this.#limit = cacheLimit(env);
   }
 
   /** The cache may be deleted at any time, so each trial begins with this. */
   async prepare(): Promise<void> {
-    await Promise.all([makePrivateFolder(this.contents.folder), makePrivateFolder(this.#places.records)]);
+    await Promise.all([makePrivateFolder(this.contents.folder), makePrivateFolder(this.#records)]);
     this.#inUse ??= waitForLock(this.#folder, { shared: true });
     await this.#inUse;
   }
 
   /** Of all trials and processes that ask for one key, one builds and the others wait. `verify` checks each file. */
-  async get(key: Digest, build: () => Promise<Folder>, verify: boolean, signal: AbortSignal): Promise<Folder> {
-    const file = join(this.#places.records, `${key}.json`);
+  async get(key: Digest, build: () => Promise<Folder>, { verify, signal }: { verify: boolean; signal: AbortSignal }) {
+    const file = join(this.#records, `${key}.json`);
     const read = () => this.#read(file, verify).catch(() => undefined);
     const known = await read();
     if (known) return known;
-    const lock = join(this.#places.records, `${key}.building`);
-    await Promise.all([writeFile(lock, ""), rm(this.#places.swept, { force: true })]);
+    const lock = join(this.#records, `${key}.building`);
+    await Promise.all([writeFile(lock, ""), rm(this.#swept, { force: true })]);
     const release = await waitForLock(lock, { signal });
-    try {
-      return (await read()) ?? (await this.#write(file, await build()));
-    } finally {
-      await release();
-    }
+    return read()
+      .then(async (built) => built ?? this.#write(file, await build()))
+      .finally(release);
   }
 
   /** The last user to leave cuts the cache down to its limit, if it has grown or a day has passed. */
@@ -58,8 +69,8 @@ export class TreeCache {
     if (!this.#inUse) return;
     await (await this.#inUse)();
     this.#inUse = undefined;
-    const release = (await isEvictionDue(this.#places)) && (await tryLock(this.#folder, 0));
-    if (release) await evict(this, this.#places, this.#limit).finally(release);
+    const release = (await ageOf(this.#swept)) > DAY && (await tryLock(this.#folder, 0));
+    if (release) await this.#evict().finally(release);
   }
 
   async #read(file: string, verify: boolean): Promise<Folder | undefined> {
@@ -74,15 +85,43 @@ export class TreeCache {
     await writeJson(file, { schemaVersion: 1, tree });
     return this.listings.load(tree);
   }
+
+  /** Keeps the most recently used records that fit, and the contents that they need. No one else may be using the cache. */
+  async #evict(): Promise<void> {
+    const { blocks, bsize } = await statfs(this.#records);
+    let room = this.#limit ?? Math.min(DEFAULT_MB * MB, blocks * bsize * MOST_SHARE_OF_DISK || Infinity);
+    const files = (await readdir(this.#records)).map((name) => join(this.#records, name));
+    const aged = await Promise.all(files.map(async (file) => ({ file, age: await ageOf(file) })));
+    const kept = new Set<string>();
+    for (const { file, age } of aged.sort((a, b) => a.age - b.age)) {
+      // A lock or a damaged record holds on to nothing.
+      const needed = await readJson(file, recordSchema)
+        .then(({ tree }) => this.listings.sizesOf(tree, kept))
+        .catch(() => undefined);
+      const bytes = sum([...(needed?.values() ?? [])].map((size) => Math.ceil(size / bsize) * bsize));
+      if (!needed || age > KEPT_UNUSED_MS || bytes > room) await rm(file, { recursive: true, force: true });
+      else {
+        room -= bytes;
+        for (const key of needed.keys()) kept.add(key);
+      }
+    }
+    for await (const { name } of await opendir(this.contents.folder)) {
+      await pace();
+      if (!kept.has(name)) rmSync(this.contents.pathOf(name), { force: true });
+    }
+    await writeFile(this.#swept, "\n");
+  }
 }
 
-async function waitForLock(
-  path: string,
-  { shared, signal }: { shared?: true; signal?: AbortSignal },
-): Promise<Release> {
-  for (;;) {
-    signal?.throwIfAborted();
-    const release = await tryLock(path, LOCK_WAIT_SECONDS, { shared });
-    if (release) return release;
-  }
+/** In bytes, if the user has stated one. */
+function cacheLimit({ EVOLVE_CACHE_MB: stated }: Host["env"]): number | undefined {
+  if (!stated) return undefined;
+  if (Number(stated) >= 0) return Number(stated) * MB;
+  const hint = `Set it to a number of megabytes, such as ${DEFAULT_MB}.`;
+  throw new UserError({ code: "invalid-input", message: `EVOLVE_CACHE_MB is "${stated}".`, hint });
+}
+
+/** A time in the future comes from a wrong clock, and must not keep a file new until then. */
+async function ageOf(file: string): Promise<number> {
+  return Math.abs(Date.now() - ((await stat(file).catch(ifMissing))?.mtimeMs ?? -Infinity));
 }

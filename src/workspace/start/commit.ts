@@ -1,26 +1,18 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
-import { git } from "../../corpus/git.ts";
+import type { GitEntry } from "../../corpus/git.ts";
+import { GIT_MODE, git, listTree } from "../../corpus/git.ts";
 import { isSecret } from "../../corpus/secret.ts";
-import { innerPathSchema, isInside } from "../../domain/paths.ts";
+import { innerPathSchema } from "../../domain/paths.ts";
 import type { Host } from "../../domain/project.ts";
 import type { PinnedTask } from "../../domain/task.ts";
-import { below, decodePath, nulSeparated } from "../names.ts";
+import { below, decodePath } from "../names.ts";
 import { pace } from "../pace.ts";
 import { type Edit, EMPTY, edited, type Folder } from "../tree.ts";
 import type { Contents } from "./contents.ts";
 
-type Commit = NonNullable<PinnedTask["commit"]>;
+type TaskCommit = NonNullable<PinnedTask["commit"]>;
 
-interface Blob {
-  path: string;
-  mode: string;
-  id: string;
-  size: number;
-}
-
-const LINK = "120000";
-const SUBMODULE = "160000";
 const BATCH_BYTES = 32 * 2 ** 20;
 
 /**
@@ -29,25 +21,24 @@ const BATCH_BYTES = 32 * 2 ** 20;
  */
 export async function treeOfCommit(
   { host, contents }: { host: Host; contents: Contents },
-  commit: Commit,
+  commit: TaskCommit,
   wanted: (path: string, isLink: boolean) => boolean,
 ): Promise<Folder> {
-  async function editsOf({ repo, id }: Commit, prefix: string): Promise<Edit[]> {
-    const blobs: Blob[] = [];
+  async function editsOf({ repo, id }: TaskCommit, prefix: string): Promise<Edit[]> {
+    const blobs: GitEntry[] = [];
     let edits: Edit[] = [];
-    for (const line of nulSeparated(await git(host, repo, ["ls-tree", "-r", "-l", "-z", id]))) {
+    for (const entry of await listTree(host, repo, id, { sizes: true, decode: decodePath })) {
       await pace();
-      const [, mode = "", id = "", size, inner = ""] = /^(\d+) \w+ (\w+) +(\S+)\t(.*)$/s.exec(line) ?? [];
-      const path = below(prefix, inner);
-      if (!innerPathSchema.safeParse(path).success || !wanted(path, mode === LINK)) continue;
-      if (mode !== SUBMODULE) blobs.push({ path, mode, id, size: Number(size) });
-      else edits = edits.concat(await editsOf(await submodule(host, { repo: join(repo, inner), id }, path), path));
+      const path = below(prefix, entry.path);
+      if (!innerPathSchema.safeParse(path).success || !wanted(path, entry.mode === GIT_MODE.link)) continue;
+      if (entry.mode !== GIT_MODE.submodule) blobs.push({ ...entry, path });
+      else edits = edits.concat(await editsOf(await submodule(host, repo, entry, path), path));
     }
     const links = await fetchBlobs(host, repo, blobs, contents);
     for (const { path, mode, id, size } of blobs) {
       await pace();
-      const target = mode === LINK ? links.get(id) : undefined;
-      edits.push([path, target ? { kind: "link", target } : contents.file(id, size, mode === "100755")]);
+      const target = mode === GIT_MODE.link ? links.get(id) : undefined;
+      edits.push([path, target ? { kind: "link", target } : contents.file(id, size, mode === GIT_MODE.executable)]);
     }
     return edits;
   }
@@ -64,23 +55,23 @@ export async function hiddenInCommit(host: Host, contents: Contents, task: Pinne
   const sources = files.map(({ source }) => `${source}\n`).join("");
   const [ids, listing] = await Promise.all([
     git(host, commit.repo, ["hash-object", "--no-filters", "--stdin-paths"], sources),
-    git(host, commit.repo, ["ls-tree", "-r", "-z", commit.id]),
+    listTree(host, commit.repo, commit.id, { decode: decodePath }),
   ]);
-  const paths = hidden.flatMap((file) =>
-    "from" in file && isInside(commit.repo, file.from) ? [relative(commit.repo, file.from)] : [],
-  );
-  const found = paths.filter((path) => listing.includes(`\t${path}\0`));
-  for (const [index, id] of ids.toString().split("\n", files.length).entries()) {
+  const origins = new Set(hidden.flatMap((file) => ("from" in file ? [relative(commit.repo, file.from)] : [])));
+  const idsOfFiles = ids.toString().split("\n");
+  const hiddenIds = new Set(idsOfFiles);
+  const found: string[] = [];
+  for (const { path, id } of listing) {
     await pace();
-    for (let at = listing.indexOf(`${id}\t`); at >= 0; at = listing.indexOf(`${id}\t`, at + 1)) {
-      const path = decodePath(listing.subarray(at + id.length + 1, listing.indexOf(0, at)));
-      if (`/${path}`.endsWith(`/${files[index]?.path}`)) found.push(path);
-    }
+    const isCopy =
+      hiddenIds.has(id) && files.some((file, at) => idsOfFiles[at] === id && `/${path}`.endsWith(`/${file.path}`));
+    if (isCopy || origins.has(path)) found.push(path);
   }
-  return [...new Set(found)].sort();
+  return found.sort();
 }
 
-async function submodule(host: Host, commit: Commit, path: string): Promise<Commit> {
+async function submodule(host: Host, parent: string, entry: GitEntry, path: string): Promise<TaskCommit> {
+  const commit = { repo: join(parent, entry.path), id: entry.id };
   const isThere = () => git(host, commit.repo, ["cat-file", "-e", commit.id]).then(Boolean, () => false);
   if (existsSync(join(commit.repo, ".git")) && (await isThere())) return commit;
   throw new Error(
@@ -90,12 +81,17 @@ async function submodule(host: Host, commit: Commit, path: string): Promise<Comm
 }
 
 /** Stores the files that the cache lacks, and gives the targets of the links. */
-async function fetchBlobs(host: Host, repo: string, blobs: Blob[], contents: Contents): Promise<Map<string, string>> {
-  const batches: Blob[][] = [];
+async function fetchBlobs(
+  host: Host,
+  repo: string,
+  blobs: GitEntry[],
+  contents: Contents,
+): Promise<Map<string, string>> {
+  const batches: GitEntry[][] = [];
   let room = 0;
   for (const blob of blobs) {
     await pace();
-    if (blob.mode !== LINK && contents.has(blob.id, blob.size)) continue;
+    if (blob.mode !== GIT_MODE.link && contents.has(blob.id, blob.size)) continue;
     if (room <= 0) {
       batches.push([]);
       room = BATCH_BYTES;
@@ -105,12 +101,8 @@ async function fetchBlobs(host: Host, repo: string, blobs: Blob[], contents: Con
   }
   const links = new Map<string, string>();
   for (const batch of batches) {
-    const output = await git(
-      host,
-      repo,
-      ["cat-file", "--batch", "--buffer"],
-      batch.map(({ id }) => `${id}\n`).join(""),
-    );
+    const ids = batch.map(({ id }) => `${id}\n`).join("");
+    const output = await git(host, repo, ["cat-file", "--batch", "--buffer"], ids);
     let at = 0;
     for (const { path, mode, id, size } of batch) {
       await pace();
@@ -118,7 +110,7 @@ async function fetchBlobs(host: Host, repo: string, blobs: Blob[], contents: Con
       const start = at + header.length;
       if (output.toString("latin1", at, start) !== header) throw new Error(`${repo} lacks the content of ${path}.`);
       const bytes = output.subarray(start, start + size);
-      if (mode === LINK) links.set(id, decodePath(bytes));
+      if (mode === GIT_MODE.link) links.set(id, decodePath(bytes));
       else await contents.put(id, bytes);
       at = start + size + 1;
     }

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { basename } from "node:path";
 import { type Digest, digestOf } from "../../domain/digest.ts";
 import { pace } from "../pace.ts";
-import type { Entry, Folder } from "../tree.ts";
+import type { Folder, TreeEntry } from "../tree.ts";
 import type { Contents } from "./contents.ts";
 
 type Line =
@@ -39,7 +39,7 @@ export class Listings {
     const known = this.#loaded.get(digest);
     if (known) return known;
     const { mode, lines } = this.#read(digest);
-    const entries = new Map<string, Entry>();
+    const entries = new Map<string, TreeEntry>();
     for (const line of lines) {
       await pace();
       entries.set(line[0], await this.#entryOf(line));
@@ -74,7 +74,7 @@ export class Listings {
     return { ...JSON.parse(bytes.toString()), size: bytes.length };
   }
 
-  #entryOf(line: Line): Entry | Promise<Entry> {
+  #entryOf(line: Line): TreeEntry | Promise<TreeEntry> {
     if (line[1] === "folder") return this.load(line[2]);
     if (line[1] === "link") return { kind: "link", target: line[2] };
     const [, kind, key, size, mode, mtime] = line;

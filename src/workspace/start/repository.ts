@@ -1,7 +1,7 @@
 import { createReadStream, readFileSync } from "node:fs";
 import { Readable } from "node:stream";
-import { execa } from "execa";
 import { sum } from "simple-statistics";
+import { isolatedGit } from "../../corpus/git.ts";
 import { digestOf } from "../../domain/digest.ts";
 import type { Host } from "../../domain/project.ts";
 import { SMALL_BYTES } from "../bytes.ts";
@@ -29,6 +29,13 @@ const CONFIG = `[core]
 \temail = developer@example.invalid
 `;
 
+const GIT_SETTINGS = [
+  "core.logAllRefUpdates=false",
+  "core.fsync=none",
+  "fastimport.unpackLimit=0",
+  "pack.compression=1",
+].flatMap((setting) => ["-c", setting]);
+
 /** `tree` with a repository of its own: one commit of `tracked`, with no parent and no other object. */
 export async function withRepository(
   { host, contents, slot }: { host: Host; contents: Contents; slot: Slot },
@@ -45,24 +52,13 @@ export async function withRepository(
   await slot.become(await edited(tree, skeleton));
   const leaves = await leavesOf(tracked);
   // No sandbox has seen this .git, so git may run here.
-  const git = (args: string[], input: Readable | Uint8Array | string = "") =>
-    execa("git", ["-c", "core.logAllRefUpdates=false", "-c", "core.fsync=none", ...args], {
-      cwd: slot.path,
-      env: { PATH: host.env.PATH, GIT_CONFIG_NOSYSTEM: "1" },
-      extendEnv: false,
-      encoding: "buffer",
-      input,
-    });
+  const isolated = isolatedGit(host, slot.path);
+  const git: typeof isolated = (args, input) => isolated([...GIT_SETTINGS, ...args], input);
   await slot.lend(async () => {
-    const settings = ["-c", "fastimport.unpackLimit=0", "-c", "pack.compression=1"];
-    await git(
-      [...settings, "fast-import", "--quiet", "--depth=0"],
-      Readable.from(commitStream(leaves, packEnds(leaves))),
-    );
+    await git(["fast-import", "--quiet", "--depth=0"], Readable.from(commitStream(leaves, packEnds(leaves))));
     await git(["read-tree", "HEAD"]);
     if (convertLineEnds && leaves.some(([path]) => path.endsWith(".gitattributes"))) {
-      const { stdout } = await git(["ls-files", "-z", ":(attr:eol=crlf)"]);
-      await git(["checkout-index", "--force", "-z", "--stdin"], stdout);
+      await git(["checkout-index", "--force", "-z", "--stdin"], await git(["ls-files", "-z", ":(attr:eol=crlf)"]));
     }
     await git(["update-index", "-q", "--refresh"]);
   });
@@ -115,3 +111,36 @@ export async function* commitStream(leaves: [string, Leaf][], packEnds = new Set
   add(commit);
   yield Buffer.concat(parts);
 }
+
+/** Unless setup staged something, or made a commit and then changed it, its work is part of the start. */
+const ONLY_IF_PENDING = `git diff --cached --quiet && { [ ! -e .git/logs/HEAD ] || git diff --quiet --diff-filter=d; } && drop`;
+
+/** Leaves one commit, without the files that setup deleted behind git's back: they may be the answers. */
+const SQUASH = `git ls-files -z --deleted > .git/deleted
+git update-index -z --force-remove --stdin < .git/deleted
+tree=$(export GIT_INDEX_FILE=.git/draft
+  if git rev-parse -q --verify HEAD > /dev/null; then git read-tree HEAD; fi
+  git update-index -z --force-remove --stdin < .git/deleted
+  git write-tree)
+commit=$(git commit-tree -m "Initial commit" "$tree")
+git for-each-ref --format="delete %(refname)" | git update-ref --no-deref --stdin
+git update-ref HEAD "$commit"
+rm -f .git/deleted .git/draft`;
+
+/**
+ * A script that follows setup in its sandbox, since this machine's git must not open what a sandbox wrote. It readies
+ * the repository for trials or, where there is nothing to keep, removes .git/HEAD. `whole` keeps all of its history.
+ */
+export const gitStateScript = (whole: boolean): string => `set -e
+drop() { rm -f .git/HEAD; exit 0; }
+[ -d .git ] || exit 0
+git rev-parse --git-dir > /dev/null 2>&1 || drop
+${whole ? "" : ONLY_IF_PENDING}
+git config core.excludesFile ${LOCAL_EXCLUDES}
+git config core.checkStat minimal
+git config core.trustctime false
+git config user.name > /dev/null || git config user.name Developer
+git config user.email > /dev/null || git config user.email developer@example.invalid
+${whole ? "" : SQUASH}
+rm -rf .git/logs/HEAD .git/logs/refs/heads .git/ORIG_HEAD
+git gc --quiet --prune=now`;

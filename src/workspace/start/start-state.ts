@@ -1,19 +1,16 @@
 import picomatch from "picomatch";
 import { type Digest, digestOfJson } from "../../domain/digest.ts";
 import { isUnder } from "../../domain/incumbent.ts";
-import type { Host } from "../../domain/project.ts";
 import { pathMatcher } from "../../domain/targets.ts";
 import type { TrialJob } from "../../domain/trial.ts";
-import type { Sandbox } from "../../sandbox/sandbox.ts";
+import type { SandboxedSlot } from "../allowed-hosts.ts";
+import { runScript } from "../allowed-hosts.ts";
 import { withoutIgnored } from "../ignore.ts";
-import type { Slot } from "../slot.ts";
 import { asFolder, EMPTY, edited, entryAt, type Folder, leavesOf, mapLeaves } from "../tree.ts";
 import type { TreeCache } from "./cache.ts";
 import { hiddenInCommit, treeOfCommit } from "./commit.ts";
 import type { Contents } from "./contents.ts";
-import { gitStateScript } from "./git-state.ts";
-import { withRepository } from "./repository.ts";
-import { runScript } from "./script.ts";
+import { gitStateScript, withRepository } from "./repository.ts";
 
 export type StartRequest = Pick<TrialJob, "task" | "targetGlobs" | "conceal">;
 
@@ -31,16 +28,13 @@ export interface StartPlan extends StartRequest {
   key: Digest;
   withheld: string[];
   /** All of the environment that a setup's result or an image's files depend on. */
-  surroundings: string[];
+  environmentFacts: string[];
 }
 
-export interface Builder {
-  host: Host;
-  sandbox: Sandbox;
+/** Building leaves the slot in any state. */
+export interface Builder extends SandboxedSlot {
   cache: TreeCache;
   contents: Contents;
-  /** Building leaves it in any state. */
-  slot: Slot;
   /** Checks each cached file first. */
   verify: boolean;
   signal: AbortSignal;
@@ -56,7 +50,7 @@ export async function planStart(
   const { setup, afterSetup, image, dockerfile } = task.environment;
   const withheld = await hiddenInCommit(host, contents, task);
   const described = await sandbox.describe(task.environment);
-  const surroundings =
+  const environmentFacts =
     setup || afterSetup || image || dockerfile ? [described, task.bindings.dependencies, setup ?? ""] : [];
   const files = task.workspace.map(({ path, digest, executable, ...rest }) => [
     path,
@@ -64,8 +58,8 @@ export async function planStart(
     executable,
     "link" in rest,
   ]);
-  const key = digestOfJson([FORMAT, task.commit, files, targetGlobs, conceal, withheld, surroundings]);
-  return { task, targetGlobs, conceal, key, withheld, surroundings };
+  const key = digestOfJson([FORMAT, task.commit, files, targetGlobs, conceal, withheld, environmentFacts]);
+  return { task, targetGlobs, conceal, key, withheld, environmentFacts };
 }
 
 export async function startState(builder: Builder, plan: StartPlan): Promise<StartState> {
@@ -73,14 +67,16 @@ export async function startState(builder: Builder, plan: StartPlan): Promise<Sta
     const source = await sourceFiles(builder, plan);
     const { setup, afterSetup } = plan.task.environment;
     const prepared = setup ? await withSetup(builder, plan, source) : source;
-    const ready = afterSetup ? await runIn(builder, plan, afterSetup, { files: prepared, tracked: source }) : prepared;
+    const ready = afterSetup
+      ? await runSetup(builder, plan, afterSetup, { files: prepared, tracked: source })
+      : prepared;
     const kept = ready === source ? source : await withoutIgnored(EMPTY, ready, { rules: ready, tracked: source });
     const tracked = await mapLeaves(kept, (leaf, path) => (/(^|\/)\.git(\/|$)/i.test(path) ? undefined : leaf));
     if (hasRepository(ready)) return edited(EMPTY, Object.entries({ files: ready, tracked, fromSetup: EMPTY }));
     const files = await withRepository(builder, ready, tracked);
     return edited(EMPTY, Object.entries({ files, tracked }));
   };
-  const both = await builder.cache.get(plan.key, build, builder.verify, builder.signal);
+  const both = await builder.cache.get(plan.key, build, builder);
   const part = (name: string): Folder => asFolder(entryAt(both, name)) ?? EMPTY;
   return { files: part("files"), tracked: part("tracked"), fromSetup: both.entries.has("fromSetup") };
 }
@@ -114,24 +110,19 @@ async function imageFiles({ sandbox, slot, contents }: Builder, { task: { enviro
 }
 
 async function withSetup(builder: Builder, plan: StartPlan, source: Folder): Promise<Folder> {
-  const { cache, verify, signal } = builder;
+  const { cache } = builder;
   const { setup = "", setupInputs } = plan.task.environment;
   const isInput = setupInputs && pathMatcher(setupInputs);
   const input = isInput ? await mapLeaves(source, (leaf, path) => (isInput(path) ? leaf : undefined)) : source;
-  const key = digestOfJson([FORMAT, await cache.listings.save(input), plan.surroundings]);
-  const output = await cache.get(
-    key,
-    () => runIn(builder, plan, setup, { files: input, tracked: input }),
-    verify,
-    signal,
-  );
+  const key = digestOfJson([FORMAT, await cache.listings.save(input), plan.environmentFacts]);
+  const output = await cache.get(key, () => runSetup(builder, plan, setup, { files: input, tracked: input }), builder);
   if (!isInput) return output;
   const unseen = (await leavesOf(source)).filter(([path]) => !isInput(path));
   return edited(output, unseen);
 }
 
 /** The repository that the script saw is dropped, so that git cannot bring back what it deleted, or else readied. */
-async function runIn(builder: Builder, { task }: StartPlan, script: string, state: StartState): Promise<Folder> {
+async function runSetup(builder: Builder, { task }: StartPlan, script: string, state: StartState): Promise<Folder> {
   const { host, contents, slot, signal } = builder;
   const { environment } = task;
   host.log.info({ task: task.id }, "Running setup");
