@@ -1,20 +1,20 @@
 import { readdir } from "node:fs/promises";
 import { relative } from "node:path";
+import type { CommandOutput } from "../cli/perform.ts";
 import { UserError } from "../domain/errors.ts";
+import { copiesOf, type Incumbent } from "../domain/incumbent.ts";
 import { overlayBetween } from "../domain/overlay.ts";
 import type { Host, Project } from "../domain/project.ts";
+import { skillOf, type Targets } from "../domain/targets.ts";
 import { plural, shellWord, some } from "../domain/words.ts";
 import { writeOverlay } from "../store/generations.ts";
 import { readIncumbent } from "../store/incumbent.ts";
-import type { Entrant } from "./arms.ts";
+import type { PlannedArm } from "./arms.ts";
 import { type MeasureOptions, measure } from "./measure.ts";
-import { type Grain, type Part, partsOf, withoutParts } from "./parts.ts";
-import type { BenchQuote } from "./quote.ts";
 import type { ArmVerdict, BenchResult, Cell } from "./result.ts";
 
 export interface AblateOptions extends MeasureOptions {
-  cwd: string;
-  by?: Grain;
+  by?: "skill" | "section";
   /** Masks only the parts whose names hold one of these. */
   only?: string[];
   /** A new folder for an overlay without the parts that did no good. */
@@ -22,19 +22,16 @@ export interface AblateOptions extends MeasureOptions {
 }
 
 /** Measures the incumbent against itself with one skill or section masked at a time. */
-export async function ablate(project: Project, host: Host, options: AblateOptions): Promise<BenchResult | BenchQuote> {
+export async function ablate(project: Project, host: Host, options: AblateOptions): Promise<CommandOutput> {
   const { write, cwd } = options;
   const incumbent = await readIncumbent(project);
   const { targets } = incumbent;
   const { agent } = project.config;
   const parts = chosen(partsOf(incumbent, options.by), options.only);
   if (write) await refuseToReplace(write);
-  const entrants: Entrant[] = [
-    { name: "incumbent", role: "baseline", targets, agent },
-    ...parts.map((part): Entrant => {
-      return { name: `without ${part.name}`, role: "candidate", targets: withoutParts(targets, [part]), agent };
-    }),
-  ];
+  const arms: PlannedArm[] = [{ name: "incumbent", role: "baseline", targets, agent }];
+  for (const part of parts)
+    arms.push({ name: `without ${part.name}`, role: "candidate", targets: withoutParts(targets, [part]), agent });
 
   async function conclude(measured: BenchResult): Promise<BenchResult> {
     const result = asAblation(measured);
@@ -48,7 +45,7 @@ export async function ablate(project: Project, host: Host, options: AblateOption
     const next = `evolve run --overlay ${shellWord(relative(cwd, write))}`;
     return told(`Wrote an overlay without ${some(removed.map(({ name }) => name))}. Let the gate judge it: ${next}`);
   }
-  return measure(project, host, { kind: "ablate", entrants, conclude }, options);
+  return measure(project, host, { kind: "ablate", arms, conclude }, options);
 }
 
 function chosen(parts: Part[], words: string[] = []): Part[] {
@@ -104,7 +101,7 @@ export function asAblation(result: BenchResult): BenchResult {
   };
 }
 
-export const isRemovable = ({ part }: ArmVerdict): boolean => part === "dead weight" || part === "harmful";
+const isRemovable = ({ part }: ArmVerdict): boolean => part === "dead weight" || part === "harmful";
 
 function partOf({ decision }: ArmVerdict, scores: Cell[]): NonNullable<ArmVerdict["part"]> {
   const whole = scores.find(({ scope }) => scope.kind === "corpus");
@@ -115,3 +112,64 @@ function partOf({ decision }: ArmVerdict, scores: Cell[]): NonNullable<ArmVerdic
   const missed = scores.some(({ difference, decision }) => difference.high < 0 || decision === "worse");
   return missed || whole.difference.estimate < -NEGLIGIBLE_LOSS - (whole.floor ?? 0) ? "unclear" : "dead weight";
 }
+
+/** Something that an ablation can mask: whole files, or the same lines of each. */
+interface Part {
+  name: string;
+  paths: string[];
+  lines?: { from: number; to: number };
+}
+
+/** By default each skill is one part, and every other target is cut into sections. */
+export function partsOf(incumbent: Incumbent, by?: AblateOptions["by"]): Part[] {
+  const parts = new Map<string, Part>();
+  const seen = new Set<string>();
+  for (const [path, text] of Object.entries(incumbent.targets)) {
+    const skill = skillOf(path);
+    if (skill && by !== "section") {
+      parts.set(skill, { name: skill, paths: [...(parts.get(skill)?.paths ?? []), path] });
+    } else if (by !== "skill" && !seen.has(path)) {
+      const paths = copiesOf(incumbent, path).filter((copy) => incumbent.targets[copy] === text);
+      for (const copy of paths) seen.add(copy);
+      const sections = /\.(md|mdc|markdown)$/i.test(path) ? sectionsOf(text) : [];
+      if (sections.length === 0 && !skill) parts.set(path, { name: path, paths });
+      for (const { title, ...lines } of sections) {
+        const name = parts.has(`${path}#${title}`) ? `${path}#${title} (line ${lines.from + 1})` : `${path}#${title}`;
+        parts.set(name, { name, paths, lines });
+      }
+    }
+  }
+  return [...parts.values()];
+}
+
+export function withoutParts(targets: Targets, parts: Part[]): Targets {
+  const kept = Object.entries(targets).flatMap(([path, text]) => {
+    const cuts = parts.filter(({ paths }) => paths.includes(path)).map(({ lines }) => lines);
+    if (cuts.includes(undefined)) return [];
+    const isCut = (index: number): boolean => cuts.some((cut) => cut && cut.from <= index && index < cut.to);
+    const rest = linesOf(text).filter((_line, index) => !isCut(index));
+    return [[path, rest.join("")]];
+  });
+  return Object.fromEntries(kept);
+}
+
+/** A section is a heading with its text, up to the next heading. One with no text of its own is no part. */
+function sectionsOf(text: string): { title: string; from: number; to: number }[] {
+  const lines = linesOf(text.replace(/^\uFEFF/, ""));
+  const headings: { title: string; from: number }[] = [];
+  let fence = lines[0]?.trim() === "---" ? "---" : undefined;
+  for (const [from, line] of lines.entries()) {
+    if (fence) {
+      if (from > 0 && line.trim().startsWith(fence)) fence = undefined;
+      continue;
+    }
+    fence = /^\s*(`{3,}(?=[^`]*$)|~{3,})/.exec(line)?.[1];
+    const title = /^ {0,3}#{1,6}[ \t](.*)/.exec(line)?.[1]?.trim();
+    if (title) headings.push({ title, from });
+  }
+  return headings
+    .map((heading, index) => ({ ...heading, to: headings[index + 1]?.from ?? lines.length }))
+    .filter(({ from, to }) => lines.slice(from + 1, to).some((line) => line.trim()));
+}
+
+const linesOf = (text: string): string[] => text.split(/(?<=\n)/);

@@ -1,18 +1,28 @@
-import { sum } from "simple-statistics";
+import { mean, median, sum } from "simple-statistics";
+import { betterSideOf } from "../domain/bench-metrics.ts";
 import type { BenchSettings } from "../domain/bench-settings.ts";
+import { failureOf, loadedSkills } from "../domain/failure.ts";
+import { tallyRules } from "../domain/house-rules.ts";
+import type { ScoredTrial } from "../domain/trial.ts";
 import { clip } from "../domain/words.ts";
 import { mostLeftOut } from "../gate/left-out.ts";
-import { limitsOf, scorecardOf } from "./bounds.ts";
 import { cellsOf } from "./cells.ts";
-import { diagnose } from "./diagnose.ts";
-import { reachOf } from "./reach.ts";
-import type { ArmVerdict, BenchDecision, BenchResult, Measurement, Total } from "./result.ts";
-import { type Slice, tableOf, valuesOf } from "./table.ts";
-import { unstartedTasks } from "./unmeasured.ts";
-import { verdictOf } from "./verdict.ts";
+import type {
+  ArmVerdict,
+  BenchArm,
+  BenchDecision,
+  BenchResult,
+  Diagnosis,
+  Limit,
+  Measurement,
+  SkillUse,
+  Total,
+} from "./result.ts";
+import { type BlockRow, pairsOf, type Slice, tableOf, valuesOf } from "./table.ts";
+import { unstartedTasks, verdictOf } from "./verdict.ts";
 
 /** What a result says of where it came from. */
-export type Origin = Pick<BenchResult, "id" | "kind" | "createdAt" | "simulated" | "warnings" | "stopped" | "judge">;
+type Origin = Pick<BenchResult, "id" | "kind" | "createdAt" | "simulated" | "warnings" | "stopped" | "judge">;
 
 /** The gravest first. */
 const DECISIONS: Record<BenchDecision, { title: string; exitCode: number }> = {
@@ -32,16 +42,13 @@ export function analyse(origin: Origin, measurement: Measurement, settings: Benc
   const [baseline = ""] = names;
   const cells = cellsOf(table, arms, settings);
   const whole = cells.filter(({ scope }) => scope.kind === "corpus");
-  const cases = arms
-    .filter(({ role }) => role === "candidate")
-    .map((arm) => ({
-      arm: arm.name,
-      limits: limitsOf(corpus.rows, arm.name, baseline, settings),
-      reach: arms[0] && reachOf(arm, arms[0], corpus.rows),
-    }));
+  const candidates = arms.filter(({ role }) => role === "candidate");
+  const limits = candidates.flatMap(({ name }) => limitsOf(corpus.rows, name, baseline, settings));
   const unstarted = [...unstartedTasks(measurement)].filter(([task]) => tasks.some(({ id }) => id === task));
   const wanted = tasks.length - (unstarted.length <= mostLeftOut(tasks.length) ? unstarted.length : 0);
-  const verdicts = cases.map((own) => verdictOf({ ...own, baseline, corpus, tasks: wanted, cells: whole, settings }));
+  const verdicts = candidates.map((arm) =>
+    verdictOf(arm, arms[0] as BenchArm, { corpus, tasks: wanted, cells: whole, limits, settings }),
+  );
   const costs = trials.flatMap(({ usage, judgeUsd }) => [usage.usd ?? [], judgeUsd ?? []].flat());
   return {
     schemaVersion: 1,
@@ -57,7 +64,7 @@ export function analyse(origin: Origin, measurement: Measurement, settings: Benc
     margin: settings.margin,
     spent: { trials: trials.length, ...(costs.length > 0 && { usd: sum(costs) }) },
     verdicts,
-    limits: cases.flatMap(({ limits }) => limits),
+    limits,
     scorecard: names.flatMap((arm) => scorecardOf(corpus.rows, arm, settings)),
     diagnoses: names.map((arm) => diagnose(arm, corpus.rows, measurement)),
     cells,
@@ -67,10 +74,8 @@ export function analyse(origin: Origin, measurement: Measurement, settings: Benc
 }
 
 function overall(verdicts: ArmVerdict[]): Pick<BenchResult, "decision" | "summary" | "exitCode"> {
-  const order = Object.keys(DECISIONS);
-  const { decision, reasons } = verdicts.reduce((gravest, verdict) =>
-    order.indexOf(verdict.decision) < order.indexOf(gravest.decision) ? verdict : gravest,
-  );
+  const [gravest] = Object.keys(DECISIONS).flatMap((one) => verdicts.filter(({ decision }) => decision === one));
+  const { decision = "no_regression", reasons = [] } = gravest ?? {};
   const { title, exitCode } = DECISIONS[decision];
   return { decision, summary: `${title}. ${reasons[0]}`, exitCode };
 }
@@ -84,4 +89,87 @@ function totalOf({ scope, rows }: Slice, arm: string, metrics: string[]): Total 
     total.mean[metric] = sum(values) / values.length;
   }
   return total;
+}
+
+/** A limit that the baseline breaks as badly is known, and no regression. */
+function limitsOf(rows: BlockRow[], arm: string, baseline: string, settings: BenchSettings): Limit[] {
+  return Object.entries(settings.limits).map(([metric, stated]) => {
+    const pairs = pairsOf(rows, arm, baseline, metric);
+    if (pairs.arm.length === 0) return { arm, metric, status: "unmeasured" };
+    const [value, before] = [mean(pairs.arm), mean(pairs.against)];
+    const bound = typeof stated === "number" ? stated : before + (Math.abs(before) * Number.parseFloat(stated)) / 100;
+    const within = (limit: number): boolean => isWithin(value, limit, metric, settings);
+    const known = typeof stated === "number" && within(before);
+    return { arm, metric, value, bound, status: within(bound) ? "kept" : known ? "known" : "broken" };
+  });
+}
+
+function scorecardOf(rows: BlockRow[], arm: string, settings: BenchSettings): BenchResult["scorecard"] {
+  return Object.entries(settings.scorecard).map(([metric, bound]) => {
+    const values = valuesOf(rows, arm, metric);
+    const value = values.length > 0 ? mean(values) : undefined;
+    return { arm, metric, value, bound, met: value !== undefined && isWithin(value, bound, metric, settings) };
+  });
+}
+
+function isWithin(value: number, bound: number, metric: string, { better }: BenchSettings): boolean {
+  const excess = betterSideOf(metric, better) === "higher" ? bound - value : value - bound;
+  return excess <= 1e-9 * Math.abs(bound);
+}
+
+interface SkillTrial {
+  trial: ScoredTrial;
+  loaded: string[];
+  expected?: string;
+}
+
+/** Why an arm's trials failed, and what became of its skills. */
+function diagnose(arm: string, rows: BlockRow[], { arms, tasks, trials }: Measurement): Diagnosis {
+  const expectedOf = new Map(tasks.map(({ id, skill }) => [id, skill]));
+  const seen = rows.flatMap(({ task, arms: trialsOf }): SkillTrial[] => {
+    const trial = trialsOf.get(arm)?.trial;
+    return trial ? [{ trial, loaded: loadedSkills(trial), expected: expectedOf.get(task) }] : [];
+  });
+  const failures: Diagnosis["failures"] = {};
+  for (const { trial, expected } of seen) {
+    const failure = failureOf(trial, expected);
+    if (failure) failures[failure] = (failures[failure] ?? 0) + 1;
+  }
+  // Of an agent that calls no model and reports no skill, it is unknown what it read.
+  const watched = seen.filter(({ trial }) => trial.exposure || trial.skills.length > 0);
+  const offered = arms.find(({ name }) => name === arm)?.skills ?? [];
+  const names = watched.length > 0 ? [...new Set([...offered, ...watched.flatMap(({ loaded }) => loaded)])] : [];
+  return {
+    arm,
+    failures,
+    faults: trials.filter((trial) => trial.arm === arm && trial.outcome.kind === "fault").length,
+    skills: names.sort().map((name) => useOf(name, watched)),
+    rules: tallyRules(seen.map(({ trial }) => trial)),
+  };
+}
+
+function useOf(name: string, seen: SkillTrial[]): SkillUse {
+  const tally = (some: SkillTrial[]) => ({
+    trials: some.length,
+    passed: some.filter(({ trial }) => trial.outcome.score === 1).length,
+  });
+  const wanting = seen.filter(({ expected }) => expected === name);
+  // A skill that the agent was handed at the start is in no tool call.
+  const waits = wanting
+    .filter(({ loaded }) => loaded.includes(name))
+    .map(({ trial }) => trial.skills.find((skill) => skill.name === name)?.after ?? 0);
+  return {
+    name,
+    loaded: tally(seen.filter(({ loaded }) => loaded.includes(name))),
+    notLoaded: tally(seen.filter(({ loaded }) => !loaded.includes(name))),
+    expected: { trials: wanting.length, reached: waits.length, ...(waits.length > 0 && { after: median(waits) }) },
+  };
+}
+
+/** The result for targets that are the same as in `ref`. It has no id, and is not stored. */
+export function unchangedSince(ref: string, settings: BenchSettings): BenchResult {
+  const origin: Origin = { id: "", kind: "bench", createdAt: new Date().toISOString(), simulated: false, warnings: [] };
+  const empty = analyse(origin, { arms: [], tasks: [], blocks: [], trials: [], runs: 0 }, settings);
+  const summary = `No regression. The targets are the same as in ${ref}, so no trial was run.`;
+  return { ...empty, summary, spent: { trials: 0, usd: 0 } };
 }

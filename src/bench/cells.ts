@@ -12,7 +12,7 @@ import {
   pairsNeeded,
   permutationTest,
 } from "./statistics.ts";
-import { pairsOf, type Slice, type Table } from "./table.ts";
+import { pairsOf, type Slice, type TrialTable } from "./table.ts";
 
 /**
  * Each family of cells is corrected apart, so that a thousand small cells cannot drown the one that decides. Their
@@ -25,7 +25,7 @@ const FAMILIES = {
 };
 type Family = keyof typeof FAMILIES;
 
-interface Test {
+interface CellTest {
   cell: Cell;
   family: Family;
   slice: Slice;
@@ -33,7 +33,7 @@ interface Test {
 }
 
 /** Tests each candidate against the baseline and the reference, and the control against the baseline. */
-export function cellsOf(table: Table, arms: BenchArm[], settings: BenchSettings): Cell[] {
+export function cellsOf(table: TrialTable, arms: BenchArm[], settings: BenchSettings): Cell[] {
   const named = (role: BenchArm["role"]): string[] => arms.filter((arm) => arm.role === role).map(({ name }) => name);
   const [[baseline = ""], [control], references] = [named("baseline"), named("control"), named("reference")];
   const floorOf = (slice: Slice, metric: string): number | undefined => {
@@ -41,7 +41,7 @@ export function cellsOf(table: Table, arms: BenchArm[], settings: BenchSettings)
     return twins.length > 0 ? noiseFloor(twins) : undefined;
   };
   const tested = table.slices.filter(({ scope }) => scope.kind !== "cross");
-  const testsOf = (arm: string, against: string, slices: Slice[]): Test[] =>
+  const testsOf = (arm: string, against: string, slices: Slice[]): CellTest[] =>
     slices.flatMap((slice) => table.metrics.flatMap((metric) => testOf(slice, { arm, against, metric }, settings)));
 
   const tests = named("candidate").flatMap((arm) =>
@@ -68,7 +68,7 @@ function isWaste({ arm, metric, decision, difference, means }: Cell, whole: Cell
   return whole.some((cell) => cell.arm === arm && cell.metric === "score" && cell.difference.estimate <= 0);
 }
 
-function testOf(slice: Slice, names: Pick<Cell, "arm" | "against" | "metric">, settings: BenchSettings): Test[] {
+function testOf(slice: Slice, names: Pick<Cell, "arm" | "against" | "metric">, settings: BenchSettings): CellTest[] {
   const { differences, ...values } = pairsOf(slice.rows, names.arm, names.against, names.metric);
   if (differences.length === 0) return [];
   const whole = slice.scope.kind === "corpus";
@@ -91,7 +91,7 @@ function testOf(slice: Slice, names: Pick<Cell, "arm" | "against" | "metric">, s
   return [{ cell, family, slice, differences }];
 }
 
-function decideAll(tests: Test[], settings: BenchSettings): void {
+function decideAll(tests: CellTest[], settings: BenchSettings): void {
   for (const [family, { share }] of Object.entries(FAMILIES)) {
     const level = share * settings.alpha;
     const members = tests.filter((test) => test.family === family);
@@ -104,7 +104,7 @@ function decideAll(tests: Test[], settings: BenchSettings): void {
   }
 }
 
-function decide({ cell, slice, differences }: Test, level: number, { alpha, better }: BenchSettings): void {
+function decide({ cell, slice, differences }: CellTest, level: number, { alpha, better }: BenchSettings): void {
   if (differences.every((difference) => difference === 0)) return;
   const { estimate, low, high } = cell.difference;
   const { floor = 0 } = cell;

@@ -1,11 +1,6 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { absolute, positive, SPLITS, whole, withTrialOptions } from "../cli/options.ts";
 import { inProject } from "../cli/perform.ts";
-import type { AblateOptions } from "./ablate.ts";
-import type { BenchOptions } from "./bench.ts";
-import type { CompareOptions } from "./compare.ts";
-import type { BenchQuote } from "./quote.ts";
-import type { BenchResult } from "./result.ts";
 
 const BENCH_HELP = `
 An <arm> is none (no targets), incumbent (the working tree), notes (the agent writes its own notes first),
@@ -28,10 +23,9 @@ export function benchCommands(program: Command): void {
     .option("--overlay <dir...>", "test the incumbent with this overlay on it")
     .option("--reference <arm>", "a guardrail: falling behind it fails, unless the baseline already had")
     .addHelpText("after", BENCH_HELP);
-  inProject(judging(measuring(bench)), async ({ project, host, cwd, signal, onEvent }, options: BenchOptions) => {
-    const { bench } = await import("./bench.ts");
-    return outputOf(await bench(project, host, { ...options, cwd, signal, onEvent }), project.home, cwd);
-  });
+  inProject(judging(measuring(bench)), async ({ project, host, cwd, signal, onEvent }, flags: object) =>
+    (await import("./measure.ts")).bench(project, host, { ...flags, cwd, signal, onEvent }),
+  );
 
   const compare = program
     .command("compare")
@@ -39,10 +33,9 @@ export function benchCommands(program: Command): void {
     .argument("<before>", "a bench's id or result.json; add :<arm> to name an arm (default: its candidate)")
     .argument("<after>", "the same, for the side that is judged")
     .option("--force", "go on although the corpora, fixtures or models differ");
-  inProject(judging(compare), async ({ project, host, cwd }, before: string, after: string, flags: CompareOptions) => {
-    const { compare } = await import("./compare.ts");
-    return outputOf(await compare(project, host, { ...flags, cwd, names: [before, after] }), project.home, cwd);
-  });
+  inProject(judging(compare), async ({ project, host, cwd }, before: string, after: string, flags: object) =>
+    (await import("./compare.ts")).compare(project, host, [before, after], { ...flags, cwd }),
+  );
 
   const by = new Option("--by <part>", "mask only these (default: each skill, and each section of other targets)");
   const ablate = program
@@ -51,10 +44,9 @@ export function benchCommands(program: Command): void {
     .addOption(by.choices(["skill", "section"]))
     .option("--only <name...>", "mask only the skills or sections with this in their name")
     .option("--write <dir>", "write an overlay without the dead weight, for `evolve run --overlay`", absolute);
-  inProject(reporting(measuring(ablate)), async ({ project, host, cwd, signal, onEvent }, options: AblateOptions) => {
-    const { ablate } = await import("./ablate.ts");
-    return outputOf(await ablate(project, host, { ...options, cwd, signal, onEvent }), project.home, cwd);
-  });
+  inProject(reporting(measuring(ablate)), async ({ project, host, cwd, signal, onEvent }, flags: object) =>
+    (await import("./ablate.ts")).ablate(project, host, { ...flags, cwd, signal, onEvent }),
+  );
 }
 
 const measuring = (command: Command): Command =>
@@ -81,10 +73,7 @@ const reporting = (command: Command): Command =>
     .option("--markdown <file>", "also write the result as Markdown, for a pull request", absolute)
     .option("--junit <file>", "also write the result as JUnit XML", absolute);
 
-const outputOf = async (outcome: BenchResult | BenchQuote, home: string, cwd: string) =>
-  (await import("./output.ts")).outputOf(outcome, home, cwd);
-
-/** Words may be parted by commas too, but for those inside a glob's braces. */
+/** Words may be separated by commas too, but for those inside a glob's braces. */
 const list = (text: string, earlier: string[] = []): string[] => [
   ...earlier,
   ...(text.includes("{") ? [text] : text.split(",")),

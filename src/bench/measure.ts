@@ -1,5 +1,7 @@
+import pLimit from "p-limit";
 import { z } from "zod";
 import { modelsOf } from "../agents/version.ts";
+import type { CommandOutput } from "../cli/perform.ts";
 import { loadCorpus } from "../corpus/load.ts";
 import { pinTasks } from "../corpus/pin.ts";
 import { selectTasks } from "../corpus/select.ts";
@@ -10,24 +12,29 @@ import { UserError } from "../domain/errors.ts";
 import { diffOf, overlayBetween } from "../domain/overlay.ts";
 import { parseInput } from "../domain/parse.ts";
 import type { Host, Project } from "../domain/project.ts";
+import { seededRandom, seedFrom, shuffled } from "../domain/random.ts";
 import { withoutNamesakes } from "../domain/skills.ts";
 import { skillOf } from "../domain/targets.ts";
 import type { PinnedTask, Split } from "../domain/task.ts";
-import { isScored } from "../domain/trial.ts";
+import { isScored, type TrialResult } from "../domain/trial.ts";
 import { clip, plural } from "../domain/words.ts";
+import { type Block, completeBlocks } from "../runner/blocks.ts";
+import type { TrialRunner } from "../runner/runner.ts";
 import { judgeFor, type TrialOptions, type TrialServices, withServices } from "../runner/services.ts";
+import { unrunnableIn } from "../runner/unusable.ts";
 import { benchFiles, benchIds, newBenchId } from "../store/benches.ts";
-import type { JobLog } from "../store/job-log.ts";
-import { beginJob, readJob, withJobLog } from "../store/job-log.ts";
+import { readIncumbent } from "../store/incumbent.ts";
+import { beginJob, type JobLog, readJob, withJobLog } from "../store/job-log.ts";
 import { shortId, withRun } from "../store/run.ts";
 import { openSandboxed, type SandboxedProject } from "../trial/sandboxed.ts";
-import { analyse } from "./analyse.ts";
-import type { Entrant } from "./arms.ts";
-import { type Design, runBlocks } from "./blocks.ts";
+import { analyse, unchangedSince } from "./analyse.ts";
+import type { ArmChoice, PlannedArm } from "./arms.ts";
+import { planArms } from "./arms.ts";
 import { type OutputOptions, publish } from "./output.ts";
-import { type BenchQuote, describeCost, quoteBench } from "./quote.ts";
-import { digestsOf } from "./reach.ts";
+import { describeCost, describeDryRun, quoteBench } from "./quote.ts";
 import type { BenchArm, BenchResult } from "./result.ts";
+import { benchTaskSchema } from "./result.ts";
+import { digestsOf } from "./verdict.ts";
 
 export interface JudgeOptions extends OutputOptions {
   /** In points, in place of `bench.margin`. */
@@ -47,59 +54,75 @@ export interface MeasureOptions extends TrialOptions, JudgeOptions {
   dryRun?: boolean;
 }
 
-export interface Request {
-  kind: "bench" | "ablate";
-  entrants: Entrant[];
-  /** Has the last word on a result before it is stored. */
-  conclude?(result: BenchResult): Promise<BenchResult>;
-}
-
 const MOST_TRIALS = 100_000;
 const MOST_DIFF_CHARACTERS = 200_000;
 
-/** Runs the arms and stores the result. The same request carries on a bench that was killed or cut short. */
+/** Measures arms against a baseline, without evolving anything. */
+export async function bench(project: Project, host: Host, options: ArmChoice & MeasureOptions): Promise<CommandOutput> {
+  const arms = await planArms(options, { project, host, incumbent: await readIncumbent(project), cwd: options.cwd });
+  const [baseline, candidate] = arms as [PlannedArm, PlannedArm];
+  const guardsChange = baseline.ref !== undefined && !options.arm?.length && !options.overlay?.length;
+  if (!guardsChange || digestOfJson(baseline.targets) !== digestOfJson(candidate.targets)) {
+    return measure(project, host, { kind: "bench", arms }, options);
+  }
+  // A pull request that touches no target needs no key and no sandbox, and leaves nothing in the home.
+  const result = unchangedSince(baseline.name, settingsOf(project, options));
+  return publish(result, project.home, host, options.dryRun ? { cwd: options.cwd } : options);
+}
+
+interface MeasureRequest {
+  kind: "bench" | "ablate";
+  arms: PlannedArm[];
+  /** Changes the result before it is stored. */
+  conclude?(result: BenchResult): Promise<BenchResult>;
+}
+
+/** Runs the arms and stores the result. The same request resumes a bench that was killed or cut short. */
 export async function measure(
   project: Project,
   host: Host,
-  { kind, conclude = async (result) => result, ...asked }: Request,
+  { kind, conclude = async (result) => result, arms: asked }: MeasureRequest,
   options: MeasureOptions,
-): Promise<BenchResult | BenchQuote> {
+): Promise<CommandOutput> {
   const { home } = project;
   const settings = settingsOf(project, options);
   const { runs } = settings;
-  const entrants = fieldOf(withoutNamesakes(asked.entrants), options.control);
+  const planned = withControl(withoutNamesakes(asked), options.control);
   const tasks = await tasksOf(project, host, options);
-  refuseTooMany(tasks.length * entrants.length * runs);
+  const trials = tasks.length * planned.length * runs;
+  if (trials > MOST_TRIALS) {
+    const message = `That is ${plural(trials, "trial")}, and one bench takes at most ${plural(MOST_TRIALS, "trial")}.`;
+    throw new UserError({ code: "too-many-trials", message, hint: "Lower --runs, or take fewer tasks with --count." });
+  }
+  const openArms = async ({ armOf }: SandboxedProject, workers = options.workers) => {
+    const arms = await pLimit(1).map(planned, ({ name, targets, agent }) => armOf(name, targets, agent));
+    return { arms, quote: await quoteBench(project, { arms, tasks }, settings, { ...options, workers }) };
+  };
   if (options.dryRun) {
-    const sandboxed = await openSandboxed(project, host, options);
-    return quoteBench(project, { arms: await armsOf(sandboxed, entrants), tasks, runs }, settings, options);
+    const { quote } = await openArms(await openSandboxed(project, host, options));
+    return { result: quote, text: describeDryRun(quote) };
   }
 
-  const request = digestOfJson({ kind, entrants, runs, tasks: tasks.map(({ id, digest }) => [id, digest]) });
-  const agents = entrants.map(({ agent }) => agent);
-  const measureWith = async (services: TrialServices, id: string, log: JobLog<BenchJob>): Promise<BenchResult> => {
-    const design = { name: `bench-${log.facts.name}`, arms: await armsOf(services, entrants), tasks, runs };
-    await announce(services, design, id, options);
-    const { stopped, ...collected } = await runBlocks(services.runner, design);
-    const arms = design.arms.map((arm, place) => stampOf(arm, entrants[place]?.role ?? "candidate", design, host));
-    const origin = {
-      ...{ id, kind, createdAt: new Date().toISOString(), simulated: services.simulated, stopped },
-      warnings: warningsOf(arms, options),
-      judge: judgeFor(project, tasks)[0]?.model,
-    };
-    const facts = tasks.map(({ id, digest, bindings, split, tags, skill }) => ({
-      id,
-      digest,
-      bindings,
-      split,
-      tags,
-      skill,
-    }));
-    const result = await conclude(analyse(origin, { arms, tasks: facts, runs, ...collected }, settings));
-    await publish(result, project, host, options);
+  const measureWith = async (services: TrialServices, id: string, log: JobLog<BenchJob>): Promise<CommandOutput> => {
+    const { runner, onEvent, simulated } = services;
+    const owner = `bench-${log.facts.name}`;
+    const { arms, quote } = await openArms(services, runner.slots);
+    const earlier = await runner.ownedBy(owner);
+    const name = `Bench ${id}${earlier.length > 0 ? ", resumed" : ""}`;
+    onEvent({ type: "note", text: describeCost(quote) });
+    onEvent({ type: "stage", name, trials: Math.max(0, trials - earlier.filter(isScored).length) });
+
+    const { stopped, ...collected } = await runBlocks(runner, { owner, arms, tasks, runs });
+    const stored = arms.map((arm, place) => storedArmOf(arm, planned[place]?.role ?? "candidate", arms, host));
+    const [warnings, judge] = [warningsOf(stored, options), judgeFor(project, tasks)[0]?.model];
+    const origin = { id, kind, createdAt: new Date().toISOString(), simulated, stopped, warnings, judge };
+    const measurement = { arms: stored, tasks: benchTaskSchema.array().parse(tasks), runs, ...collected };
+    const output = await publish(await conclude(analyse(origin, measurement, settings)), home, host, options);
     await log.note({ finished: !stopped });
-    return result;
+    return output;
   };
+  const request = digestOfJson({ kind, entrants: planned, runs, tasks: tasks.map(({ id, digest }) => [id, digest]) });
+  const agents = planned.map(({ agent }) => agent);
   return withRun(home, { command: kind, request }, (run) =>
     withServices(project, host, { ...options, run: run.facts.id, agents, tasks }, async (services) => {
       const id = await benchFor(home, request);
@@ -137,16 +160,14 @@ export function settingsOf({ config: { bench } }: Project, options: JudgeOptions
 }
 
 /** Adds the control, and numbers the arms that share a name. */
-function fieldOf(entrants: Entrant[], control = false): Entrant[] {
-  const twin = entrants
-    .slice(0, control ? 1 : 0)
-    .map((first): Entrant => ({ ...first, name: "control", role: "control" }));
+function withControl(arms: PlannedArm[], control = false): PlannedArm[] {
+  const copy = arms.slice(0, control ? 1 : 0).map((arm): PlannedArm => ({ ...arm, name: "control", role: "control" }));
   const taken = new Set<string>();
-  return [...entrants, ...twin].map((entrant) => {
-    let { name } = entrant;
-    for (let number = 2; taken.has(name); number++) name = `${entrant.name} (${number})`;
+  return [...arms, ...copy].map((arm) => {
+    let { name } = arm;
+    for (let number = 2; taken.has(name); number++) name = `${arm.name} (${number})`;
     taken.add(name);
-    return { ...entrant, name };
+    return { ...arm, name };
   });
 }
 
@@ -163,33 +184,7 @@ async function tasksOf(project: Project, host: Host, options: MeasureOptions): P
   });
 }
 
-function refuseTooMany(trials: number): void {
-  if (trials <= MOST_TRIALS) return;
-  throw new UserError({
-    code: "too-many-trials",
-    message: `That is ${plural(trials, "trial")}, and one bench takes at most ${plural(MOST_TRIALS, "trial")}.`,
-    hint: "Lower --runs, or take fewer tasks with --count.",
-  });
-}
-
-async function armsOf(sandboxed: SandboxedProject, entrants: Entrant[]): Promise<Arm[]> {
-  const arms: Arm[] = [];
-  for (const { name, targets, agent } of entrants) arms.push(await sandboxed.armOf(name, targets, agent));
-  return arms;
-}
-
-async function announce(services: TrialServices, design: Design, id: string, options: MeasureOptions): Promise<void> {
-  const quote = await quoteBench(services.project, design, settingsOf(services.project, options), {
-    ...options,
-    workers: services.runner.slots,
-  });
-  services.onEvent({ type: "note", text: describeCost(quote) });
-  const earlier = await services.runner.ownedBy(design.name);
-  const name = `Bench ${id}${earlier.length > 0 ? ", resumed" : ""}`;
-  services.onEvent({ type: "stage", name, trials: Math.max(0, quote.trials.length - earlier.filter(isScored).length) });
-}
-
-function stampOf(arm: Arm, role: BenchArm["role"], { arms: [baseline = arm] }: Design, { redact }: Host): BenchArm {
+function storedArmOf(arm: Arm, role: BenchArm["role"], [baseline = arm]: Arm[], { redact }: Host): BenchArm {
   const { name, targets, agent, agentVersion } = arm;
   const diff = diffOf(baseline.targets, overlayBetween(baseline.targets, targets));
   return {
@@ -209,4 +204,34 @@ function warningsOf([baseline, ...others]: BenchArm[], { unsafeNoSandbox }: Meas
     ...copies.map(({ name }) => `${name} is identical to ${baseline?.name}, so any difference is noise.`),
     ...(unsafeNoSandbox ? ["The agents ran with no sandbox, so they could have seen the checks."] : []),
   ];
+}
+
+/** Runs every task with every arm, run after run, so that a bench that is cut short has covered the corpus evenly. */
+async function runBlocks(runner: TrialRunner, plan: { owner: string; arms: Arm[]; tasks: PinnedTask[]; runs: number }) {
+  const { owner, arms, tasks, runs } = plan;
+  const trials: TrialResult[] = [];
+  function* inOrder(): Generator<Block & { run: number }> {
+    for (let run = 1; run <= runs; run++) {
+      const order = shuffled(tasks, seededRandom(seedFrom(`${owner} ${run}`)));
+      // The last run starts its longest tasks first, so that no worker is left alone with one at the end.
+      const seconds = new Map(run === runs ? trials.map(({ task, seconds }) => [task, seconds]) : []);
+      const length = ({ id }: PinnedTask): number => seconds.get(id) ?? Number.MAX_VALUE;
+      order.sort((a, b) => length(b) - length(a));
+      for (const task of order) yield { owner, stage: "bench", name: `r${run}`, task, arms, run };
+    }
+  }
+
+  runner.watchChecks(arms.slice(0, 2));
+  const { ended, stopped } = await completeBlocks(runner, inOrder(), { onTrial: (trial) => trials.push(trial) });
+  const blocks = ended
+    .filter(({ results }) => results.filter(isScored).length === arms.length)
+    .map(({ block: { task, run }, results }) => ({
+      task: task.id,
+      run,
+      trials: Object.fromEntries(results.map(({ arm, id }) => [arm, id])),
+    }));
+  // A bench of a task or two ends before the runner can tell.
+  const scored = trials.filter(isScored);
+  if (blocks.length > 0 && !stopped && scored.every(unrunnableIn)) await runner.giveUpOn(scored);
+  return { blocks, trials, stopped };
 }

@@ -7,52 +7,46 @@ import { dollars, duration, plural } from "../domain/words.ts";
 import { typicalTrial } from "../loop/quote.ts";
 import type { TrialOptions } from "../runner/services.ts";
 import { readTrials, scoredByTask } from "../store/trials.ts";
-import type { Design } from "./blocks.ts";
 import { pairsToSeeLoss } from "./statistics.ts";
 
 /** What a bench would run and cost. It holds no score. */
-export interface BenchQuote {
-  dryRun: true;
-  runs: number;
-  tasks: { id: string; split: string }[];
-  /** One trial of each arm. Without `measured` trials behind it, it is an assumption. */
-  arms: { name: string; usd?: number; seconds: number; measured: number }[];
-  trials: { task: string; arm: string; run: number }[];
-  /** Missing when an arm's cost is unknown. */
-  usd?: number;
-  hours: number;
-  /** The cap that would probably cut it short. */
-  overBudget?: string;
-  /** The fewest runs that can rule out a loss beyond the margin, were every pair to tie. */
-  leastRuns: number;
-}
-
 export async function quoteBench(
-  project: Project,
-  { arms, tasks, runs }: Omit<Design, "name">,
-  { margin, alpha }: BenchSettings,
-  options: TrialOptions,
-): Promise<BenchQuote> {
-  const { budget, workers } = project.config;
-  const costs = await Promise.all(arms.map((arm) => costOf(project, arm, tasks)));
-  const blocks = tasks.length * runs;
+  { home, config }: Project,
+  { arms, tasks }: { arms: Arm[]; tasks: PinnedTask[] },
+  { runs, margin, alpha }: BenchSettings,
+  { workers = config.workers, budget: cap = config.budget.usd ?? Number.POSITIVE_INFINITY }: TrialOptions,
+) {
+  const { budget, gate } = config;
+  const typicalOf = async (arm: Arm) => {
+    const history = scoredByTask(await readTrials(home, armDigest(arm)), tasks, gate.historyDays);
+    return { name: arm.name, ...(await typicalTrial({ ...config, agent: arm.agent }, [...history.values()].flat())) };
+  };
+  const costs = await Promise.all(arms.map(typicalOf));
   const trials = Array.from({ length: runs }, (_, at) =>
     tasks.flatMap(({ id }) => arms.map(({ name }) => ({ task: id, arm: name, run: at + 1 }))),
   ).flat();
-  const known = costs.flatMap(({ usd }) => usd ?? []);
-  const usd = known.length === arms.length ? blocks * sum(known) : undefined;
-  const atOnce = Math.min(options.workers ?? workers, trials.length);
-  const hours = (blocks * sum(costs.map(({ seconds }) => seconds))) / atOnce / 3600;
-  const cap = options.budget ?? budget.usd ?? Number.POSITIVE_INFINITY;
-  const overBudget = [
-    trials.length > budget.trials && `${plural(budget.trials, "trial")} (budget.trials)`,
-    blocks * sum(known) > cap && `${dollars(cap)} (budget.usd)`,
-    budget.hours !== undefined && hours > budget.hours && `${duration(budget.hours * 3600)} (budget.hours)`,
-  ].find((words) => words !== false);
-  const listed = tasks.map(({ id, split }) => ({ id, split }));
-  const leastRuns = Math.ceil(pairsToSeeLoss(margin, alpha) / tasks.length);
-  return { dryRun: true, runs, tasks: listed, arms: costs, trials, usd, hours, overBudget, leastRuns };
+  const blocks = tasks.length * runs;
+  const knownUsd = blocks * sum(costs.map(({ usd = 0 }) => usd));
+  const hours = (blocks * sum(costs.map(({ seconds }) => seconds))) / Math.min(workers, trials.length) / 3600;
+  return {
+    dryRun: true,
+    runs,
+    tasks: tasks.map(({ id, split }) => ({ id, split })),
+    arms: costs,
+    trials,
+    usd: costs.every(({ usd }) => usd !== undefined) ? knownUsd : undefined,
+    hours,
+    /** The cap that would probably cut it short. */
+    overBudget: [
+      trials.length > budget.trials && `${plural(budget.trials, "trial")} (budget.trials)`,
+      knownUsd > cap && `${dollars(cap)} (budget.usd)`,
+      budget.hours !== undefined && hours > budget.hours && `${duration(budget.hours * 3600)} (budget.hours)`,
+    ].find((words) => words !== false),
+    /** The fewest runs that can rule out a loss beyond the margin, were every pair to tie. */
+    leastRuns: Math.ceil(pairsToSeeLoss(margin, alpha) / tasks.length),
+  };
 }
+type BenchQuote = Awaited<ReturnType<typeof quoteBench>>;
 
 export function describeCost({ tasks, arms, runs, trials, usd, hours, overBudget, leastRuns }: BenchQuote): string {
   const shape = `${plural(tasks.length, "task")} x ${plural(arms.length, "arm")} x ${plural(runs, "run")}`;
@@ -65,7 +59,7 @@ export function describeCost({ tasks, arms, runs, trials, usd, hours, overBudget
   return `${shape} = ${plural(trials.length, "trial")}: ${cost} (${basis}).${over}${few}`;
 }
 
-export function describeQuote(quote: BenchQuote): string {
+export function describeDryRun(quote: BenchQuote): string {
   const each = quote.arms.map(({ name }) => `${name} x${quote.runs}`).join(", ");
   return [
     ...quote.tasks.map(({ id, split }) => `${id} (${split}): ${each}`),
@@ -77,9 +71,4 @@ export function describeQuote(quote: BenchQuote): string {
     describeCost(quote),
     "This was a dry run: no trial was started.",
   ].join("\n");
-}
-
-async function costOf({ home, config }: Project, arm: Arm, tasks: PinnedTask[]): Promise<BenchQuote["arms"][number]> {
-  const history = scoredByTask(await readTrials(home, armDigest(arm)), tasks, config.gate.historyDays);
-  return { name: arm.name, ...(await typicalTrial({ ...config, agent: arm.agent }, [...history.values()].flat())) };
 }

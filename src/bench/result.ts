@@ -23,7 +23,7 @@ const benchArmSchema = z.object({
 });
 export type BenchArm = z.infer<typeof benchArmSchema>;
 
-const benchTaskSchema = z.object({
+export const benchTaskSchema = z.object({
   id: z.string(),
   digest: digestSchema,
   bindings: z.record(z.string(), digestSchema),
@@ -34,7 +34,7 @@ const benchTaskSchema = z.object({
 
 /** One run of one task, with a scored trial of every arm: its id, by the arm's name. */
 const blockSchema = z.object({ task: z.string(), run: z.int(), trials: z.record(z.string(), z.string()) });
-export type Block = z.infer<typeof blockSchema>;
+export type WholeBlock = z.infer<typeof blockSchema>;
 
 /** A set of tasks. `cross` is those with both of two tags; it has totals and no cells. */
 const scopeSchema = z.object({ kind: z.enum(["corpus", "tag", "cross", "task"]), name: z.string() });

@@ -3,7 +3,7 @@ import { isScored, type ScoredTrial } from "../domain/trial.ts";
 import type { Measurement, Scope } from "./result.ts";
 
 /** A whole block, with each arm's trial by the arm's name. */
-export interface Row {
+export interface BlockRow {
   task: string;
   arms: Map<string, { trial: ScoredTrial; figures: Record<string, number> }>;
 }
@@ -11,11 +11,11 @@ export interface Row {
 export interface Slice {
   scope: Scope;
   tasks: number;
-  rows: Row[];
+  rows: BlockRow[];
 }
 
 /** A measurement, indexed. */
-export interface Table {
+export interface TrialTable {
   corpus: Slice;
   /** The corpus, then each tag, each two tags that meet, and each task. */
   slices: Slice[];
@@ -25,12 +25,12 @@ export interface Table {
 /** Crossings grow with the square of a task's tags, so only the largest are kept. */
 const MOST_CROSSINGS = 200;
 
-export function tableOf({ tasks, blocks, trials }: Measurement): Table {
+export function tableOf({ tasks, blocks, trials }: Measurement): TrialTable {
   const scored = new Map(trials.filter(isScored).map((trial) => [trial.id, trial]));
-  const rowsOf = new Map<string, Row[]>(tasks.map(({ id }) => [id, []]));
+  const rowsOf = new Map<string, BlockRow[]>(tasks.map(({ id }) => [id, []]));
   const metrics = new Set<string>();
   for (const block of blocks) {
-    const arms: Row["arms"] = new Map();
+    const arms: BlockRow["arms"] = new Map();
     for (const [arm, id] of Object.entries(block.trials)) {
       const trial = scored.get(id);
       if (trial) arms.set(arm, { trial, figures: metricsOf(trial) });
@@ -66,11 +66,11 @@ export function tableOf({ tasks, blocks, trials }: Measurement): Table {
   };
 }
 
-export const valuesOf = (rows: Row[], arm: string, metric: string): number[] =>
+export const valuesOf = (rows: BlockRow[], arm: string, metric: string): number[] =>
   rows.flatMap(({ arms }) => arms.get(arm)?.figures[metric] ?? []);
 
 /** The figures of two arms, from the rows in which both are known. */
-export function pairsOf(rows: Row[], arm: string, against: string, metric: string) {
+export function pairsOf(rows: BlockRow[], arm: string, against: string, metric: string) {
   const pairs = { arm: [] as number[], against: [] as number[], differences: [] as number[] };
   for (const { arms } of rows) {
     const [own, other] = [arms.get(arm)?.figures[metric], arms.get(against)?.figures[metric]];

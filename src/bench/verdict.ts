@@ -1,28 +1,30 @@
 import { describeChange, describeValue, labelOf } from "../domain/bench-metrics.ts";
 import type { BenchSettings } from "../domain/bench-settings.ts";
+import { digestOf, digestOfJson } from "../domain/digest.ts";
+import { splitFrontMatter } from "../domain/front-matter.ts";
+import { skillOf, type Targets } from "../domain/targets.ts";
+import { isScored, type ScoredTrial, type TrialResult } from "../domain/trial.ts";
 import { plural, some } from "../domain/words.ts";
-import type { Reach } from "./reach.ts";
-import { type ArmVerdict, type Cell, isClaim, type Limit } from "./result.ts";
+import { isUnstarted, unrunnableIn } from "../runner/unusable.ts";
+import { type ArmVerdict, type BenchArm, type Cell, isClaim, type Limit, type Measurement } from "./result.ts";
 import { pairsNeeded, pairsToSeeLoss, unseenLoss } from "./statistics.ts";
-import { pairsOf, type Slice, valuesOf } from "./table.ts";
-import { blindPairsOf } from "./unmeasured.ts";
+import { type BlockRow, pairsOf, type Slice, valuesOf } from "./table.ts";
 
-export interface Case {
-  arm: string;
-  baseline: string;
+interface VerdictFacts {
   corpus: Slice;
   /** The tasks that were asked for, measured or not, less a few that could never start. */
   tasks: number;
-  /** Every arm's cells on the whole corpus. */
+  /** Every arm's cells on the whole corpus, and every candidate's limits. */
   cells: Cell[];
   limits: Limit[];
-  reach: Reach | undefined;
   settings: BenchSettings;
 }
 
 /** A regression must be proven, and so must its absence. What is neither is not enough evidence. */
-export function verdictOf(facts: Case): ArmVerdict {
-  const { arm, baseline, cells, limits } = facts;
+export function verdictOf(candidate: BenchArm, base: BenchArm, facts: VerdictFacts): ArmVerdict {
+  const { corpus, tasks, cells, settings } = facts;
+  const [arm, baseline] = [candidate.name, base.name];
+  const limits = facts.limits.filter((limit) => limit.arm === arm);
   const own = cells.filter((cell) => cell.arm === arm && cell.decides);
   const score = own.find((cell) => cell.against === baseline && cell.metric === "score");
   const verdict = (decision: ArmVerdict["decision"], reasons: string[]): ArmVerdict => ({ arm, decision, reasons });
@@ -34,17 +36,17 @@ export function verdictOf(facts: Case): ArmVerdict {
   if (failing.length + broken.length > 0) {
     return verdict("regression", [...failing.map(describeLoss), ...broken.map(describeBreach)]);
   }
-  const blind = blindPairsOf(facts.corpus.rows, arm, baseline);
+  const blind = blindPairsOf(corpus.rows, arm, baseline);
   const untested = (reason: string): ArmVerdict => ({ ...verdict("insufficient_evidence", [reason]), untested: true });
   const causes = blind.causes.slice(0, 3).join(" or ");
   if (blind.pairs === score.pairs) return untested(`Nothing was measured: every trial ${causes}.`);
-  if ([arm, baseline].every((name) => valuesOf(facts.corpus.rows, name, "score").every((value) => value === 0))) {
+  if ([arm, baseline].every((name) => valuesOf(corpus.rows, name, "score").every((value) => value === 0))) {
     return untested(
       `Every trial of ${arm} and of ${baseline} scored 0, so no loss could have shown. ` +
         "Try the tasks with `evolve corpus check`, or add some that the agent passes.",
     );
   }
-  const { reached = [], missed = [] } = facts.reach ?? {};
+  const { reached, missed } = reachOf(candidate, base, corpus.rows);
   if (reached.length === 0 && missed.length > 0 && score.decision !== "better") {
     return untested(
       `The edit in ${arm} reached no trial: the model never saw ${some(missed)}. ` +
@@ -55,53 +57,48 @@ export function verdictOf(facts: Case): ArmVerdict {
     blind.pairs > 0 && `${blind.pairs} of ${plural(score.pairs, "pair")} measured nothing: each trial ${causes}.`,
     reached.length > 0 && missed.length > 0 && `The model never saw ${some(missed)}, so that part is untested.`,
   ].filter((note) => note !== false);
-  const found = judged(score, own, blind.pairs, facts);
+  // A guard that could not be checked has not been passed.
+  const unknown = new Set([
+    ...settings.failOn.filter((metric) => !own.some((cell) => cell.metric === metric)),
+    ...limits.filter(({ status }) => status === "unmeasured").map(({ metric }) => metric),
+  ]);
+  const holes = [...unknown].map((metric) => `The verdict rests on ${metric}, which no trial reported.`);
+  if (corpus.tasks < tasks) holes.unshift(`Only ${corpus.tasks} of ${plural(tasks, "task")} ran with every arm.`);
+  if (holes.length > 0)
+    return verdict("insufficient_evidence", [...holes, `So far ${describeScore(score)}.`, ...notes]);
+  if (score.decision === "better") return verdict("improved", [`${describeScore(score)}.`, ...notes]);
+  const found = ruleOutLoss(score, blind.pairs, corpus, settings);
   return { ...found, reasons: [...found.reasons, ...notes] };
 }
 
-function judged(score: Cell, own: Cell[], blind: number, facts: Case): ArmVerdict {
-  const { arm, baseline } = facts;
-  const comparison = `${arm} scores ${describeChange(score)} against ${baseline}`;
-  const holes = holesIn(facts, own);
-  if (holes.length > 0) return { arm, decision: "insufficient_evidence", reasons: [...holes, `So far ${comparison}.`] };
-  if (score.decision === "better") return { arm, decision: "improved", reasons: [`${comparison}.`] };
-  return settle(score, comparison, blind, facts);
-}
-
 /** No change is proven, so the question is how large a loss could have gone unnoticed. `blind` pairs could show none. */
-function settle(score: Cell, comparison: string, blind: number, { arm, baseline, corpus, settings }: Case): ArmVerdict {
-  const { alpha, margin } = settings;
+function ruleOutLoss(score: Cell, blind: number, corpus: Slice, { alpha, margin }: BenchSettings): ArmVerdict {
+  const { arm, against } = score;
   const { estimate, low, high } = score.difference;
   const possibleLoss = -Math.min(low, estimate - unseenLoss(score.pairs - blind, alpha));
   const loss = `a loss of more than ${plural(Number((100 * margin).toFixed(1)), "point")}`;
   if (possibleLoss <= margin + 1e-9 && high >= 0) {
-    const reason = `${comparison}: no change is proven, and ${loss} is ruled out.`;
+    const reason = `${describeScore(score)}: no change is proven, and ${loss} is ruled out.`;
     return { arm, decision: "no_regression", reasons: [reason] };
   }
   const room = estimate + margin;
-  const { differences } = pairsOf(corpus.rows, arm, baseline, "score");
+  const { differences } = pairsOf(corpus.rows, arm, against, "score");
   const toSee = pairsToSeeLoss(room, alpha) / (1 - blind / score.pairs);
   const toClear = Math.max(pairsNeeded(differences, room, alpha), toSee, score.pairs + 1);
   const ways = [score.runsNeeded, room > 0 && high >= 0 ? Math.ceil(toClear / corpus.tasks) : undefined];
   const runsNeeded = Math.min(...ways.map((runs) => runs ?? Number.POSITIVE_INFINITY));
-  const doubt = high < 0 ? "a loss that is not yet proven" : `and ${loss} is not ruled out`;
-  const verdict: ArmVerdict = { arm, decision: "insufficient_evidence", reasons: [`${comparison}, ${doubt}.`] };
+  const unproven = high < 0 ? "a loss that is not yet proven" : `and ${loss} is not ruled out`;
+  const verdict: ArmVerdict = {
+    arm,
+    decision: "insufficient_evidence",
+    reasons: [`${describeScore(score)}, ${unproven}.`],
+  };
   if (!Number.isFinite(runsNeeded)) return verdict;
   const advice = `About ${plural(runsNeeded, "run")} of each task should settle it (--runs ${runsNeeded}).`;
   return { ...verdict, reasons: [...verdict.reasons, advice], runsNeeded };
 }
 
-/** A guard that could not be checked has not been passed. */
-function holesIn({ corpus, tasks, limits, settings }: Case, deciding: Cell[]): string[] {
-  const unknown = new Set([
-    ...settings.failOn.filter((metric) => !deciding.some((cell) => cell.metric === metric)),
-    ...limits.filter(({ status }) => status === "unmeasured").map(({ metric }) => metric),
-  ]);
-  return [
-    ...(corpus.tasks < tasks ? [`Only ${corpus.tasks} of ${plural(tasks, "task")} ran with every arm.`] : []),
-    ...[...unknown].map((metric) => `The verdict rests on ${metric}, which no trial reported.`),
-  ];
-}
+const describeScore = (cell: Cell): string => `${cell.arm} scores ${describeChange(cell)} against ${cell.against}`;
 
 /** Once a result is unmeasured, the only claims left are the control's. */
 const driftOf = (cells: Cell[]): string[] => [
@@ -119,3 +116,67 @@ const describeLoss = (cell: Cell): string =>
 
 const describeBreach = ({ arm, metric, value = 0, bound = 0 }: Limit): string =>
   `${arm} breaks the limit on ${labelOf(metric)}: ${describeValue(metric, value)} a trial, against ${describeValue(metric, bound)}.`;
+
+/** The pairs in which neither arm's work was judged. They tie at 0, and would have whatever the arms held. */
+function blindPairsOf(rows: BlockRow[], arm: string, baseline: string): { pairs: number; causes: string[] } {
+  const blind = rows
+    .map(({ arms }) => [arm, baseline].map((name) => whyUnjudged(arms.get(name)?.trial)))
+    .filter((causes) => causes.every(Boolean));
+  return { pairs: blind.length, causes: [...new Set(blind.flat().filter((cause) => cause !== undefined))] };
+}
+
+function whyUnjudged(trial: ScoredTrial | undefined): string | undefined {
+  if (!trial || trial.outcome.score > 0) return undefined;
+  const { cap, exitCode, ungraded, checks } = trial.outcome;
+  if (cap) return `ran into its cap (caps.${cap})`;
+  if (ungraded) return `failed before its checks (${checks[0]?.name})`;
+  const check = unrunnableIn(trial);
+  if (check) return `had a check that could not run (${check.unrunnable})`;
+  return exitCode ? `had its agent exit with ${exitCode}` : undefined;
+}
+
+/** The tasks that have only ever faulted before their agent started, each with its last cause. */
+export function unstartedTasks({ trials }: Pick<Measurement, "trials">): Map<string, string> {
+  const begun = (trial: TrialResult) => isScored(trial) || (trial.outcome.kind === "fault" && !isUnstarted(trial));
+  const started = new Set(trials.filter(begun).map(({ task }) => task));
+  return new Map(
+    trials.flatMap(({ task, outcome }) =>
+      outcome.kind === "fault" && !started.has(task) ? [[task, outcome.message] as const] : [],
+    ),
+  );
+}
+
+/**
+ * The targets in which an arm differs from the baseline, by whether any trial put the difference before the model.
+ * Both lists are empty when that cannot be told, as for an agent that calls no model, or when the agents differ too.
+ */
+function reachOf(arm: BenchArm, baseline: BenchArm, rows: BlockRow[]): { reached: string[]; missed: string[] } {
+  const [after, before] = [arm.targets, baseline.targets];
+  const exposuresOf = ({ name }: BenchArm) =>
+    rows.map(({ arms }) => arms.get(name)?.trial.exposure).filter((seen) => seen !== undefined);
+  const [own, other] = [exposuresOf(arm), exposuresOf(baseline)];
+  if (!after || !before || arm.agentDigest !== baseline.agentDigest || own.length === 0)
+    return { reached: [], missed: [] };
+
+  const isReached = (path: string): boolean => {
+    // What was removed can only be seen in the baseline. A skill's description alone can change what an agent does.
+    const needsText = after[path] && before[path] && after[path].body !== before[path].body;
+    // A script is run and not read, so it is within reach once its skill has loaded.
+    const skill = path.endsWith(".md") ? undefined : skillOf(path);
+    return (after[path] ? own : other).some((seen) =>
+      skill
+        ? Object.keys(seen).some((one) => seen[one] === "text" && skillOf(one) === skill)
+        : seen[path] === "text" || (!needsText && seen[path] === "description"),
+    );
+  };
+  const changed = Object.keys({ ...before, ...after }).filter((path) => after[path]?.text !== before[path]?.text);
+  return { reached: changed.filter(isReached), missed: changed.filter((path) => !isReached(path)) };
+}
+
+/** What `reachOf` needs to know of an arm. A blank target is as good as none. */
+export function digestsOf({ targets, agent }: { targets: Targets; agent: object }): Partial<BenchArm> {
+  const digests = Object.entries(targets)
+    .filter(([, text]) => text.trim())
+    .map(([path, text]) => [path, { text: digestOf(text), body: digestOf(splitFrontMatter(text).body) }]);
+  return { targets: Object.fromEntries(digests), agentDigest: digestOfJson(agent) };
+}

@@ -14,9 +14,8 @@ export function nightlyCommands(program: Command): void {
     .option("--cron <pattern>", "when to run", NIGHTLY)
     .option("--generations <n>", "generations a night", whole, 3);
   inProject(schedule, async ({ project, host }, scheduler: Scheduler, flags: { cron: string; generations: number }) => {
-    const { schedule } = await import("./schedule.ts");
-    const request = { ...flags, program: process.argv.slice(0, 2), version: program.version() ?? "" };
-    const text = await schedule(scheduler, project, host, request);
+    const request = { ...flags, project, host, program: process.argv.slice(0, 2), version: program.version() ?? "" };
+    const text = await (await import("./schedule.ts")).schedule(scheduler, request);
     return { result: { scheduler, text }, text };
   });
 

@@ -1,14 +1,14 @@
 import { once } from "node:events";
+import { setTimeout as sleep } from "node:timers/promises";
 import { Cron } from "croner";
 import type { Logger } from "pino";
-import type { RunOptions, RunResult } from "../commands/run.ts";
-import { describeRecheck } from "../commands/run.ts";
+import { describeRecheck, type RunOptions, type RunResult } from "../commands/run.ts";
 import { scheduledRun } from "../commands/scheduled.ts";
 import { messageOf, UserError } from "../domain/errors.ts";
 import type { RunEvent } from "../domain/progress.ts";
 import type { Host, Project } from "../domain/project.ts";
 import { describeGain } from "../domain/words.ts";
-import { type Notice, notify, webhookOf } from "./webhook.ts";
+import { openNetwork } from "../gateway/network.ts";
 
 export interface ServeOptions extends RunOptions {
   cron: string;
@@ -19,7 +19,7 @@ export interface ServeOptions extends RunOptions {
   signal: AbortSignal;
 }
 
-export interface Service {
+interface Service {
   log: Logger;
   /** Reads evolve.yaml afresh, so that an edit needs no restart. */
   project(): Promise<Project>;
@@ -31,7 +31,11 @@ export async function serve(service: Service, options: ServeOptions): Promise<{ 
   const { log } = service;
   const { signal, ticks: most = Number.POSITIVE_INFINITY } = options;
   const host = await service.host(await service.project());
-  const webhook = webhookOf(options.webhook ?? host.env.EVOLVE_WEBHOOK);
+  const { webhook = host.env.EVOLVE_WEBHOOK } = options;
+  if (webhook && !(/^https?:\/\//i.test(webhook) && URL.canParse(webhook))) {
+    const message = "The webhook is not an http or https URL.";
+    throw new UserError({ code: "bad-webhook", message, hint: "Give its whole address." });
+  }
   const schedule = cronOf(options.cron, options.timezone);
   const count = { ticks: 0, failures: 0 };
   let failed = false;
@@ -46,7 +50,7 @@ export async function serve(service: Service, options: ServeOptions): Promise<{ 
       const notices = await tick(service, options, ++count.ticks, failed);
       failed = notices.some(({ event }) => event === "failure");
       if (failed) count.failures++;
-      if (webhook) for (const notice of notices) await notify(webhook, notice, host);
+      if (webhook) for (const notice of notices) await notify(new URL(webhook), notice, host);
     }
   } finally {
     schedule.stop();
@@ -61,29 +65,32 @@ export function cronOf(pattern: string, timezone?: string): Cron {
     if (!cron.nextRun()) throw new Error("it never comes");
     return cron;
   } catch (error) {
-    throw new UserError({
-      code: "bad-cron",
-      message: `"${pattern}" is no schedule: ${messageOf(error)}`,
-      hint: "Give minute, hour, day, month and weekday in quotes, as in --cron '0 2 * * *'.",
-    });
+    throw badCron(`"${pattern}" is no schedule: ${messageOf(error)}`);
   }
 }
 
-async function tick(service: Service, options: ServeOptions, number: number, afterFailure: boolean): Promise<Notice[]> {
+const CRON_HINT = "Give minute, hour, day, month and weekday in quotes, as in --cron '0 2 * * *'.";
+export const badCron = (message: string): UserError => new UserError({ code: "bad-cron", message, hint: CRON_HINT });
+
+async function tick(
+  service: Service,
+  options: ServeOptions,
+  number: number,
+  afterFailure: boolean,
+): Promise<WebhookNotice[]> {
   const log = service.log.child({ tick: number });
   try {
     const project = await service.project();
     const host = await service.host(project);
-    const result = await scheduledRun(project, host, { ...options, onEvent: (event) => logEvent(log, event) }).finally(
-      host.close,
-    );
+    const onEvent = (event: RunEvent): void => logEvent(log, event);
+    const result = await scheduledRun(project, host, { ...options, onEvent }).finally(host.close);
+    const { spent, stopped, applied, refused, waiting, recheck } = result;
     const generations = result.generations.map(({ id, decision, trials, record }) => ({
       id,
       decision,
       trials,
       record,
     }));
-    const { spent, stopped, applied, refused, waiting, recheck } = result;
     log.info(
       { generations, spent, stopped, applied, refused, recheck: recheck?.finding, memory: process.memoryUsage() },
       waiting ?? "run finished",
@@ -106,17 +113,41 @@ function logEvent(log: Logger, event: RunEvent): void {
   log.info({ arm, task, outcome: { ...outcome, checks: undefined }, usd: usage.usd, seconds }, "trial finished");
 }
 
-function noticesOf({ generations, applied, recheck, simulated }: RunResult): Notice[] {
-  if (recheck)
-    return recheck.finding === "holds"
-      ? []
-      : [{ event: "recheck", finding: recheck.finding, text: describeRecheck(recheck) }];
+function noticesOf({ generations, applied, recheck, simulated }: RunResult): WebhookNotice[] {
+  if (recheck && recheck.finding !== "holds")
+    return [{ event: "recheck", finding: recheck.finding, text: describeRecheck(recheck) }];
   return generations.flatMap(({ id, record, verdict, declined }) => {
     if (verdict?.decision !== "promote" || declined) return [];
     const fate = applied.includes(id) ? "It was applied." : "It awaits review.";
     const text = `evolve promoted generation ${id} on ${verdict.ground}, with a gain of ${describeGain(verdict.gain)}. ${fate}${simulated ? " The model was simulated." : ""}`;
-    return [
-      { event: "promotion", decision: verdict.decision, generation: id, record, gain: verdict.gain, simulated, text },
-    ];
+    return { event: "promotion", decision: "promote", generation: id, record, gain: verdict.gain, simulated, text };
   });
+}
+
+/** `text` is what a chat service shows. */
+type WebhookNotice = { event: "promotion" | "recheck" | "failure"; text: string } & Record<string, unknown>;
+
+const ATTEMPTS = 3;
+const TIMEOUT_MS = 10_000;
+
+/** Posts one notice as JSON. A webhook that is down is logged, without its address, which is a secret. */
+async function notify(url: URL, notice: WebhookNotice, host: Host): Promise<void> {
+  // Slack reads <...> as a link or a mention.
+  const text = notice.text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
+  const body = host.redact(JSON.stringify({ ...notice, text }));
+  const network = openNetwork(host.env);
+  const post = async (): Promise<void> => {
+    const headers = { "content-type": "application/json" };
+    const signal = AbortSignal.timeout(TIMEOUT_MS);
+    const response = await network.request(url, { method: "POST", headers, body, signal });
+    await response.body.dump();
+    if (response.statusCode >= 300) throw new Error(`It answered ${response.statusCode}.`);
+  };
+  for (let attempt = 1; attempt <= ATTEMPTS; attempt++) {
+    const problem = await post().then(() => undefined, messageOf);
+    if (!problem) break;
+    host.log.warn({ attempt, problem }, "the webhook failed");
+    if (attempt < ATTEMPTS) await sleep(1000 * attempt);
+  }
+  await network.close();
 }

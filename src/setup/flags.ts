@@ -1,9 +1,8 @@
 import { type Command, Option } from "commander";
 import { budgetOption, noSandboxOption, whole, workersOption } from "../cli/options.ts";
-import { EXIT, inProject, perform } from "../cli/perform.ts";
+import { inProject, perform } from "../cli/perform.ts";
 import type { PlanOptions } from "../commands/plan.ts";
 import type { AgentKind } from "../domain/agent.ts";
-import type { DoctorOptions } from "./doctor/doctor.ts";
 
 /** All but `command`, whose program init cannot know. */
 const KINDS: AgentKind[] = ["claude-code", "codex", "gemini", "opencode", "builtin"];
@@ -17,7 +16,7 @@ export function setupCommands(program: Command): void {
     .action((options: { demo?: boolean; agent?: AgentKind }, command: Command) =>
       perform(command, async ({ cwd, host }) => {
         if (options.demo) {
-          const { describeDemo, writeDemo } = await import("./init/demo.ts");
+          const { describeDemo, writeDemo } = await import("./init/files.ts");
           const result = await writeDemo(cwd);
           return { result, text: describeDemo(result) };
         }
@@ -33,11 +32,9 @@ export function setupCommands(program: Command): void {
     .option("--live", "add one small paid trial")
     .addOption(budgetOption())
     .addOption(noSandboxOption());
-  inProject(doctor, async ({ project, host, signal, say }, options: Omit<DoctorOptions, "signal" | "say">) => {
-    const { describeDoctor, doctor } = await import("./doctor/doctor.ts");
-    const result = await doctor(project, host, { ...options, signal, say });
-    return { result, text: describeDoctor(result), exitCode: result.ok ? EXIT.done : EXIT.couldNotRun };
-  });
+  inProject(doctor, async ({ project, host, signal, say }, flags: object) =>
+    (await import("./doctor/doctor.ts")).doctor(project, host, { ...flags, signal, say }),
+  );
 
   const plan = program
     .command("plan")

@@ -2,10 +2,9 @@ import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { XMLParser, XMLValidator } from "fast-xml-parser";
 import { describe, expect, test } from "vitest";
-import { entrantsOf } from "../../src/bench/arms.ts";
-import { partsOf, withoutParts } from "../../src/bench/parts.ts";
-import { benchJunit } from "../../src/bench/report/junit.ts";
-import { benchMarkdown } from "../../src/bench/report/markdown.ts";
+import { partsOf, withoutParts } from "../../src/bench/ablate.ts";
+import { planArms } from "../../src/bench/arms.ts";
+import { benchJunit, benchMarkdown } from "../../src/bench/report/text.ts";
 import { readIncumbent } from "../../src/store/incumbent.ts";
 import { loadProject } from "../../src/store/project.ts";
 import { projectFiles } from "../support/project.ts";
@@ -14,7 +13,7 @@ import { analysed } from "./measured.ts";
 
 async function entrantsIn(home, choice) {
   const project = await loadProject(home);
-  return entrantsOf(choice, { project, host: testHost(), incumbent: await readIncumbent(project), cwd: home });
+  return planArms(choice, { project, host: testHost(), incumbent: await readIncumbent(project), cwd: home });
 }
 
 describe("arms", () => {

@@ -1,5 +1,5 @@
 import { analyse } from "../../src/bench/analyse.ts";
-import { digestsOf } from "../../src/bench/reach.ts";
+import { digestsOf } from "../../src/bench/verdict.ts";
 import { benchSettingsSchema } from "../../src/domain/bench-settings.ts";
 import { digestOf } from "../../src/domain/digest.ts";
 

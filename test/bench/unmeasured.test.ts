@@ -1,8 +1,8 @@
 import { describe, expect, test } from "vitest";
 import { asAblation } from "../../src/bench/ablate.ts";
 import { analyse } from "../../src/bench/analyse.ts";
-import { joined } from "../../src/bench/join.ts";
-import { benchScreen } from "../../src/bench/report/screen.ts";
+import { joined } from "../../src/bench/compare.ts";
+import { benchScreen } from "../../src/bench/report/text.ts";
 import { benchSettingsSchema } from "../../src/domain/bench-settings.ts";
 import { analysed } from "./measured.ts";
 

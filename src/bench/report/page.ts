@@ -5,29 +5,21 @@ import { documentOf } from "../../report/page/document.ts";
 import { intervalRows } from "../../report/page/interval.ts";
 import { type Content, html } from "../../report/page/markup.ts";
 import type { Pair } from "../../report/page/pair.ts";
-import { fact, firstScreen, list, note, type Tone, table } from "../../report/page/parts.ts";
+import { fact, firstScreen, list, note, table } from "../../report/page/parts.ts";
 import { type Embedding, type Trials, trialSections } from "../../report/page/trials.ts";
 import { dayOf, describeSpent, percent, SIMULATED } from "../../report/words.ts";
-import type { BenchDecision, BenchResult } from "../result.ts";
+import type { BenchResult } from "../result.ts";
 import { notesOf, type Section, sectionsOf } from "./sections.ts";
-
-const TONES: Record<BenchDecision, Tone> = {
-  improved: "good",
-  no_regression: "good",
-  regression: "bad",
-  insufficient_evidence: "unsure",
-  unmeasured: "unsure",
-};
 
 const MOST_ROWS = 1000;
 const MOST_DIFF_CHARACTERS = 600_000;
 
 /** The report.html of a bench, a comparison or an ablation. */
 export async function benchPage(result: BenchResult, embedding: Embedding): Promise<string> {
-  const { id, kind, createdAt, decision, summary, warnings, simulated, spent } = result;
+  const { id, kind, createdAt, decision, exitCode, summary, warnings, simulated, spent } = result;
   const notes = notesOf({ ...result, warnings: [], simulated: false });
   const top = firstScreen({
-    tone: TONES[decision],
+    tone: exitCode === 0 ? "good" : decision === "regression" ? "bad" : "unsure",
     sentence: summary,
     warnings: [...(simulated ? [SIMULATED] : []), ...warnings],
     change: [changesOf(result), html`<h2>Why</h2>`, list(notes)],

@@ -1,5 +1,6 @@
 import { describeChange, describeValue, labelOf } from "../../domain/bench-metrics.ts";
 import { dollars, plural } from "../../domain/words.ts";
+import type { Limit } from "../result.ts";
 import { type BenchResult, type Cell, isClaim, type SkillUse } from "../result.ts";
 
 /** A table as plain text, which each format must escape in its own way. */
@@ -118,23 +119,24 @@ function findings({ cells, arms }: BenchResult): Section {
 const shown = (metric: string, value?: number): string =>
   value === undefined ? "unknown" : describeValue(metric, value);
 
-const marks = <Mark extends BenchResult["limits" | "scorecard"][number]>(
-  title: string,
-  list: Mark[],
-  status: (mark: Mark) => string,
-): Section => ({
+const boundsTable = (title: string, bounds: (Omit<Limit, "status"> & { status: string })[]): Section => ({
   title,
   head: ["arm", "metric", "mean", "bound", "status"],
-  rows: list.map((mark) => {
-    const { arm, metric, value, bound } = mark;
-    return [arm, labelOf(metric), shown(metric, value), shown(metric, bound), status(mark)];
-  }),
+  rows: bounds.map(({ metric, ...one }) => [
+    one.arm,
+    labelOf(metric),
+    shown(metric, one.value),
+    shown(metric, one.bound),
+    one.status,
+  ]),
 });
 
-const limits = (result: BenchResult): Section => marks("Limits", result.limits, ({ status }) => status);
+const limits = (result: BenchResult): Section => boundsTable("Limits", result.limits);
 
-const scorecard = (result: BenchResult): Section =>
-  marks("Scorecard (no part of the verdict)", result.scorecard, ({ met }) => (met ? "met" : "missed"));
+function scorecard(result: BenchResult): Section {
+  const aims = result.scorecard.map((aim) => ({ ...aim, status: aim.met ? "met" : "missed" }));
+  return boundsTable("Scorecard (no part of the verdict)", aims);
+}
 
 const failures = ({ diagnoses }: BenchResult): Section => ({
   title: "Why trials failed",

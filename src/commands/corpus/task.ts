@@ -9,7 +9,7 @@ import { clip, some } from "../../domain/words.ts";
 import { SolutionFailed } from "../../trial/rehearse.ts";
 import type { Rehearser } from "./rehearser.ts";
 
-interface Terms {
+interface TaskTryout {
   rehearser: Rehearser;
   runs: number;
   signal: AbortSignal;
@@ -24,19 +24,19 @@ interface Tried {
 const MOST_FEEDBACK_CHARACTERS = 800;
 
 /** What shows when a task's start state is built, and its checks run on it untouched and solved. */
-export async function tryTask(task: Task, pinned: PinnedTask, terms: Terms): Promise<Finding[]> {
-  const { rehearser, signal } = terms;
+export async function tryTask(task: Task, pinned: PinnedTask, tryout: TaskTryout): Promise<Finding[]> {
+  const { rehearser, signal } = tryout;
   const findings: Finding[] = [];
   try {
     if (pinned.commit && pinned.hidden.length > 0)
       findings.push(...visibleHidden(pinned, await rehearser.startFiles(pinned, signal)));
     const free = pinned.checks.filter((check) => kindOf(check) !== "rubric" && !("own" in check && check.own));
-    const untouched = await tryChecks({ ...pinned, checks: free.filter(({ rule }) => !rule) }, undefined, terms);
+    const untouched = await tryChecks({ ...pinned, checks: free.filter(({ rule }) => !rule) }, undefined, tryout);
     findings.push(...flaky(task, untouched, "untouched"), ...needsNoWork(task, untouched));
     if (!task.solution) return [...findings, ...missingPrograms(task, untouched)];
 
     const solvable = free.filter((check) => !needsAgent(check, task.solution?.answer));
-    const solved = await tryChecks({ ...pinned, checks: solvable }, task, terms);
+    const solved = await tryChecks({ ...pinned, checks: solvable }, task, tryout);
     return [...findings, ...flaky(task, solved, "on the solution"), ...failsOnSolution(task, solved)];
   } catch (error) {
     signal.throwIfAborted();
@@ -51,7 +51,7 @@ export async function tryTask(task: Task, pinned: PinnedTask, terms: Terms): Pro
 async function tryChecks(
   pinned: PinnedTask,
   solved: Task | undefined,
-  { rehearser, runs, signal }: Terms,
+  { rehearser, runs, signal }: TaskTryout,
 ): Promise<Tried[]> {
   const tried: Tried[] = pinned.checks.map((check) => ({ check, results: [] }));
   // Only a command can give another result on the same files.

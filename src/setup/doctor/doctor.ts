@@ -1,32 +1,47 @@
+import { needsJudge } from "../../checks/grade.ts";
+import type { CommandOutput } from "../../cli/perform.ts";
+import { EXIT } from "../../cli/perform.ts";
 import { messageOf, UserError } from "../../domain/errors.ts";
 import type { Host, Project } from "../../domain/project.ts";
-import { plural } from "../../domain/words.ts";
-import { type Checkup, fail, isProblem, skip } from "../../loop/checkups/checkup.ts";
-import { CHECKS, type CheckName } from "./checks.ts";
-import { type DoctorOptions, Patient, Unmet } from "./patient.ts";
-
-export type { DoctorOptions };
-
-export interface Diagnosis {
-  /** No check failed. */
-  ok: boolean;
-  checks: (Checkup & { name: CheckName })[];
-}
+import { dollars, duration, plural } from "../../domain/words.ts";
+import { type Called, checkDollarCap, checkKey, checkPrice } from "../../gateway/access.ts";
+import { priceOf } from "../../gateway/prices.ts";
+import {
+  type Checkup,
+  checkAgent,
+  checkProposer,
+  checkReach,
+  checkTargets,
+  fail,
+  isProblem,
+  ok,
+  skip,
+  warn,
+} from "../../loop/checkups.ts";
+import { modelsWithKinds } from "../../runner/services.ts";
+import { layoutOf } from "../../store/layout.ts";
+import { readSpend } from "../../store/spend.ts";
+import { checkLive } from "./live.ts";
+import { checkNoSkillArm } from "./no-skill.ts";
+import { CheckSkipped, type DoctorOptions, ProjectParts } from "./parts.ts";
+import { checkTasks, checkTools } from "./tasks.ts";
 
 /** Makes every check, whatever the others found. Without `live`, nothing is sent to a provider. */
-export async function doctor(project: Project, host: Host, options: DoctorOptions): Promise<Diagnosis> {
-  const patient = new Patient(project, host, options);
-  const checks: Diagnosis["checks"] = [];
-  for (const name of Object.keys(CHECKS) as CheckName[]) {
+export async function doctor(project: Project, host: Host, options: DoctorOptions): Promise<CommandOutput> {
+  const parts = new ProjectParts(project, host, options);
+  const checks: NamedCheckup[] = [];
+  for (const [name, check] of Object.entries(CHECKS)) {
     if (name === "live" && !options.live) continue;
-    const checkup = await CHECKS[name](patient).catch(fromError);
+    checks.push({ name, ...(await check(parts).catch(fromError)) });
     options.signal.throwIfAborted();
-    checks.push({ name, ...checkup });
   }
-  return { ok: checks.every(({ status }) => status !== "fail"), checks };
+  const ok = checks.every(({ status }) => status !== "fail");
+  return { result: { ok, checks }, text: describeChecks(checks, ok), exitCode: ok ? EXIT.done : EXIT.couldNotRun };
 }
 
-export function describeDoctor({ ok, checks }: Diagnosis): string {
+type NamedCheckup = Checkup & { name: string };
+
+function describeChecks(checks: NamedCheckup[], ok: boolean): string {
   const count = (status: Checkup["status"]): number => checks.filter((check) => check.status === status).length;
   const lines = checks.map((check) => {
     const head = `${(check.status === "fail" ? "FAIL" : check.status).padEnd(6)}${check.name.padEnd(10)}`;
@@ -41,10 +56,82 @@ export function describeDoctor({ ok, checks }: Diagnosis): string {
 }
 
 function fromError(error: unknown): Checkup {
-  if (error instanceof Unmet) return skip(error.message);
+  if (error instanceof CheckSkipped) return skip(error.message);
   if (error instanceof UserError) return fail(error.message, error.hint);
   return fail(
     messageOf(error),
     "Correct that cause. If it is a setup script, docs/environments.md says what it may use.",
   );
+}
+
+/** In the order in which they are made and shown. One that throws has failed. */
+const CHECKS: Record<string, (parts: ProjectParts) => Promise<Checkup>> = {
+  async sandbox({ sandboxed, project, options }) {
+    const described = await (await sandboxed()).sandbox.describe(project.config.environment);
+    if (!options.unsafeNoSandbox) return ok(`Programs run in it: ${described}.`);
+    return warn("There is none, so agents can read the answers and your files.", "Leave out --unsafe-no-sandbox.");
+  },
+  async agent({ firstRequest }) {
+    const { arm, run } = await firstRequest();
+    return checkAgent(arm, run);
+  },
+  proposer: async ({ workingSandbox, targets, options }) =>
+    checkProposer(await workingSandbox(), await targets(), options.signal),
+  key: (parts) =>
+    eachModel(parts, async (model) => {
+      const endpoint = checkKey(model, parts.host.env);
+      if (!endpoint) return `${model.model} needs none.`;
+      const { key, keyEnv, base } = endpoint;
+      return key ? `${keyEnv} is set, for ${base.host}.` : `${base.host} is called without one.`;
+    }),
+  price: (parts) =>
+    eachModel(parts, async (model) => {
+      await checkPrice(model, limitsOf(parts));
+      const price = await priceOf(model, parts.project.config.prices);
+      if (!price) return `${model.model} has none, so its cost is unknown.`;
+      return `${model.model}: ${dollars(price.input)} in and ${dollars(price.output)} out, per million tokens.`;
+    }),
+  budget: checkBudget,
+  targets: async ({ tree, project }) => checkTargets(await tree(), project.config.repo),
+  async reach({ readableTree, workingAgent }) {
+    const { run } = await workingAgent();
+    return checkReach(await readableTree(), run.exposure);
+  },
+  "no-skill": checkNoSkillArm,
+  tools: checkTools,
+  corpus: checkTasks,
+  live: checkLive,
+};
+
+async function checkBudget(parts: ProjectParts): Promise<Checkup> {
+  const limits = limitsOf(parts);
+  const { usd, monthlyUsd, trials, hours } = limits.budget;
+  for (const model of await modelsOf(parts)) await checkDollarCap(model, limits);
+  const caps = [usd && dollars(usd), plural(trials, "trial"), hours && duration(hours * 3600)];
+  const run = `A run stops at ${caps.filter(Boolean).join(" or ")}.`;
+  if (monthlyUsd === undefined) return ok(run);
+  const { monthUsd } = await readSpend(layoutOf(parts.project.home).spend, new Date());
+  const month = `This month has used ${dollars(monthUsd)} of ${dollars(monthlyUsd)}.`;
+  return monthUsd < monthlyUsd ? ok(`${run} ${month}`) : fail(month, "Raise budget.monthlyUsd, or wait for the next.");
+}
+
+function limitsOf({ project: { config }, options }: ProjectParts) {
+  const budget = { ...config.budget, usd: options.budget ?? config.budget.usd };
+  return { prices: config.prices, caps: config.caps, budget };
+}
+
+async function modelsOf({ project, tasks }: ProjectParts): Promise<Called[]> {
+  const { agent, proposer = agent, judge } = project.config;
+  const isJudged = (await tasks()).some(({ checks }) => needsJudge(checks));
+  return [...[agent, proposer].flatMap(modelsWithKinds), ...(judge && isJudged ? [judge] : [])];
+}
+
+/** Names every model's problem, where a run would stop at the first. */
+async function eachModel(parts: ProjectParts, check: (model: Called) => Promise<string>): Promise<Checkup> {
+  const caught = (error: unknown) => (error instanceof UserError ? error : Promise.reject(error));
+  const found = await Promise.all((await modelsOf(parts)).map((model) => check(model).catch(caught)));
+  const errors = found.filter((each) => each instanceof UserError);
+  const lines = (texts: string[]): string => [...new Set(texts)].join("\n");
+  if (errors.length === 0) return ok(lines(found.map(String)));
+  return fail(lines(errors.map(({ message }) => message)), lines(errors.map(({ hint }) => hint)));
 }

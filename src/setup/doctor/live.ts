@@ -3,17 +3,17 @@ import { digestOfJson } from "../../domain/digest.ts";
 import type { PinnedTask } from "../../domain/task.ts";
 import type { TrialResult } from "../../domain/trial.ts";
 import { dollars, duration, plural } from "../../domain/words.ts";
-import { type Checkup, fail, ok, warn } from "../../loop/checkups/checkup.ts";
+import { type Checkup, fail, ok, warn } from "../../loop/checkups.ts";
 import { withServices } from "../../runner/services.ts";
 import { NEVER_RAN } from "../../runner/unusable.ts";
 import { shortId, withHome } from "../../store/run.ts";
-import { needs, type Patient } from "./patient.ts";
+import type { ProjectParts } from "./parts.ts";
 
 const CAPS = { usd: 1, turns: 8, seconds: 300 };
 
 /** One small trial, under the budget. It belongs to no task of the corpus, so it is never history or evidence. */
-export async function checkLive({ project, host, options, firstRequest, sample }: Patient): Promise<Checkup> {
-  const { arm } = await needs(firstRequest(), "an agent that runs in the sandbox");
+export async function checkLive({ project, host, options, workingAgent, sample }: ProjectParts): Promise<Checkup> {
+  const { arm } = await workingAgent();
   const task = smallTask(await sample(), arm.agent);
   const run = `doctor-${shortId()}`;
   const purpose = { ...options, run, workers: 1, agents: [arm.agent], tasks: [task] };

@@ -6,21 +6,19 @@ import { pathMatcher, type Targets } from "../../domain/targets.ts";
 import type { PinnedTask } from "../../domain/task.ts";
 import { plural, some } from "../../domain/words.ts";
 import { isTelling, watchExposure } from "../../gateway/exposure.ts";
-import { type Checkup, fail, isProblem, ok, warn } from "../../loop/checkups/checkup.ts";
-import { checkBareRequest } from "../../loop/checkups/reach.ts";
+import { type Checkup, checkBareRequest, fail, isProblem, NO_MODEL, ok, skip, warn } from "../../loop/checkups.ts";
 import { concealedPaths } from "../../store/layout.ts";
-import { dryRun } from "../../trial/dry-run.ts";
 import type { SandboxedProject } from "../../trial/sandboxed.ts";
 import { sourceFiles } from "../../workspace/start/start-state.ts";
 import { leavesOf } from "../../workspace/tree.ts";
 import { Workspaces } from "../../workspace/workspaces.ts";
-import { needs, type Patient } from "./patient.ts";
+import type { ProjectParts } from "./parts.ts";
 
 const MOST_START_STATES = 100;
 const MOST_BYTES = 2 ** 20;
 
 /** A file of a start state that holds a target's text. */
-interface Copy {
+interface TargetCopy {
   /** The file, the target and a task that starts with it. */
   words: string;
   /** It lies where the agent looks by itself. */
@@ -28,13 +26,13 @@ interface Copy {
 }
 
 /** One real request shows every way in, but for one task. The other tasks' start states are searched. */
-export async function checkNoSkillArm(patient: Patient): Promise<Checkup> {
-  const { signal } = patient.options;
-  const sandboxed = await patient.workingSite();
-  const { targets } = await needs(patient.tree(), "targets that can be read");
-  const states = await startStatesOf(patient);
+export async function checkNoSkillArm(parts: ProjectParts): Promise<Checkup> {
+  const { signal } = parts.options;
+  const sandboxed = await parts.workingSandbox();
+  const { targets } = await parts.readableTree();
+  const states = await startStatesOf(parts);
   const copies = await copiesIn(sandboxed, states, targets, signal);
-  const listed = (found: Copy[]): string =>
+  const listed = (found: TargetCopy[]): string =>
     some(
       found.map(({ words }) => words),
       3,
@@ -43,9 +41,8 @@ export async function checkNoSkillArm(patient: Patient): Promise<Checkup> {
   const read = copies.filter(({ isRead }) => isRead);
   if (read.length > 0) return fail(`Without the targets, the agent still reads ${listed(read)}.`, fix);
 
-  const { arm, run } = await needs(patient.firstRequest(), "an agent that runs in the sandbox");
-  const request = { task: await patient.sample(), arm: { ...arm, targets: {} }, watched: targets };
-  const bare = checkBareRequest(targets, run.exposure && (await dryRun(sandboxed, request, signal)).exposure);
+  const { run } = await parts.workingAgent();
+  const bare = run.exposure ? await checkBareRequest(sandboxed, targets, await parts.sample(), signal) : skip(NO_MODEL);
   const where = copies.length > 0 ? ` The agent can open ${listed(copies)}.` : "";
   if (isProblem(bare)) return { ...bare, message: bare.message + where };
   if (where) return warn(`A start state holds a target's text.${where}`, fix);
@@ -53,7 +50,7 @@ export async function checkNoSkillArm(patient: Patient): Promise<Checkup> {
 }
 
 /** A task for each start state, spread over the corpus. */
-async function startStatesOf({ tasks, sample, host }: Patient): Promise<PinnedTask[]> {
+async function startStatesOf({ tasks, sample, host }: ProjectParts): Promise<PinnedTask[]> {
   const pinned = await pinTasks(await tasks(), host).catch(() => []);
   const distinct = [...new Map(pinned.map((task) => [task.bindings.start, task])).values()];
   const step = Math.ceil(distinct.length / MOST_START_STATES);
@@ -65,13 +62,13 @@ async function copiesIn(
   tasks: PinnedTask[],
   targets: Targets,
   signal: AbortSignal,
-): Promise<Copy[]> {
+): Promise<TargetCopy[]> {
   const { project, host, sandbox } = sandboxed;
   const isRead = pathMatcher(agentPaths(project.config.agent));
   const names = new Set(Object.keys(targets).map((path) => posix.basename(path)));
   const sizes = new Set(Object.values(targets).map((text) => Buffer.byteLength(text)));
   const place = { targetGlobs: project.config.targets, conceal: concealedPaths(project) };
-  const copies = new Map<string, Copy>();
+  const copies = new Map<string, TargetCopy>();
   const searched = new Set<string>();
   const workspaces = new Workspaces(host, sandbox, 1);
   const search = async (task: PinnedTask): Promise<void> => {

@@ -3,20 +3,18 @@ import { appendFile, mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { agentPaths, placeOf } from "../../agents/layout.ts";
 import { installedAgents } from "../../agents/version.ts";
-import type { AgentKind } from "../../domain/agent.ts";
+import { type AgentKind, abilitiesOf } from "../../domain/agent.ts";
 import { ifMissing } from "../../domain/errors.ts";
 import { isInside } from "../../domain/paths.ts";
 import type { Host } from "../../domain/project.ts";
 import { pathMatcher } from "../../domain/targets.ts";
 import { some } from "../../domain/words.ts";
 import { keyVariableOf } from "../../gateway/providers.ts";
+import { detectTestRunner } from "../../mine/runners.ts";
 import { CONFIG_NAME } from "../../store/layout.ts";
 import { findConfig } from "../../store/project.ts";
-import { type ChosenAgent, chooseAgent } from "./agent.ts";
 import { configText, IGNORED, LINTER_FILES, schemaFiles } from "./files.ts";
-import { findOtherAgents, type OtherAgent } from "./other-agents.ts";
-import { type FoundTargets, findTargets, firstTargets } from "./targets.ts";
-import { findTestCommand } from "./tests.ts";
+import { type FoundTargets, findOtherAgents, findTargets, firstTargets, type OtherAgent } from "./targets.ts";
 
 export interface InitResult {
   configFile: string;
@@ -120,4 +118,47 @@ async function addIgnoreRules(file: string): Promise<string[]> {
   if (lacking.length === 0) return [];
   await appendFile(file, `${text === "" || text.endsWith("\n") ? "" : "\n"}${lacking.join("\n")}\n`);
   return [file];
+}
+
+export interface ChosenAgent {
+  kind: AgentKind;
+  model: string;
+}
+
+/** Each has a built-in price, so that the dollar cap can be kept. */
+const MODELS = { anthropic: "claude-sonnet-4-6", openai: "gpt-5.5", gemini: "gemini-3.1-pro-preview" };
+
+/** Of the installed agents, the one that the repository's files are written for, and then one that has its key. */
+export function chooseAgent(kinds: AgentKind[], files: string[], env: Host["env"]): ChosenAgent {
+  const hasKey = (model: string): number => Number(Boolean(env[keyVariableOf({ model }) ?? ""]?.trim()));
+  const ranked = kinds.flatMap(choicesFor).map((agent) => {
+    const reads = pathMatcher(agentPaths(agent));
+    return { agent, files: files.filter((path) => reads(path)).length };
+  });
+  const [best] = ranked.sort((a, b) => b.files - a.files || hasKey(b.agent.model) - hasKey(a.agent.model));
+  return best?.agent ?? chooseAgent(["builtin"], [], env);
+}
+
+function choicesFor(kind: AgentKind): ChosenAgent[] {
+  const { api } = abilitiesOf(kind);
+  const speaks = (provider: string): boolean => (api ? provider === api : kind !== "builtin" || provider !== "gemini");
+  return Object.entries(MODELS).flatMap(([provider, model]) => (speaks(provider) ? [{ kind, model }] : []));
+}
+
+/** By the runner's name, where the two differ. */
+const COMMANDS: Record<string, string> = { "node:test": "node --test", "go test": "go test ./..." };
+
+/** What the repository's people type to run its tests. */
+export async function findTestCommand(repo: string): Promise<string | undefined> {
+  const read = (name: string): Promise<string> => readFile(join(repo, name), "utf8").catch(() => "");
+  const [runner, manifest, makefile] = await Promise.all([
+    detectTestRunner(repo),
+    read("package.json"),
+    read("Makefile"),
+  ]);
+  const command = runner && (COMMANDS[runner] ?? runner);
+  // `npm init` writes a test script that only complains.
+  const hasScript = /"test"\s*:\s*"/.test(manifest) && !manifest.includes("no test specified");
+  if (hasScript) return command && command !== "npm test" ? `npm test (${command})` : "npm test";
+  return command ?? (/^test\s*:/m.test(makefile) ? "make test" : undefined);
 }

@@ -1,7 +1,49 @@
 import { XMLBuilder } from "fast-xml-parser";
 import { describeChange, labelOf } from "../../domain/bench-metrics.ts";
+import { clip } from "../../domain/words.ts";
 import type { ArmVerdict, BenchResult, Cell } from "../result.ts";
-import { describeDecision, describeScope } from "./sections.ts";
+import { describeDecision, describeScope, notesOf, type Section, sectionsOf } from "./sections.ts";
+
+/** The first table gives the verdict's figures; the others only point to the report. */
+const SCREEN_ROWS = { first: 20, others: 5 };
+
+export function benchScreen(result: BenchResult): string {
+  const tables = sectionsOf(result)
+    .filter(({ detail }) => !detail)
+    .map((section, place) => screenTable(section, place === 0 ? SCREEN_ROWS.first : SCREEN_ROWS.others));
+  return [[result.summary, ...notesOf(result)].join("\n"), ...tables].join("\n\n");
+}
+
+function screenTable({ title, head, rows }: Section, most: number): string {
+  const lines = [head, ...rows.slice(0, most)].map((row) => row.map((text) => clip(text.replace(/\s+/g, " "), 80)));
+  const widths = head.map((_name, column) => Math.max(...lines.map((line) => line[column]?.length ?? 0)));
+  const padded = lines.map((line) => line.map((text, column) => text.padEnd(widths[column] ?? 0)).join("  "));
+  const more = rows.length > most ? [`and ${rows.length - most} more`] : [];
+  return [title, ...[...padded, ...more].map((line) => `  ${line.trimEnd()}`)].join("\n");
+}
+
+/** So that it fits in a pull request's comment. */
+const MARKDOWN_ROWS = 30;
+
+export function benchMarkdown(result: BenchResult): string {
+  const notes = notesOf(result).map((note) => `- ${plain(note)}`);
+  const parts = [`## evolve ${result.kind}`, `**${plain(result.summary)}**`, notes.join("\n")];
+  return `${[...parts, ...sectionsOf(result).map(markdownTable)].filter(Boolean).join("\n\n")}\n`;
+}
+
+function markdownTable({ title, head, rows }: Section): string {
+  const line = (cells: string[]): string => `| ${cells.map(plain).join(" | ")} |`;
+  const table = [line(head), `|${"---|".repeat(head.length)}`, ...rows.slice(0, MARKDOWN_ROWS).map(line)];
+  const more = rows.length > MARKDOWN_ROWS ? `\n\nAnd ${rows.length - MARKDOWN_ROWS} more.` : "";
+  return `### ${plain(title)}\n\n${table.join("\n")}${more}`;
+}
+
+/** A name can come from an agent, and must make no markup, link or mention. */
+const plain = (text: string): string =>
+  text
+    .replace(/[\s\p{Cc}\p{Bidi_Control}]+/gu, " ")
+    .replace(/[\\`*_[\]<>|&~#$]/g, "\\$&")
+    .replace(/@|:(?=\/\/)|www(?=\.)/gi, "$&&#8203;");
 
 /**
  * A suite for each candidate. Its `verdict` case alone can fail, so the file agrees with the exit code: a

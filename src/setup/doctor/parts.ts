@@ -2,9 +2,8 @@ import { readTasks } from "../../corpus/load.ts";
 import { pinTasks } from "../../corpus/pin.ts";
 import type { Host, Project } from "../../domain/project.ts";
 import type { PinnedTask, Task } from "../../domain/task.ts";
-import { watchedFor } from "../../loop/checkups/reach.ts";
+import { firstRequestOf } from "../../loop/checkups.ts";
 import { readIncumbent } from "../../store/incumbent.ts";
-import { dryRun } from "../../trial/dry-run.ts";
 import { openSandboxed } from "../../trial/sandboxed.ts";
 
 export interface DoctorOptions {
@@ -18,13 +17,13 @@ export interface DoctorOptions {
 }
 
 /** A check cannot be made, for a cause that another check reports. */
-export class Unmet extends Error {}
+export class CheckSkipped extends Error {}
 
-export const needs = <T>(part: Promise<T>, what: string): Promise<T> =>
-  part.catch(() => Promise.reject(new Unmet(`This needs ${what}.`)));
+const needs = <T>(part: Promise<T>, what: string): Promise<T> =>
+  part.catch(() => Promise.reject(new CheckSkipped(`This needs ${what}.`)));
 
-/** A project under examination. Each part is opened once, by the first check that asks for it. */
-export class Patient {
+/** What the checks of a project share. Each part is opened once, by the first check that asks for it. */
+export class ProjectParts {
   constructor(
     readonly project: Project,
     readonly host: Host,
@@ -32,7 +31,7 @@ export class Patient {
   ) {}
 
   readonly sandboxed = once(() => openSandboxed(this.project, this.host, this.options));
-  readonly workingSite = () => needs(this.sandboxed(), "a sandbox that works");
+  readonly workingSandbox = () => needs(this.sandboxed(), "a sandbox that works");
   readonly tree = once(() => readIncumbent(this.project));
   readonly targets = async () => (await this.tree().catch(() => undefined))?.targets ?? {};
   readonly tasks = once(() => readTasks(this.project).catch((): Task[] => []));
@@ -54,13 +53,11 @@ export class Patient {
     return (await pinTasks([blank], this.host))[0] as PinnedTask;
   });
 
-  /** The incumbent, up to its first request. */
-  readonly firstRequest = once(async () => {
-    const [sandboxed, targets] = [await this.workingSite(), await this.targets()];
-    const arm = await sandboxed.armOf("incumbent", targets);
-    const request = { task: await this.sample(), arm, watched: watchedFor(targets) };
-    return { arm, run: await dryRun(sandboxed, request, this.options.signal) };
-  });
+  readonly firstRequest = once(async () =>
+    firstRequestOf(await this.workingSandbox(), await this.targets(), await this.sample(), this.options.signal),
+  );
+  readonly workingAgent = () => needs(this.firstRequest(), "an agent that runs in the sandbox");
+  readonly readableTree = () => needs(this.tree(), "targets that can be read");
 }
 
 function once<T>(open: () => Promise<T>): () => Promise<T> {
