@@ -6,6 +6,7 @@ import { loadCorpus } from "../corpus/load.ts";
 import { pinTasks } from "../corpus/pin.ts";
 import { selectTasks } from "../corpus/select.ts";
 import type { Arm } from "../domain/arm.ts";
+import { armDigest } from "../domain/arm.ts";
 import { driftFrom } from "../domain/candidate.ts";
 import { digestOfJson } from "../domain/digest.ts";
 import { ifMissing, UserError } from "../domain/errors.ts";
@@ -65,13 +66,10 @@ export function recheck(project: Project, host: Host, options: TrialOptions = {}
       const { name, base, tasks } = open ?? { name: prefix + shortId(), base: incumbent.targets, tasks: current };
       const folder = folderOf(project.home, name);
       if (!open) await beginJob(folder, { targets: base });
-      const [replaced, applied] = withoutNamesakes([
-        await services.armOf("replaced", targetsWith({ ...incumbent, targets: base }, apply, "before")),
-        await services.armOf("applied", targetsWith({ ...incumbent, targets: base }, apply, "after")),
-      ]);
+      const arms = await armsOf(services, { ...incumbent, targets: base }, apply);
       const generations = apply.records.map(({ generation }) => generation);
       const found = await withJobLog(folder, recheckJobSchema, (log) =>
-        testBothWays(services, { log, owner: `recheck-${name}`, tasks, corpus }, { applied, replaced }),
+        testBothWays(services, { log, owner: `recheck-${name}`, tasks, corpus }, arms),
       );
       const result = {
         ...found,
@@ -130,6 +128,14 @@ const standingApply = ({ home }: Project, { targets }: Incumbent): Promise<Apply
     return missingFrom(targets, edits).length < edits.length;
   });
 
+async function armsOf({ armOf }: SandboxedProject, base: Incumbent, apply: Apply) {
+  const [replaced, applied] = withoutNamesakes([
+    await armOf("replaced", targetsWith(base, apply, "before")),
+    await armOf("applied", targetsWith(base, apply, "after")),
+  ]);
+  return { replaced, applied };
+}
+
 function targetsWith(incumbent: Incumbent, apply: Apply, side: "before" | "after") {
   // A write names the real file, and the links to it are targets too. A mirror has a write of its own, which comes last.
   const linked = apply.writes.flatMap((write) => copiesOf(incumbent, write.path).map((path) => [path, write[side]]));
@@ -144,7 +150,8 @@ const resultFile = (home: string, name: string): string => join(folderOf(home, n
 const rechecksOf = async (home: string, prefix: string): Promise<string[]> =>
   ((await readdir(layoutOf(home).rechecks).catch(ifMissing)) ?? []).filter((name) => name.startsWith(prefix));
 
-const recheckJobSchema = z.object({ targets: z.record(z.string(), z.string()) });
+/** The first release did not keep the targets, so its rechecks resume only on the same ones. */
+const recheckJobSchema = z.object({ targets: z.record(z.string(), z.string()).optional() });
 
 /** A recheck that has no result yet and can resume, with the targets and tasks that it began with. */
 async function unfinishedRecheck(sandboxed: SandboxedProject, prefix: string, apply: Apply, tree: Incumbent) {
@@ -152,10 +159,12 @@ async function unfinishedRecheck(sandboxed: SandboxedProject, prefix: string, ap
   const current = currentSetupOf(sandboxed);
   for (const name of await rechecksOf(home, prefix)) {
     const job = existsSync(resultFile(home, name)) ? undefined : await readJob(folderOf(home, name), recheckJobSchema);
-    const [base = {}, test] = [job?.facts.targets, job?.tests.get("helps")?.frozen];
-    const fits = driftFrom({ base, overlay: sideOf(apply, "after") }, tree).bound.length === 0;
-    if (test && fits && !(await objectionTo(test, current)))
-      return { name, base, tasks: await current.tasks(test.tasks) };
+    const [base = tree.targets, test] = [job?.facts.targets, job?.tests.get("helps")];
+    if (!test || driftFrom({ base, overlay: sideOf(apply, "after") }, tree).bound.length > 0) continue;
+    const arms = Object.values(await armsOf(sandboxed, { ...tree, targets: base }, apply)).map(armDigest);
+    const isSame = job?.facts.targets || test.lines.every(({ result }) => !result || arms.includes(result.armDigest));
+    if (isSame && !(await objectionTo(test.frozen, current)))
+      return { name, base, tasks: await current.tasks(test.frozen.tasks) };
   }
   return undefined;
 }

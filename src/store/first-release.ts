@@ -10,21 +10,20 @@ import { layoutOf } from "./layout.ts";
 
 // Release 0.1.0 kept a job's progress in several files. These read them as today's formats.
 
-const FACTS_FILES = ["generation.json", "plan.json", "helps/incumbent.json"];
+const FACTS_FILES = ["generation.json", "plan.json"];
 const TEST_FOLDERS = { test: ".", helps: "helps", harms: "harms" };
 
 /** The log that a generation, a bench or a recheck would have. */
 export async function readFirstReleaseJob(folder: string) {
-  const file = FACTS_FILES.map((name) => join(folder, name)).find((path) => existsSync(path));
-  if (!file) return [];
   const tests = Object.entries(TEST_FOLDERS).map(async ([stage, name]) => {
     const test = await readStored(join(folder, name, "test.json"), frozenTestSchema);
     if (!test) return [];
     const lines = await readJournal(join(folder, name, "trials.jsonl"), testLineSchema);
     return [{ type: "frozen", stage, test } as const, ...lines.map((line) => ({ type: "gate", stage, line }) as const)];
   });
-  const facts = await readJson(file, z.record(z.string(), z.unknown()));
-  return [{ type: "facts", at: "", facts } as const, ...(await Promise.all(tests)).flat()];
+  const file = FACTS_FILES.map((name) => join(folder, name)).find((path) => existsSync(path));
+  const facts = file ? [await readJson(file, z.record(z.string(), z.unknown()))] : [];
+  return [...facts.map((facts) => ({ type: "facts", at: "", facts }) as const), ...(await Promise.all(tests)).flat()];
 }
 
 /** run.json has the latest run, and in `setAside` the unfinished runs of other commands. */

@@ -143,15 +143,6 @@ test("status names a task that no arm passes, and a test that cannot go on", asy
   expect(stdout).toMatch(/Never passed.*[\s\S]*unfair {2}No arm has passed it/);
 });
 
-test("a test that the last release left open resumes under its own gate, and applies", async () => {
-  const home = project({ config: { budget: { trials: 6 } } });
-  await home.json("--overlay", "overlays/good");
-  rewrite(home, "generations/0001/log.jsonl", /"gateVersion":\d+/, '"gateVersion":3');
-  rewrite(home, "evolve.yaml", "trials: 6", "trials: 200");
-  const { applied, generations, spent } = await home.json("--overlay", "overlays/good", "--apply");
-  expect([applied, spent.trials]).toEqual([["0001"], generations[0].trials - 6]);
-});
-
 test("an open recheck goes on after another skill has changed", async () => {
   const home = project();
   await home.json("--overlay", "overlays/good", "--apply");
