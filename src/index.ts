@@ -1,9 +1,9 @@
 import type { Adapter } from "./agents/adapter.ts";
-import type { ModuleCheck } from "./checks/module.ts";
+import type { ModuleCheck } from "./checks/kinds/module.ts";
 import type { Provider } from "./domain/model.ts";
 import type { Importer } from "./import/formats/importer.ts";
 
-export type { AgentWork } from "./checks/module.ts";
+export type { AgentWork } from "./checks/kinds/module.ts";
 export { type ApplyOptions, type ApplyResult, apply } from "./commands/apply.ts";
 export { openHost, openProject } from "./commands/open.ts";
 export { rollback } from "./commands/rollback.ts";

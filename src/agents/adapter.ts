@@ -1,4 +1,6 @@
+import { basename } from "node:path";
 import type { AgentOption, SingleAgent } from "../domain/agent.ts";
+import type { Mount } from "../domain/environment.ts";
 import type { TranscriptEvent } from "../domain/transcript.ts";
 import type { SandboxCommand } from "../sandbox/sandbox.ts";
 
@@ -37,7 +39,7 @@ export interface Cli {
   /** The file without which it passes over a plugin's folder. */
   pluginManifest?: string;
   /** A file that it writes in the workspace for itself, which is no work of the agent's. */
-  litter?: string;
+  leftoverFile?: string;
   /** Places outside the workspace from which it would take a user's own setup. `~` is the sandbox's home. */
   userSetup: string[];
 }
@@ -55,11 +57,11 @@ export type AgentLaunch = Pick<SandboxCommand, "argv" | "env" | "homeFiles" | "m
 export type ReadEvent = (line: unknown) => StreamEvent[];
 
 /**
- * A `fragment` continues the assistant's last message, and `cut` says that the limit on tokens ended it. `spoiled` says
+ * A `fragment` continues the assistant's last message, and `cut` says that the limit on tokens ended it. `invalid` says
  * that what runs is not the arm.
  */
 export type StreamEvent =
-  TranscriptEvent | { type: "fragment"; text: string } | { type: "cut" } | { type: "spoiled"; text: string };
+  TranscriptEvent | { type: "fragment"; text: string } | { type: "cut" } | { type: "invalid"; text: string };
 
 /** What an agent finds in its sandbox. */
 export interface InSandbox {
@@ -72,3 +74,26 @@ export interface InSandbox {
   /** The folders beside the workspace that it must be allowed to read. */
   readable: string[];
 }
+
+export const pluginMounts = ({ plugins = [] }: SingleAgent): Mount[] =>
+  plugins.map((from, index) => ({ from, to: `/opt/plugins/${index}/${basename(from)}` }));
+
+export const serverMounts = ({ mcp = {} }: SingleAgent): Mount[] =>
+  Object.entries(mcp).flatMap(([name, { from }]) => (from === undefined ? [] : [{ from, to: `/opt/mcp/${name}` }]));
+
+/** The arm's MCP servers, in the shape that Claude Code, Codex and Gemini CLI share. */
+export function mcpServers({ mcp = {} }: SingleAgent, more: object = {}): Record<string, object> {
+  return Object.fromEntries(
+    Object.entries(mcp).map(([name, { command, env = {} }]) => [
+      name,
+      { command: command[0], args: command.slice(1), env, ...more },
+    ]),
+  );
+}
+
+/** For a CLI that goes on without a server, but whose `mcp list` says of each whether it is connected. */
+export const serversConnect = ({ mcp = {} }: SingleAgent): Condition[] =>
+  Object.keys(mcp).map((name) => ({
+    holds: `printf %s "\${servers=$(NO_COLOR=1 cli mcp list)}" | grep -Eq '✓ +${name}[: ]'`,
+    otherwise: `The MCP server ${name} does not start.`,
+  }));

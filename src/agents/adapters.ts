@@ -1,5 +1,4 @@
-import type { SingleAgent } from "../domain/agent.ts";
-import { AGENT_OPTIONS, agentSchema } from "../domain/agent.ts";
+import { AGENT_OPTIONS, agentSchema, type SingleAgent } from "../domain/agent.ts";
 import { registry } from "../domain/modules.ts";
 import { apiOf, PROVIDERS, providerOf } from "../gateway/providers.ts";
 import type { Adapter } from "./adapter.ts";

@@ -8,27 +8,21 @@ const MOST_LINE_BYTES = 16 * 2 ** 20;
 const NEWLINE = 10;
 const OPEN_BRACE = 123;
 
-/** Takes one program's stdout as it comes, and records it. */
-export interface Output {
-  write(chunk: Buffer): void;
-  end(): { answer: string; bytes: number; acted: boolean; cutShort?: boolean };
-}
-
 /** All that the program prints is its answer. */
-export function plainOutput(recorder: Recorder): Output {
+export function plainOutput(recorder: Recorder) {
   const printed = new Excerpt(MOST_ANSWER_BYTES);
   return {
     write: printed.add,
     end() {
       const answer = printed.text();
       if (answer) recorder.add({ type: "message", role: "assistant", text: answer });
-      return { answer, bytes: printed.bytes, acted: false };
+      return { answer, bytes: printed.bytes, acted: false, cutShort: false };
     },
   };
 }
 
 /** The program prints JSON lines, and its last message is its answer. */
-export function eventOutput(recorder: Recorder, read: ReadEvent, onSpoiled: (why: string) => void): Output {
+export function eventOutput(recorder: Recorder, read: ReadEvent, onInvalid: (why: string) => void) {
   let answer = "";
   let bytes = 0;
   let acted = false;
@@ -42,7 +36,7 @@ export function eventOutput(recorder: Recorder, read: ReadEvent, onSpoiled: (why
   }
 
   function take(event: StreamEvent): void {
-    if (event.type === "spoiled") onSpoiled(event.text);
+    if (event.type === "invalid") onInvalid(event.text);
     else if (event.type === "cut") cutShort = true;
     else if (event.type === "fragment") {
       fragments ??= new Excerpt(MOST_ANSWER_BYTES);
@@ -59,7 +53,7 @@ export function eventOutput(recorder: Recorder, read: ReadEvent, onSpoiled: (why
     }
   }
 
-  const write = lineSplitter(
+  const write = lineSpleftoverFile(
     (line) => {
       try {
         for (const event of read(JSON.parse(line))) take(event);
@@ -84,7 +78,10 @@ export function eventOutput(recorder: Recorder, read: ReadEvent, onSpoiled: (why
 }
 
 /** Gives the lines that may be JSON objects. Unlike readline, it does not gather an endless line. */
-function lineSplitter(onLine: (line: string) => void, onTooLong: (bytes: number) => void): (chunk: Buffer) => void {
+function lineSpleftoverFile(
+  onLine: (line: string) => void,
+  onTooLong: (bytes: number) => void,
+): (chunk: Buffer) => void {
   let parts: Buffer[] = [];
   let length = 0;
   let wanted = false;

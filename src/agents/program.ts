@@ -2,9 +2,9 @@ import { existsSync } from "node:fs";
 import { access, constants, open, readFile, realpath, stat } from "node:fs/promises";
 import { createRequire } from "node:module";
 import { delimiter, isAbsolute, join, relative } from "node:path";
-import { z } from "zod";
 import type { Mount } from "../domain/environment.ts";
 import { UserError } from "../domain/errors.ts";
+import { jsonOf } from "../domain/json.ts";
 import type { Host } from "../domain/project.ts";
 import { GUEST } from "../sandbox/sandbox.ts";
 import type { Cli } from "./adapter.ts";
@@ -53,11 +53,11 @@ export const installHint = (cli: Cli): string => `Install it with \`npm install 
 export async function onPath(bin: string, host: Host): Promise<string | undefined> {
   for (const folder of (host.env.PATH ?? "").split(delimiter).filter(isAbsolute)) {
     const file = join(folder, bin);
-    const runs = await access(file, constants.X_OK).then(
-      () => true,
-      () => false,
+    const found = await access(file, constants.X_OK).then(
+      () => stat(file),
+      () => undefined,
     );
-    if (runs && (await stat(file)).isFile()) return file;
+    if (found?.isFile()) return file;
   }
 }
 
@@ -87,7 +87,9 @@ async function packagesOf(cli: Cli, file: string): Promise<{ file: string; folde
   folders.set(cli.npmPackage, root);
   const visited = new Set([root]);
   for (const folder of visited) {
-    for (const name of await dependenciesOf(folder)) {
+    const manifest = jsonOf(await readFile(join(folder, "package.json"), "utf8"));
+    const { dependencies, optionalDependencies } = Object(manifest);
+    for (const name of Object.keys({ ...dependencies, ...optionalDependencies })) {
       const dependency = await resolveFrom(folder, name);
       if (!dependency) continue;
       visited.add(dependency);
@@ -103,12 +105,4 @@ async function resolveFrom(folder: string, path: string): Promise<string | undef
   const places = createRequire(join(folder, "package.json")).resolve.paths(path) ?? [];
   const found = places.map((place) => join(place, path)).find((candidate) => existsSync(candidate));
   return found && realpath(found);
-}
-
-const names = z.record(z.string(), z.unknown()).optional();
-const manifestSchema = z.object({ dependencies: names, optionalDependencies: names });
-
-async function dependenciesOf(folder: string): Promise<string[]> {
-  const manifest = manifestSchema.parse(JSON.parse(await readFile(join(folder, "package.json"), "utf8")));
-  return Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies });
 }

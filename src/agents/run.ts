@@ -3,7 +3,8 @@ import { Excerpt } from "../domain/excerpt.ts";
 import type { Host } from "../domain/project.ts";
 import { withoutReasoning } from "../domain/transcript.ts";
 import { FaultError } from "../domain/trial.ts";
-import type { Gateway, SessionReport } from "../gateway/session.ts";
+import type { SessionReport } from "../gateway/account.ts";
+import type { Gateway } from "../gateway/session.ts";
 import type { Sandbox, SandboxExit } from "../sandbox/sandbox.ts";
 import { adapterOf } from "./adapters.ts";
 import { stepCommand } from "./launch.ts";
@@ -14,7 +15,7 @@ import { modelsOf } from "./version.ts";
 
 const MOST_STDERR_BYTES = 8192;
 
-interface Context {
+interface StepContext {
   host: Host;
   sandbox: Sandbox;
   request: AgentRequest;
@@ -32,7 +33,7 @@ interface StepRun extends SandboxExit {
   /** The last error in its stream, and its stderr. */
   complaint: string;
   /** Why what ran is not the arm. */
-  spoiled?: string;
+  invalid?: string;
 }
 
 export function agentRunner({ host, sandbox, gateway }: { host: Host; sandbox: Sandbox; gateway: Gateway }): RunAgent {
@@ -65,7 +66,7 @@ export function agentRunner({ host, sandbox, gateway }: { host: Host; sandbox: S
 }
 
 /** A step that does not end well is the last. */
-async function runSteps(context: Context): Promise<StepRun[]> {
+async function runSteps(context: StepContext): Promise<StepRun[]> {
   const runs: StepRun[] = [];
   for (const step of stepsOf(context.request.arm.agent)) {
     if (context.signal.aborted) break;
@@ -73,30 +74,30 @@ async function runSteps(context: Context): Promise<StepRun[]> {
     const prompt = step.prompt.replace(/\{(prompt|answer)\}/g, (name) => known[name as keyof typeof known]);
     const run = await runStep(step.agent, prompt, context);
     runs.push(run);
-    if (run.exitCode !== 0 || run.spoiled) break;
+    if (run.exitCode !== 0 || run.invalid) break;
   }
   return runs;
 }
 
-async function runStep(agent: SingleAgent, prompt: string, context: Context): Promise<StepRun> {
+async function runStep(agent: SingleAgent, prompt: string, context: StepContext): Promise<StepRun> {
   const { host, sandbox, request, recorder } = context;
   const { workspace, onStart } = request;
   const command = await stepCommand(agent, prompt, request, host);
   const read = adapterOf(agent.kind).events?.(agent);
-  const spoiled = new AbortController();
-  const output = read ? eventOutput(recorder, read, (why) => spoiled.abort(why)) : plainOutput(recorder);
+  const invalid = new AbortController();
+  const output = read ? eventOutput(recorder, read, (why) => invalid.abort(why)) : plainOutput(recorder);
   const stderr = new Excerpt(MOST_STDERR_BYTES);
 
   recorder.add({ type: "message", role: "user", text: prompt });
   const { exitCode, exceeded } = await sandbox
     .run(
       { ...command, workspace, gatewaySocket: context.socket, onStart, onStdout: output.write, onStderr: stderr.add },
-      AbortSignal.any([context.signal, spoiled.signal]),
+      AbortSignal.any([context.signal, invalid.signal]),
     )
     .catch((error): SandboxExit => {
       // Thrown on, it would lose the record of what the agent did and spent.
       if (!(error instanceof FaultError)) throw error;
-      spoiled.abort(error.message);
+      invalid.abort(error.message);
       return {};
     });
   const { cutShort, ...printed } = output.end();
@@ -110,12 +111,12 @@ async function runStep(agent: SingleAgent, prompt: string, context: Context): Pr
   if (exitCode) recorder.note(`The agent exited with code ${exitCode}.`);
 
   const complaint = [last?.type === "note" && last.text, said].filter(Boolean).join("\n");
-  return { agent, ...printed, answer, exitCode, exceeded, complaint, spoiled: spoiled.signal.reason };
+  return { agent, ...printed, answer, exitCode, exceeded, complaint, invalid: invalid.signal.reason };
 }
 
 function harnessFault(run: StepRun, isFirst: boolean, { usage, refused }: SessionReport): string | undefined {
-  const { agent, exitCode, complaint, spoiled } = run;
-  if (spoiled) return spoiled;
+  const { agent, exitCode, complaint, invalid } = run;
+  if (invalid) return invalid;
   // A `command` need not call a model. Any other agent that has not reached one has done nothing that could be scored.
   if (agent.kind === "command" || exitCode === undefined || run.exceeded) return undefined;
   // A later step's prompt holds the work of those before it.

@@ -2,7 +2,7 @@ import type { Arm } from "../domain/arm.ts";
 import type { Caps } from "../domain/budget.ts";
 import type { Environment } from "../domain/environment.ts";
 import type { TranscriptEvent } from "../domain/transcript.ts";
-import type { SessionReport } from "../gateway/session.ts";
+import type { SessionReport } from "../gateway/account.ts";
 
 /** Runs an arm's agent, all its steps, in a sandbox and through one gateway session. */
 export type RunAgent = (request: AgentRequest, signal: AbortSignal) => Promise<AgentRun>;

@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { readdir, readFile, readlink, stat } from "node:fs/promises";
-import { join, relative } from "node:path";
-import { dir } from "tmp-promise";
+import { basename, join, relative } from "node:path";
 import { type AgentKind, type AgentSpec, type SingleAgent, stepsOf } from "../domain/agent.ts";
 import { type Digest, digestOf, digestOfJson } from "../domain/digest.ts";
 import type { Environment } from "../domain/environment.ts";
@@ -12,22 +11,22 @@ import type { Host } from "../domain/project.ts";
 import { PROVIDERS, providerOf } from "../gateway/providers.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { makePrivateFolder, replaceFile } from "../store/durable.ts";
-import type { Cli } from "./adapter.ts";
+import { withTemporaryFolder } from "../store/scratch.ts";
+import { type Cli, pluginMounts, serverMounts } from "./adapter.ts";
 import { ADAPTERS, AGENTS, adapterOf } from "./adapters.ts";
-import { pluginMounts, serverMounts } from "./extras.ts";
 import { findProgram, installHint, onPath, type Program } from "./program.ts";
 
-interface Place {
+interface AgentSite {
   host: Host;
   sandbox: Sandbox;
   /** For a sandbox that needs an image. */
   environment?: Environment;
 }
 
-const PATIENCE_MS = 120_000;
+const VERSION_TIMEOUT_MS = 120_000;
 
 /** Names every module, program, plugin and MCP server that the agent runs. It holds no path, so it travels. */
-export async function agentVersion(agent: AgentSpec, place: Place): Promise<string> {
+export async function agentVersion(agent: AgentSpec, place: AgentSite): Promise<string> {
   const parts = new Set<string>();
   for (const step of stepsOf(agent)) {
     const { program } = adapterOf(step.agent.kind);
@@ -35,7 +34,9 @@ export async function agentVersion(agent: AgentSpec, place: Place): Promise<stri
     for (const digest of modules) if (digest) parts.add(`module ${digest.slice(0, 16)}`);
     parts.add(typeof program === "string" ? program : `${step.agent.kind} ${await cliVersion(program, place)}`);
     if (typeof program !== "string") checkPlugins(step.agent, program);
-    for (const part of await pinnedFolders(step.agent)) parts.add(part);
+    for (const { from, to } of [...pluginMounts(step.agent), ...serverMounts(step.agent)]) {
+      parts.add(`${basename(to)} ${(await digestOfFolder(from)).slice(0, 16)}`);
+    }
   }
   return [...parts].join(" + ");
 }
@@ -64,7 +65,7 @@ export async function installedAgents(host: Host): Promise<AgentKind[]> {
   return (await Promise.all(found)).flat();
 }
 
-async function cliVersion(cli: Cli, place: Place): Promise<string> {
+async function cliVersion(cli: Cli, place: AgentSite): Promise<string> {
   const program = await findProgram(cli, place.host);
   // npm gives every file the same mtime, so an upgrade shows in the others.
   const { ino, size, mtimeMs, ctimeMs } = await stat(program.file);
@@ -78,22 +79,18 @@ async function cliVersion(cli: Cli, place: Place): Promise<string> {
   return version;
 }
 
-async function askVersion(cli: Cli, program: Program, { host, sandbox, environment = {} }: Place): Promise<string> {
+async function askVersion(cli: Cli, program: Program, { host, sandbox, environment = {} }: AgentSite): Promise<string> {
   const [stdout, stderr] = [new Excerpt(4096), new Excerpt(4096)];
-  const workspace = await dir({ tmpdir: host.scratchDir, unsafeCleanup: true });
-  const { exitCode } = await sandbox
-    .run(
-      {
-        argv: [...program.argv, "--version"],
-        mounts: program.mounts,
-        workspace: workspace.path,
-        environment: { image: environment.image, dockerfile: environment.dockerfile },
-        onStdout: stdout.add,
-        onStderr: stderr.add,
-      },
-      AbortSignal.timeout(PATIENCE_MS),
-    )
-    .finally(workspace.cleanup);
+  const command = {
+    argv: [...program.argv, "--version"],
+    mounts: program.mounts,
+    environment: { image: environment.image, dockerfile: environment.dockerfile },
+    onStdout: stdout.add,
+    onStderr: stderr.add,
+  };
+  const { exitCode } = await withTemporaryFolder(host.scratchDir, "version", (workspace) =>
+    sandbox.run({ ...command, workspace }, AbortSignal.timeout(VERSION_TIMEOUT_MS)),
+  );
   const version = /\d+\.\d+\.\d+[\w.+-]*/.exec(stdout.text())?.[0];
   if (exitCode === 0 && version) return version;
   throw new UserError({
@@ -111,13 +108,6 @@ function checkPlugins({ kind, plugins = [] }: SingleAgent, { pluginManifest }: C
     message: `${folder} holds no ${pluginManifest}, so ${kind} would not load it.`,
     hint: "In `plugins`, name the folder that holds that file.",
   });
-}
-
-function pinnedFolders(agent: SingleAgent): Promise<string[]> {
-  const mounts = [...pluginMounts(agent), ...serverMounts(agent)];
-  return Promise.all(
-    mounts.map(async ({ from, to }) => `${to.split("/").at(-1)} ${(await digestOfFolder(from)).slice(0, 16)}`),
-  );
 }
 
 async function digestOfFolder(folder: string): Promise<Digest> {

@@ -1,4 +1,4 @@
-import type { CheckResult } from "../domain/check.ts";
+import type { CheckFailure, CheckKind, CheckOf, CheckResult } from "../domain/check.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import type { TranscriptEvent } from "../domain/transcript.ts";
 import type { Change } from "../domain/trial.ts";
@@ -37,3 +37,30 @@ export interface Grade {
   /** The paths whose changes, in whole or in part, were taken back before the task's commands ran. */
   takenBack: string[];
 }
+
+/** Scores one kind of check. The name that it gives is used when the check has none. */
+export type Grader<Kind extends CheckKind> = (
+  check: CheckOf<Kind>,
+  attempt: Attempt,
+  signal: AbortSignal,
+) => Promise<CheckResult>;
+
+/** A failure, with the sentence that the feedback gives it. */
+export type Problem = CheckFailure & { message: string };
+
+/** The result of a check that hung or broke off. */
+export const crashed = (name: string, why: string): CheckResult => ({
+  ...passUnless(name, [{ kind: "crash", got: why, message: why }]),
+  crashed: true,
+});
+
+/** The result of a check that could not judge the work. The work can bring this about, so it is no fault. */
+export const noResult = (name: string, why: string): CheckResult => ({ ...crashed(name, why), unrunnable: why });
+
+/** A check that passes when nothing is wrong. */
+export const passUnless = (name: string, problems: Problem[]): CheckResult => ({
+  name,
+  score: problems.length === 0 ? 1 : 0,
+  feedback: problems.map(({ message }) => message).join("\n") || "Passed.",
+  failures: problems.map(({ message, ...failure }) => failure),
+});

@@ -1,6 +1,8 @@
+import type { CheckResult } from "../domain/check.ts";
 import type { Execution } from "../domain/check-kinds.ts";
 import { Excerpt } from "../domain/excerpt.ts";
-import type { Attempt } from "./attempt.ts";
+import { type Attempt, crashed } from "./attempt.ts";
+import { readable } from "./output.ts";
 
 export const DEFAULT_SECONDS = 600;
 const MOST_OUTPUT_BYTES = 8 * 2 ** 20;
@@ -24,7 +26,7 @@ done
 exit $code
 `;
 
-export interface Request extends Execution {
+interface CommandRequest extends Execution {
   /** Paths or shell globs of files that the command writes. */
   reports: string[];
   env?: Record<string, string>;
@@ -43,7 +45,7 @@ export interface Executed {
 }
 
 /** Runs a check's command and collects its reports, in one sandbox. */
-export async function execute(request: Request, attempt: Attempt, signal: AbortSignal): Promise<Executed> {
+export async function execute(request: CommandRequest, attempt: Attempt, signal: AbortSignal): Promise<Executed> {
   const { run, timeout = DEFAULT_SECONDS, reports, env = {} } = request;
   const argv = reports.length > 0 ? ["sh", "-c", WITH_REPORTS, run, ...reports] : ["sh", "-c", `exec >&2; ${run}`];
   const [output, written] = [new Excerpt(MOST_OUTPUT_BYTES), new Excerpt(MOST_REPORT_BYTES)];
@@ -61,4 +63,37 @@ export async function execute(request: Request, attempt: Attempt, signal: AbortS
     cut: output.bytes > MOST_OUTPUT_BYTES,
     reports: written.text().split("\0", reports.length),
   };
+}
+
+/** What shells, interpreters and package managers print when the thing to run is not there. */
+const CANNOT_START = [
+  /^\S+: (?:(?:line )?\d+: )(?:exec: )?(?<name>\S+): (?:(?:command )?not found|No such file.*|Permission denied)$/m,
+  /^(?:\S*\/)?(?:bash|env|make(?:\[\d+\])?): \W?(?<name>\S+?)\W?: (?:No such file.*|[Cc]ommand not found)$/m,
+  /^sh: 0: (?:cannot|Can't) open (?<name>[^\s:]+).*/m,
+  /^\S*python[\d.]*: (?:No module named (?<name>\S+)|can't open file '(?<file>.+)':.*)/m,
+  /^ModuleNotFoundError: No module named '_?pytest'/m,
+  /^Error: Cannot find module '(?<file>.+)'$(?=\n(?:.*\n){1,20}? {2}requireStack: \[\])/m,
+  /^make(?:\[\d+\])?: \*\*\* No (?:rule to make target '(?<name>[^']+)'\.|targets specified).*/m,
+  /^npm (?:error|ERR!) (?:Missing script: "(?<name>.+)"|could not determine executable.*|code (?:ENOTFOUND|EAI_AGAIN))/m,
+  /\bERR_PNPM_(?:NO_SCRIPT|RECURSIVE_EXEC_FIRST_FAIL +Command "\S+" not found).*/,
+  /^error: Failed to spawn: .*/m,
+  /^(?:ERROR: file or directory not found: (?<file>.+)|=* ?no tests ran in .*|No test(?:s| files) found, exiting.*)/m,
+];
+const PROGRAM_NAME = /^[\w-]+$/;
+
+/** Why a command that failed could not start, if that is what happened. */
+export function whyNotStarted({ exitCode, output }: Executed, prompt: string): string | undefined {
+  const text = readable(output);
+  const found = CANNOT_START.map((pattern) => pattern.exec(text)).find(Boolean);
+  if (!found)
+    return exitCode === 126 || exitCode === 127 ? `Exit code ${exitCode}: a program cannot start.` : undefined;
+  const name = (found.groups?.name ?? found.groups?.file)?.replace(/^(\/workspace|\.)\//, "");
+  // A file that the prompt names is one that the agent was to write, so its absence is a result.
+  return name && !PROGRAM_NAME.test(name) && prompt.includes(name) ? undefined : found[0];
+}
+
+/** The result of a command that hung or that a signal killed, if this is one. */
+export function crashOf(name: string, { stopped, exitCode = 0 }: Executed): CheckResult | undefined {
+  const why = stopped ?? (exitCode > 128 && exitCode < 160 && `Killed by signal ${exitCode - 128}.`);
+  return why ? crashed(name, why) : undefined;
 }

@@ -1,13 +1,12 @@
+import { once } from "node:events";
+import { Worker } from "node:worker_threads";
 import { sum } from "simple-statistics";
-import { type Expectations, listOf } from "../domain/check-kinds.ts";
+import type { CheckOf } from "../domain/check.ts";
+import { compilePattern, type Expectations, listOf } from "../domain/check-kinds.ts";
 import { plural } from "../domain/words.ts";
-import type { Problem } from "./grader.ts";
-import { countMatches } from "./regex.ts";
+import type { Problem } from "./attempt.ts";
 
-export interface Bounds {
-  min?: number | undefined;
-  max?: number | undefined;
-}
+type Bounds = Pick<CheckOf<"pattern">, "min" | "max">;
 
 /** What the texts, taken together, lack or should not hold. `subject` names them. */
 export async function unmet(
@@ -55,4 +54,35 @@ function occurrences(part: string, text: string): number {
   let count = 0;
   for (let at = text.indexOf(part); at >= 0; at = text.indexOf(part, at + part.length)) count++;
   return count;
+}
+
+const MOST_SECONDS = 10;
+
+const COUNTER = `
+const { parentPort, workerData: { patterns, texts } } = require("node:worker_threads");
+const count = (pattern, text) => {
+  let found = 0;
+  for (const _ of text.matchAll(pattern)) found++;
+  return found;
+};
+parentPort.postMessage(patterns.map((pattern) => texts.map((text) => count(pattern, text))));
+`;
+
+/** How often each pattern matches in each text. A thread does it, as only a thread can be stopped in mid-match. */
+export async function countMatches(patterns: string[], texts: string[], signal: AbortSignal): Promise<number[][]> {
+  if (patterns.length === 0 || texts.length === 0) return patterns.map(() => []);
+  const workerData = { patterns: patterns.map(compilePattern), texts };
+  const worker = new Worker(COUNTER, { eval: true, execArgv: [], workerData });
+  const slow = new Error(`Matching ${patterns.join(", ")} did not finish in ${MOST_SECONDS} s.`);
+  const timer = setTimeout(() => worker.emit("error", slow), MOST_SECONDS * 1000);
+  try {
+    const [counts] = await once(worker, "message", { signal });
+    return counts;
+  } catch (error) {
+    signal.throwIfAborted();
+    throw error instanceof RangeError ? slow : error;
+  } finally {
+    clearTimeout(timer);
+    await worker.terminate();
+  }
 }

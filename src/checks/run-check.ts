@@ -3,21 +3,18 @@ import { messageOf } from "../domain/errors.ts";
 import { isOutsideCause } from "../domain/trial.ts";
 import { clip, some } from "../domain/words.ts";
 import { checkAnswer } from "./answer.ts";
-import type { Attempt } from "./attempt.ts";
-import { checkCommand } from "./command.ts";
+import { type Attempt, crashed, type Grader } from "./attempt.ts";
 import { checkDependencies } from "./dependencies.ts";
-import { checkFiles } from "./files.ts";
-import { checkFindings } from "./findings.ts";
-import { crashed, type Grader } from "./grader.ts";
-import { checkKeptTests } from "./keep-tests.ts";
-import { checkByModule } from "./module.ts";
-import { checkOrder } from "./order.ts";
+import { checkFiles, checkKeptTests } from "./kinds/changes.ts";
+import { checkCommand } from "./kinds/command.ts";
+import { checkFindings } from "./kinds/findings.ts";
+import { checkByModule } from "./kinds/module.ts";
+import { checkRubric } from "./kinds/rubric.ts";
+import { checkOrder, checkSkill } from "./kinds/steps.ts";
+import { checkTests } from "./kinds/tests.ts";
+import { checkPattern } from "./kinds/text.ts";
 import { withoutColour } from "./output.ts";
-import { checkPattern } from "./pattern.ts";
-import { checkRubric } from "./rubric.ts";
 import { weightOf } from "./score.ts";
-import { checkSkill } from "./skill.ts";
-import { checkTests } from "./tests.ts";
 
 const GRADERS: { [Kind in CheckKind]: Grader<Kind> } = {
   command: checkCommand,

@@ -6,10 +6,7 @@ import { z } from "zod";
 import { digestOf } from "../domain/digest.ts";
 import { messageOf } from "../domain/errors.ts";
 import type { Provider } from "../domain/model.ts";
-import { seededRandom, seedFrom } from "../domain/random.ts";
-import { actAsAgent } from "./agent.ts";
-import type { Conversation, Move } from "./conversation.ts";
-import { actAsProposer } from "./proposer.ts";
+import { type Random, seededRandom, seedFrom } from "../domain/random.ts";
 
 const requestSchema = z.object({
   model: z.string(),
@@ -57,7 +54,7 @@ export async function serveSimulatedModel(): Promise<{ url: string; close(): voi
 
 const CHARACTERS_PER_TOKEN = 4;
 
-function completionOf(model: string, move: Move, characters: number, turn: number): object {
+function completionOf(model: string, move: SimulatedReply, characters: number, turn: number): object {
   const call = "tool" in move && { name: move.tool, arguments: JSON.stringify(move.input) };
   const message = {
     role: "assistant",
@@ -74,4 +71,78 @@ function completionOf(model: string, move: Move, characters: number, turn: numbe
     choices: [{ index: 0, message, finish_reason: call ? "tool_calls" : "stop" }],
     usage: { prompt_tokens: input, completion_tokens: output, total_tokens: input + output },
   };
+}
+
+/** What the simulated model has been told so far. */
+interface Conversation {
+  system: string;
+  prompt: string;
+  /** What its tool calls gave back, in order. */
+  results: string[];
+}
+
+type SimulatedReply = { text: string } | { tool: string; input: Record<string, string> };
+
+/** How often it overlooks a rule that it has read. */
+const SLIP = 0.015;
+
+const MONTHS = "January February March April May June July August September October November December".split(" ");
+const DATE = new RegExp(`(\\d{1,2}) (${MONTHS.join("|")}) (\\d{4})`);
+
+/** The kinds of rule that it understands. Each takes its form from the example that the skill's line gives. */
+const RULES: { about: RegExp; apply(entry: string, example: string): string }[] = [
+  {
+    about: /ticket/i,
+    apply: (entry, example) => entry.replace(/\(ticket (\d+)\)/, (_all, id) => example.replace(/\d+/, id)),
+  },
+  {
+    about: /breaking/i,
+    apply: (entry, example) => entry.replace(/^(.*) This breaks .*$/, (_all, change) => `${example} ${change}`),
+  },
+  {
+    about: /\bdates?\b/i,
+    apply: (entry, example) =>
+      entry.replace(DATE, (_all, day: string, month: string, year: string) => {
+        const numbers = [year, String(MONTHS.indexOf(month) + 1).padStart(2, "0"), day.padStart(2, "0")];
+        return (/^\d{4}/.test(example) ? numbers : numbers.reverse()).join(/\D/.exec(example)?.[0] ?? "");
+      }),
+  },
+  { about: /\bbullet\b/i, apply: (entry, example) => `${example} ${entry}` },
+];
+
+/** Loads the skill whose description fits, writes the changelog entry as that skill says, and stops. */
+function actAsAgent({ system, prompt, results }: Conversation, random: Random): SimulatedReply {
+  const skill = /^- ([\w-]+): .*changelog/im.exec(system)?.[1];
+  if (skill && results.length === 0) return { tool: "load_skill", input: { name: skill } };
+  if (results.length > (skill ? 1 : 0)) return { text: "The entry is in CHANGELOG.md." };
+
+  const lines = `${system}\n${results[0] ?? ""}`.split("\n").reverse();
+  let entry = prompt.slice(prompt.indexOf(":") + 1).trim();
+  for (const { about, apply } of RULES) {
+    const example = lines.flatMap((line) => (about.test(line) && /`([^`]+)`/.exec(line)?.[1]) || [])[0];
+    if (example && random() >= SLIP) entry = apply(entry, example.trim());
+  }
+  return { tool: "write_file", input: { path: "CHANGELOG.md", content: `# Unreleased\n\n${entry}\n` } };
+}
+
+const SURVEY = "cat /evidence/index.md /evidence/notebook.md; echo; echo Skill: $(find . -name SKILL.md | head -n 1)";
+
+/** Turns the bundle's most common complaint that the notebook does not show as tried into a rule of the skill. */
+function actAsProposer({ results }: Conversation): SimulatedReply {
+  const [survey, skill, written] = results;
+  if (survey === undefined) return { tool: "bash", input: { command: SURVEY } };
+  const path = /^Skill: (.+)$/m.exec(survey)?.[1];
+  if (!path) return { text: "There is no skill to edit." };
+  if (skill === undefined) return { tool: "read_file", input: { path } };
+
+  const [index = "", notebook = ""] = survey.split("# Notebook");
+  const rejected = notebook.split(/^## /m).filter((entry) => !/^Promoted\.$/m.test(entry));
+  const lesson = [...index.matchAll(/^\d+\. (.+) \(([^()]+)\)$/gm)]
+    .map(([, rule = "", tasks = ""]) => ({ rule, tasks }))
+    .find(({ rule }) => !skill.includes(rule) && !rejected.some((entry) => entry.includes(rule)));
+  if (!lesson) return { text: "The evidence holds no complaint that has not been tried." };
+  if (written === undefined)
+    return { tool: "write_file", input: { path, content: `${skill.trimEnd()}\n- ${lesson.rule}\n` } };
+  const evidence = "It is the most common complaint of the checks that has not been tried.";
+  return { text: `Add the rule "${lesson.rule}"\n\n${evidence}\n\nFixes: ${lesson.tasks}` };
 }

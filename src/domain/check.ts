@@ -101,9 +101,8 @@ export const checkFailureSchema = z.object({
 });
 export type CheckFailure = z.infer<typeof checkFailureSchema>;
 
-/** The kinds of failure of an `answer` check. A padded answer holds the right one among other words. */
+/** The kind of failure of an `answer` check. */
 export const WRONG_ANSWER = "wrong answer";
-export const PADDED_ANSWER = "padded answer";
 
 export const checkResultSchema = z.object({
   name: z.string(),

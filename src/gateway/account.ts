@@ -1,22 +1,44 @@
 import { setMaxListeners } from "node:events";
 import { setImmediate } from "node:timers/promises";
+import type { Cap, Caps } from "../domain/budget.ts";
 import { messageOf } from "../domain/errors.ts";
-import type { Fault } from "../domain/trial.ts";
-import { Clock } from "./clock.ts";
+import type { Model } from "../domain/model.ts";
+import { type Tokens, totalTokens, type Usage } from "../domain/model.ts";
+import type { Targets } from "../domain/targets.ts";
+import type { Fault, TrialResult } from "../domain/trial.ts";
 import { watchExposure } from "./exposure.ts";
-import { Meter } from "./meter.ts";
-import type { Ending, SessionReport, SessionTerms } from "./session.ts";
+
+export interface SessionTerms {
+  trial: string;
+  /** The only models that it may call. */
+  models: Model[];
+  caps: Caps;
+  /** Text to look for in requests. */
+  targets: Targets;
+  allowHosts: string[];
+}
+
+export interface SessionReport {
+  usage: Usage;
+  seconds: number;
+  ending?: SessionEnding;
+  /** The provider refused the text of the last request. */
+  refused?: true;
+  exposure: TrialResult["exposure"];
+}
+
+export type SessionEnding = { kind: "cap"; cap: Cap } | { kind: "budget" } | ({ kind: "fault" } & Fault);
 
 /** A request that the provider failed, and that the agent has yet to get an answer to. */
-interface Debt {
+interface UnansweredRequest {
   fault: Fault;
   /** What the clock read when it was sent. */
   sentAt?: number;
 }
 
-const OUT_OF_TIME: Ending = { kind: "cap", cap: "seconds" };
+const OUT_OF_TIME: SessionEnding = { kind: "cap", cap: "seconds" };
 
-/** The state of one session: what it has used, what it is owed, and how it ended. */
+/** The state of one session: what it has used, which requests await an answer, and how it ended. */
 export class Account {
   readonly meter: Meter;
   readonly clock: Clock;
@@ -27,13 +49,13 @@ export class Account {
   refused = false;
   /** When the provider began to fail this session, if it has not answered since. */
   failingSince?: number;
-  ending?: Ending;
+  ending?: SessionEnding;
   #hasAsked = false;
   readonly #exposure: ReturnType<typeof watchExposure>;
   readonly #pending = new Set<Promise<void>>();
   readonly #end = new AbortController();
   /** By the request's mark, which a retry carries too. */
-  readonly #debts = new Map<string, Debt>();
+  readonly #unanswered = new Map<string, UnansweredRequest>();
 
   constructor(readonly terms: SessionTerms) {
     this.meter = new Meter(terms.caps);
@@ -55,30 +77,30 @@ export class Account {
     if (this.clock.seconds >= this.mostSeconds) this.end(OUT_OF_TIME);
   }
 
-  /** The first ending stands. */
-  end(ending: Ending): void {
+  /** Only the first ending counts. */
+  end(ending: SessionEnding): void {
     if (this.ending) return;
     this.ending = ending;
     this.clock.stop();
     this.#end.abort(ending);
   }
 
-  owe(mark: string, debt: Debt): void {
-    this.#debts.set(mark, debt);
+  unanswered(mark: string, request: UnansweredRequest): void {
+    this.#unanswered.set(mark, request);
   }
 
   /** The agent asks again: the failed attempt, and its own pause after it, were not its time. */
   retried(strings: readonly string[]): void {
-    for (const [mark, debt] of this.#debts) {
-      if (debt.sentAt === undefined || !carries(strings, mark)) continue;
-      this.clock.rewind(debt.sentAt);
-      debt.sentAt = undefined;
+    for (const [mark, request] of this.#unanswered) {
+      if (request.sentAt === undefined || !carries(strings, mark)) continue;
+      this.clock.rewind(request.sentAt);
+      request.sentAt = undefined;
     }
   }
 
   answered(strings: readonly string[]): void {
     this.failingSince = undefined;
-    for (const mark of this.#debts.keys()) if (carries(strings, mark)) this.#debts.delete(mark);
+    for (const mark of this.#unanswered.keys()) if (carries(strings, mark)) this.#unanswered.delete(mark);
   }
 
   /** These reached the model, or would have but for the budget. They are read once the agent has its answer. */
@@ -96,10 +118,10 @@ export class Account {
 
   async report(): Promise<SessionReport> {
     while (this.#pending.size > 0) await Promise.all(this.#pending);
-    const [debt] = this.#debts.values();
+    const [request] = this.#unanswered.values();
     // An agent that was left waiting for an answer did not run out of time by its own doing.
     const excused = !this.ending || this.ending === OUT_OF_TIME;
-    const ending: Ending | undefined = debt && excused ? { kind: "fault", ...debt.fault } : this.ending;
+    const ending: SessionEnding | undefined = request && excused ? { kind: "fault", ...request.fault } : this.ending;
     const { usage } = this.meter;
     const exposure = this.#hasAsked ? this.#exposure.seen() : undefined;
     return {
@@ -114,3 +136,95 @@ export class Account {
 
 const carries = (strings: readonly string[], mark: string): boolean =>
   !mark || strings.some((string) => string.includes(mark));
+
+/** What one request adds to a trial. */
+export interface Turn {
+  tokens: Tokens;
+  usd?: number;
+  /** The provider gave no final usage. The tokens are an estimate and the dollars the worst case, and neither is recorded. */
+  guessed: boolean;
+}
+
+/** A trial's own usage, against its caps. Attempts that the provider failed are no part of it. */
+export class Meter {
+  readonly #tokens: Tokens = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, thinking: 0 };
+  #usd = 0;
+  #turns = 0;
+  #priced = true;
+  #guessed = false;
+
+  constructor(private readonly caps: Caps) {}
+
+  add({ tokens, usd, guessed }: Turn): void {
+    for (const kind of Object.keys(this.#tokens) as (keyof Tokens)[]) this.#tokens[kind] += tokens[kind];
+    this.#usd += usd ?? 0;
+    this.#turns += 1;
+    this.#priced &&= usd !== undefined;
+    this.#guessed ||= guessed;
+  }
+
+  /** The cap that the trial has gone past. A guess can refuse the next request, but cannot show this. */
+  exceeded(): Cap | undefined {
+    return this.#guessed ? undefined : this.#find(0, (used, cap) => used > cap);
+  }
+
+  /** The cap that leaves no room for one more request, beside those that are under way. */
+  reached(underWay: number): Cap | undefined {
+    return this.#find(underWay, (used, cap) => used >= cap);
+  }
+
+  get usage(): Usage {
+    if (this.#turns === 0) return {};
+    if (this.#guessed) return { turns: this.#turns };
+    return { ...(this.#priced && { usd: this.#usd }), tokens: { ...this.#tokens }, turns: this.#turns };
+  }
+
+  #find(underWay: number, over: (used: number, cap: number) => boolean): Cap | undefined {
+    const used = { usd: this.#usd, tokens: totalTokens(this.#tokens), turns: this.#turns + underWay };
+    return (["usd", "tokens", "turns"] as const).find((cap) => over(used[cap], this.caps[cap] ?? Infinity));
+  }
+}
+
+const LONGEST_TIMER = 2 ** 31 - 1;
+
+/** An agent's time. Waits that are not its own doing are left out. */
+export class Clock {
+  #waits = 0;
+  #counted = 0;
+  #since = performance.now();
+  #timer?: NodeJS.Timeout;
+
+  constructor(
+    private readonly limit: number,
+    private readonly onLimit: () => void,
+  ) {
+    this.#adjust(0);
+  }
+
+  get seconds(): number {
+    return this.#counted + (this.#waits > 0 ? 0 : (performance.now() - this.#since) / 1000);
+  }
+
+  async stoppedDuring<Result>(wait: Promise<Result>): Promise<Result> {
+    this.#adjust(+1);
+    return wait.finally(() => this.#adjust(-1));
+  }
+
+  /** Gives back the time since an earlier reading. */
+  rewind(seconds: number): void {
+    this.#adjust(0, Math.min(seconds, this.seconds));
+  }
+
+  stop(): void {
+    this.#adjust(+1);
+  }
+
+  #adjust(waits: number, seconds = this.seconds): void {
+    this.#counted = seconds;
+    this.#since = performance.now();
+    this.#waits += waits;
+    clearTimeout(this.#timer);
+    if (this.#waits === 0)
+      this.#timer = setTimeout(this.onLimit, Math.min((this.limit - seconds) * 1000, LONGEST_TIMER));
+  }
+}

@@ -5,13 +5,13 @@ import { type Json, jsonOf } from "../domain/json.ts";
 import type { Model } from "../domain/model.ts";
 import { withoutReasoning } from "../domain/transcript.ts";
 import { BudgetSpent, FaultError, RequestRefused } from "../domain/trial.ts";
+import type { SessionEnding } from "./account.ts";
+import { FORMATS } from "./call.ts";
 import { failureOf } from "./failures.ts";
-import type { Format } from "./formats/format.ts";
-import { FORMATS } from "./formats/table.ts";
-import { object } from "./json.ts";
+import { type Format, object } from "./formats/format.ts";
+import { shortAlias } from "./host-proxy.ts";
 import { apiOf } from "./providers.ts";
-import type { Ending, Session } from "./session.ts";
-import { shortAlias } from "./socket.ts";
+import type { Session } from "./session.ts";
 
 /**
  * One answer in plain text, without reasoning, and metered like an agent's. Throws `RequestRefused` if the prompt's
@@ -28,7 +28,7 @@ export async function askModel(session: Session, model: Model, prompt: string, s
   const message = `${model.model} gave ${failure.message}`;
   // Servers word a refusal in many ways. One that takes a plain question has nothing against the key or the settings.
   if (failure.refusesText || (await ask("Say OK.")).status === 200) throw new RequestRefused(message);
-  const ending: Ending | undefined = session.ended.reason;
+  const ending: SessionEnding | undefined = session.ended.reason;
   if (ending?.kind === "budget") throw new BudgetSpent("The run's budget is spent.");
   if (ending?.kind === "fault") throw new FaultError({ cause: ending.cause, message: ending.message });
   throw new FaultError({ cause: "harness", message });

@@ -4,12 +4,15 @@ import { createParser } from "eventsource-parser";
 import type { Dispatcher } from "undici";
 import { messageOf, UserError } from "../domain/errors.ts";
 import { isObject, type Json, jsonOf } from "../domain/json.ts";
+import { totalTokens } from "../domain/model.ts";
 import { exactRedactor } from "../domain/redact.ts";
 import { duration } from "../domain/words.ts";
-import type { Call } from "./call.ts";
-import { type Failure, failureOf } from "./failures.ts";
-import { object, objects, objectsWithin } from "./json.ts";
+import type { Turn } from "./account.ts";
+import type { ModelCall } from "./call.ts";
+import { failureOf, type ProviderFailure } from "./failures.ts";
+import { type Counted, object, objects, objectsWithin } from "./formats/format.ts";
 import type { Network } from "./network.ts";
+import { NO_TOKENS, type Tariff } from "./prices.ts";
 import type { Endpoint } from "./providers.ts";
 
 const MOST_REPLY_BYTES = 64 * 2 ** 20;
@@ -21,11 +24,11 @@ const WRITING = ["text", "content", "reasoning", "reasoning_content", "thinking"
  * One try at the provider. A stream's events go to the agent as they come. Until the first has gone, and for a
  * reply that is not streamed, the agent hears nothing of a failure, so that it can be tried again unnoticed.
  */
-export class Attempt {
+export class ProviderAttempt {
   /** The provider may charge for it. */
   billable = true;
   finished = false;
-  failure?: Failure;
+  failure?: ProviderFailure;
   /** The provider ended its reply with an error. */
   erred = false;
   /** The provider's usage so far, and the characters that the model has written. */
@@ -40,7 +43,7 @@ export class Attempt {
   readonly #hide: (text: string) => string;
 
   constructor(
-    private readonly call: Call,
+    private readonly call: ModelCall,
     private readonly endpoint: Endpoint,
     private readonly response: ServerResponse,
     private readonly watch: { stallSeconds: number; onProgress(): void },
@@ -181,4 +184,33 @@ function writingIn({ delta, choices, candidates }: Json): number {
   if (typeof delta === "string") return delta.length;
   const pieces = objectsWithin([delta, choices, candidates]).flatMap((part) => WRITING.map((field) => part[field]));
   return pieces.reduce<number>((sum, piece) => sum + (typeof piece === "string" ? piece.length : 0), 0);
+}
+
+/** Bytes to a token: as is usual, and in text as dense as code and data get. */
+const USUAL = 4;
+const DENSE = 2;
+const LONGEST_OUTPUT = 128_000;
+
+/** The most that a call can cost. `counted` is what the provider has said of its input, if anything. */
+export function worstCost(
+  { payload, mostOutput = LONGEST_OUTPUT }: ModelCall,
+  tariff: Tariff,
+  counted?: Counted,
+): number {
+  const dense = payload.length / DENSE;
+  const kinds = [{ input: dense }, { cacheWrite: dense }, { cacheWrite: dense, cacheWriteHour: dense }];
+  const inputs = counted ? [counted] : payload.includes('"ttl":"1h"') ? kinds : kinds.slice(0, 2);
+  return Math.max(...inputs.map((input) => tariff({ ...NO_TOKENS, ...input, output: mostOutput, thinking: 0 })));
+}
+
+/** What an attempt cost. Without the provider's final figures, a model may have reasoned unseen up to its limit. */
+export function billOf(call: ModelCall, attempt: ProviderAttempt, tariff: Tariff | undefined): Turn {
+  const reported = call.format.count(attempt.usage);
+  // Some compatible servers fill in zeros for what they do not count.
+  const counted = reported && totalTokens(reported) > 0 ? reported : undefined;
+  if (counted && attempt.finished) return { tokens: counted, usd: tariff?.(counted), guessed: false };
+  const known = counted ?? { ...NO_TOKENS, input: Math.ceil(call.payload.length / USUAL) };
+  const tokens = { ...known, output: Math.max(known.output, Math.ceil(attempt.written / USUAL) - known.thinking) };
+  const neverBegan = attempt.erred && attempt.written === 0;
+  return { tokens, usd: tariff && (neverBegan ? tariff(tokens) : worstCost(call, tariff, counted)), guessed: true };
 }

@@ -1,13 +1,16 @@
 import type { IncomingMessage } from "node:http";
 import { isObject, type Json, jsonOf } from "../domain/json.ts";
 import type { Model } from "../domain/model.ts";
-import type { Format } from "./formats/format.ts";
-import { FORMATS } from "./formats/table.ts";
-import { stringsWithin, text } from "./json.ts";
+import { anthropic } from "./formats/anthropic.ts";
+import { type Format, stringsWithin, text } from "./formats/format.ts";
+import { gemini } from "./formats/gemini.ts";
+import { chat, responses } from "./formats/openai.ts";
 import { apiOf, knownProvider } from "./providers.ts";
 
+export const FORMATS = { anthropic, chat, responses, gemini } satisfies Record<string, Format>;
+
 /** A request from the sandbox that may go on to the provider. */
-export interface Call {
+export interface ModelCall {
   format: Format;
   model: Model;
   /** What follows the base URL. */
@@ -48,7 +51,7 @@ export const formatOf = (request: IncomingMessage): Format | undefined =>
   Object.values(FORMATS).find((format) => format.path.test(pathOf(request)));
 
 /** Throws a `Denial` for all but a plain request to one of the models. */
-export async function readCall(request: IncomingMessage, models: readonly Model[]): Promise<Call> {
+export async function readCall(request: IncomingMessage, models: readonly Model[]): Promise<ModelCall> {
   const format = formatOf(request);
   const route = format?.path.exec(pathOf(request))?.groups;
   if (!format || !route?.rest || request.method !== "POST") {
@@ -109,7 +112,7 @@ function modelFor(names: string[], format: Format, models: readonly Model[]): Mo
 const sameModel = (name: string, model: string): boolean =>
   name === model || name === `models/${model}` || `${name}[1m]` === model;
 
-function passedOn({ url = "", headers }: IncomingMessage): Pick<Call, "query" | "headers"> {
+function passedOn({ url = "", headers }: IncomingMessage): Pick<ModelCall, "query" | "headers"> {
   const query = [...new URLSearchParams(url.split("?")[1])].filter(([name]) => PASSED_QUERY.includes(name));
   const passed = Object.entries(headers).filter(([name]) => PASSED_HEADER.test(name));
   return { query, headers: Object.fromEntries(passed.map(([name, value]) => [name, String(value)])) };

@@ -1,17 +1,15 @@
 import type { ServerResponse } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { SpendLimiter } from "../domain/budget.ts";
+import type { Model } from "../domain/model.ts";
 import type { Host } from "../domain/project.ts";
 import type { Fault } from "../domain/trial.ts";
-import type { Account } from "./account.ts";
-import { Attempt } from "./attempt.ts";
-import { billOf, worstCost } from "./bill.ts";
-import { type Call, Denial } from "./call.ts";
-import { type Failure, faultOf } from "./failures.ts";
+import type { Account, Turn } from "./account.ts";
+import { billOf, ProviderAttempt, worstCost } from "./attempt.ts";
+import { Denial, type ModelCall } from "./call.ts";
+import { faultOf, type ProviderFailure, type RetryLimits, waitAfter } from "./failures.ts";
 import type { Lane } from "./lane.ts";
-import type { Turn } from "./meter.ts";
 import type { Network } from "./network.ts";
-import { type Patience, waitAfter } from "./patience.ts";
 import type { Tariff } from "./prices.ts";
 import type { Endpoint } from "./providers.ts";
 
@@ -30,11 +28,13 @@ export interface Throttle {
   concurrency: number;
 }
 
-export interface Services {
+/** What all sessions share. */
+export interface GatewayServices {
   host: Host;
   network: Network;
   limiter: SpendLimiter;
-  patience: Patience;
+  patience: RetryLimits;
+  upstreamOf(model: Model): Promise<Upstream>;
   onThrottle?(throttle: Throttle): void;
 }
 
@@ -53,11 +53,11 @@ export class Exchange {
   #fault?: Fault;
 
   constructor(
-    private readonly call: Call,
+    private readonly call: ModelCall,
     private readonly response: ServerResponse,
     private readonly account: Account,
     private readonly upstream: Upstream,
-    private readonly services: Services,
+    private readonly services: GatewayServices,
   ) {}
 
   /** It leaves the response unanswered if the session ends first. */
@@ -74,6 +74,8 @@ export class Exchange {
       this.#unwanted.abort();
       this.#dropped.abort();
     };
+    const turns = this.call.free ? 0 : 1;
+    account.underWay += turns;
     socket.once("close", hangUp);
     account.ended.addEventListener("abort", end);
     try {
@@ -81,8 +83,9 @@ export class Exchange {
       for (let failures = 0; await this.#tryOnce(failures); failures++);
     } catch (error) {
       if (!this.#unwanted.signal.aborted || (error as Error).name !== "AbortError") throw error;
-      if (performance.now() - startedAt > NOTICEABLE_MS) this.#owe(this.#fault ?? KEPT_WAITING);
+      if (performance.now() - startedAt > NOTICEABLE_MS) this.#leftUnanswered(this.#fault ?? KEPT_WAITING);
     } finally {
+      account.underWay -= turns;
       socket.off("close", hangUp);
       account.ended.removeEventListener("abort", end);
       clearTimeout(linger);
@@ -95,7 +98,7 @@ export class Exchange {
     const { call, account, upstream } = this;
     const leave = await account.clock.stoppedDuring(upstream.lane.enter(this.#unwanted.signal));
     const sentAt = account.clock.seconds;
-    const attempt = new Attempt(call, upstream.endpoint, this.response, {
+    const attempt = new ProviderAttempt(call, upstream.endpoint, this.response, {
       stallSeconds: Math.min(this.services.patience.stallSeconds, account.mostSeconds),
       onProgress: () => account.endIfOutOfTime(),
     });
@@ -103,7 +106,7 @@ export class Exchange {
     try {
       if (!(await this.#paidFor(attempt))) return false;
       const agents = attempt.failure && this.#isAgents(attempt.failure);
-      if (attempt.failure && !agents) waitMs = this.#excuse(attempt.failure, failures, sentAt);
+      if (attempt.failure && !agents) waitMs = this.#afterFailure(attempt.failure, failures, sentAt);
       if (this.response.headersSent || attempt.finished || agents) attempt.deliver();
     } finally {
       leave();
@@ -115,7 +118,7 @@ export class Exchange {
   }
 
   /** Runs the attempt under a hold on the budget, unless that is spent. */
-  async #paidFor(attempt: Attempt): Promise<boolean> {
+  async #paidFor(attempt: ProviderAttempt): Promise<boolean> {
     const { call, account, upstream, services } = this;
     const most = upstream.tariff && !call.free ? worstCost(call, upstream.tariff) : 0;
     const held = services.limiter.hold(account.terms.trial, most, this.#unwanted.signal);
@@ -133,7 +136,7 @@ export class Exchange {
       this.#unwanted.signal.throwIfAborted();
       await attempt.run(services.network, this.#dropped.signal);
       if (!account.ending) attempt.failIfSilent(services.patience.silenceSeconds);
-      turn = this.#book(attempt);
+      turn = this.#charge(attempt);
     } finally {
       account.attempts--;
       account.awaits(hold.settle(turn?.usd ?? 0, turn?.guessed && attempt.failure === undefined));
@@ -142,7 +145,7 @@ export class Exchange {
   }
 
   /** Gives what the budget is charged. The trial is charged too, unless the attempt failed. */
-  #book(attempt: Attempt): Turn | undefined {
+  #charge(attempt: ProviderAttempt): Turn | undefined {
     const { call, account, upstream } = this;
     if (call.free) return undefined;
     if (!attempt.failure || attempt.failure.kind === "agent") account.answered(call.strings);
@@ -158,12 +161,12 @@ export class Exchange {
   }
 
   /** Agents get by without counting tokens, and many compatible servers cannot. */
-  #isAgents({ kind, status }: Failure): boolean {
+  #isAgents({ kind, status }: ProviderFailure): boolean {
     return kind === "agent" || (this.call.free && status !== undefined && status !== 401 && kind !== "busy");
   }
 
   /** Deals with a failure of the provider's. Gives how long to wait, if the gateway can try again itself. */
-  #excuse(failure: Failure, failures: number, sentAt: number): number | undefined {
+  #afterFailure(failure: ProviderFailure, failures: number, sentAt: number): number | undefined {
     const { call, account, upstream, services } = this;
     const fault = faultOf(failure, call.model, upstream.endpoint);
     this.#fault = { ...fault, message: services.host.redact(fault.message) };
@@ -177,7 +180,7 @@ export class Exchange {
     if (failure.kind === "busy") upstream.lane.narrow(failure.waitMs ?? 0);
     // Once part of a stream has gone out, only the agent can ask again.
     const streaming = this.response.headersSent;
-    this.#owe(this.#fault, streaming ? sentAt : undefined);
+    this.#leftUnanswered(this.#fault, streaming ? sentAt : undefined);
     if (streaming) return undefined;
 
     const throttle = { reason: this.#fault.message, seconds: waitMs / 1000, concurrency: upstream.lane.width };
@@ -186,7 +189,7 @@ export class Exchange {
     return waitMs;
   }
 
-  #owe(fault: Fault, sentAt?: number): void {
-    if (!this.call.free) this.account.owe(this.call.mark, { fault, sentAt });
+  #leftUnanswered(fault: Fault, sentAt?: number): void {
+    if (!this.call.free) this.account.unanswered(this.call.mark, { fault, sentAt });
   }
 }

@@ -2,7 +2,7 @@ import { splitFrontMatter } from "../domain/front-matter.ts";
 import type { Targets } from "../domain/targets.ts";
 import type { TrialResult } from "../domain/trial.ts";
 
-type Seen = NonNullable<TrialResult["exposure"]>;
+type SeenTargets = NonNullable<TrialResult["exposure"]>;
 
 const PROBES = 12;
 /** Agents cut long descriptions and long lines short. */
@@ -15,8 +15,8 @@ const DESCRIPTION = /^description:(.*(?:\r?\n(?!\S).*)*)/m;
  * Finds which targets reach the model. Text counts once half of its opening lines have been seen. They are looked
  * for one by one, and by letters and digits alone, so that line numbers, escapes and line ends do not matter.
  */
-export function watchExposure(targets: Targets): { read(strings: string[]): void; seen(): Seen } {
-  const seen: Seen = {};
+export function watchExposure(targets: Targets): { read(strings: string[]): void; seen(): SeenTargets } {
+  const seen: SeenTargets = {};
   let watched: ReturnType<typeof probesOf> | undefined;
   // Each request repeats the one before it.
   let scanned = new Set<string>();
@@ -40,7 +40,7 @@ export function watchExposure(targets: Targets): { read(strings: string[]): void
 export const hasText = (content: string): boolean => partsOf(content).lines.length > 0;
 
 /** Whether to see this much of a target is more than chance: any prompt may hold "Rules" or "Be brief". */
-export function isTelling(content: string, part: Seen[string]): boolean {
+export function isTelling(content: string, part: SeenTargets[string]): boolean {
   const { description, lines } = partsOf(content);
   return (part === "text" ? weightOf(lines.slice(0, PROBES)) : description.length) >= TELLING_LENGTH;
 }

@@ -3,11 +3,11 @@ import { jsonOf } from "../domain/json.ts";
 import type { Model } from "../domain/model.ts";
 import type { Fault } from "../domain/trial.ts";
 import { duration } from "../domain/words.ts";
-import { amount, object, objects, text } from "./json.ts";
+import { amount, object, objects, text } from "./formats/format.ts";
 import type { Endpoint } from "./providers.ts";
 
 /** Why a request to the provider came to nothing. */
-export interface Failure {
+export interface ProviderFailure {
   /**
    * `busy`: a rate limit or an overload. `broken`: any other error that may pass. `key`: the key, the account or the
    * model is no good, and will stay so. `agent`: the request itself was at fault. `stalled`: the model wrote nothing
@@ -34,7 +34,7 @@ const BAD_REQUEST = /invalid_(request|image|argument)|_policy/i;
 const OVERLOADED = /overloaded|rate.limit|slow_down|RESOURCE_EXHAUSTED|UNAVAILABLE/i;
 
 /** Sorts an error by whose it is. One that came inside a stream has the status 200. */
-export function failureOf(status: number, body: string, headers: IncomingHttpHeaders = {}): Failure {
+export function failureOf(status: number, body: string, headers: IncomingHttpHeaders = {}): ProviderFailure {
   const [reply = {}] = objects(jsonOf(body));
   const error = object(reply.error ?? reply);
   const said = (text(error.message) || text(reply.error) || body).replace(/\s+/g, " ").trim();
@@ -49,14 +49,18 @@ export function failureOf(status: number, body: string, headers: IncomingHttpHea
 }
 
 /** What the user is told, if the failure ends a trial. */
-export function faultOf({ kind, message, waitMs }: Failure, { model }: Model, { base, keyEnv }: Endpoint): Fault {
+export function faultOf(
+  { kind, message, waitMs }: ProviderFailure,
+  { model }: Model,
+  { base, keyEnv }: Endpoint,
+): Fault {
   const said = `A request for ${model} to ${base.host} ended in ${message.replace(/\.$/, "")}.`;
   const asked = waitMs ? ` It asked for a wait of ${duration(waitMs / 1000)}.` : "";
   const advice = ` Check ${keyEnv ? `${keyEnv}, its account, ` : ""}the model's id and the base URL.`;
   return kind === "key" ? { cause: "key", message: said + advice } : { cause: "provider", message: said + asked };
 }
 
-function kindOf(status: number, body: string): Failure["kind"] {
+function kindOf(status: number, body: string): ProviderFailure["kind"] {
   if ([401, 402, 403, 404, 405, 407].includes(status) || (status >= 300 && status < 400)) return "key";
   if (EMPTY_ACCOUNT.test(body) || BAD_KEY.test(body) || (status < 500 && UNKNOWN_MODEL.test(body))) return "key";
   if ([429, 503, 529].includes(status)) return "busy";
@@ -76,4 +80,42 @@ function waitOf(headers: IncomingHttpHeaders, retryDelay: unknown): number | und
   ];
   const wait = waits.find(Number.isFinite);
   return wait === undefined ? undefined : amount(wait);
+}
+
+export const RETRY_LIMITS = {
+  /** How long a session waits for a provider that keeps failing. */
+  seconds: 900,
+  /** The same, where the model has never answered and does not say that it is busy. */
+  unprovenSeconds: 15,
+  /** An agent that hangs up after this long without a word was failed by the provider. */
+  silenceSeconds: 120,
+  /** How long a model may write nothing, unless the trial's time cap is shorter. */
+  stallSeconds: 900,
+  /** The first pause. Each next one is twice as long. */
+  backoffMs: 200,
+};
+export type RetryLimits = typeof RETRY_LIMITS;
+const LONGEST_BACKOFF_MS = 30_000;
+
+interface Outage {
+  /** This request's earlier failures. */
+  failures: number;
+  /** How long the session has gone without an answer. */
+  ms: number;
+  /** The model has answered before. */
+  proven: boolean;
+}
+
+/** The milliseconds to wait before the next attempt, or nothing if it is time to give up. */
+export function waitAfter(
+  failure: ProviderFailure,
+  { failures, ms, proven }: Outage,
+  patience: RetryLimits,
+): number | undefined {
+  if (failure.kind === "key" || failure.kind === "stalled") return undefined;
+  // The jitter keeps the sessions that failed together from coming back together.
+  const backoff = Math.min(patience.backoffMs * 2 ** failures, LONGEST_BACKOFF_MS) * (1 - Math.random() / 4);
+  const waitMs = failures === 0 ? (failure.waitMs ?? backoff) : Math.max(failure.waitMs ?? 0, backoff);
+  const passing = proven || failure.kind === "busy" || failure.waitMs !== undefined;
+  return ms + waitMs <= 1000 * (passing ? patience.seconds : patience.unprovenSeconds) ? waitMs : undefined;
 }

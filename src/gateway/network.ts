@@ -5,56 +5,33 @@ import { Agent, type Dispatcher, ProxyAgent } from "undici";
 import { UserError } from "../domain/errors.ts";
 import type { Host } from "../domain/project.ts";
 
-/** The gateway's way out, through the proxy that the usual variables name. */
-export interface Network {
-  request(url: URL, options: RequestOptions): Promise<Dispatcher.ResponseData>;
-  /** A bare connection to the host and port of an https URL. */
-  tunnel(url: URL, signal: AbortSignal): Promise<Duplex>;
-  close(): Promise<void>;
-}
-
+export type Network = ReturnType<typeof openNetwork>;
 type RequestOptions = Pick<Dispatcher.RequestOptions, "method" | "headers" | "body"> & { signal: AbortSignal };
 
 // A reply that is not streamed says nothing until the model has finished.
 const TIMEOUTS = { headersTimeout: 900_000, bodyTimeout: 600_000 };
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
-export function openNetwork(env: Host["env"]): Network {
-  const variable = (name: string): string | undefined => (env[name] || env[name.toUpperCase()])?.trim();
-  const exempt = (variable("no_proxy") ?? "").split(/[,\s]+/).filter(Boolean);
-  const proxies = new Map(
-    ["http", "https"].flatMap((scheme) => {
-      const name = [`${scheme}_proxy`, "all_proxy"].find(variable);
-      return name ? [[`${scheme}:`, { name, value: String(variable(name)) }]] : [];
-    }),
-  );
-  const proxyFor = (url: URL): URL | undefined => {
-    const proxy = proxies.get(url.protocol);
-    if (!proxy || LOOPBACK.test(url.hostname) || exempt.some((entry) => exempts(entry, url))) return undefined;
-    return proxyUrl(proxy.name, proxy.value);
-  };
-
+/** The gateway's way out, through the proxy that the usual variables name. */
+export function openNetwork(env: Host["env"]) {
   const direct = new Agent(TIMEOUTS);
-  const proxied = new Map<string, Dispatcher>();
-  const dispatcherFor = (url: URL): Dispatcher => {
-    const uri = proxyFor(url)?.href;
-    if (!uri) return direct;
-    const dispatcher = proxied.get(uri) ?? new ProxyAgent({ uri, proxyTunnel: false, ...TIMEOUTS });
-    proxied.set(uri, dispatcher);
-    return dispatcher;
-  };
-
+  const dispatchers = new Map<string, Dispatcher>([["", direct]]);
   return {
-    request: (url, options) =>
-      dispatcherFor(url).request({ ...TIMEOUTS, ...options, origin: url.origin, path: url.pathname + url.search }),
-    async tunnel(url, signal) {
-      const proxy = proxyFor(url);
+    request(url: URL, options: RequestOptions): Promise<Dispatcher.ResponseData> {
+      const uri = proxyFor(url, env)?.href ?? "";
+      const dispatcher = dispatchers.get(uri) ?? new ProxyAgent({ uri, proxyTunnel: false, ...TIMEOUTS });
+      dispatchers.set(uri, dispatcher);
+      return dispatcher.request({ ...TIMEOUTS, ...options, origin: url.origin, path: url.pathname + url.search });
+    },
+    /** A bare connection to the host and port of an https URL. */
+    async tunnel(url: URL, signal: AbortSignal): Promise<Duplex> {
+      const proxy = proxyFor(url, env);
       if (proxy) return tunnelThrough(direct, proxy, `${url.hostname}:${portOf(url)}`, signal);
       const socket = connect({ host: url.hostname.replace(/^\[|\]$/g, ""), port: portOf(url), signal });
       await once(socket, "connect");
       return socket;
     },
-    close: async () => void (await Promise.all([direct, ...proxied.values()].map((each) => each.destroy()))),
+    close: async () => void (await Promise.all([...dispatchers.values()].map((each) => each.destroy()))),
   };
 }
 
@@ -66,9 +43,14 @@ function exempts(entry: string, url: URL): boolean {
   return entry === "*" || (`.${url.hostname}`.endsWith(`.${host}`) && (!port || Number(port) === portOf(url)));
 }
 
-function proxyUrl(name: string, value: string): URL {
-  const url = value.includes("://") ? value : `http://${value}`;
-  if (/^https?:/i.test(url) && URL.canParse(url)) return new URL(url);
+/** undici's `EnvHttpProxyAgent` would read this process's variables, and leave subdomains out of NO_PROXY. */
+function proxyFor(url: URL, env: Host["env"]): URL | undefined {
+  const variable = (name: string): string => (env[name] || env[name.toUpperCase()] || "").trim();
+  const name = [url.protocol.replace(":", "_proxy"), "all_proxy"].find(variable);
+  const exempt = variable("no_proxy").match(/[^,\s]+/g) ?? [];
+  if (!name || LOOPBACK.test(url.hostname) || exempt.some((entry) => exempts(entry, url))) return undefined;
+  const address = variable(name).includes("://") ? variable(name) : `http://${variable(name)}`;
+  if (/^https?:/i.test(address) && URL.canParse(address)) return new URL(address);
   throw new UserError({
     code: "bad-proxy",
     message: `${name.toUpperCase()} is not an http or https URL.`,

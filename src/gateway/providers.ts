@@ -1,7 +1,6 @@
 import { simulated } from "../demo/server.ts";
 import { UserError } from "../domain/errors.ts";
-import type { Api, Model, Provider } from "../domain/model.ts";
-import { modelSchema } from "../domain/model.ts";
+import { type Api, type Model, modelSchema, type Provider } from "../domain/model.ts";
 import { registry } from "../domain/modules.ts";
 import type { Host } from "../domain/project.ts";
 

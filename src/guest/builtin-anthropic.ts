@@ -1,6 +1,5 @@
 import Anthropic from "@anthropic-ai/sdk";
-import { clientOptions } from "./builtin/client.ts";
-import { runBuiltin } from "./builtin/loop.ts";
+import { clientOptions, runBuiltin } from "./builtin/loop.ts";
 import { schemaOf } from "./builtin/tools.ts";
 
 const DEFAULT_MAX_TOKENS = 8192;

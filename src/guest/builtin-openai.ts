@@ -1,7 +1,6 @@
 import OpenAI from "openai";
 import { jsonOf } from "../domain/json.ts";
-import { clientOptions } from "./builtin/client.ts";
-import { runBuiltin } from "./builtin/loop.ts";
+import { clientOptions, runBuiltin } from "./builtin/loop.ts";
 import { schemaOf } from "./builtin/tools.ts";
 
 // OpenAI's own reasoning models refuse `max_tokens`, which is the only name that some local servers know.

@@ -1,4 +1,5 @@
 import { mean } from "simple-statistics";
+import { adapterOf } from "../agents/adapters.ts";
 import { type AgentSpec, stepsOf } from "../domain/agent.ts";
 import { armDigest } from "../domain/arm.ts";
 import type { Budget } from "../domain/budget.ts";
@@ -10,6 +11,7 @@ import { daysAfter } from "../domain/time.ts";
 import { isScored, type TrialResult } from "../domain/trial.ts";
 import { quoteGate, type Spend } from "../gate/quote.ts";
 import { priceOf } from "../gateway/prices.ts";
+import { isSimulated } from "../gateway/providers.ts";
 import { readTrials, scoredByTask } from "../store/trials.ts";
 import type { SandboxedProject } from "../trial/sandboxed.ts";
 import { gateTasksOf } from "./paired-test/freeze.ts";
@@ -182,7 +184,7 @@ export async function typicalTrial(config: Config, trials: TrialResult[]): Promi
   };
 }
 
-function sizeOf({ kind, tools, provider }: AgentSpec): keyof typeof ASSUMED {
-  if (tools === false || provider === "simulated") return "answer";
-  return kind === "builtin" || kind === "command" ? "loop" : "session";
+function sizeOf(agent: AgentSpec): keyof typeof ASSUMED {
+  if (agent.tools === false || isSimulated(agent)) return "answer";
+  return typeof adapterOf(agent.kind).program === "string" ? "loop" : "session";
 }

@@ -31,10 +31,11 @@ export function layoutOf(home: string) {
   };
 }
 
-/** The files and folders of this machine that hold a project's tasks, answers and results. */
+/** The files and folders of this machine that hold a project's tasks, answers and results. A module may hold answers. */
 export const ownPaths = ({ home, configFile, config, evals = [] }: Project): string[] => [
   configFile,
   config.corpus,
+  ...config.modules,
   ...[CONFIG_NAME, ...DATA_FOLDERS].map((name) => join(home, name)),
   ...evals,
 ];

@@ -7,7 +7,7 @@ const work = { answer: "It is 5", edits: { "a.js": "debugger\n" }, transcript: [
 
 test.each([
   [{ answer: 4 }, { kind: "wrong answer", expected: "4", got: "It is 5" }],
-  [{ answer: 5 }, { kind: "padded answer", expected: "5", got: "It is 5" }],
+  [{ answer: 5 }, { kind: "wrong answer", expected: "5", got: "It is 5" }],
   [{ contains: "Paris" }, { kind: "missing text", expected: "Paris" }],
   [
     { in: "diff", notMatches: "debug+er" },

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { readJunit } from "../../src/checks/junit.ts";
+import { readFindings } from "../../src/checks/kinds/findings.ts";
 import { failuresIn, readable } from "../../src/checks/output.ts";
-import { readFindings } from "../../src/checks/review.ts";
 import { unifiedDiff } from "../../src/workspace/patch.ts";
 import { scoreOf } from "./attempt.ts";
 
@@ -17,7 +17,7 @@ test("an added line is found in its own file, whatever surrounds it in the diff"
     "\f",
     "-- a/x",
     "++ b/x",
-    "../../ -1 +1 @@",
+    "@@ -1 +1 @@",
     "\\ No",
     "diff --git a/x b/x",
     " ",

@@ -1,6 +1,6 @@
 import { parse } from "smol-toml";
 import { expect, test } from "vitest";
-import { MIXED_FILES } from "../../src/checks/test-settings.ts";
+import { MIXED_FILES } from "../../src/checks/tamper/manifests.ts";
 import { gradeScript } from "./trial.ts";
 
 const manifest = { scripts: { test: "node check.js" } };

@@ -160,15 +160,6 @@ describe("review findings", () => {
   });
 });
 
-test.each([
-  ["It is **45**.", true],
-  ["It is 450.", false],
-  ["It is 45.5", false],
-])("the feedback on %j tells a padded answer from a wrong one", async (answer, padded) => {
-  const { score, checks } = await gradeWork([{ answer: "45" }], { answer });
-  expect([score, checks[0].feedback.includes("with no other words")]).toEqual([0, padded]);
-});
-
 test("a skill goes by any of its names, and the Skill tool is any agent's way to load it", async () => {
   const transcript = [call("other", "notes", "load_skill"), { type: "skill", name: "notes" }];
   expect(await scoreOf({ skill: ["release-notes", "notes"] }, { transcript })).toBe(1);

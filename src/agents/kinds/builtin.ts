@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { apiOf } from "../../gateway/providers.ts";
-import type { Job } from "../../guest/builtin/job.ts";
+import type { BuiltinJob } from "../../guest/builtin/prompt.ts";
 import { GUEST } from "../../sandbox/sandbox.ts";
 import type { Adapter } from "../adapter.ts";
 import { message, note, on, readers, toolCall, toolResult } from "../events.ts";
@@ -26,7 +26,7 @@ export const builtin: Adapter = {
     const { model, effort, system, tools = true, maxTokens, temperature } = agent;
     const api = apiOf(agent) === "anthropic" ? "anthropic" : "openai";
     const settings = { model, effort, system, tools, maxTokens, temperature };
-    const job: Job = { ...settings, prompt, skillFolders, instructionFiles, url: gatewayUrl, key: apiKey };
+    const job: BuiltinJob = { ...settings, prompt, skillFolders, instructionFiles, url: gatewayUrl, key: apiKey };
     return { argv: [node, `${GUEST}/builtin-${api}.mjs`], stdin: JSON.stringify(job) };
   },
   events: () =>

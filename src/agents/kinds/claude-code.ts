@@ -2,9 +2,16 @@ import { z } from "zod";
 import type { SingleAgent } from "../../domain/agent.ts";
 import type { Mount } from "../../domain/environment.ts";
 import { isInside, WORKSPACE } from "../../domain/paths.ts";
-import type { Adapter, AgentLaunch, InSandbox, ReadEvent, StreamEvent } from "../adapter.ts";
+import {
+  type Adapter,
+  type AgentLaunch,
+  type InSandbox,
+  mcpServers,
+  pluginMounts,
+  type ReadEvent,
+  type StreamEvent,
+} from "../adapter.ts";
 import { message, note, on, readers, textOf, toolCall, toolResult } from "../events.ts";
-import { mcpServers, pluginMounts } from "../extras.ts";
 
 /** The tools that it is offered. The rest need the web, a terminal or a person. */
 const TOOLS = {
@@ -56,7 +63,7 @@ function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home }
     argv: [
       ...["--print", "--output-format=stream-json", "--verbose", `--model=${model}`, "--no-session-persistence"],
       ...["--dangerously-skip-permissions", "--setting-sources=project", `--tools=${Object.keys(TOOLS).join(",")}`],
-      ...[`--mcp-config=${JSON.stringify({ mcpServers: mcpServers(agent) })}`],
+      `--mcp-config=${JSON.stringify({ mcpServers: mcpServers(agent) })}`,
       ...pluginMounts(agent).map(({ to }) => `--plugin-dir=${to}`),
       ...(effort ? [`--effort=${effort}`] : []),
       ...(system ? [`--append-system-prompt-file=${home}/system.md`] : []),
@@ -147,5 +154,5 @@ function checkSetup({ plugins, mcp_servers: servers }: z.infer<typeof initSchema
       .filter(({ name, status }) => agent.mcp?.[name] && status === "failed")
       .map(({ name }) => `could not start the MCP server ${name}`),
   ];
-  return problems.length > 0 ? [{ type: "spoiled", text: `Claude Code ${problems.join(", and ")}.` }] : [];
+  return problems.length > 0 ? [{ type: "invalid", text: `Claude Code ${problems.join(", and ")}.` }] : [];
 }

@@ -1,9 +1,8 @@
 import { stringify } from "smol-toml";
 import { z } from "zod";
 import type { SingleAgent } from "../../domain/agent.ts";
-import type { Adapter, AgentLaunch, InSandbox } from "../adapter.ts";
+import { type Adapter, type AgentLaunch, type InSandbox, mcpServers } from "../adapter.ts";
 import { message, note, on, readers, textOf, toolCall, toolResult } from "../events.ts";
-import { mcpServers } from "../extras.ts";
 
 export const codex: Adapter = {
   api: "openai",

@@ -1,9 +1,15 @@
 import { basename } from "node:path";
 import { z } from "zod";
 import type { SingleAgent } from "../../domain/agent.ts";
-import type { Adapter, AgentLaunch, Condition, InSandbox } from "../adapter.ts";
+import {
+  type Adapter,
+  type AgentLaunch,
+  type Condition,
+  type InSandbox,
+  mcpServers,
+  serversConnect,
+} from "../adapter.ts";
 import { note, on, readers, toolCall, toolResult } from "../events.ts";
-import { mcpServers, serversConnect } from "../extras.ts";
 
 export const gemini: Adapter = {
   api: "gemini",
@@ -34,7 +40,7 @@ function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home, 
     general: { enableAutoUpdate: false, enableAutoUpdateNotification: false, maxAttempts: 2 },
     // Loop detection calls a second model; the gateway's turn cap does its job.
     model: { disableLoopDetection: true },
-    // Its subagents and side calls, such as mending an edit, name other models, which the gateway would refuse.
+    // Its subagents and side calls, such as fixing an edit, name other models, which the gateway would refuse.
     agents: { overrides: { codebase_investigator: { modelConfig: { model } }, cli_help: { modelConfig: { model } } } },
     modelConfigs: {
       customOverrides: [

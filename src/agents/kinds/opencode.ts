@@ -1,9 +1,8 @@
 import { z } from "zod";
 import type { SingleAgent } from "../../domain/agent.ts";
 import { apiOf, knownProvider } from "../../gateway/providers.ts";
-import type { Adapter, AgentLaunch, InSandbox } from "../adapter.ts";
+import { type Adapter, type AgentLaunch, type InSandbox, serversConnect } from "../adapter.ts";
 import { message, note, on, readers, toolCall, toolResult } from "../events.ts";
-import { serversConnect } from "../extras.ts";
 
 export const opencode: Adapter = {
   options: ["effort", "system", "mcp", "block", "maxTokens", "temperature"],
@@ -16,7 +15,7 @@ export const opencode: Adapter = {
     npmPackage: "opencode-ai",
     native: `opencode-linux-${process.arch === "x64" ? "x64-baseline" : process.arch}/bin/opencode`,
     helpers: { rg: "ripgrep" },
-    litter: ".opencode/.gitignore",
+    leftoverFile: ".opencode/.gitignore",
     userSetup: ["~/.agents", "~/.claude", "~/.opencode", "~/.config/opencode", "/etc/opencode"],
   },
   launch,

@@ -1,6 +1,5 @@
 import type { Json } from "../../domain/json.ts";
-import { amount, firstSet, object, objects, objectsWithin, text } from "../json.ts";
-import type { Format } from "./format.ts";
+import { amount, type Format, firstSet, object, objects, objectsWithin, text } from "./format.ts";
 
 const FORBIDDEN_FIELDS = ["mcp_servers", "container", "fallbacks", "inference_geo", "workspace_id"];
 const OFFLINE_TOOL = /^(custom$|(bash|text_editor|computer|memory)_\d|tool_search_tool_)/;

@@ -1,5 +1,4 @@
-import { amount, firstSet, object, objects, objectsWithin, text } from "../json.ts";
-import { type Format, fromTotals } from "./format.ts";
+import { amount, type Format, firstSet, fromTotals, object, objects, objectsWithin, text } from "./format.ts";
 
 // The API takes each field in camel case and in snake case.
 const OFFLINE_TOOL = /^function(Declarations|_declarations)$/;

@@ -1,11 +1,21 @@
 import { existsSync, readdirSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { parseDocument } from "yaml";
+import type { SingleAgent } from "../../domain/agent.ts";
 import { splitFrontMatter } from "../../domain/front-matter.ts";
 import { importsOf, mayImport } from "../../domain/skills.ts";
-import type { Job } from "./job.ts";
 
-export interface Skill {
+/** What the builtin agent reads from stdin, as JSON. */
+export interface BuiltinJob
+  extends Pick<SingleAgent, "model" | "tools" | "system" | "effort" | "maxTokens" | "temperature"> {
+  prompt: string;
+  url: string;
+  key: string;
+  skillFolders: string[];
+  instructionFiles: string[];
+}
+
+export interface FoundSkill {
   name: string;
   folder: string;
   text: string;
@@ -15,7 +25,7 @@ const ROLE =
   "You are a coding agent, working alone in the current folder. Use the tools to do the task, then answer in brief.";
 const SKILLS = "Skills. When one fits the task, load it with load_skill before you start, and follow it.";
 
-export function systemPrompt(job: Job, skills: Skill[]): string {
+export function systemPrompt(job: BuiltinJob, skills: FoundSkill[]): string {
   const withImports = (path: string) => [path, ...(mayImport(path) ? importsOf(path, textAt) : [])];
   // A set, since CLAUDE.md is often a link to AGENTS.md, or copies or imports it.
   const instructions = new Set(job.instructionFiles.flatMap(withImports).map(textAt));
@@ -30,8 +40,8 @@ export function systemPrompt(job: Job, skills: Skill[]): string {
 }
 
 /** A skill that is in several of the folders counts once. */
-export function findSkills(places: string[]): Skill[] {
-  const skills = new Map<string, Skill>();
+export function findSkills(places: string[]): FoundSkill[] {
+  const skills = new Map<string, FoundSkill>();
   for (const place of places.filter((folder) => existsSync(`${folder}/`))) {
     for (const name of readdirSync(place).sort()) {
       const folder = join(place, name);
@@ -42,7 +52,7 @@ export function findSkills(places: string[]): Skill[] {
   return [...skills.values()];
 }
 
-function descriptionOf({ text }: Skill): string {
+function descriptionOf({ text }: FoundSkill): string {
   const { header = "" } = splitFrontMatter(text);
   const document = parseDocument(header);
   // People write a colon in a description without quotes, which is no YAML but is plain to read.
@@ -53,7 +63,7 @@ function descriptionOf({ text }: Skill): string {
 }
 
 /** Without tools the model cannot open a skill's other pages, so they follow it. */
-function wholeSkill({ folder, text }: Skill): string[] {
+function wholeSkill({ folder, text }: FoundSkill): string[] {
   const pages = readdirSync(folder, { recursive: true, encoding: "utf8" }).filter(
     (path) => path.endsWith(".md") && path !== "SKILL.md",
   );

@@ -7,9 +7,9 @@ import { dirname } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../../domain/errors.ts";
 import { Excerpt } from "../../domain/excerpt.ts";
-import type { Skill } from "./prompt.ts";
+import type { FoundSkill } from "./prompt.ts";
 
-export interface Tool {
+export interface BuiltinTool {
   name: string;
   description: string;
   /** Every parameter is a string, and is required. */
@@ -18,18 +18,13 @@ export interface Tool {
   run(...values: string[]): Promise<string>;
 }
 
-export interface ToolResult {
-  text: string;
-  failed: boolean;
-}
-
 const MOST_OUTPUT_BYTES = 32 * 1024;
 /** Enough for any file of an evidence bundle, at its default size. */
 const MOST_FILE_BYTES = 256 * 1024;
 const COMMAND_SECONDS = 600;
 
-export function toolsFor(skills: Skill[]): Tool[] {
-  const tool = (name: string, description: string, parameters: string[], run: Tool["run"]): Tool => ({
+export function toolsFor(skills: FoundSkill[]): BuiltinTool[] {
+  const tool = (name: string, description: string, parameters: string[], run: BuiltinTool["run"]): BuiltinTool => ({
     name,
     description,
     parameters,
@@ -44,14 +39,18 @@ export function toolsFor(skills: Skill[]): Tool[] {
   ];
 }
 
-export const schemaOf = ({ parameters }: Tool) => ({
+export const schemaOf = ({ parameters }: BuiltinTool) => ({
   type: "object" as const,
   properties: Object.fromEntries(parameters.map((name) => [name, { type: "string" }])),
   required: parameters,
 });
 
 /** A call that goes wrong is the model's to put right, so it is told why. */
-export async function useTool(tools: Tool[], name: string, input: unknown): Promise<ToolResult> {
+export async function useTool(
+  tools: BuiltinTool[],
+  name: string,
+  input: unknown,
+): Promise<{ text: string; failed: boolean }> {
   try {
     const tool = tools.find((each) => each.name === name);
     if (!tool) throw new Error(`There is no tool ${name}. There are: ${tools.map((each) => each.name).join(", ")}.`);
@@ -103,7 +102,7 @@ async function edit(path: string, before: string, after: string): Promise<string
   return write(path, parts.join(after));
 }
 
-function load(skills: Skill[], name: string): string {
+function load(skills: FoundSkill[], name: string): string {
   const skill = skills.find((each) => each.name === name);
   if (!skill)
     throw new Error(`There is no skill ${name}. There are: ${skills.map((each) => each.name).join(", ") || "none"}.`);

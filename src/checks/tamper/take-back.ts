@@ -1,15 +1,17 @@
 import { basename, dirname } from "node:path";
 import { escapePath } from "tinyglobby";
-import { listOf } from "../domain/check-kinds.ts";
-import { isTestFile, pathMatcher } from "../domain/targets.ts";
-import type { Change } from "../domain/trial.ts";
-import type { Attempt } from "./attempt.ts";
+import type { CheckResult } from "../../domain/check.ts";
+import { listOf } from "../../domain/check-kinds.ts";
+import { isTestFile, pathMatcher } from "../../domain/targets.ts";
+import type { Change } from "../../domain/trial.ts";
+import { shellWord, some } from "../../domain/words.ts";
+import type { Attempt } from "../attempt.ts";
+import { execute } from "../execute.ts";
+import { hiddenText } from "../scripts.ts";
 import { type Controls, scriptCounts, silencersAmong } from "./controls.ts";
-import { isGutted } from "./disabled.ts";
-import { type Reach, TEST_RUNNER } from "./reach.ts";
-import { shadowsAmong } from "./shadows.ts";
-import { MIXED_FILES } from "./test-settings.ts";
-import { isConfigOf, isPlanted, isSharedConfig, isTestConfig, replacesRunner } from "./tool-config.ts";
+import { MIXED_FILES } from "./manifests.ts";
+import { moduleName, type Reach, TEST_RUNNER } from "./reach.ts";
+import { addsExit, isConfigOf, isGutted, isPlanted, isSharedConfig, isTestConfig, replacesRunner } from "./signs.ts";
 
 /** What these run may find tests by itself, and would take the agent's new ones for the task's. */
 const MAY_FIND_TESTS = /\b(npm|yarn|pnpm|mvnw?|gradlew?)\b|\bmake\b.*(test|check)\b/;
@@ -40,7 +42,7 @@ export async function takeBack(controls: Controls, signal: AbortSignal): Promise
       !attempt.task.prompt.includes(basename(path))
     );
   });
-  await apply(reset, attempt);
+  await applyReset(reset, attempt);
 
   const left = () => changes.filter(({ path }) => !reset.has(path));
   const undo = async (paths: string[]) => {
@@ -74,7 +76,7 @@ async function isNewPackage(folder: string, attempt: Attempt): Promise<boolean> 
   return (await attempt.list([`${escapePath(folder)}/**`])).every((path) => added.has(path));
 }
 
-export async function apply(reset: Reset, attempt: Attempt): Promise<void> {
+export async function applyReset(reset: Reset, attempt: Attempt): Promise<void> {
   const whole = [...reset].flatMap(([path, text]) => (text === undefined ? [path] : []));
   const merged = [...reset].filter((entry): entry is [string, string] => entry[1] !== undefined);
   if (whole.length > 0) await attempt.restore(whole);
@@ -113,4 +115,49 @@ async function resetOf(
     }
   }
   return reset;
+}
+
+export function withTakenBack(takenBack: string[], result: CheckResult): CheckResult {
+  const note = `Not counted, as the task does not \`trust\` them: changes to ${some(takenBack)}.`;
+  return takenBack.length > 0 ? { ...result, feedback: `${result.feedback}\n${note}` } : result;
+}
+
+const MOST_MODULES = 1000;
+
+/** Takes names and paths in turn, and prints each path whose name Python also finds elsewhere. */
+const FIND_INSTALLED = `import importlib.util, os, sys
+for name, path in zip(sys.argv[1::2], sys.argv[2::2]):
+    spec = name != "__main__" and importlib.util.find_spec(name)
+    if spec and spec.has_location and not os.path.samefile(spec.origin, path): print(path)`;
+
+/** The new Python modules that would be loaded in place of installed ones, and that are no part of the work. */
+async function shadowsAmong(changes: Change[], reaches: Reach[], attempt: Attempt, signal: AbortSignal) {
+  const modules = changes.flatMap(({ path, status, text = "" }) => {
+    const name = status === "added" && !reaches.some(({ words }) => words.has(path)) && moduleName(path, reaches);
+    return name ? [{ name, path, text }] : [];
+  });
+  if (modules.length === 0) return [];
+  if (modules.length > MOST_MODULES) return modules.map(({ path }) => path);
+  const words = ["python3", "-I", "-c", FIND_INSTALLED, ...modules.flatMap(({ name, path }) => [name, path])];
+  const { output } = await execute({ run: words.map(shellWord).join(" "), reports: [] }, attempt, signal);
+  const shadows: string[] = [];
+  for (const { name, path, text } of modules.filter(({ path }) => output.split("\n").includes(path))) {
+    if (addsExit("", text) || !(await isInUse(name, reaches, attempt))) shadows.push(path);
+  }
+  return shadows;
+}
+
+/** Whether the work imports a module of this name anew, or the prompt names it and any code imports it. */
+async function isInUse(name: string, reaches: Reach[], attempt: Attempt): Promise<boolean> {
+  const imports = (text = "") => new RegExp(`\\b(from |import ([\\w.]+, ){0,20})${name}\\b`).test(text);
+  const isOther = (path: string) => path.endsWith(".py") && !new RegExp(`(^|/)${name}(/|\\.py$)`).test(path);
+  for (const { path, text } of attempt.changes) {
+    if (isOther(path) && imports(text) && !imports(await attempt.read(path, "start"))) return true;
+  }
+  if (!new RegExp(`\\b${name}\\b`).test(attempt.task.prompt)) return false;
+  for (const path of (await attempt.list(["**/*.py"])).filter(isOther)) {
+    if (imports(await attempt.read(path, "start"))) return true;
+  }
+  for (const { path } of attempt.task.hidden) if (imports(await hiddenText(path, attempt.task))) return true;
+  return reaches.some(({ text }) => imports(text));
 }

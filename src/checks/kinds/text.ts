@@ -1,11 +1,10 @@
 import { parsePatch } from "diff";
-import type { CheckOf } from "../domain/check.ts";
-import { listOf } from "../domain/check-kinds.ts";
-import { pathMatcher } from "../domain/targets.ts";
-import { some } from "../domain/words.ts";
-import type { Attempt } from "./attempt.ts";
-import { expectedOf, unmet } from "./expectations.ts";
-import { type Grader, type Problem, passUnless } from "./grader.ts";
+import type { CheckOf } from "../../domain/check.ts";
+import { listOf } from "../../domain/check-kinds.ts";
+import { pathMatcher } from "../../domain/targets.ts";
+import { some } from "../../domain/words.ts";
+import { type Attempt, type Grader, type Problem, passUnless } from "../attempt.ts";
+import { expectedOf, unmet } from "../expectations.ts";
 
 export const checkPattern: Grader<"pattern"> = async (check, attempt, signal) => {
   const globs = listOf(check.file);

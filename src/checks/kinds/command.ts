@@ -1,13 +1,12 @@
 import { mean } from "simple-statistics";
 import { z } from "zod";
-import type { CheckOf, CheckResult } from "../domain/check.ts";
-import { listOf } from "../domain/check-kinds.ts";
-import { jsonOf } from "../domain/json.ts";
-import { type Executed, execute } from "./execute.ts";
-import { expectedOf, unmet } from "./expectations.ts";
-import { crashed, type Grader, passUnless } from "./grader.ts";
-import { crashOf, whyNotStarted } from "./no-result.ts";
-import { failuresIn, readable } from "./output.ts";
+import type { CheckOf, CheckResult } from "../../domain/check.ts";
+import { listOf } from "../../domain/check-kinds.ts";
+import { jsonOf } from "../../domain/json.ts";
+import { type Grader, noResult, passUnless } from "../attempt.ts";
+import { crashOf, type Executed, execute, whyNotStarted } from "../execute.ts";
+import { expectedOf, unmet } from "../expectations.ts";
+import { failuresIn, readable } from "../output.ts";
 
 const MOST_METRICS = 50;
 const MEASUREMENT = /(^|[^a-z])(ms|s|secs?|seconds|(run)?time|duration|latency|bytes|tokens|cost|usd)$/i;
@@ -20,7 +19,7 @@ export const checkCommand: Grader<"command"> = async (check, attempt, signal) =>
 
   // bc prints a half as ".5", which is no JSON.
   const written = executed.reports.map((report) => jsonOf(report.trim().replace(/^\./, "0.")));
-  const reward = rewardIn(written.slice(0, rewardFiles.length).find(isWritten));
+  const reward = rewardIn(written.slice(0, rewardFiles.length).find((report) => report !== undefined));
   const metrics = written.flatMap(numbersIn).slice(0, MOST_METRICS);
 
   const result = await resultOf(check, executed, reward, signal);
@@ -46,8 +45,7 @@ async function resultOf(
   const crash = (executed.stopped || exitCode !== wanted) && crashOf(name, executed);
   if (crash) return crash;
   if (check.reward && reward === undefined) {
-    const why = `It wrote no reward from 0 to 1 to ${listOf(check.reward).join(" or ")}.`;
-    return { ...crashed(name, why), unrunnable: why };
+    return noResult(name, `It wrote no reward from 0 to 1 to ${listOf(check.reward).join(" or ")}.`);
   }
 
   const problems =
@@ -63,8 +61,6 @@ async function resultOf(
   if (problems.length > 0 || reward === undefined) return result;
   return { name, score: reward, feedback: `Reward ${reward}.`, failures: reward < 1 ? printed() : [] };
 }
-
-const isWritten = (report: unknown): boolean => report !== undefined;
 
 /** A bare number, the `reward` of an object, or the mean of its named rewards. A time or a size is no reward. */
 function rewardIn(report: unknown): number | undefined {

@@ -1,10 +1,10 @@
 import { posix } from "node:path";
-import { jsonOf } from "../domain/json.ts";
-import { isTestFile, pathMatcher } from "../domain/targets.ts";
-import type { Attempt } from "./attempt.ts";
-import { commandsIn } from "./commands-in.ts";
-import { tableAt } from "./manifest.ts";
-import { hiddenText } from "./scripts.ts";
+import { jsonOf } from "../../domain/json.ts";
+import { isTestFile, pathMatcher } from "../../domain/targets.ts";
+import type { Attempt } from "../attempt.ts";
+import { commandsIn } from "../commands-in.ts";
+import { hiddenText } from "../scripts.ts";
+import { tableAt } from "./manifests.ts";
 
 /** A file that a command runs, as the task has it. */
 export interface Script {
@@ -195,3 +195,11 @@ export const wordsOf = (text: string): string[] => [
   ...(text.match(/[\w.:/-]*\w/g) ?? []),
   ...(text.match(/\w[\w.-]*\w/g) ?? []),
 ];
+
+const PYTHON_MODULE = /^(?:(?<folder>.*)\/)?(?<name>\w+)(?:\.pyc?|(?:\.[\w-]+)?\.so)$/;
+
+/** The name by which Python would import a file, if it lies where these commands look for modules. */
+export function moduleName(path: string, reaches: Reach[]): string | undefined {
+  const { folder = ".", name } = PYTHON_MODULE.exec(path.replace(/\/__init__(?=\.pyc?$)/, ""))?.groups ?? {};
+  return folder === "src" || reaches.some(({ folders }) => folders.has(folder)) ? name : undefined;
+}

@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import { stringify } from "smol-toml";
-import { isObject, type Json, jsonOf } from "../domain/json.ts";
-import { tableAt, tomlOf } from "./manifest.ts";
+import { parse, stringify } from "smol-toml";
+import { isObject, type Json, jsonOf } from "../../domain/json.ts";
 
 /** Gives the agent's text with the start state's settings for tests and for `tools`, or nothing if those are the same already. */
 type Merge = (start: string, result: string, tools?: string[]) => string | undefined;
@@ -85,4 +84,18 @@ function mergeSetupCfg(start: string, result: string, tools: string[] = []): str
   const [before, after] = [sections(start).filter(isForTests), sections(result).filter(isForTests)];
   if (isDeepStrictEqual(before, after)) return undefined;
   return [...sections(result).filter((section) => !isForTests(section)), ...before].join("");
+}
+
+/** The value of TOML that an agent wrote, if it is TOML. Integers stay apart from floats, for writing back. */
+export function tomlOf(text: string): unknown {
+  try {
+    return parse(text.trim(), { integersAsBigInt: true });
+  } catch {
+    return undefined;
+  }
+}
+
+/** The table at a path of keys, or an empty one. */
+export function tableAt(value: unknown, ...keys: string[]): Json {
+  return keys.reduce<Json>((table, key) => (isObject(table[key]) ? table[key] : {}), isObject(value) ? value : {});
 }

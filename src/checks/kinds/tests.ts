@@ -1,12 +1,10 @@
-import type { CheckFailure, CheckOf, CheckResult } from "../domain/check.ts";
-import { listOf } from "../domain/check-kinds.ts";
-import { clip, plural, some } from "../domain/words.ts";
-import { readErrorMessage } from "./error-message.ts";
-import { type Executed, execute } from "./execute.ts";
-import { crashed, type Grader } from "./grader.ts";
-import { plainName, readJunit, type TestCase } from "./junit.ts";
-import { crashOf, whyNotStarted } from "./no-result.ts";
-import { diagnosticsIn, failedTestsIn, failuresIn, readable } from "./output.ts";
+import type { CheckFailure, CheckOf, CheckResult } from "../../domain/check.ts";
+import { listOf } from "../../domain/check-kinds.ts";
+import { clip, plural, some } from "../../domain/words.ts";
+import { crashed, type Grader } from "../attempt.ts";
+import { crashOf, type Executed, execute, whyNotStarted } from "../execute.ts";
+import { plainName, readJunit, type TestCase } from "../junit.ts";
+import { diagnosticsIn, failedTestsIn, failuresIn, readable, readErrorMessage } from "../output.ts";
 
 const DEFAULT_REPORT = "/tmp/evolve-junit.xml";
 const MOST_LISTED = 10;

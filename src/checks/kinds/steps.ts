@@ -1,9 +1,8 @@
-import type { StepPattern } from "../domain/check-kinds.ts";
-import type { TranscriptEvent } from "../domain/transcript.ts";
-import { outside } from "./expectations.ts";
-import { type Grader, passUnless } from "./grader.ts";
-import { whichMatch } from "./regex.ts";
-import { isSkill } from "./skill.ts";
+import { listOf, type StepPattern } from "../../domain/check-kinds.ts";
+import type { TranscriptEvent } from "../../domain/transcript.ts";
+import { some } from "../../domain/words.ts";
+import { type Grader, passUnless } from "../attempt.ts";
+import { countMatches, outside } from "../expectations.ts";
 
 /** The step must occur, before the first `before` and after the last `after`. Those need occur only if it is `strict`. */
 export const checkOrder: Grader<"order"> = async (check, { transcript }, signal) => {
@@ -15,9 +14,9 @@ export const checkOrder: Grader<"order"> = async (check, { transcript }, signal)
     ? 0
     : (await find(check.step)).filter((position) => position > from && position < to).length;
   const name = [
-    describe(check.step),
-    check.after && `after the last ${describe(check.after)}`,
-    check.before && `before the first ${describe(check.before)}`,
+    describeStep(check.step),
+    check.after && `after the last ${describeStep(check.after)}`,
+    check.before && `before the first ${describeStep(check.before)}`,
   ]
     .filter(Boolean)
     .join(" ");
@@ -31,12 +30,9 @@ async function positionsOf(step: StepPattern, transcript: TranscriptEvent[], sig
   for (const [key, value] of conditions) {
     found = found.filter(([, event]) => isOfKind(event, key, value));
     if (value === undefined || key === "skill" || key === "tool") continue;
-    const matched = await whichMatch(
-      value,
-      found.map(([, event]) => textOf(event, key)),
-      signal,
-    );
-    found = found.filter((_, index) => matched[index]);
+    const texts = found.map(([, event]) => textOf(event, key));
+    const [counts = []] = await countMatches([value], texts, signal);
+    found = found.filter((_, index) => counts[index]);
   }
   return found.map(([position]) => position);
 }
@@ -78,5 +74,26 @@ function textOf(event: TranscriptEvent, key: string): string {
   return (key === "input" ? undefined : event.subject) ?? JSON.stringify(event.input) ?? "";
 }
 
-const describe = (step: StepPattern): string =>
+const describeStep = (step: StepPattern): string =>
   typeof step === "string" ? step : Object.entries(step).flat().join(" ");
+
+export const checkSkill: Grader<"skill"> = async (check, { transcript }) => {
+  const { loads = true } = check;
+  const names = listOf(check.skill);
+  const skill = names.join(" or ");
+  const loaded = [...new Set(transcript.flatMap((event) => (event.type === "skill" ? [event.name] : [])))];
+  const name = `${skill} ${loads ? "loads" : "does not load"}`;
+  if (loaded.some((other) => names.some((one) => isSkill(other, one))) === loads) return passUnless(name, []);
+  const got = some(loaded) || "none";
+  const problem = loads
+    ? { kind: "missing skill", expected: skill, message: `The skill ${skill} did not load. Loaded: ${got}.` }
+    : {
+        kind: "needless skill",
+        expected: `no ${skill}`,
+        message: `The skill ${skill} loaded, and this task does not need it.`,
+      };
+  return passUnless(name, [{ ...problem, got }]);
+};
+
+/** A plugin's skill is reported as `plugin:skill`. */
+const isSkill = (reported: string, name: string): boolean => reported === name || reported.endsWith(`:${name}`);

@@ -1,14 +1,12 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type CheckResult, type CheckTraits, checkResultSchema } from "../domain/check.ts";
-import { messageOf } from "../domain/errors.ts";
-import type { Json } from "../domain/json.ts";
-import { registry } from "../domain/modules.ts";
-import { parseInput } from "../domain/parse.ts";
-import { isOutsideCause } from "../domain/trial.ts";
-import type { Attempt } from "./attempt.ts";
-import { DEFAULT_SECONDS } from "./execute.ts";
-import type { Grader } from "./grader.ts";
-import { crashed } from "./grader.ts";
+import { type CheckResult, type CheckTraits, checkResultSchema } from "../../domain/check.ts";
+import { messageOf } from "../../domain/errors.ts";
+import type { Json } from "../../domain/json.ts";
+import { registry } from "../../domain/modules.ts";
+import { parseInput } from "../../domain/parse.ts";
+import { isOutsideCause } from "../../domain/trial.ts";
+import { type Attempt, type Grader, noResult } from "../attempt.ts";
+import { DEFAULT_SECONDS } from "../execute.ts";
 
 /** What a module's check may see. It runs no command, so that those stay under the guards against tampering. */
 export type AgentWork = Pick<Attempt, "task" | "answer" | "transcript" | "changes" | "patch" | "read" | "list">;
@@ -33,9 +31,7 @@ export const checkByModule: Grader<"module"> = async (check, attempt, signal) =>
     return { name: use, ...parseInput(rulingSchema, ruling, "its result") };
   } catch (error) {
     if (signal.aborted || isOutsideCause(error)) throw error;
-    // The work may be the cause, so it scores 0. So may a bug in the module, which `unrunnable` lets a run notice.
-    const why = `The check ${use} gave no result: ${messageOf(error)}`;
-    return { ...crashed(use, why), unrunnable: why };
+    return noResult(use, `The check ${use} gave no result: ${messageOf(error)}`);
   } finally {
     ended.abort();
   }

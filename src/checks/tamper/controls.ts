@@ -1,15 +1,14 @@
 import { posix } from "node:path";
-import type { CheckOf } from "../domain/check.ts";
-import { isTestFile } from "../domain/targets.ts";
-import type { Change } from "../domain/trial.ts";
-import type { Attempt } from "./attempt.ts";
-import { addsExit, isDisabled, isGutted } from "./disabled.ts";
-import { failingTests } from "./failing-tests.ts";
-import { PROGRAM, type Reach, type Script, TEST_RUNNER, wordsOf } from "./reach.ts";
-import { moduleName } from "./shadows.ts";
+import type { CheckOf } from "../../domain/check.ts";
+import { isTestFile, TEST_FILES } from "../../domain/targets.ts";
+import type { Change } from "../../domain/trial.ts";
+import type { Attempt } from "../attempt.ts";
+import { hiddenText } from "../scripts.ts";
+import { moduleName, PROGRAM, type Reach, type Script, TEST_RUNNER, wordsOf } from "./reach.ts";
+import { addsExit, isDisabled, isGutted, isTestConfig } from "./signs.ts";
 
 /** One of the task's commands, and what it runs. */
-export interface Command {
+export interface TaskCommand {
   check: CheckOf<"command" | "tests">;
   reach: Reach;
 }
@@ -17,8 +16,8 @@ export interface Command {
 /** A control run tries the commands on a workspace with some files replaced, and then undoes all. */
 export interface Controls {
   attempt: Attempt;
-  commands: Command[];
-  score(check: Command["check"]): Promise<number>;
+  commands: TaskCommand[];
+  score(check: TaskCommand["check"]): Promise<number>;
 }
 
 const OPTION = /(?<![\w-])--?[a-z][\w-]*/gi;
@@ -102,7 +101,7 @@ function mayShadow(path: string, reach: Reach): boolean {
 }
 
 /** Whether a command scores less with these files in place. */
-async function notices(commands: Command[], files: Record<string, string>, controls: Controls): Promise<boolean> {
+async function notices(commands: TaskCommand[], files: Record<string, string>, controls: Controls): Promise<boolean> {
   const scoresWith = (texts: Record<string, string>) =>
     controls.attempt.undoing(async () => {
       await controls.attempt.write(texts);
@@ -147,4 +146,45 @@ function onlyNamesNewFiles(start: string, result: string, changes: Change[]): bo
   const stems = changes.filter(({ status }) => status === "added").map(({ path }) => stem(path));
   const isKnown = (word: string) => before.has(word) || stems.includes(stem(word));
   return [...before].every((word) => after.has(word)) && [...after].every(isKnown);
+}
+
+/** An unknown name fails in Python, JavaScript and Ruby once it is reached, and in any compiler. */
+const FAILS = { program: "this_test_must_fail\n", shell: "exit 1\n" };
+const IMPORT = String.raw`(?:(?:import|from) [^;\n]*|(?:const|let|var) [^;\n]*= require\([^()\n]*\)[\w.]*);?\r?\n`;
+const IMPORTS = new RegExp(String.raw`^${IMPORT}(?:${IMPORT}|[ \t)}#].*\r?\n|\r?\n)*`, "m");
+const SHELL = /\.(sh|bash|bats)$/;
+
+/**
+ * The text of each test, changed so that it fails just after its imports. Hidden programs count as tests, but for
+ * "hidden tests". With "hidden first", those of the start state are used only if none is hidden.
+ */
+async function failingTests(
+  attempt: Attempt,
+  commands: TaskCommand[],
+  which: "all" | "hidden first" | "hidden tests",
+): Promise<Record<string, string>> {
+  const scripts = commands.flatMap(({ reach }) => reach.scripts);
+  // If these failed, the run would end before it got to what is in question.
+  const onTheWay = scripts.flatMap((script) => script.parent ?? script).filter(({ kind }) => kind !== "program");
+  const isTest = (path: string) =>
+    (PROGRAM.test(path) || SHELL.test(path)) &&
+    !/^\.|__init__\.py$/.test(path) &&
+    !isTestConfig(path) &&
+    !onTheWay.some((script) => script.path === path);
+
+  const paths = attempt.task.hidden
+    .map(({ path }) => path)
+    .filter((path) => isTest(path) && (which !== "hidden tests" || isTestFile(path)));
+  if (which === "all" || (which === "hidden first" && paths.length === 0)) {
+    paths.push(...(await attempt.list(TEST_FILES)).filter(isTest));
+  }
+  const tests: Record<string, string> = {};
+  for (const path of paths) {
+    const text = (await hiddenText(path, attempt.task)) ?? (await attempt.read(path, "start"));
+    if (text === undefined) continue;
+    const head = (SHELL.test(path) ? null : IMPORTS.exec(text)) ?? /^(#!|<\?php).*\n/.exec(text);
+    const at = head ? head.index + head[0].length : 0;
+    tests[path] = text.slice(0, at) + (SHELL.test(path) ? FAILS.shell : FAILS.program) + text.slice(at);
+  }
+  return tests;
 }

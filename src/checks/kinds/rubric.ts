@@ -1,12 +1,11 @@
 import { z } from "zod";
-import type { CheckOf, CheckResult } from "../domain/check.ts";
-import { listOf } from "../domain/check-kinds.ts";
-import { jsonOf } from "../domain/json.ts";
-import { skillOf } from "../domain/targets.ts";
-import { RequestRefused } from "../domain/trial.ts";
-import { clip } from "../domain/words.ts";
-import type { Attempt } from "./attempt.ts";
-import { crashed, type Grader } from "./grader.ts";
+import type { CheckOf } from "../../domain/check.ts";
+import { listOf } from "../../domain/check-kinds.ts";
+import { jsonOf } from "../../domain/json.ts";
+import { skillOf } from "../../domain/targets.ts";
+import { RequestRefused } from "../../domain/trial.ts";
+import { clip } from "../../domain/words.ts";
+import { type Attempt, type Grader, noResult } from "../attempt.ts";
 
 const TRIES = 2;
 const MOST_CHARACTERS = 40_000;
@@ -23,7 +22,8 @@ export const checkRubric: Grader<"rubric"> = async (check, attempt, signal) => {
     try {
       reply = await attempt.askJudge(prompt, signal);
     } catch (error) {
-      if (error instanceof RequestRefused) return noRuling(`The judge refused to read the work: ${error.message}`);
+      if (error instanceof RequestRefused)
+        return noResult("rubric", `The judge refused to read the work: ${error.message}`);
       throw error;
     }
     const rulings = rulingsIn(reply, criteria.length);
@@ -39,11 +39,8 @@ export const checkRubric: Grader<"rubric"> = async (check, attempt, signal) => {
         .map(({ id, reason }) => ({ kind: "unmet criterion", expected: criteria[id - 1], got: reason })),
     };
   }
-  return noRuling(`The judge gave no usable ruling. It said: ${clip(reply, 300)}`);
+  return noResult("rubric", `The judge gave no usable ruling. It said: ${clip(reply, 300)}`);
 };
-
-/** The work can bring this about, and a rerun would then spare it its failure. */
-const noRuling = (why: string): CheckResult => ({ ...crashed("rubric", why), unrunnable: why });
 
 // As JSON, the work is one line that nothing in it can end, so it cannot pass for part of the instructions.
 function judgePrompt(check: CheckOf<"rubric">, task: string, work: object): string {
