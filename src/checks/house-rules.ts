@@ -1,6 +1,5 @@
 import { posix } from "node:path";
-import type { CheckResult } from "../domain/check.ts";
-import { type CheckSpec, reads } from "../domain/check.ts";
+import { type CheckResult, type CheckSpec, reads } from "../domain/check.ts";
 import { listOf } from "../domain/check-kinds.ts";
 import { ruleName } from "../domain/house-rules.ts";
 import { folderMatcher } from "../domain/targets.ts";

@@ -2,9 +2,6 @@ import type { Digest } from "./digest.ts";
 import { UserError } from "./errors.ts";
 import { suggestion } from "./parse.ts";
 
-/** The keys of a module's default export. */
-export type ModuleSection = "agents" | "checks" | "importers" | "providers";
-
 /** One thing that a module adds, with the module's file and the digest of its text. */
 export type ModuleEntry = { section: string; name: string; value: unknown; file: string; digest: Digest };
 
@@ -12,7 +9,10 @@ export type ModuleEntry = { section: string; name: string; value: unknown; file:
 export const loaded: { entries: ModuleEntry[] } = { entries: [] };
 
 /** Finds the things of one sort by name: the built-in ones, and those of the loaded modules. */
-export function registry<Value>(section: ModuleSection, builtIn: Record<string, Value>) {
+export function registry<Value>(
+  section: "agents" | "checks" | "importers" | "providers",
+  builtIn: Record<string, Value>,
+) {
   const added = () => loaded.entries.filter((entry) => entry.section === section);
   function all(): Map<string, Value> {
     const found = new Map(Object.entries(builtIn));

@@ -8,7 +8,7 @@ import { type Endpoint, endpointOf, knownProvider, PROVIDERS, providerOf } from 
 /** A model, and the kind of agent that calls it. */
 export type Called = Model & { kind?: string };
 
-interface Means {
+interface SpendRules {
   /** Left out where workers hold the keys. */
   env?: Host["env"];
   prices: Prices;
@@ -18,11 +18,11 @@ interface Means {
 }
 
 /** Throws a `UserError` if a model has no key, or if spending on it could not be capped as the config says. */
-export async function checkAccess(models: readonly Called[], means: Means): Promise<void> {
+export async function checkAccess(models: readonly Called[], rules: SpendRules): Promise<void> {
   for (const model of models) {
-    if (means.env) checkKey(model, means.env);
-    await checkPrice(model, means);
-    await checkDollarCap(model, means);
+    if (rules.env) checkKey(model, rules.env);
+    await checkPrice(model, rules);
+    await checkDollarCap(model, rules);
   }
 }
 
@@ -30,12 +30,12 @@ export async function checkAccess(models: readonly Called[], means: Means): Prom
 export const checkKey = (model: Called, env: Host["env"]): Endpoint | undefined =>
   mayCallNone(model) || PROVIDERS.get(providerOf(model)).serve ? undefined : endpointOf(model, env);
 
-export async function checkPrice(model: Called, { prices, budget, caps }: Means): Promise<void> {
+export async function checkPrice(model: Called, { prices, budget, caps }: SpendRules): Promise<void> {
   const capped = (budget.usd ?? budget.monthlyUsd ?? caps?.usd) !== undefined;
   if (capped && !mayCallNone(model) && !(await priceOf(model, prices))) throw noPrice(model);
 }
 
-export async function checkDollarCap(model: Model, { prices, budget }: Means): Promise<void> {
+export async function checkDollarCap(model: Model, { prices, budget }: SpendRules): Promise<void> {
   const price = await priceOf(model, prices);
   if (!price || !Object.values(price).some(Boolean) || budget.usd !== undefined) return;
   throw new UserError({

@@ -2,8 +2,7 @@ import { setMaxListeners } from "node:events";
 import { setImmediate } from "node:timers/promises";
 import type { Cap, Caps } from "../domain/budget.ts";
 import { messageOf } from "../domain/errors.ts";
-import type { Model } from "../domain/model.ts";
-import { type Tokens, totalTokens, type Usage } from "../domain/model.ts";
+import { type Model, type Tokens, totalTokens, type Usage } from "../domain/model.ts";
 import type { Targets } from "../domain/targets.ts";
 import type { Fault, TrialResult } from "../domain/trial.ts";
 import { watchExposure } from "./exposure.ts";
@@ -146,7 +145,7 @@ export interface Turn {
 }
 
 /** A trial's own usage, against its caps. Attempts that the provider failed are no part of it. */
-export class Meter {
+class Meter {
   readonly #tokens: Tokens = { input: 0, output: 0, cacheRead: 0, cacheWrite: 0, thinking: 0 };
   #usd = 0;
   #turns = 0;
@@ -188,7 +187,7 @@ export class Meter {
 const LONGEST_TIMER = 2 ** 31 - 1;
 
 /** An agent's time. Waits that are not its own doing are left out. */
-export class Clock {
+class Clock {
   #waits = 0;
   #counted = 0;
   #since = performance.now();

@@ -35,6 +35,7 @@ export interface GatewayServices {
   limiter: SpendLimiter;
   patience: RetryLimits;
   upstreamOf(model: Model): Promise<Upstream>;
+  /** Called before each wait for a provider. */
   onThrottle?(throttle: Throttle): void;
 }
 

@@ -1,13 +1,10 @@
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import pLimit from "p-limit";
-import type { SpendLimiter } from "../domain/budget.ts";
 import { UserError } from "../domain/errors.ts";
 import type { Model } from "../domain/model.ts";
-import type { Host } from "../domain/project.ts";
 import { duration } from "../domain/words.ts";
 import { noPrice } from "./access.ts";
-import type { SessionEnding, SessionReport, SessionTerms } from "./account.ts";
-import { Account } from "./account.ts";
+import { Account, type SessionEnding, type SessionReport, type SessionTerms } from "./account.ts";
 import { Denial, FORMATS, formatOf, readCall } from "./call.ts";
 import { Exchange, type GatewayServices, type Throttle, type Upstream } from "./exchange.ts";
 import { RETRY_LIMITS, type RetryLimits } from "./failures.ts";
@@ -18,13 +15,9 @@ import { type Prices, tariffOf } from "./prices.ts";
 import { endpointOf, PROVIDERS, providerOf } from "./providers.ts";
 import type { Gateway, Session } from "./session.ts";
 
-export interface GatewayOptions {
-  host: Host;
+interface GatewayOptions extends Pick<GatewayServices, "host" | "limiter" | "onThrottle"> {
   prices: Prices;
-  limiter: SpendLimiter;
   simulatedUrl?: string;
-  /** Called before each wait for a provider. */
-  onThrottle?(throttle: Throttle): void;
   patience?: Partial<RetryLimits>;
 }
 
@@ -35,13 +28,21 @@ const MOST_CONNECTIONS = 256;
 export async function openGateway(options: GatewayOptions): Promise<Gateway> {
   const upstreams = new Map<string, Promise<Upstream>>();
   const servers: { close(): void }[] = [];
+  async function findUpstream(model: Model): Promise<Upstream> {
+    const endpoint = endpointOf(model, options.host.env);
+    const tariff = await tariffOf(model, options.prices);
+    if (!tariff && options.limiter.capped) throw noPrice(model);
+    const server = await PROVIDERS.get(providerOf(model)).serve?.();
+    if (server) servers.push(server);
+    return { endpoint: server ? { ...endpoint, base: new URL(server.url) } : endpoint, tariff, lane: new Lane() };
+  }
   const services: GatewayServices = {
     ...options,
     patience: { ...RETRY_LIMITS, ...options.patience },
     network: openNetwork(options.host.env),
     upstreamOf(model) {
       const name = JSON.stringify([model.model, model.provider, model.baseUrl, model.keyEnv]);
-      const upstream = upstreams.get(name) ?? findUpstream(model, options, servers);
+      const upstream = upstreams.get(name) ?? findUpstream(model);
       upstreams.set(name, upstream);
       return upstream;
     },
@@ -63,20 +64,6 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
 
 export const describeThrottle = ({ model, reason, seconds }: Throttle): string =>
   `${model}: ${reason}. Waiting ${duration(seconds)}.`;
-
-/** A server that it starts is added to `servers`. */
-async function findUpstream(
-  model: Model,
-  { host, prices, limiter }: GatewayOptions,
-  servers: object[],
-): Promise<Upstream> {
-  const endpoint = endpointOf(model, host.env);
-  const tariff = await tariffOf(model, prices);
-  if (!tariff && limiter.capped) throw noPrice(model);
-  const server = await PROVIDERS.get(providerOf(model)).serve?.();
-  if (server) servers.push(server);
-  return { endpoint: server ? { ...endpoint, base: new URL(server.url) } : endpoint, tariff, lane: new Lane() };
-}
 
 async function openSession(terms: SessionTerms, services: GatewayServices, onClose: () => void): Promise<Session> {
   // An agent may pause for as long as its time cap lets it, so no connection times out.

@@ -6,7 +6,7 @@ export interface Gateway {
   close(): Promise<void>;
 }
 
-/** One trial's use of the gateway. Its clock runs from `open`, and stands still while the provider makes it wait. */
+/** One trial's use of the gateway. Its clock runs from `open`, and stops while the provider makes it wait. */
 export interface Session {
   /** A unix socket, alone in its folder. */
   socket: string;

@@ -5,7 +5,7 @@ import { messageOf, UserError } from "../domain/errors.ts";
 import type { Project } from "../domain/project.ts";
 import { plural, some } from "../domain/words.ts";
 import { recordSources } from "../store/evals.ts";
-import { type Found, findSources, IMPORTERS } from "./formats/formats.ts";
+import { type FoundSource, findSources, IMPORTERS } from "./formats/formats.ts";
 import { cannotImport, type Entry, exists, type ImportContext } from "./formats/importer.ts";
 import { type Placement, placeTask } from "./formats/place.ts";
 
@@ -31,7 +31,7 @@ export async function importTasks(request: ImportRequest): Promise<ImportReport>
   const report: ImportReport = { corpus, tasks: [], skipped: [] };
   const origins = new Map<string, string>();
   const skip =
-    (where: string, { format }: Found) =>
+    (where: string, { format }: FoundSource) =>
     (error: unknown) => {
       // Any error of a module's is its author's to fix, as a `UserError` is the user's.
       if (!(error instanceof UserError) && !IMPORTERS.digestOf(format)) throw error;
@@ -39,7 +39,7 @@ export async function importTasks(request: ImportRequest): Promise<ImportReport>
       return [];
     };
 
-  async function importEntry({ where, map }: Entry, found: Found): Promise<void> {
+  async function importEntry({ where, map }: Entry, found: FoundSource): Promise<void> {
     const { id: written, task, files, lost } = await map();
     const id = written.normalize();
     if (origins.has(id)) throw cannotImport(`Its id "${id}" is also that of ${origins.get(id)}.`);
@@ -61,7 +61,7 @@ export async function importTasks(request: ImportRequest): Promise<ImportReport>
   throw cannotImport([`No task of ${source} could be imported.`, ...skippedLines(report)].join("\n"));
 }
 
-const answersOf = ({ file, importer: { answers = [] } }: Found): string[] =>
+const answersOf = ({ file, importer: { answers = [] } }: FoundSource): string[] =>
   [file, ...answers.map((name) => join(dirname(file), name))].filter(exists);
 
 export function describeImport(report: ImportReport): string {

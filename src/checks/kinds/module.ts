@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type CheckResult, type CheckTraits, checkResultSchema } from "../../domain/check.ts";
+import type { z } from "zod";
+import { type CheckTraits, checkResultSchema } from "../../domain/check.ts";
 import { messageOf } from "../../domain/errors.ts";
 import type { Json } from "../../domain/json.ts";
 import { registry } from "../../domain/modules.ts";
@@ -12,7 +13,7 @@ import { DEFAULT_SECONDS } from "../execute.ts";
 export type AgentWork = Pick<Attempt, "task" | "answer" | "transcript" | "changes" | "patch" | "read" | "list">;
 
 const rulingSchema = checkResultSchema.pick({ score: true, feedback: true, metrics: true, failures: true });
-type Ruling = Pick<CheckResult, "score" | "feedback" | "metrics" | "failures">;
+type Ruling = z.infer<typeof rulingSchema>;
 
 /** A check that a task names with `use`. `options` is the task's `with`. */
 export interface ModuleCheck extends CheckTraits {

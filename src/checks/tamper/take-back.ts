@@ -17,7 +17,7 @@ import { addsExit, isConfigOf, isGutted, isPlanted, isSharedConfig, isTestConfig
 const MAY_FIND_TESTS = /\b(npm|yarn|pnpm|mvnw?|gradlew?)\b|\bmake\b.*(test|check)\b/;
 
 /** The changes to take back, each with the text that its file gets. Without one, it gets the start state's. */
-export type Reset = Map<string, string | undefined>;
+type Reset = Map<string, string | undefined>;
 
 /**
  * Takes back what the agent did to tests and to the way they run, so that only its work on the code can pass the task's

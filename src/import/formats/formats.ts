@@ -30,23 +30,24 @@ export const IMPORTERS = registry<Importer>("importers", {
   devlyn,
 });
 
-export interface Found {
+export interface FoundSource {
   format: string;
   importer: Importer;
   file: string;
 }
 
 /** The files of `source` that an importer knows. The corpus itself is not searched. */
-export async function findSources(source: string, corpus: string, format?: string): Promise<Found[]> {
-  const importers = importersOf(format);
+export async function findSources(source: string, corpus: string, format?: string): Promise<FoundSource[]> {
+  const all = [...IMPORTERS.all()];
+  const known = all.map(([name]) => name);
+  const unknown = (message: string, more = "") =>
+    new UserError({ code: "unknown-format", message, hint: `The formats are ${known.join(", ")}.${more}` });
+  const importers = all.filter(([name]) => format === undefined || name === format);
+  if (importers.length === 0) throw unknown(`There is no format "${format}"${suggestion(format ?? "", known)}.`);
   const isFolder = statSync(source, { throwIfNoEntry: false })?.isDirectory();
-  const files = isFolder
-    ? await search(
-        source,
-        importers.flatMap(([, { names }]) => names),
-      )
-    : [source];
-  const found: Found[] = [];
+  const globs = importers.flatMap(([, { names }]) => names);
+  const files = isFolder ? await search(source, globs) : [source];
+  const found: FoundSource[] = [];
   for (const file of files.filter((file) => !isFolder || !isInside(corpus, file) || isInside(corpus, source))) {
     if (found.some((other) => other.importer.ownsFolder && isInside(dirname(other.file), file))) continue;
     const named = importers.filter(([, { names }]) => !isFolder || pathMatcher(anywhere(names))(file.slice(1)));
@@ -60,19 +61,8 @@ export async function findSources(source: string, corpus: string, format?: strin
     if (match) found.push({ format: match[0], importer: match[1], file });
   }
   if (found.length > 0) return found;
-  throw new UserError({
-    code: "unknown-format",
-    message: `${source} holds no tasks in ${format ? `the ${format} format` : "a format that evolve imports"}.`,
-    hint: `The formats are ${[...IMPORTERS.all().keys()].join(", ")}. To see what a file lacks, name it and pass --format.`,
-  });
-}
-
-function importersOf(format: string | undefined): [string, Importer][] {
-  const chosen = [...IMPORTERS.all()].filter(([name]) => format === undefined || name === format);
-  if (chosen.length > 0) return chosen;
-  const known = [...IMPORTERS.all().keys()];
-  const message = `There is no format "${format}"${suggestion(format ?? "", known)}.`;
-  throw new UserError({ code: "unknown-format", message, hint: `The formats are ${known.join(", ")}.` });
+  const wanted = format ? `the ${format} format` : "a format that evolve imports";
+  throw unknown(`${source} holds no tasks in ${wanted}.`, " To see what a file lacks, name it and pass --format.");
 }
 
 /** Shallow files come first, so that a task is found before what lies inside it. */
