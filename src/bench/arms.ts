@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { basename, posix, resolve } from "node:path";
 import pLimit from "p-limit";
+import { usableAgentSchema } from "../agents/adapters.ts";
 import { GIT_MODE, git, listTree } from "../corpus/git.ts";
-import { type AgentSpec, agentSchema, withAgentPaths } from "../domain/agent.ts";
+import { type AgentSpec, withAgentPaths } from "../domain/agent.ts";
 import type { ArmSpec } from "../domain/bench-settings.ts";
 import { UserError } from "../domain/errors.ts";
 import type { Incumbent } from "../domain/incumbent.ts";
@@ -110,7 +111,7 @@ async function build(name: string, role: PlannedArm["role"], spec: ArmSpec, sour
   }
   const base = (spec.agent?.kind ?? config.agent.kind) === config.agent.kind ? config.agent : {};
   const written = { ...base, ...spec.agent, ...(spec.notes && { steps: NOTES_STEPS }) };
-  const agent = parseInput(agentSchema, written, `${configFile}: arms.${name}.agent`);
+  const agent = parseInput(usableAgentSchema, written, `${configFile}: arms.${name}.agent`);
   return { name, role, targets, agent: withAgentPaths(agent, home) };
 }
 

@@ -7,7 +7,7 @@ import { layoutOf } from "../store/layout.ts";
 import { addLearning } from "../store/learnings.ts";
 
 /** Declines one promotion, and so those that build on it, or else all that await review. */
-export function dismiss(project: Project, host: Host, generation?: string): Promise<{ dismissed: string[] }> {
+export function dismiss(project: Project, host: Host, generation?: string) {
   // An apply looks for dismissals under this lock, so none is accepted and then written all the same.
   return withTargetsLocked(project, async () => {
     const lineage = await readLineage(project, host);
@@ -26,14 +26,15 @@ export function dismiss(project: Project, host: Host, generation?: string): Prom
       });
     }
     await markDismissed(project.home, dismissed);
-    return { dismissed };
+    const text = `Dismissed generation ${dismissed.join(" and ")}. The proposer will not offer it again.`;
+    return { result: { dismissed }, text };
   });
 }
 
 const MOST_CHARACTERS = 16_000;
 
 /** Appends a note for the proposer. The caller has redacted it. */
-export async function learn(home: string, note: string): Promise<{ note: string; file: string }> {
+export async function learn(home: string, note: string) {
   if (!note || note.length > MOST_CHARACTERS) {
     throw new UserError({
       code: "bad-note",
@@ -42,5 +43,6 @@ export async function learn(home: string, note: string): Promise<{ note: string;
     });
   }
   await addLearning(home, note);
-  return { note, file: layoutOf(home).learnings };
+  const file = layoutOf(home).learnings;
+  return { result: { note, file }, text: `Noted in ${file}.` };
 }

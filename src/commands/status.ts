@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { readTasks } from "../corpus/load.ts";
 import { pinTasks } from "../corpus/pin.ts";
 import { messageOf } from "../domain/errors.ts";
-import type { Decision, Generation } from "../domain/generation.ts";
+import type { Generation } from "../domain/generation.ts";
 import { describeProgress, type Progress } from "../domain/progress.ts";
 import type { Host, Project } from "../domain/project.ts";
 import { ageInDays } from "../domain/time.ts";
@@ -19,29 +19,16 @@ import { generationFiles, readTest } from "../store/generations.ts";
 import { layoutOf } from "../store/layout.ts";
 import { tryLock } from "../store/lock.ts";
 import { describeNeverPassed, type NeverPassed, neverPassed } from "../store/never-passed.ts";
-import { type RunState, readRun } from "../store/run.ts";
-import { readSpend, type Spent } from "../store/spend.ts";
+import { readRun } from "../store/run.ts";
+import { readSpend } from "../store/spend.ts";
 import { openSandboxed } from "../trial/sandboxed.ts";
-
-export interface Status extends OpenWork {
-  running: boolean;
-  /** The run under way, or else the last one. */
-  run?: RunState & { spent?: Spent };
-  /** Of the run under way. */
-  progress?: Progress;
-  spent: { month: string; monthUsd: number; monthlyCap?: number; totalUsd: number };
-  /** Tasks that are likely unfair. */
-  neverPassed: NeverPassed[];
-  applied?: { generations: string[]; appliedAt: string };
-  generations: { count: number; latest: { id: string; decision?: Decision; idea?: string; simulated: boolean }[] };
-}
 
 const EXPIRING_DAYS = 7;
 const MOST_TASKS = 20;
 const POLL_MS = 1000;
 
 /** What is running, spent, pending and expiring. It changes nothing. */
-export async function status(project: Project, host: Host): Promise<Status> {
+export async function status(project: Project, host: Host) {
   const { home, config } = project;
   const [running, run, spend, lineage, apply, tasks] = await Promise.all([
     isRunning(home),
@@ -57,6 +44,7 @@ export async function status(project: Project, host: Host): Promise<Status> {
   const all = [...lineage.history.values()];
   return {
     running,
+    /** The run under way, or else the last one. */
     run: run && { ...run, spent: spend.runs.find((one) => one.run === run.id) },
     progress: running && run ? await readProgress(home, run.pid) : undefined,
     spent: {
@@ -74,6 +62,7 @@ export async function status(project: Project, host: Host): Promise<Status> {
     },
   };
 }
+type Status = Awaited<ReturnType<typeof status>>;
 
 /** Shows the progress of the run under way, until it ends or `signal` aborts. */
 export async function follow(home: string, show: (progress?: Progress) => void, signal: AbortSignal): Promise<void> {
@@ -87,7 +76,7 @@ export async function follow(home: string, show: (progress?: Progress) => void, 
 export function describeStatus(found: Status, cwd: string): string {
   const { running, run, progress, spent, pending, unfinished, blocked, applied, generations } = found;
   const cap = spent.monthlyCap === undefined ? "" : ` of ${dollars(spent.monthlyCap)}`;
-  const label = ({ idea, simulated }: { idea?: string; simulated: boolean }): string =>
+  const label = ({ idea, simulated }: GenerationBrief): string =>
     `${idea ?? "no candidate"}${simulated ? " (simulated)" : ""}`;
   const rows: [string, string[]][] = [
     [running ? "Running" : "Last run", [run ? describeRunState(run, running) : "none yet"]],
@@ -100,7 +89,7 @@ export function describeStatus(found: Status, cwd: string): string {
         `      ${one.daysLeft < EXPIRING_DAYS ? "EXPIRING:" : "expires"} in ${plural(one.daysLeft, "day")}: evolve apply ${shellWord(relative(cwd, one.record))}`,
       ]),
     ],
-    ["Unfinished", running ? [] : unfinished.map((id) => `${id}, which the next run carries on`)],
+    ["Unfinished", running ? [] : unfinished.map((id) => `${id}, which the next run resumes`)],
     [
       "Blocked",
       blocked.flatMap((one) => [
@@ -129,7 +118,7 @@ function describeRunState(
   { command, startedAt, finishedAt, pid, spent }: NonNullable<Status["run"]>,
   running: boolean,
 ): string {
-  const state = running ? `process ${pid}` : finishedAt ? "finished" : "interrupted: the same command carries on";
+  const state = running ? `process ${pid}` : finishedAt ? "finished" : "interrupted: the same command resumes it";
   const lost = spent?.interruptedUsd ? ` (${dollars(spent.interruptedUsd)} on interrupted work)` : "";
   const cost = spent?.usd ? `, ${dollars(spent.usd)}` : "";
   const used = spent ? `, ${plural(spent.trials, "trial")}${cost}${lost}` : "";
@@ -142,22 +131,22 @@ async function isRunning(home: string): Promise<boolean> {
   return !release;
 }
 
-type Brief = ReturnType<typeof briefOf>;
+type GenerationBrief = ReturnType<typeof briefOf>;
 
-export interface OpenWork {
+interface OpenWork {
   /** Promotions that await review and that apply would accept, oldest first. */
-  pending: (Brief & { record: string; expiresAt: string; daysLeft: number })[];
+  pending: (GenerationBrief & { record: string; expiresAt: string; daysLeft: number })[];
   /** Generations that the next run will resume. */
   unfinished: string[];
   /** Promotions that apply would refuse, each with its `record`, and unfinished generations that cannot go on. */
-  blocked: (Brief & { record?: string; reason: string })[];
+  blocked: (GenerationBrief & { record?: string; reason: string })[];
 }
 
 /** What has expired is listed while it is among this many newest generations. */
-export const LATEST = 5;
+const LATEST = 5;
 
 /** It asks the code that apply and a run ask, so that it agrees with them. */
-export async function openWork(lineage: Lineage, host: Host): Promise<OpenWork> {
+async function openWork(lineage: Lineage, host: Host): Promise<OpenWork> {
   const all = [...lineage.history.values()];
   const undecided = undecidedIn(lineage);
   const open = all.filter((one) => undecided.includes(one) || !one.outcome?.closed);
@@ -165,11 +154,17 @@ export async function openWork(lineage: Lineage, host: Host): Promise<OpenWork> 
   const work: OpenWork = { pending: [], unfinished: [], blocked: [] };
   if (recent.length === 0) return work;
 
-  const presentFor = await presents(lineage, host);
+  const { project } = lineage;
+  const sandboxed = await openSandboxed(project, host).catch(() => undefined);
+  // Status never runs the agent outside a sandbox, so there it takes the agent's version to be unchanged.
+  const setupFor = async (generation: Generation): Promise<CurrentSetup> => {
+    const unsandboxed = (await readTest(project.home, generation))?.tasks.some(({ sandbox }) => sandbox === "none");
+    return sandboxed && !unsandboxed ? currentSetupOf(sandboxed) : currentFilesOf(project, host);
+  };
   for (const generation of recent) {
     const { id, outcome } = generation;
-    const record = outcome?.closed ? generationFiles(lineage.project.home, id).record : undefined;
-    const reason = await presentFor(generation)
+    const record = outcome?.closed ? generationFiles(project.home, id).record : undefined;
+    const reason = await setupFor(generation)
       .then(async (current) =>
         record
           ? (await refusalOf(id, lineage, current))?.reason
@@ -183,16 +178,7 @@ export async function openWork(lineage: Lineage, host: Host): Promise<OpenWork> 
   return work;
 }
 
-export const briefOf = ({ id, candidate, simulated }: Generation) => ({ id, idea: candidate?.idea, simulated });
-
-/** Status never runs the agent outside a sandbox, so there it takes the agent's version to be unchanged. */
-async function presents({ project }: Lineage, host: Host): Promise<(generation: Generation) => Promise<CurrentSetup>> {
-  const sandboxed = await openSandboxed(project, host).catch(() => undefined);
-  return async (generation) => {
-    const unsandboxed = (await readTest(project.home, generation))?.tasks.some(({ sandbox }) => sandbox === "none");
-    return sandboxed && !unsandboxed ? currentSetupOf(sandboxed) : currentFilesOf(project, host);
-  };
-}
+const briefOf = ({ id, candidate, simulated }: Generation) => ({ id, idea: candidate?.idea, simulated });
 
 /** A record is of no use once an ancestor that it carries has expired. */
 function lifeOf(generation: Generation, lineage: Lineage) {

@@ -1,6 +1,6 @@
 import type { ScoredTrial } from "./trial.ts";
 import type { Interval } from "./verdict.ts";
-import { describeGain, dollars, duration, points } from "./words.ts";
+import { describeGain, dollars, duration } from "./words.ts";
 
 export type BetterSide = "higher" | "lower";
 
@@ -59,17 +59,9 @@ export function describeValue(metric: string, value: number): string {
   );
 }
 
-/** With its sign. A difference in score is in points. */
-function describeDifference(metric: string, difference: number): string {
-  if (metric === "score") return points(difference);
-  return (difference < 0 ? "-" : "+") + describeValue(metric, Math.abs(difference));
-}
-
-/** A cell's difference with its interval. */
+/** A cell's difference with its interval. A difference in score is in points. */
 export function describeChange({ metric, difference }: { metric: string; difference: Interval }): string {
   if (metric === "score") return describeGain(difference);
-  const [estimate, low, high] = [difference.estimate, difference.low, difference.high].map((value) =>
-    describeDifference(metric, value),
-  );
-  return `${estimate} (${low} to ${high})`;
+  const signed = (value: number): string => (value < 0 ? "-" : "+") + describeValue(metric, Math.abs(value));
+  return `${signed(difference.estimate)} (${signed(difference.low)} to ${signed(difference.high)})`;
 }

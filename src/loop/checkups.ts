@@ -30,12 +30,12 @@ export const fail = (message: string, fix: string): FailedCheckup => ({ status: 
 
 export const isProblem = (checkup: Checkup): checkup is FailedCheckup => "fix" in checkup;
 
-/** The gravest of a corpus's findings, if it has any. */
-export function corpusProblem(findings: Finding[]): FailedCheckup | undefined {
+/** Names the gravest of a corpus's findings. */
+export function checkFindings(findings: Finding[]): Checkup {
   const errors = findings.filter(({ severity }) => severity === "error");
   const gravest = errors.length > 0 ? errors : findings;
   const [first] = gravest;
-  if (!first) return undefined;
+  if (!first) return ok("No task is broken or weak.");
   const others = [...new Set(gravest.slice(1).flatMap(({ tasks }) => tasks))];
   const more = gravest.length > 1 ? ` ${plural(gravest.length - 1, "more finding")}: ${some(others)}.` : "";
   const message = `${some(first.tasks)}: ${clip(first.message.split("\n")[0] ?? "", 400)}${more}`;
@@ -166,10 +166,14 @@ export async function checkBareRequest(
     signal,
   );
   if (!exposure) return skip(NO_MODEL);
-  const leaked = Object.entries(exposure).filter(([path, part]) => isTelling(targets[path] ?? "", part));
+  const leaked = copiedTargets(targets, exposure);
   if (leaked.length === 0) return ok("Without the targets, none of their text reaches the model.");
   return fail(
-    `Without the targets, the model is still shown the text of ${some(leaked.map(([path]) => path))}.`,
+    `Without the targets, the model is still shown the text of ${some(leaked)}.`,
     "Add the file that holds the copy to `targets`, or take it out of the start state, the prompt, `system`, the plugins or the mounts.",
   );
 }
+
+/** The targets of which enough was seen to tell a copy from a common phrase. */
+export const copiedTargets = (targets: Targets, seen: NonNullable<Exposure>): string[] =>
+  Object.entries(seen).flatMap(([path, part]) => (isTelling(targets[path] ?? "", part) ? path : []));

@@ -10,14 +10,13 @@ import {
   type Checkup,
   checkAgent,
   checkBareRequest,
+  checkFindings,
   checkProposer,
   checkReach,
   checkTargets,
-  corpusProblem,
   firstRequestOf,
   isProblem,
   isUpFront,
-  ok,
 } from "./checkups.ts";
 import type { RunInputs } from "./context.ts";
 
@@ -49,7 +48,7 @@ export async function preflight(
   const task = callsModel(agent) && (train[0] ?? holdout[0]);
   const tries = await Promise.allSettled([
     asWarning(checkTargets(tree, repo)),
-    asWarning(corpusProblem(inspectCorpus([...train, ...holdout])) ?? ok("")),
+    asWarning(checkFindings(inspectCorpus([...train, ...holdout]))),
     task ? tryAgent(task) : [],
     // A copy is in both arms alike: it hides what a candidate takes out, and no more.
     task && Object.keys(targets).length > 0 ? checkBareRequest(services, targets, task, signal).then(asWarning) : [],

@@ -1,6 +1,6 @@
 import { relative } from "node:path";
 import { stringify } from "yaml";
-import { ADAPTERS } from "../agents/adapters.ts";
+import { adapterOf } from "../agents/adapters.ts";
 import { git } from "../corpus/git.ts";
 import { stepsOf } from "../domain/agent.ts";
 import { UserError } from "../domain/errors.ts";
@@ -99,7 +99,7 @@ async function agentPackages({ project, host }: Nightly): Promise<string[]> {
   const packages = new Set<string>();
   for (const step of [agent, proposer].flatMap(stepsOf)) {
     const { kind, model } = step.agent;
-    const { program } = ADAPTERS[kind];
+    const { program } = adapterOf(kind);
     if (typeof program === "string") continue;
     const installed = await openSandboxed(project, host)
       .then((sandboxed) => sandboxed.armOf("", {}, { kind, model }))

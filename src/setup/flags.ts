@@ -1,11 +1,10 @@
 import { type Command, Option } from "commander";
 import { budgetOption, noSandboxOption, whole, workersOption } from "../cli/options.ts";
 import { inProject, perform } from "../cli/perform.ts";
-import type { PlanOptions } from "../commands/plan.ts";
-import type { AgentKind } from "../domain/agent.ts";
+import type { AgentSpec } from "../domain/agent.ts";
 
 /** All but `command`, whose program init cannot know. */
-const KINDS: AgentKind[] = ["claude-code", "codex", "gemini", "opencode", "builtin"];
+const KINDS = ["claude-code", "codex", "gemini", "opencode", "builtin"];
 
 export function setupCommands(program: Command): void {
   program
@@ -13,13 +12,9 @@ export function setupCommands(program: Command): void {
     .description("set up this repository: find its skills, agent and tests, and write .evolve/evolve.yaml")
     .addOption(new Option("--agent <kind>", "the agent under test (default: an installed one)").choices(KINDS))
     .addOption(new Option("--demo", "write the example, which needs no key, into this folder").conflicts("agent"))
-    .action((options: { demo?: boolean; agent?: AgentKind }, command: Command) =>
+    .action((options: { demo?: boolean; agent?: AgentSpec["kind"] }, command: Command) =>
       perform(command, async ({ cwd, host }) => {
-        if (options.demo) {
-          const { describeDemo, writeDemo } = await import("./init/files.ts");
-          const result = await writeDemo(cwd);
-          return { result, text: describeDemo(result) };
-        }
+        if (options.demo) return (await import("./init/files.ts")).writeDemo(cwd);
         const { describeInit, init } = await import("./init/init.ts");
         const result = await init(cwd, await host(), options);
         return { result, text: describeInit(result, cwd) };
@@ -44,9 +39,7 @@ export function setupCommands(program: Command): void {
     .addOption(workersOption())
     .addOption(budgetOption())
     .addOption(noSandboxOption());
-  inProject(plan, async ({ project, host }, options: PlanOptions) => {
-    const { describePlan, plan } = await import("../commands/plan.ts");
-    const result = await plan(project, host, options);
-    return { result, text: describePlan(result) };
-  });
+  inProject(plan, async ({ project, host }, flags: object) =>
+    (await import("../commands/plan.ts")).plan(project, host, flags),
+  );
 }

@@ -11,7 +11,7 @@ import { projectFiles } from "../support/project.ts";
 import { commit, git, scratch, testHost, writeFiles } from "../support/scratch.ts";
 import { analysed } from "./measured.ts";
 
-async function entrantsIn(home, choice) {
+async function armsIn(home, choice) {
   const project = await loadProject(home);
   return planArms(choice, { project, host: testHost(), incumbent: await readIncumbent(project), cwd: home });
 }
@@ -32,12 +32,12 @@ describe("arms", () => {
     [{ arm: ["none", "incumbent", "notes"] }, "none incumbent notes"],
     [{ against: "none", arm: ["big"], reference: "overlays/good" }, "none big good"],
   ])("%o gives %s, the baseline first", async (choice, names) => {
-    expect((await entrantsIn(home(), choice)).map(({ name }) => name).join(" ")).toBe(names);
+    expect((await armsIn(home(), choice)).map(({ name }) => name).join(" ")).toBe(names);
   });
 
   test("an arm may change the model, bring another agent with a plugin, or take notes first", async () => {
     const folder = home();
-    const [base, big, cli, notes] = await entrantsIn(folder, { arm: ["big", "cli", "notes"] });
+    const [base, big, cli, notes] = await armsIn(folder, { arm: ["big", "cli", "notes"] });
     expect(big).toMatchObject({ targets: base.targets, agent: { ...base.agent, model: "script-2" } });
     expect(cli.agent).toEqual({ kind: "claude-code", model: "m-1", plugins: [join(folder, "vendor/p")] });
     expect([cli.targets, notes.targets, notes.agent.steps.length]).toEqual([{}, {}, 2]);
@@ -49,7 +49,7 @@ describe("arms", () => {
     [{ overlay: ["nowhere"] }, "no such folder"],
     [{ overlay: ["corpora"] }, "is not a target"],
   ])("%o is refused", async (choice, message) => {
-    await expect(entrantsIn(home(), choice)).rejects.toThrow(message);
+    await expect(armsIn(home(), choice)).rejects.toThrow(message);
   });
 
   test("a ref's targets are those of its checkout: through links, with its line ends, in a subfolder", async () => {
@@ -66,7 +66,7 @@ describe("arms", () => {
     symlinkSync("../kept/", join(folder, ".claude/skills"));
     git(root, "init", "-q");
     commit(root);
-    const [head, tree] = await entrantsIn(folder, { against: "HEAD" });
+    const [head, tree] = await armsIn(folder, { against: "HEAD" });
     expect(Object.keys(head.targets)).toContain(".claude/skills/a/SKILL.md");
     expect(head.targets).toEqual(tree.targets);
   });
@@ -78,7 +78,7 @@ describe("arms", () => {
     commit(folder, { "AGENTS.md": "later" });
     git(folder, "update-ref", "refs/remotes/origin/trunk", "HEAD");
     git(folder, "checkout", "-q", "HEAD~");
-    const textAt = async (against) => (await entrantsIn(folder, { against }))[0].targets["AGENTS.md"];
+    const textAt = async (against) => (await armsIn(folder, { against }))[0].targets["AGENTS.md"];
     expect([await textAt("trunk"), await textAt("trunk...")]).toEqual(["later", "# Rules\n"]);
   });
 });

@@ -43,7 +43,7 @@ test("a dry run lists trials and no scores, and keeps sealed tasks out unless th
   expect(existsSync(join(home, "evidence/trials"))).toBe(false);
 });
 
-test("a bench that the budget cuts short counts whole blocks, exits 2, and carries on", async () => {
+test("a bench that the budget cuts short counts whole blocks, exits 2, and resumes", async () => {
   const { evolve, trials } = project({ train: 1, holdout: 2, config: { budget: { trials: 5 } } });
   const bench = async () => {
     const { exitCode, stdout } = await evolve("bench", "--overlay", "overlays/good", "--runs", "1", "--json");

@@ -5,7 +5,7 @@ import { mockProvider } from "../support/provider.ts";
 
 const scoredIn = (trials) => trials.filter(({ outcome }) => outcome.kind === "scored");
 
-test.each(["SIGKILL", "SIGTERM"])("after %s a bench carries on, and no finished trial runs again", async (signal) => {
+test.each(["SIGKILL", "SIGTERM"])("after %s a bench resumes, and no finished trial runs again", async (signal) => {
   const { evolve, json, trials } = project({
     train: 2,
     holdout: 4,

@@ -1,6 +1,6 @@
 import { type Command, Option } from "commander";
-import type { RehearserOptions } from "../../commands/corpus/rehearser.ts";
 import type { Split } from "../../domain/task.ts";
+import type { RehearserOptions } from "../../trial/rehearse.ts";
 import { absolute, corpusGroup, noSandboxOption, SPLITS, whole, workersOption } from "../options.ts";
 import { EXIT, inProject } from "../perform.ts";
 
@@ -46,11 +46,9 @@ export function checkoutCommands(program: Command): void {
 
   const checkout = onFolder("checkout", "lay out a task's start state and prompt");
   checkout.option("--no-targets", "leave out the skills and instruction files");
-  inProject(checkout, async ({ project, host, signal }, id: string, folder: string, flags: { targets: boolean }) => {
-    const { checkOut, describeCheckout } = await load();
-    const result = await checkOut(project, host, { ...flags, id, folder, signal });
-    return { result, text: describeCheckout(result) };
-  });
+  inProject(checkout, async ({ project, host, signal }, id: string, folder: string, flags: { targets: boolean }) =>
+    (await load()).checkOut(project, host, { ...flags, id, folder, signal }),
+  );
 
   const exec = onFolder("exec", "run a command in a checkout, in the task's sandbox");
   exec.argument("<command...>", "the program and its arguments, after --");
@@ -65,8 +63,7 @@ export function checkoutCommands(program: Command): void {
   const grade = onFolder("grade", "score a folder by a task's checks; calls no model");
   grade.option("--answer <text>", "the agent's last message, for checks that read it");
   inProject(grade, async ({ project, host, signal }, id: string, folder: string, flags: { answer?: string }) => {
-    const { describeGrade, gradeFolder } = await load();
-    const result = await gradeFolder(project, host, { ...flags, id, folder, signal });
-    return { result, text: describeGrade(result), exitCode: result.score === 1 ? EXIT.done : EXIT.refused };
+    const { result, text } = await (await load()).gradeFolder(project, host, { ...flags, id, folder, signal });
+    return { result, text, exitCode: result.score === 1 ? EXIT.done : EXIT.refused };
   });
 }

@@ -81,12 +81,9 @@ export function reviewCommands(program: Command): void {
     .command("dismiss")
     .description("decline a promotion that awaits review, so that scheduled runs go on")
     .argument("[generation]", "its number (default: all that await review)");
-  inProject(dismiss, async ({ project, host }, generation?: string) => {
-    const { dismiss } = await import("../../commands/feedback.ts");
-    const result = await dismiss(project, host, generation);
-    const text = `Dismissed generation ${result.dismissed.join(" and ")}. The proposer will not offer it again.`;
-    return { result, text };
-  });
+  inProject(dismiss, async ({ project, host }, generation?: string) =>
+    (await import("../../commands/feedback.ts")).dismiss(project, host, generation),
+  );
 
   const recheck = program.command("recheck").description("test the last applied change against what it replaced");
   inProject(withTrialOptions(recheck), async ({ project, host, signal, onEvent }, options: TrialOptions) => {
@@ -97,11 +94,9 @@ export function reviewCommands(program: Command): void {
   });
 
   const learn = program.command("learn").description("add a note from real use, for the proposer");
-  inProject(learn.argument("<note...>"), async ({ project, host }, words: string[]) => {
-    const { learn } = await import("../../commands/feedback.ts");
-    const result = await learn(project.home, host.redact(words.join(" ").trim()));
-    return { result, text: `Noted in ${result.file}.` };
-  });
+  inProject(learn.argument("<note...>"), async ({ project, host }, words: string[]) =>
+    (await import("../../commands/feedback.ts")).learn(project.home, host.redact(words.join(" ").trim())),
+  );
 }
 
 /** `reportBench` gives the path of the report that it wrote. */

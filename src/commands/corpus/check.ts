@@ -8,10 +8,10 @@ import type { Host, Project } from "../../domain/project.ts";
 import type { PinnedTask, Task } from "../../domain/task.ts";
 import { duration, plural } from "../../domain/words.ts";
 import { describeNeverPassed, neverPassed } from "../../store/never-passed.ts";
-import { type RehearserOptions, withRehearser } from "./rehearser.ts";
-import { tryTask } from "./task.ts";
+import { type RehearserOptions, withRehearser } from "../../trial/rehearse.ts";
+import { findingOf, tryTask } from "./task.ts";
 
-export interface CheckOptions extends RehearserOptions {
+interface CheckOptions extends RehearserOptions {
   /** The tasks whose checks are run. What needs no run is looked for in all. */
   filter: TaskFilter;
   /** How many times each check runs on each state. */
@@ -22,39 +22,34 @@ export interface CheckOptions extends RehearserOptions {
   say(line: string): void;
 }
 
-export interface CheckReport {
-  tasks: number;
-  /** How many had their checks run, and how many of those on a solution too. */
-  tried: number;
-  solved: number;
-  /** The ids of the tasks with an error. */
-  broken: string[];
-  findings: Finding[];
-  seconds: number;
-}
-
 /** Finds what would make a verdict on this corpus worthless. It calls no model. */
-export async function checkCorpus(project: Project, host: Host, options: CheckOptions): Promise<CheckReport> {
+export async function checkCorpus(project: Project, host: Host, options: CheckOptions) {
   const start = performance.now();
   const tasks = await readTasks(project);
   if (tasks.length === 0) throw noCorpus(project);
   const selected = new Set(selectTasks(tasks, options.filter));
-  const { pinned, unpinned } = await pinEach(tasks, host);
-  const findings = [
-    ...duplicateIds(tasks).map(([a, b]) =>
-      finding("duplicate-id", [a.id], `Duplicate id: both ${a.file} and ${b.file} have it.`),
-    ),
-    ...unpinned,
-    ...inspectCorpus([...pinned.values()]),
-    ...(await neverPassed(project.home, [...pinned.values()])).map((task) =>
-      finding(
-        "never-passed",
-        [task.id],
-        `${describeNeverPassed(task)} Check that its prompt asks for all that its checks need.`,
-      ),
-    ),
-    ...tooSmall(tasks),
-  ];
+  const findings = duplicateIds(tasks).map(([a, b]) =>
+    finding("duplicate-id", [a.id], `Duplicate id: both ${a.file} and ${b.file} have it.`),
+  );
+  const pinned = new Map<Task, PinnedTask>();
+  // One task that cannot be pinned must not hide what is wrong with the others, so a failed batch is halved.
+  const pin = async (batch: Task[]): Promise<void> => {
+    try {
+      for (const [at, task] of (await pinTasks(batch, host)).entries()) pinned.set(batch[at] as Task, task);
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      if (batch.length === 1) return void findings.push(findingOf(error, batch[0] as Task));
+      await pin(batch.slice(0, batch.length >> 1));
+      await pin(batch.slice(batch.length >> 1));
+    }
+  };
+  await pin(tasks);
+  findings.push(...inspectCorpus([...pinned.values()]));
+  for (const task of await neverPassed(project.home, [...pinned.values()])) {
+    const message = `${describeNeverPassed(task)} Check that its prompt asks for all that its checks need.`;
+    findings.push(finding("never-passed", [task.id], message));
+  }
+  findings.push(...tooSmall(tasks));
 
   const trials = [...pinned].filter(([task]) => selected.has(task));
   const started: Task[] = [];
@@ -63,7 +58,7 @@ export async function checkCorpus(project: Project, host: Host, options: CheckOp
     pLimit(rehearser.workers).map(trials, async ([task, pinnedTask]) => {
       if (performance.now() - start > 1000 * (options.seconds ?? Number.POSITIVE_INFINITY)) return [];
       started.push(task);
-      const found = await tryTask(task, pinnedTask, { ...options, rehearser });
+      const found = await tryTask(task, pinnedTask, rehearser, options);
       options.say(`${++done}/${trials.length}  ${task.id}  ${found.map(({ kind }) => kind).join(", ") || "ok"}`);
       return found;
     }),
@@ -73,6 +68,7 @@ export async function checkCorpus(project: Project, host: Host, options: CheckOp
   findings.push(...tried.flat().filter(({ kind, tasks }) => !known.has(`${kind} ${tasks}`)));
   return {
     tasks: tasks.length,
+    /** How many had their checks run, and how many of those on a solution too. */
     tried: started.length,
     solved: started.filter((task) => task.solution).length,
     broken: [...new Set(findings.filter(({ severity }) => severity === "error").flatMap((each) => each.tasks))].sort(),
@@ -80,6 +76,7 @@ export async function checkCorpus(project: Project, host: Host, options: CheckOp
     seconds: (performance.now() - start) / 1000,
   };
 }
+type CheckReport = Awaited<ReturnType<typeof checkCorpus>>;
 
 export function describeCheck({ tasks, tried, solved, broken, findings, seconds }: CheckReport): string {
   const of = (severity: string): Finding[] => findings.filter((each) => each.severity === severity);
@@ -95,25 +92,6 @@ export function describeCheck({ tasks, tried, solved, broken, findings, seconds 
       ? [`Without a solution, nothing shows that ${plural(tried - solved, "task")} can be passed.`]
       : []),
   ].join("\n");
-}
-
-/** One task that cannot be pinned must not hide what is wrong with the others, so a failed batch is halved. */
-async function pinEach(tasks: Task[], host: Host): Promise<{ pinned: Map<Task, PinnedTask>; unpinned: Finding[] }> {
-  try {
-    const pinned = await pinTasks(tasks, host);
-    return { pinned: new Map(pinned.map((each, index) => [tasks[index] as Task, each])), unpinned: [] };
-  } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    const ids = tasks.map(({ id }) => id);
-    if (ids.length === 1)
-      return { pinned: new Map(), unpinned: [finding("cannot-start", ids, `${error.message} ${error.hint}`)] };
-    const middle = tasks.length >> 1;
-    const halves = [await pinEach(tasks.slice(0, middle), host), await pinEach(tasks.slice(middle), host)];
-    return {
-      pinned: new Map(halves.flatMap(({ pinned }) => [...pinned])),
-      unpinned: halves.flatMap(({ unpinned }) => unpinned),
-    };
-  }
 }
 
 function tooSmall(tasks: Task[]): Finding[] {

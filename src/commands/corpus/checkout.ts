@@ -11,70 +11,40 @@ import { suggestion } from "../../domain/parse.ts";
 import type { Host, Project } from "../../domain/project.ts";
 import type { PinnedTask } from "../../domain/task.ts";
 import { clip, plural, shellWord } from "../../domain/words.ts";
+import { type RehearserOptions, withRehearser } from "../../trial/rehearse.ts";
 import { openSandboxed } from "../../trial/sandboxed.ts";
 import { runWithAllowedHosts } from "../../workspace/allowed-hosts.ts";
 import { PROMPT_FILE } from "../../workspace/checkout.ts";
-import { type RehearserOptions, withRehearser } from "./rehearser.ts";
 import { needsAgent } from "./task.ts";
 
-export interface CheckoutRequest extends RehearserOptions {
+interface CheckoutRequest extends RehearserOptions {
   id: string;
   /** Absolute. */
   folder: string;
   signal: AbortSignal;
 }
 
-export interface Checkout {
-  task: string;
-  folder: string;
-  prompt: string;
-  promptFile: string;
-}
-
-export interface FolderGrade {
-  task: string;
-  score: number;
-  /** The task's own checks passed, whatever became of the house rules. */
-  passed: boolean;
-  checks: CheckResult[];
-  /** Checks that need a judge, a transcript or an answer. */
-  skipped: number;
-}
-
 const MOST_FEEDBACK_CHARACTERS = 2000;
 
 /** Lays out what a trial's agent would find, and nothing that it would not. */
-export async function checkOut(
-  project: Project,
-  host: Host,
-  request: CheckoutRequest & { targets: boolean },
-): Promise<Checkout> {
+export async function checkOut(project: Project, host: Host, request: CheckoutRequest & { targets: boolean }) {
   const { id, folder, signal } = request;
   const task = await taskNamed(id, project, host);
   if (existsSync(folder) && readdirSync(folder).length > 0)
     throw new UserError({ code: "not-empty", message: `${folder} is not empty.`, hint: "Name a new folder." });
   await mkdir(folder, { recursive: true });
   await withRehearser(project, host, request, (rehearser) => rehearser.checkOut(task, request, signal));
-  return { task: task.id, folder, prompt: task.prompt, promptFile: join(folder, PROMPT_FILE) };
-}
+  const args = [task.id, folder].map(shellWord).join(" ");
+  const text = `${task.prompt.trimEnd()}
 
-export function describeCheckout({ task, folder, prompt }: Checkout): string {
-  const args = [task, folder].map(shellWord).join(" ");
-  return [
-    prompt.trimEnd(),
-    "",
-    `${folder} holds the start state, and this prompt as ${PROMPT_FILE}.`,
-    `Run a command with the task's tools:  evolve corpus exec ${args} -- COMMAND`,
-    `Score your work:                      evolve corpus grade ${args}`,
-  ].join("\n");
+${folder} holds the start state, and this prompt as ${PROMPT_FILE}.
+Run a command with the task's tools:  evolve corpus exec ${args} -- COMMAND
+Score your work:                      evolve corpus grade ${args}`;
+  return { result: { task: task.id, folder, prompt: task.prompt, promptFile: join(folder, PROMPT_FILE) }, text };
 }
 
 /** Scores a copy of the folder, as a trial's checks would. The folder stays as it is. */
-export async function gradeFolder(
-  project: Project,
-  host: Host,
-  request: CheckoutRequest & { answer?: string },
-): Promise<FolderGrade> {
+export async function gradeFolder(project: Project, host: Host, request: CheckoutRequest & { answer?: string }) {
   const { id, answer, signal } = request;
   const folder = existing(request);
   const task = await taskNamed(id, project, host);
@@ -91,19 +61,18 @@ export async function gradeFolder(
     rehearser.inspect({ ...task, checks }, { folder, answer }, signal, (attempt) => grade(attempt, signal)),
   );
   const skipped = task.checks.length - checks.length;
-  return { task: task.id, score: graded.score, passed: passedOwnChecks(graded), checks: graded.checks, skipped };
-}
-
-export function describeGrade({ task, score, checks, skipped }: FolderGrade): string {
-  const lines = checks.map(({ name, score, rule, feedback }) => {
-    const head = rule
-      ? `${rule.padEnd(12)}house rule: ${name}`
-      : `${(score === 1 ? "passed" : "failed").padEnd(12)}${name}`;
-    return score === 1 ? head : `${head}\n${clip(feedback, MOST_FEEDBACK_CHARACTERS).replace(/^/gm, "  ")}`;
-  });
   const rest =
     skipped > 0 ? ` That leaves out ${plural(skipped, "check")} on an answer, a transcript or a judge's ruling.` : "";
-  return [...lines, `${task} scores ${Number(score.toFixed(2))}.${rest}`].join("\n");
+  const total = `${task.id} scores ${Number(graded.score.toFixed(2))}.${rest}`;
+  return {
+    result: { task: task.id, score: graded.score, passed: passedOwnChecks(graded), checks: graded.checks, skipped },
+    text: [...graded.checks.map(describeResult), total].join("\n"),
+  };
+}
+
+function describeResult({ name, score, rule, feedback }: CheckResult): string {
+  const head = `${(rule ?? (score === 1 ? "passed" : "failed")).padEnd(12)}${rule ? "house rule: " : ""}${name}`;
+  return score === 1 ? head : `${head}\n${clip(feedback, MOST_FEEDBACK_CHARACTERS).replace(/^/gm, "  ")}`;
 }
 
 /** Runs a command in a checkout, in the task's sandbox. What setup installed works only there, at /workspace. */
@@ -133,18 +102,9 @@ function existing({ id, folder }: CheckoutRequest): string {
 
 async function taskNamed(id: string, project: Project, host: Host): Promise<PinnedTask> {
   const tasks = await loadCorpus(project);
-  const [task] = await pinTasks(
-    tasks.filter((each) => each.id === id.normalize("NFC").replace(/\/$/, "")),
-    host,
-  );
-  if (task) return task;
-  const message = `There is no task "${id}"${suggestion(
-    id,
-    tasks.map((each) => each.id),
-  )}.`;
-  throw new UserError({
-    code: "unknown-task",
-    message,
-    hint: `An id is the name of a folder in ${project.config.corpus}.`,
-  });
+  const task = tasks.find((each) => each.id === id.normalize("NFC").replace(/\/$/, ""));
+  if (task) return (await pinTasks([task], host))[0] as PinnedTask;
+  const ids = tasks.map((each) => each.id);
+  const hint = `An id is the name of a folder in ${project.config.corpus}.`;
+  throw new UserError({ code: "unknown-task", message: `There is no task "${id}"${suggestion(id, ids)}.`, hint });
 }

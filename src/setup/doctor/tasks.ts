@@ -1,13 +1,13 @@
 import { checkCorpus } from "../../commands/corpus/check.ts";
 import { availableTools } from "../../commands/corpus/named-tools.ts";
-import { withRehearser } from "../../commands/corpus/rehearser.ts";
 import { inspectCorpus } from "../../corpus/inspect.ts";
 import { namedPrograms, toolFor } from "../../corpus/named-programs.ts";
 import { plural, some } from "../../domain/words.ts";
-import { type Checkup, corpusProblem, fail, ok, skip, warn } from "../../loop/checkups.ts";
+import { type Checkup, checkFindings, fail, isProblem, ok, skip, warn } from "../../loop/checkups.ts";
 import { readRunInputs } from "../../loop/context.ts";
 import { judgeFor } from "../../runner/services.ts";
 import { programsOnPath } from "../../sandbox/toolchain/runtimes.ts";
+import { withRehearser } from "../../trial/rehearse.ts";
 import type { ProjectParts } from "./parts.ts";
 
 /** A real task's tests can take minutes. */
@@ -30,8 +30,8 @@ export async function checkTasks({ project, host, options, sandboxed, tree }: Pr
   const { findings, tried } = canRun
     ? await checkCorpus(project, host, asked)
     : { findings: inspectCorpus(tasks), tried: 0 };
-  const problem = corpusProblem(findings);
-  if (problem) return problem;
+  const found = checkFindings(findings);
+  if (isProblem(found)) return found;
 
   const rest = tried < tasks.length ? "; `evolve corpus check` tries all" : "";
   const message = `${holdout.length} held-out and ${train.length} train tasks. The checks of ${tried} were tried${rest}.`;

@@ -3,13 +3,14 @@ import { cp } from "node:fs/promises";
 import { join } from "node:path";
 import { stringify } from "yaml";
 import { z } from "zod";
+import type { CommandOutput } from "../../cli/perform.ts";
 import { taskFileSchema } from "../../corpus/task-file.ts";
+import type { AgentSpec } from "../../domain/agent.ts";
 import { checkSchema } from "../../domain/check.ts";
 import { CHECK_KINDS } from "../../domain/check-kinds.ts";
 import { configSchema } from "../../domain/config.ts";
 import { UserError } from "../../domain/errors.ts";
 import { CONFIG_NAME, packagedFile } from "../../store/layout.ts";
-import type { ChosenAgent } from "./init.ts";
 
 /** The rules of .evolve/.gitignore. */
 export const IGNORED = ["/evidence/", "/generations/"];
@@ -22,15 +23,7 @@ export const LINTER_FILES = {
   ".markdownlint.yaml": "# Keeps markdownlint off this folder.\ndefault: false\n",
 };
 
-export function configText({
-  globs,
-  agent,
-  testCommand,
-}: {
-  globs: string[];
-  agent: ChosenAgent;
-  testCommand?: string;
-}) {
+export function configText(globs: string[], agent: AgentSpec, testCommand?: string): string {
   const tests = testCommand ? ` The tests here run with ${testCommand}.` : "";
   return `# yaml-language-server: $schema=./evolve.schema.json
 # Paths are relative to this file. evolve's docs/config.md lists every key.
@@ -81,7 +74,7 @@ function partOf(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
 const EXAMPLE = [CONFIG_NAME, "corpora", "overlays", "example/shop"];
 
 /** Writes the example into `folder`. It overwrites nothing. */
-export async function writeDemo(folder: string): Promise<{ written: string[] }> {
+export async function writeDemo(folder: string): Promise<CommandOutput> {
   const taken = EXAMPLE.find((path) => existsSync(join(folder, path)));
   if (taken) {
     throw new UserError({
@@ -91,8 +84,6 @@ export async function writeDemo(folder: string): Promise<{ written: string[] }> 
     });
   }
   for (const path of EXAMPLE) await cp(packagedFile(path), join(folder, path), { recursive: true });
-  return { written: EXAMPLE };
+  const wrote = `Wrote the example: ${EXAMPLE.join(", ")}. Its model is simulated, so it needs no key.`;
+  return { result: { written: EXAMPLE }, text: `${wrote}\nNext: evolve --generations 3` };
 }
-
-export const describeDemo = ({ written }: { written: string[] }): string =>
-  `Wrote the example: ${written.join(", ")}. Its model is simulated, so it needs no key.\nNext: evolve --generations 3`;

@@ -1,9 +1,10 @@
 import { existsSync } from "node:fs";
 import { appendFile, mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
+import { canCall } from "../../agents/adapters.ts";
 import { agentPaths, placeOf } from "../../agents/layout.ts";
 import { installedAgents } from "../../agents/version.ts";
-import { type AgentKind, abilitiesOf } from "../../domain/agent.ts";
+import type { AgentSpec } from "../../domain/agent.ts";
 import { ifMissing } from "../../domain/errors.ts";
 import { isInside } from "../../domain/paths.ts";
 import type { Host } from "../../domain/project.ts";
@@ -14,26 +15,10 @@ import { detectTestRunner } from "../../mine/runners.ts";
 import { CONFIG_NAME } from "../../store/layout.ts";
 import { findConfig } from "../../store/project.ts";
 import { configText, IGNORED, LINTER_FILES, schemaFiles } from "./files.ts";
-import { type FoundTargets, findOtherAgents, findTargets, firstTargets, type OtherAgent } from "./targets.ts";
-
-export interface InitResult {
-  configFile: string;
-  /** The files that were made or added to. */
-  written: string[];
-  /** Missing when the repository already had a config. */
-  found?: FoundTargets & {
-    otherAgents: OtherAgent[];
-    installed: AgentKind[];
-    agent: ChosenAgent;
-    testCommand?: string;
-  };
-  /** The variable that should hold a key, and does not. */
-  missingKey?: string;
-  next: string;
-}
+import { type FoundTargets, findOtherAgents, findTargets, firstTargets } from "./targets.ts";
 
 /** Sets evolve up in the repository around `cwd`. It asks nothing and overwrites nothing. */
-export async function init(cwd: string, host: Host, options: { agent?: AgentKind } = {}): Promise<InitResult> {
+export async function init(cwd: string, host: Host, options: { agent?: AgentSpec["kind"] } = {}) {
   const root = gitRootOf(cwd);
   const nearest = findConfig(cwd);
   if (nearest && (!root || isInside(root, nearest))) return { configFile: nearest, written: [], next: "evolve doctor" };
@@ -51,18 +36,24 @@ export async function init(cwd: string, host: Host, options: { agent?: AgentKind
   await mkdir(home, { recursive: true });
   // The config comes last, so that an init that is cut short can be run again.
   const written = await addIgnoreRules(join(home, ".gitignore"));
-  const files = { ...LINTER_FILES, ...schemaFiles(), [CONFIG_NAME]: configText({ globs, agent, testCommand }) };
-  for (const [name, text] of Object.entries(files)) written.push(...(await create(join(home, name), text)));
+  const files = { ...LINTER_FILES, ...schemaFiles(), [CONFIG_NAME]: configText(globs, agent, testCommand) };
+  for (const [name, text] of Object.entries(files)) {
+    if (existsSync(join(home, name))) continue;
+    await writeFile(join(home, name), text, { flag: "wx" });
+    written.push(join(home, name));
+  }
 
   const key = keyVariableOf(agent);
   return {
     configFile: join(home, CONFIG_NAME),
     written,
     found: { ...targets, globs, otherAgents, installed, agent, testCommand },
+    /** The variable that should hold a key, and does not. */
     missingKey: key && !host.env[key]?.trim() ? key : undefined,
     next: root && testCommand ? "evolve corpus mine" : "evolve doctor",
   };
 }
+type InitResult = Awaited<ReturnType<typeof init>>;
 
 const NEEDS =
   "evolve needs Linux (WSL2 will do), and a provider's API key or a local model. Subscription logins are not routed.";
@@ -106,12 +97,6 @@ function gitRootOf(folder: string): string | undefined {
   return dirname(folder) === folder ? undefined : gitRootOf(dirname(folder));
 }
 
-async function create(file: string, text: string): Promise<string[]> {
-  if (existsSync(file)) return [];
-  await writeFile(file, text, { flag: "wx" });
-  return [file];
-}
-
 async function addIgnoreRules(file: string): Promise<string[]> {
   const text = (await readFile(file, "utf8").catch(ifMissing)) ?? "";
   const lacking = IGNORED.filter((rule) => !text.split(/\r?\n/).includes(rule));
@@ -120,18 +105,14 @@ async function addIgnoreRules(file: string): Promise<string[]> {
   return [file];
 }
 
-export interface ChosenAgent {
-  kind: AgentKind;
-  model: string;
-}
-
 /** Each has a built-in price, so that the dollar cap can be kept. */
-const MODELS = { anthropic: "claude-sonnet-4-6", openai: "gpt-5.5", gemini: "gemini-3.1-pro-preview" };
+const MODELS = ["claude-sonnet-4-6", "gpt-5.5", "gemini-3.1-pro-preview"];
 
 /** Of the installed agents, the one that the repository's files are written for, and then one that has its key. */
-export function chooseAgent(kinds: AgentKind[], files: string[], env: Host["env"]): ChosenAgent {
+function chooseAgent(kinds: AgentSpec["kind"][], files: string[], env: Host["env"]): AgentSpec {
   const hasKey = (model: string): number => Number(Boolean(env[keyVariableOf({ model }) ?? ""]?.trim()));
-  const ranked = kinds.flatMap(choicesFor).map((agent) => {
+  const agents = kinds.flatMap((kind) => MODELS.flatMap((model) => (canCall(kind, model) ? { kind, model } : [])));
+  const ranked = agents.map((agent) => {
     const reads = pathMatcher(agentPaths(agent));
     return { agent, files: files.filter((path) => reads(path)).length };
   });
@@ -139,17 +120,11 @@ export function chooseAgent(kinds: AgentKind[], files: string[], env: Host["env"
   return best?.agent ?? chooseAgent(["builtin"], [], env);
 }
 
-function choicesFor(kind: AgentKind): ChosenAgent[] {
-  const { api } = abilitiesOf(kind);
-  const speaks = (provider: string): boolean => (api ? provider === api : kind !== "builtin" || provider !== "gemini");
-  return Object.entries(MODELS).flatMap(([provider, model]) => (speaks(provider) ? [{ kind, model }] : []));
-}
-
 /** By the runner's name, where the two differ. */
 const COMMANDS: Record<string, string> = { "node:test": "node --test", "go test": "go test ./..." };
 
 /** What the repository's people type to run its tests. */
-export async function findTestCommand(repo: string): Promise<string | undefined> {
+async function findTestCommand(repo: string): Promise<string | undefined> {
   const read = (name: string): Promise<string> => readFile(join(repo, name), "utf8").catch(() => "");
   const [runner, manifest, makefile] = await Promise.all([
     detectTestRunner(repo),

@@ -1,10 +1,9 @@
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join, posix } from "node:path";
 import { escapePath, glob } from "tinyglobby";
-import { ADAPTERS, INSTRUCTION_FILES } from "../../agents/adapters.ts";
+import { ADAPTERS, adapterOf, INSTRUCTION_FILES } from "../../agents/adapters.ts";
 import { placeOf } from "../../agents/layout.ts";
 import { git } from "../../corpus/git.ts";
-import type { AgentKind } from "../../domain/agent.ts";
 import { ifMissing, UserError } from "../../domain/errors.ts";
 import { isUnder } from "../../domain/incumbent.ts";
 import type { Host } from "../../domain/project.ts";
@@ -13,19 +12,6 @@ import { isSkill, pathMatcher, skillOf } from "../../domain/targets.ts";
 import { readExactly } from "../../store/documents.ts";
 import { evalsAround } from "../../store/evals.ts";
 import { realPathIn } from "../../store/incumbent.ts";
-
-export interface FoundTargets {
-  /** Each skill's SKILL.md. */
-  skills: string[];
-  /** With the files that they import. */
-  instructions: string[];
-  subagents: string[];
-  commands: string[];
-  /** What `targets` should hold. Empty when there is no such file. */
-  globs: string[];
-  /** Files that would keep a run from starting, or that are more than instructions. */
-  leftOut: { path: string; why: string }[];
-}
 
 const SKILL_FOLDERS = [...new Set(Object.values(ADAPTERS).flatMap(({ skillFolders }) => skillFolders))];
 const RULES = ".claude/rules";
@@ -48,7 +34,7 @@ const isInstruction = (path: string): boolean =>
   !/^(readme|changelog|changes|history|news|requirements|cmakelists)\b/i.test(posix.basename(path));
 
 /** The skills and instruction files of a repository, and globs for them that are sure to load. */
-export async function findTargets(repo: string, host: Host): Promise<FoundTargets> {
+export async function findTargets(repo: string, host: Host) {
   const find = (patterns: string[]) =>
     glob(patterns, { cwd: repo, dot: true, ignore: NEVER, expandDirectories: false });
   const isInPlugin = (path: string) => MANIFESTS.some((name) => existsSync(join(repo, path, "../..", name)));
@@ -64,24 +50,26 @@ export async function findTargets(repo: string, host: Host): Promise<FoundTarget
 
   const usable = new Set<string>();
   const graders = new Set<string>();
-  const leftOut: FoundTargets["leftOut"] = imported
+  // Files that would keep a run from starting, or that are more than instructions.
+  const leftOut = imported
     .filter((path) => !entries.has(path))
     .map((path) => ({ path, why: `${path} is imported, but changes with the code. Each task keeps its own.` }));
   for (const path of await find([...new Set([...entries].map(globFor))])) {
     const folder = evalsOf(path);
-    if (folder) graders.add(`!${escapePath(folder)}${folder === path ? "" : "/**"}`);
-    else await admit(path).catch((error) => refuse(path, error));
-  }
-  async function admit(path: string): Promise<void> {
-    const real = await realPathIn(repo, path);
-    await readExactly(join(repo, real));
-    // What a link leads to would otherwise stay in every start state.
-    usable.add(path).add(real);
-    if (entries.has(path)) entries.add(real);
-  }
-  function refuse(path: string, error: NodeJS.ErrnoException): void {
-    if (error instanceof UserError) leftOut.push({ path, why: error.message.replace(`${repo}/`, "") });
-    else ifMissing(error);
+    if (folder) {
+      graders.add(`!${escapePath(folder)}${folder === path ? "" : "/**"}`);
+      continue;
+    }
+    try {
+      const real = await realPathIn(repo, path);
+      await readExactly(join(repo, real));
+      // What a link leads to would otherwise stay in every start state.
+      usable.add(path).add(real);
+      if (entries.has(path)) entries.add(real);
+    } catch (error) {
+      if (error instanceof UserError) leftOut.push({ path, why: error.message.replace(`${repo}/`, "") });
+      else ifMissing(error as NodeJS.ErrnoException);
+    }
   }
 
   const found = [...entries].filter((path) => usable.has(path)).sort();
@@ -98,10 +86,12 @@ export async function findTargets(repo: string, host: Host): Promise<FoundTarget
     ),
     subagents,
     commands,
+    /** What `targets` should hold. Empty when there is no such file. */
     globs: [...wanted, ...[...unwanted, ...graders].sort()],
     leftOut,
   };
 }
+export type FoundTargets = Awaited<ReturnType<typeof findTargets>>;
 
 const readerIn = (repo: string) => (path: string) => {
   const file = join(repo, path);
@@ -109,8 +99,8 @@ const readerIn = (repo: string) => (path: string) => {
 };
 
 /** Where an agent would find a first instruction file or skill. */
-export function firstTargets(kind: AgentKind): string[] {
-  const { instructionFiles, skillFolders } = ADAPTERS[kind];
+export function firstTargets(kind: string): string[] {
+  const { instructionFiles, skillFolders } = adapterOf(kind);
   return [...instructionFiles.slice(0, 1), ...skillFolders.slice(0, 1).map((folder) => `${folder}/**/*.md`)];
 }
 
@@ -153,13 +143,8 @@ const PLACES = {
   Zed: [".rules"],
 };
 
-export interface OtherAgent {
-  name: string;
-  files: string[];
-}
-
 /** The instruction files that no trial can test, by agent. */
-export async function findOtherAgents(repo: string, isTarget: (path: string) => boolean): Promise<OtherAgent[]> {
+export async function findOtherAgents(repo: string, isTarget: (path: string) => boolean) {
   const agents = await Promise.all(
     Object.entries(PLACES).map(async ([name, patterns]) => {
       const files = await glob(patterns, { cwd: repo, dot: true, expandDirectories: false });
