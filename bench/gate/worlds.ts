@@ -1,6 +1,6 @@
 import { normal, type Random, shuffled } from "../../src/domain/random.ts";
 import type { GateResult, GateTrial, Observation } from "../../src/domain/verdict.ts";
-import { evenly, onFew } from "../../src/gate/gains.ts";
+import { evenly, onFew } from "../../src/gate/planner/pass-rates.ts";
 
 type Arm = GateTrial["arm"];
 

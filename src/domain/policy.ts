@@ -42,7 +42,7 @@ export const policySchema = z.strictObject({
     .min(0.01)
     .max(0.9)
     .default(0.2)
-    .describe("Stop without a promotion once faults are shown to spoil more than this share of attempts."),
+    .describe("Stop without a promotion once faults are shown to void more than this share of attempts."),
   maxPairs: z.int().min(6).max(20_000).default(400).describe("Close an undecided test after this many pairs."),
   scouting: z
     .boolean()

@@ -20,6 +20,9 @@ export const guardSchema = z.enum([
 ]);
 export type GuardName = z.infer<typeof guardSchema>;
 
+const groundSchema = z.enum(["quality", "cost"]);
+export type WinGround = z.infer<typeof groundSchema>;
+
 const findings = {
   /** Whole sentences. They may name held-out tasks, so the proposer must not see them. */
   reasons: z.array(z.string()).min(1),
@@ -46,7 +49,7 @@ const findings = {
 export const verdictSchema = z.discriminatedUnion("decision", [
   z.strictObject({
     decision: z.literal("promote"),
-    ground: z.enum(["quality", "cost"]),
+    ground: groundSchema,
     ...findings,
     gain: intervalSchema,
     /** The standard error of the gain, which the slide guard adds up over a chain of promotions. */
@@ -96,11 +99,20 @@ export type GateTrial = z.infer<typeof gateTrialSchema>;
 export const voidCauseSchema = z.enum(["fault", "unstarted", "interrupted"]);
 export type VoidCause = z.infer<typeof voidCauseSchema>;
 
+/** A step whose results, or one of whose faults, the gate took into account. A `paused` pair had no stake on quality. */
+const countedStepSchema = z.union([
+  z.strictObject({ scout: z.string() }),
+  z.strictObject({ pair: count, paused: z.boolean().optional() }),
+]);
+export type CountedStep = z.infer<typeof countedStepSchema>;
+/** What was counted once this result was in, in order. Gate version 3 did not store it. */
+const counted = z.array(countedStepSchema).optional();
+
 /** One line of a test's log. With the setup, the log reproduces the verdict. */
 export const gateEventSchema = z.discriminatedUnion("type", [
   z.strictObject({ type: z.literal("issued"), trial: gateTrialSchema }),
-  z.strictObject({ type: z.literal("finished"), id: count, result: gateResultSchema }),
-  z.strictObject({ type: z.literal("voided"), id: count, cause: voidCauseSchema }),
+  z.strictObject({ type: z.literal("finished"), id: count, result: gateResultSchema, counted }),
+  z.strictObject({ type: z.literal("voided"), id: count, cause: voidCauseSchema, counted }),
 ]);
 export type GateEvent = z.infer<typeof gateEventSchema>;
 

@@ -1,21 +1,19 @@
 import type { Leaning } from "../domain/progress.ts";
-import {
-  type GateEvent,
-  type GateResult,
-  type GateSetup,
-  type GateSetupInput,
-  type GateTrial,
-  gateResultSchema,
-  gateSetupSchema,
-  type Undecided,
-  type Verdict,
-  type VoidCause,
+import type {
+  GateEvent,
+  GateResult,
+  GateSetup,
+  GateSetupInput,
+  GateTrial,
+  Undecided,
+  Verdict,
+  VoidCause,
 } from "../domain/verdict.ts";
-import { baselineOf } from "./baseline.ts";
-import { GATE_VERSION, Judge } from "./judge.ts";
-import { Ledger } from "./ledger.ts";
-import { moreTrials } from "./pace.ts";
-import { gainOf } from "./pair.ts";
+import { gateResultSchema, gateSetupSchema } from "../domain/verdict.ts";
+import { priorOf } from "./planner/model.ts";
+import { TestScheduler } from "./planner/scheduler.ts";
+import { gainOf } from "./proof/pair.ts";
+import { GATE_VERSION } from "./proof/state.ts";
 import { undecided, verdictOf } from "./verdict.ts";
 
 export { GATE_VERSION };
@@ -40,38 +38,33 @@ export interface Gate {
   leaning(): Leaning;
   /** About how many more trials would promote a candidate that goes on as it has. */
   moreTrials(): number;
-  /** Every event so far. It only grows, and leaves out the calls that were ignored. */
+  /** Every event so far. It only grows, and omits the calls that were ignored. */
   log(): readonly GateEvent[];
 }
 
 /** Starts the test of one candidate. */
-export const openGate = (input: GateSetupInput): Gate => openGateOf(GATE_VERSION, input);
-
-export function openGateOf(version: number, input: GateSetupInput): Gate {
+export function openGate(input: GateSetupInput): Gate {
   const setup = gateSetupSchema.parse(input);
-  const judge = new Judge(setup, baselineOf(setup.tasks, setup.policy), version);
-  const ledger = new Ledger(judge);
-  const { proof } = judge;
-  let verdict: Verdict | undefined;
+  return gateOf(new TestScheduler({ gateVersion: GATE_VERSION, setup }, priorOf(setup)));
+}
 
+export function gateOf(test: TestScheduler): Gate {
+  const { state, log } = test;
   return {
-    setup,
-    next: () => ledger.issue(),
-    record: ({ id }, result) => ledger.finish(id, gateResultSchema.parse(result)),
-    void: ({ id }, cause) => ledger.void(id, cause),
-    inFlight: () => ledger.inFlight,
-    verdict() {
-      verdict ??= judge.ending && verdictOf(judge, judge.ending, ledger.trials);
-      return verdict;
-    },
-    standing: () => undecided(judge, ledger.trials),
+    setup: state.setup,
+    next: () => test.next(),
+    record: ({ id }, result) => test.report({ type: "finished", id, result: gateResultSchema.parse(result) }),
+    void: ({ id }, cause) => test.report({ type: "voided", id, cause }),
+    inFlight: () => (test.ending ? [] : [...log.flying.values()].map(({ trial }) => ({ ...trial }))),
+    verdict: () => test.ending && verdictOf(test, test.ending),
+    standing: () => undecided(test),
     leaning: () => ({
-      phase: judge.ending ? "done" : judge.phase === "scouting" && judge.pairs === 0 ? "scouting" : "pairs",
-      pairs: judge.pairs,
-      evidence: proof.progress,
-      ...(proof.pairs.length > 0 && { gain: gainOf(proof.pairs).gain }),
+      phase: test.ending ? "done" : test.scouts.length > 0 && state.pairs === 0 ? "scouting" : "pairs",
+      pairs: state.pairs,
+      evidence: state.proof.progress,
+      ...(state.pairs > 0 && { gain: gainOf(state.proof.pairs).gain }),
     }),
-    moreTrials: () => moreTrials(judge),
-    log: () => ledger.events,
+    moreTrials: () => test.moreTrials(),
+    log: () => log.events,
   };
 }

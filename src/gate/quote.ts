@@ -1,6 +1,14 @@
-import { mean, quantile } from "simple-statistics";
-import { type GateSetupInput, gateSetupSchema } from "../domain/verdict.ts";
-import { type Rehearsal, Rehearsals } from "./rehearsal.ts";
+import { mean, min, quantile } from "simple-statistics";
+import type { Random } from "../domain/random.ts";
+import { seededRandom } from "../domain/random.ts";
+import type { GateResult, GateSetup, GateSetupInput, GateTrial } from "../domain/verdict.ts";
+import { gateSetupSchema } from "../domain/verdict.ts";
+import type { Prior } from "./planner/model.ts";
+import { priorOf } from "./planner/model.ts";
+import type { Belief } from "./planner/pass-rates.ts";
+import { beliefsFrom, dot, evenly, FIXED_RATE, mostlyWhole, onFew, RATES } from "./planner/pass-rates.ts";
+import { TestScheduler } from "./planner/scheduler.ts";
+import { GATE_VERSION } from "./proof/state.ts";
 
 export interface QuoteRequest extends Pick<GateSetupInput, "tasks" | "policy"> {
   workers: number;
@@ -37,11 +45,11 @@ const POWER = 0.8;
 /** Simulates the real gate on tasks that behave as their history says. The same request gives the same quote. */
 export function quoteGate({ tasks, policy, workers, budget }: QuoteRequest): Quote {
   const setup = gateSetupSchema.parse({ tasks, policy, seed: 1 });
-  const rehearsals = new Rehearsals(setup, workers);
+  const simulation = new GateSimulation(setup, workers);
   const { targetGain } = setup.policy;
-  const good = rehearsals.of(targetGain);
+  const good = simulation.of(targetGain);
   const isFound = (gain: number) => {
-    const tests = gain === targetGain ? good : rehearsals.of(gain);
+    const tests = gain === targetGain ? good : simulation.of(gain);
     const found = (most: number) => mean(tests.map(({ won, trials }) => Number(won && trials <= most)));
     // The gate finds its target a little over 80% of the time, which so few tests cannot tell from a little under.
     const noise = 2 * Math.sqrt((POWER * (1 - POWER)) / tests.length);
@@ -49,18 +57,18 @@ export function quoteGate({ tasks, policy, workers, budget }: QuoteRequest): Quo
     return found(budget) >= POWER - (isUnhindered ? noise : 0);
   };
   // The gate gives up on gains below its target by design, so the search starts there.
-  const gains = [targetGain, ...GAINS.filter((gain) => gain > targetGain)].filter((gain) => gain <= rehearsals.room);
-  const fewestTrials = rehearsals.fewestTrials();
+  const gains = [targetGain, ...GAINS.filter((gain) => gain > targetGain)].filter((gain) => gain <= simulation.room);
+  const fewestTrials = simulation.fewestTrials();
   const detectableGain = budget < fewestTrials ? undefined : smallest(gains, isFound);
   return {
-    useless: spendOf(rehearsals.of(0)),
+    useless: spendOf(simulation.of(0)),
     good: spendOf(good),
     fewestTrials,
     ...(detectableGain && { detectableGain }),
   };
 }
 
-function spendOf(tests: Rehearsal[]): Spend {
+function spendOf(tests: SimulatedTest[]): Spend {
   const spread = (values: number[]) => ({
     typical: Math.ceil(quantile(values, 0.5)),
     high: Math.ceil(quantile(values, 0.9)),
@@ -76,4 +84,135 @@ function smallest(gains: number[], isFound: (gain: number) => boolean): number |
     else low = at + 1;
   }
   return gains[low];
+}
+
+/** One simulated test. */
+interface SimulatedTest {
+  won: boolean;
+  trials: number;
+  /** How many trials ran one after another. */
+  rounds: number;
+}
+
+/** Each arm's rate on each task. */
+type TrueRates = Record<GateTrial["arm"], number[]>;
+
+/** Every run waits for its quote, so the work for one gain is bounded: in tests, in trials, and in tasks set up. */
+const MOST = { tests: 200, trials: 15_000, tasks: 60_000 };
+const FEWEST_TESTS = 5;
+/** A new truth is drawn for each test, until this many tasks' rates have been. Later tests use them again. */
+const MOST_RATES = 4000;
+
+/** Runs the gate's own scheduler on simulated trials. Costs are left unknown, so only quality can win. */
+class GateSimulation {
+  /** The largest gain that the tasks leave room for. */
+  readonly room: number;
+  readonly #setup: GateSetup;
+  readonly #workers: number;
+  readonly #prior: Prior | undefined;
+  readonly #beliefs: Belief[];
+  readonly #places: Map<string, number>;
+  /** How far scores stray from their task's mean, as a share of how far passes and fails do. */
+  readonly #swing: number;
+
+  constructor(setup: GateSetup, workers: number) {
+    const histories = setup.tasks.map(({ history }) => history);
+    this.#setup = setup;
+    this.#workers = workers;
+    this.#prior = priorOf(setup);
+    this.#beliefs = beliefsFrom(histories);
+    this.#places = new Map(setup.tasks.map(({ id }, place) => [id, place]));
+    this.#swing = swingOf(histories.map((history) => history.map(({ score }) => score)));
+    this.room = mean(this.#beliefs.map((belief) => Math.max(0, FIXED_RATE - dot(belief, RATES))));
+  }
+
+  /** Tests of a candidate with this gain: in half of them a little on every task, in half all of it on a few. */
+  of(gain: number): SimulatedTest[] {
+    const random = seededRandom(1);
+    const { length } = this.#setup.tasks;
+    const truths: TrueRates[] = [];
+    const tests: SimulatedTest[] = [];
+    const most = Math.min(MOST.tests, MOST.tasks / length);
+    let trials = 0;
+    while (tests.length < FEWEST_TESTS || (tests.length < most && trials < MOST.trials)) {
+      if (truths.length < 2 || truths.length * length < MOST_RATES) {
+        const incumbent = this.#beliefs.map((belief) => drawRate(belief, random));
+        const candidate = truths.length % 2 ? evenly(incumbent, gain) : onFew(incumbent, gain, random);
+        truths.push({ incumbent, candidate });
+      }
+      const truth = truths[tests.length % truths.length];
+      const setup = { ...this.#setup, seed: tests.length };
+      const draw = drawsOf(tests.length);
+      const test = simulate(setup, this.#prior, this.#workers, (trial) => {
+        const place = this.#places.get(trial.task) ?? 0;
+        const rate = truth?.[trial.arm][place] ?? 0;
+        return { score: rate + this.#swing * (Number(draw(trial, place) < rate) - rate) };
+      });
+      tests.push(test);
+      trials += test.trials;
+    }
+    return tests;
+  }
+
+  /** What a candidate that wins every pair takes, with no scouting and at its luckiest. */
+  fewestTrials(): number {
+    const perfect = (seed: number) =>
+      simulate({ ...this.#setup, seed }, undefined, 1, ({ arm }) => ({
+        score: Number(arm === "candidate"),
+      }));
+    return min([1, 2, 3, 4, 5].map((seed) => perfect(seed).trials));
+  }
+}
+
+function simulate(
+  setup: GateSetup,
+  prior: Prior | undefined,
+  workers: number,
+  run: (trial: GateTrial) => GateResult,
+): SimulatedTest {
+  const scheduler = new TestScheduler({ gateVersion: GATE_VERSION, setup }, prior);
+  let rounds = 0;
+  for (; !scheduler.ending; rounds++) {
+    const batch: GateTrial[] = [];
+    for (let trial = scheduler.next(); trial; trial = scheduler.next()) {
+      if (batch.push(trial) >= workers) break;
+    }
+    for (const trial of batch) scheduler.report({ type: "finished", id: trial.id, result: run(trial) });
+  }
+  return { won: scheduler.ending.kind === "won", trials: scheduler.log.trials, rounds };
+}
+
+/**
+ * The random numbers behind one test's results. Each task has its own for scouting and for each arm, so that trials
+ * started early do not shift the rest, and quotes for different numbers of workers tell of the same tests.
+ */
+function drawsOf(test: number): (trial: GateTrial, place: number) => number {
+  const streams = new Map<number, Random>();
+  return ({ arm, pair }, place) => {
+    const key = 3 * place + (pair === undefined ? 0 : arm === "candidate" ? 1 : 2);
+    const stream = streams.get(key) ?? seededRandom((test + 1) * 2 ** 32 + key);
+    streams.set(key, stream);
+    return stream();
+  };
+}
+
+function drawRate(belief: Belief, random: Random): number {
+  let left = random();
+  for (const [at, rate] of RATES.entries()) {
+    left -= belief[at] ?? 0;
+    if (left < 0) return rate;
+  }
+  return dot(belief, RATES);
+}
+
+/** 1 for passes and fails. For partial scores, their spread within a task over that of a pass or fail. */
+function swingOf(histories: number[][]): number {
+  if (mostlyWhole(histories.flat())) return 1;
+  let [seen, most] = [0, 0];
+  for (const scores of histories.filter(({ length }) => length > 1)) {
+    const rate = mean(scores);
+    seen += mean(scores.map((score) => (score - rate) ** 2));
+    most += rate * (1 - rate);
+  }
+  return most > 0 ? Math.max(0.1, Math.sqrt(seen / most)) : 0.5;
 }

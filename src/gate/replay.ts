@@ -1,40 +1,48 @@
 import { isDeepStrictEqual } from "node:util";
-import type { GateEvent, GateSetupInput } from "../domain/verdict.ts";
-import { GATE_VERSION, type Gate, openGateOf } from "./gate.ts";
+import type { GateEvent } from "../domain/verdict.ts";
+import type { Gate } from "./gate.ts";
+import { gateOf } from "./gate.ts";
+import { priorOf } from "./planner/model.ts";
+import { TestScheduler } from "./planner/scheduler.ts";
+import { ReplayError, replayProof } from "./proof/replay.ts";
+import type { VersionedSetup } from "./proof/state.ts";
+import { GATE_VERSION } from "./proof/state.ts";
+
+export { ReplayError };
 
 /** The last release's. A promotion that it left pending must still apply, and an open test resume. */
 const OLDEST_VERSION = 3;
 
 export const canReplay = (version: number): boolean => version >= OLDEST_VERSION && version <= GATE_VERSION;
 
-/** The gate as it stood after `log`. Throws a `ReplayError` unless that version, with this setup, could have written it. */
+/**
+ * The gate as it was after `log`, whatever has been tuned since: today's planner sees what the log counted, and chooses
+ * from there on. Throws a `ReplayError` unless the proof accepts the log.
+ */
 export function replayTest(
-  { gateVersion, setup }: { gateVersion: number; setup: GateSetupInput },
+  test: VersionedSetup,
   log: readonly GateEvent[],
   after?: (gate: Gate, event: GateEvent) => void,
 ): Gate {
-  const gate = openGateOf(gateVersion, setup);
-  for (const [index, event] of log.entries()) {
-    const problem = play(gate, event);
-    if (problem) throw new ReplayError(`Event ${index + 1} of the test's log is not the gate's own: ${problem}.`);
+  const [events, prior] = [withCounts(test, log), priorOf(test.setup)];
+  const { scoutingOrder } = replayProof(test, events, Boolean(prior) && test.setup.policy.scouting).state;
+  const scheduler = new TestScheduler(test, prior, Boolean(scoutingOrder));
+  const gate = gateOf(scheduler);
+  for (const event of events) {
+    scheduler.log.follow(event);
     after?.(gate, event);
   }
   return gate;
 }
 
-export class ReplayError extends Error {
-  override name = "ReplayError";
-}
-
-function play(gate: Gate, event: GateEvent): string | undefined {
-  if (event.type === "issued") {
-    const trial = gate.next();
-    if (isDeepStrictEqual(trial, event.trial)) return undefined;
-    return `it issues ${JSON.stringify(event.trial)} where the gate issues ${JSON.stringify(trial) ?? "nothing"}`;
+/** Version 3 did not store what it counted when. If today's planner would have issued the same trials, it fills that in. */
+export function withCounts(test: VersionedSetup, log: readonly GateEvent[]): readonly GateEvent[] {
+  const end = log.findLastIndex((event) => event.type !== "issued" && !event.counted) + 1;
+  if (end === 0 || test.gateVersion !== OLDEST_VERSION) return log;
+  const scheduler = new TestScheduler(test, priorOf(test.setup));
+  for (const event of log.slice(0, end)) {
+    if (event.type !== "issued") scheduler.report(event);
+    else if (!isDeepStrictEqual(scheduler.next(), event.trial)) return log;
   }
-  const trial = gate.inFlight().find(({ id }) => id === event.id);
-  if (!trial) return `it reports on trial ${event.id}, which was not in flight`;
-  if (event.type === "finished") gate.record(trial, event.result);
-  else gate.void(trial, event.cause);
-  return undefined;
+  return scheduler.log.events.length === end ? [...scheduler.log.events, ...log.slice(end)] : log;
 }

@@ -1,76 +1,126 @@
+import { describeValue } from "../domain/bench-metrics.ts";
+import type { Policy } from "../domain/policy.ts";
 import type { GateTask, Interval, Undecided, Verdict } from "../domain/verdict.ts";
-import { intervalOf } from "./interval.ts";
-import type { Ending, Judge } from "./judge.ts";
-import { moreTrials } from "./pace.ts";
-import { costRatioOf, differenceOf, gainOf, type Pair } from "./pair.ts";
-import { reasonsFor } from "./reasons.ts";
+import { plural, points } from "../domain/words.ts";
+import type { TestScheduler } from "./planner/scheduler.ts";
+import { percent } from "./proof/guards.ts";
+import { beyondTasks, gainIn } from "./proof/interval.ts";
+import { costRatioOf, differenceOf, gainOf } from "./proof/pair.ts";
+import type { TestEnding, TestState } from "./proof/state.ts";
 
-export interface Measures {
-  gain?: Interval;
-  gainBeyondTasks?: Interval;
-  costRatio?: number;
-}
+type Measures = Pick<Verdict, "gain" | "gainBeyondTasks" | "costRatio">;
 
-export function verdictOf(judge: Judge, ending: Ending, trials: number): Verdict {
-  if (ending.kind === "limit") return undecided(judge, trials);
-  const found = findings(judge, ending, trials);
+const COST_NAMES = { usd: "cost", tokens: "token count", turns: "turn count", time: "time", none: "cost" };
+const MOST_WAITS_SHOWN = 5;
+
+export function verdictOf(test: TestScheduler, ending: TestEnding): Verdict {
+  if (ending.kind === "limit") return undecided(test);
+  const found = findings(test, ending);
   if (ending.kind !== "won") {
     return { decision: "keep_incumbent", stoppedBy: ending.kind === "vetoed" ? ending.guard : ending.kind, ...found };
   }
-  const gainError = gainOf(judge.proof.pairs).error;
-  const costCeiling = ending.ground === "cost" ? judge.proof.cheaper?.ceiling : undefined;
-  const gain = found.gain ?? gainIn(judge);
+  const { proof } = test.state;
+  const [gain, gainError] = [found.gain as Interval, gainOf(proof.pairs).error];
+  const costCeiling = ending.ground === "cost" ? proof.cheaper?.ceiling : undefined;
   return { decision: "promote", ground: ending.ground, ...found, gain, gainError, ...(costCeiling && { costCeiling }) };
 }
 
-export function undecided(judge: Judge, trials: number): Undecided {
-  const closed = judge.ending?.kind === "limit";
-  const found = findings(judge, closed ? judge.ending : undefined, trials);
-  return { decision: "insufficient_evidence", closed, moreTrials: moreTrials(judge), ...found };
+export function undecided(test: TestScheduler): Undecided {
+  const closed = test.ending?.kind === "limit";
+  const found = findings(test, closed ? test.ending : undefined);
+  return { decision: "insufficient_evidence", closed, moreTrials: test.moreTrials(), ...found };
 }
 
-function findings(judge: Judge, ending: Ending | undefined, trials: number) {
-  const measures = measuresOf(judge);
-  return {
-    reasons: reasonsFor(judge, ending, measures),
-    ...measures,
-    ...taskListsOf(judge),
-    pairs: judge.pairs,
-    trials,
-  };
-}
-
-function taskListsOf({ setup, tasks, leads }: Judge) {
+/** The reasons say first why the test ended or has not, then what it measured. */
+function findings(test: TestScheduler, ending: TestEnding | undefined) {
+  const { setup, tasks, leads, pairs } = test.state;
+  const measures = measuresOf(test.state);
   const idsOf = (is: (task: GateTask) => boolean) => setup.tasks.filter(is).map(({ id }) => id);
   return {
+    reasons: [...describeEnding(test, ending), ...describeMeasures(test.state, measures)].filter(
+      (line) => typeof line === "string",
+    ),
+    ...measures,
     // Partial scores that cancel out can leave a rounding error.
     lostOn: idsOf((task) => (leads.get(task) ?? 0) < -1e-9),
     neverRan: idsOf((task) => !leads.has(task)),
     couldNotStart: idsOf((task) => !tasks.has(task)),
+    pairs,
+    trials: test.log.trials,
   };
 }
 
-function measuresOf(judge: Judge): Measures {
-  const { pairs } = judge.proof;
-  if (pairs.length === 0) return {};
-  const { alpha, costMetric } = judge.setup.policy;
-  const gain = gainIn(judge);
-  const gainBeyondTasks = beyondTasks(pairs, gain, alpha);
-  const costRatio = costMetric === "none" ? undefined : costRatioOf(pairs);
+function measuresOf({ proof, setup: { policy } }: TestState): Measures {
+  if (proof.pairs.length === 0) return {};
+  const gain = gainIn(proof, policy);
+  const gainBeyondTasks = beyondTasks(proof.pairs, gain, policy.alpha);
+  const costRatio = policy.costMetric === "none" ? undefined : costRatioOf(proof.pairs);
   return { gain, ...(gainBeyondTasks && { gainBeyondTasks }), ...(costRatio !== undefined && { costRatio }) };
 }
 
-/** A bet that is won has ruled out more than the interval's own bets can, so the two never disagree. */
-function gainIn({ proof, setup: { policy } }: Judge): Interval {
-  const { estimate, low, high } = intervalOf(proof.pairs.map(differenceOf), policy.alpha);
-  const proven = proof.ground ? { quality: 0, cost: -policy.margin }[proof.ground] : -1;
-  return { estimate, low: Math.max(low, Math.min(proven, estimate)), high };
+function describeEnding(test: TestScheduler, ending: TestEnding | undefined): (string | false)[] {
+  const { proof, waits, setup } = test.state;
+  const { alpha, margin, targetGain, maxPairs, costMetric } = setup.policy;
+  const sought = `a gain of ${points(targetGain)} points${proof.cheaper ? " or of a saving at the same quality" : ""}`;
+  const { trials, candidate, useless } = test.futility.scouted;
+  const scouted =
+    trials > 0 &&
+    `It scored ${percent(candidate / trials)} in ${plural(trials, "trial")} alone. ` +
+      `The incumbent's earlier trials suggest about ${percent(useless / trials)} on those tasks.`;
+  switch (ending?.kind) {
+    case "won":
+      return [
+        ending.ground === "quality"
+          ? "The candidate scores higher than the incumbent."
+          : `The candidate's mean ${COST_NAMES[costMetric]} is lower${describeCeiling(proof.cheaper?.ceiling, costMetric)}. ` +
+            `If it scores lower, it is by less than ${plural(Math.round(100 * margin), "point")}.`,
+        `A candidate that is neither better nor cheaper is promoted at most ${percent(alpha)} of the time.`,
+      ];
+    case "vetoed":
+      return [ending.reason];
+    case "scouting":
+      return [`The candidate ran alone first, and showed no sign of ${sought}.`, scouted];
+    case "futility":
+      return [`The test stopped early, since its pairs showed too little sign of ${sought}.`, scouted];
+    default:
+      return [
+        ending
+          ? `The test reached its limit of ${maxPairs} pairs (gate.maxPairs) undecided.`
+          : "The test is not finished.",
+        waits.length > 0 && `The candidate has won on ${proof.ground}, but the guards have not cleared it.`,
+        ...waits.slice(0, MOST_WAITS_SHOWN).map(({ reason }) => reason),
+        waits.length > MOST_WAITS_SHOWN &&
+          `It also waits for ${plural(waits.length - MOST_WAITS_SHOWN, "other check")}.`,
+        `About ${test.moreTrials()} more trials would settle it.`,
+      ];
+  }
 }
 
-/** Each task's first pair is an independent draw from the work that the tasks sample. Its later pairs are not. */
-function beyondTasks(pairs: readonly Pair[], gain: Interval, alpha: number): Interval | undefined {
-  const firsts = new Map(pairs.toReversed().map((pair) => [pair.task, differenceOf(pair)]));
-  if (firsts.size < 2) return undefined;
-  const { low, high } = intervalOf([...firsts.values()], alpha);
-  return { estimate: gain.estimate, low: Math.min(low, gain.low), high: Math.max(high, gain.high) };
+function describeCeiling(ceiling: number | undefined, metric: Policy["costMetric"]): string {
+  if (ceiling === undefined) return "";
+  const amount =
+    metric === "usd" ? describeValue("usd", ceiling) : `${ceiling} ${metric === "time" ? "seconds" : metric}`;
+  return ` with each trial counted up to ${amount}`;
+}
+
+function describeMeasures({ proof, setup, tasks }: TestState, { gain, gainBeyondTasks, costRatio }: Measures) {
+  const { pairs, cheaper } = proof;
+  const { costMetric } = setup.policy;
+  const count = (sign: number) => pairs.filter((pair) => Math.sign(differenceOf(pair)) === sign).length;
+  const range = ({ low, high }: Interval) => `between ${points(low)} and ${points(high)}`;
+  const change = Math.round(100 * ((costRatio ?? 1) - 1));
+  const rerun = pairs.filter(({ voided }) => voided).length;
+  const leftOut = setup.tasks.length - tasks.size;
+  return [
+    gain &&
+      `In ${plural(pairs.length, "pair")} on ${plural(new Set(pairs.map(({ task }) => task)).size, "task")} it won ${count(1)}, ` +
+        `lost ${count(-1)} and tied ${count(0)}: a gain of ${points(gain.estimate)} points, ${range(gain)}.`,
+    gainBeyondTasks && `On other work like these tasks, the gain is ${range(gainBeyondTasks)}.`,
+    costMetric !== "none" && !cheaper && `A trial's ${COST_NAMES[costMetric]} is unknown, so only quality can win.`,
+    costRatio !== undefined &&
+      `Its mean ${COST_NAMES[costMetric]} was ${change === 0 ? "the same" : `${Math.abs(change)}% ${change < 0 ? "lower" : "higher"}`}.`,
+    rerun > 0 &&
+      `${plural(rerun, "pair")} ran again after a fault, and the proof counts each such fault against the candidate.`,
+    leftOut > 0 && `The verdict leaves out ${plural(leftOut, "task")} that always faulted before the agent started.`,
+  ];
 }

@@ -17,9 +17,11 @@ import {
   recordSchema,
 } from "../domain/record.ts";
 import { DAY } from "../domain/time.ts";
-import type { Verdict } from "../domain/verdict.ts";
 import { GATE_VERSION } from "../gate/gate.ts";
-import { canReplay, replayTest } from "../gate/replay.ts";
+import type { TestLog } from "../gate/proof/log.ts";
+import { gainOf } from "../gate/proof/pair.ts";
+import { replayProof } from "../gate/proof/replay.ts";
+import { canReplay, withCounts } from "../gate/replay.ts";
 import { bundlesIn, readBundle } from "../store/bundles.ts";
 import { parseJson, readText } from "../store/documents.ts";
 import { filesIn, readOverlay } from "../store/generations.ts";
@@ -125,21 +127,21 @@ function checkReplay(record: MeasuredRecord): void {
       `Replaying the gate over the record's log does not reproduce its verdict. ${why}`,
       COPY_WHOLE,
     );
-  let replayed: Verdict | undefined;
+  let replayed: TestLog;
   try {
-    replayed = replayTest(record.test, record.log).verdict();
+    replayed = replayProof(record.test, withCounts(record.test, record.log));
   } catch (error) {
     throw notReproduced(messageOf(error));
   }
-  if (!replayed) throw notReproduced("The log is of an unfinished test.");
-  if (replayed.decision !== "promote") throw notReproduced(`The replay gives ${replayed.decision}.`);
-  if (essenceOf(replayed) !== essenceOf(record.verdict)) throw notReproduced("The replay gives other figures.");
-}
-
-/** Wording may change between releases, and the last digits between machines. */
-function essenceOf(verdict: Verdict): string {
-  const { decision, pairs, trials, gain } = verdict;
-  return [decision, "ground" in verdict && verdict.ground, pairs, trials, gain?.estimate.toFixed(6)].join();
+  const { ending, pairs, proof } = replayed.state;
+  if (!ending) throw notReproduced("The log is of an unfinished test.");
+  if (ending.kind !== "won") throw notReproduced("The replay gives no promotion.");
+  const { verdict } = record;
+  // Wording may change between releases, and the last digits between machines.
+  const isSameGain = Math.abs(gainOf(proof.pairs).gain - (verdict.gain?.estimate ?? NaN)) < 1e-6;
+  const isSameWin = verdict.decision === "promote" && verdict.ground === ending.ground;
+  if (!isSameGain || !isSameWin || verdict.pairs !== pairs || verdict.trials !== replayed.trials)
+    throw notReproduced("The replay gives other figures.");
 }
 
 async function checkFolder(record: MeasuredRecord, folder: string): Promise<Overlay> {
@@ -163,4 +165,4 @@ async function checkFolder(record: MeasuredRecord, folder: string): Promise<Over
 }
 
 const unfinished = (more = "") =>
-  refusal("unfinished", `This generation's run is unfinished.${more}`, "Run evolve again: it carries on.");
+  refusal("unfinished", `This generation's run is unfinished.${more}`, "Run evolve again: it resumes.");

@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { seededRandom } from "../../src/domain/random.ts";
 import { GATE_VERSION, openGate } from "../../src/gate/gate.ts";
-import { worstDifferenceOf } from "../../src/gate/pair.ts";
+import { worstDifferenceOf } from "../../src/gate/proof/pair.ts";
 import { replayTest } from "../../src/gate/replay.ts";
 import { endOf, fixing, historyOf, indexOf, judge, seeds, shareOf, tasksOf } from "./support.ts";
 

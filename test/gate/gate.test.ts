@@ -77,13 +77,13 @@ describe("cost", () => {
     expect(endOf(judge({ tasks }, () => ({ score: 1, cost: 0 })))).toBe("futility");
   });
 
-  test("rare dear trials count at what they cost", () => {
+  test("rare expensive trials count at what they cost", () => {
     const random = seededRandom(1);
     const run = costing(() => (random() < 0.05 ? 10.5 : 0.5));
     expect(shareOf(seeds(200).map((seed) => judge({ tasks, seed }, run).decision === "promote"))).toBeLessThan(0.05);
   });
 
-  test("so do those that are dearer than the reach, on tasks whose prices differ", () => {
+  test("so do those that cost more than the scale, on tasks whose prices differ", () => {
     const random = seededRandom(1);
     const run = (trial) => {
       const factor = trial.arm === "incumbent" ? 1 : random() < 1 / 30 ? 12.6 : 0.6;
@@ -93,7 +93,7 @@ describe("cost", () => {
     expect(shareOf(ends.map((end) => end === "cost"))).toBeLessThan(0.02);
   });
 
-  test("a saving on cheap tasks does not pay for a rise on dear ones", () => {
+  test("a saving on cheap tasks does not pay for a rise on expensive ones", () => {
     const run = (trial) => {
       const [before, after] = indexOf(trial) < 2 ? [10, 13] : [1, 0.4];
       return { score: 1, cost: trial.arm === "candidate" ? after : before };

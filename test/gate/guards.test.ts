@@ -32,10 +32,10 @@ describe("each guard vetoes its harm", () => {
   });
 
   test("a cost past the limit, but not one within it", () => {
-    const dearer = (cost) => (trial) => ({ ...fixing(12)(trial), cost: trial.arm === "candidate" ? cost : 1 });
-    expect(endOf(judge({ tasks: tasksOf(12) }, dearer(2)))).toBe("cost_rise");
-    expect(endOf(judge({ tasks: tasksOf(12) }, dearer(1.5)))).toBe("quality");
-    expect(endOf(judge({ tasks: tasksOf(12), policy: { maxCostRise: 2 } }, dearer(2)))).toBe("quality");
+    const costing = (cost) => (trial) => ({ ...fixing(12)(trial), cost: trial.arm === "candidate" ? cost : 1 });
+    expect(endOf(judge({ tasks: tasksOf(12) }, costing(2)))).toBe("cost_rise");
+    expect(endOf(judge({ tasks: tasksOf(12) }, costing(1.5)))).toBe("quality");
+    expect(endOf(judge({ tasks: tasksOf(12), policy: { maxCostRise: 2 } }, costing(2)))).toBe("quality");
   });
 
   test("a changed file that no trial used, unless that cannot be known", () => {

@@ -2,7 +2,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { pick, seededRandom } from "../../src/domain/random.ts";
 import { verdictSchema } from "../../src/domain/verdict.ts";
-import { GATE_VERSION, openGate, openGateOf } from "../../src/gate/gate.ts";
+import { GATE_VERSION, openGate } from "../../src/gate/gate.ts";
 import { ReplayError, replayTest } from "../../src/gate/replay.ts";
 import { finish, fixing, historyOf, indexOf, seeds, tasksOf } from "./support.ts";
 
@@ -98,7 +98,7 @@ test("a log that the gate could not have written is refused", () => {
 });
 
 test("a cost win of gate version 3, faults and all, replays to the figures that its release gave", () => {
-  const gate = openGateOf(3, { tasks: tasksOf(24), seed: 1 });
+  const gate = replayTest({ gateVersion: 3, setup: openGate({ tasks: tasksOf(24), seed: 1 }).setup }, []);
   for (let trial = gate.next(); trial; trial = gate.next()) {
     if (trial.id % 25 === 24) gate.void(trial, "fault");
     else gate.record(trial, { score: 1, cost: trial.arm === "candidate" ? 0.5 : 1 });

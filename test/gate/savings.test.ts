@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { normal, seededRandom } from "../../src/domain/random.ts";
-import { SavingBet } from "../../src/gate/saving.ts";
+import { SavingBet } from "../../src/gate/proof/bets.ts";
 import { endOf, indexOf, judge, seeds, shareOf, tasksOf } from "./support.ts";
 
 const halved = ({ arm }) => (arm === "candidate" ? 0.5 : 1);

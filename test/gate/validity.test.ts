@@ -2,13 +2,11 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { policySchema } from "../../src/domain/policy.ts";
 import { seededRandom } from "../../src/domain/random.ts";
-import { Bet } from "../../src/gate/bet.ts";
-import { Doubt } from "../../src/gate/doubt.ts";
 import { openGate } from "../../src/gate/gate.ts";
-import { faultGuard } from "../../src/gate/guards/faults.ts";
-import { intervalOf } from "../../src/gate/interval.ts";
-import { Proof } from "../../src/gate/proof.ts";
-import { SavingBet } from "../../src/gate/saving.ts";
+import { Bet, GainBelow, SavingBet } from "../../src/gate/proof/bets.ts";
+import { faultGuard } from "../../src/gate/proof/guards.ts";
+import { intervalOf } from "../../src/gate/proof/interval.ts";
+import { PromotionProof } from "../../src/gate/proof/proof.ts";
 import { finish, indexOf, seeds, shareOf, tasksOf } from "./support.ts";
 
 const between = (min, max) => fc.double({ min, max, noNaN: true });
@@ -34,10 +32,10 @@ describe("after any past, a fair outcome does not raise the expected wealth", ()
     );
   });
 
-  test("of a doubt", () => {
+  test("of the evidence that a gain is below a bar", () => {
     check(
       fc.property(pasts, between(0, 0.75), between(0.01, 0.75), (past, bar, gap) => {
-        const evidence = (...next) => fed(new Doubt(bar, gap), [...past, ...next]).evidence;
+        const evidence = (...next) => fed(new GainBelow(bar, gap), [...past, ...next]).evidence;
         expect(fairMean(-1, 1, bar, evidence) / evidence()).toBeCloseTo(1, 9);
         expect(evidence(1)).toBeGreaterThan(0);
       }),
@@ -62,7 +60,7 @@ describe("after any past, a fair outcome does not raise the expected wealth", ()
 describe("exact error rates", () => {
   /** The chance of a win in `depth` pairs, over every sequence of results. Futility is left out: it only lowers it. */
   function chanceOfWin(policy, law, depth, past = []) {
-    const proof = fed(new Proof(policySchema.parse(policy)), past);
+    const proof = fed(new PromotionProof(policySchema.parse(policy)), past);
     if (proof.ground || depth === 0) return Number(Boolean(proof.ground));
     return law.reduce(
       (total, [chance, pair]) => total + chance * chanceOfWin(policy, law, depth - 1, [...past, pair]),
@@ -107,7 +105,7 @@ describe("exact error rates", () => {
     const fires = (faults, attempts) => {
       const guard = faultGuard(0.2);
       for (let attempt = 0; attempt < attempts; attempt++) guard.attempt(attempt < faults);
-      return guard.veto(undefined) !== undefined;
+      return guard.veto() !== undefined;
     };
     let alive = [1];
     for (let attempts = 1; attempts <= 200; attempts++) {

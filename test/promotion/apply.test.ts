@@ -53,6 +53,10 @@ const linkedOut = ({ home }) => {
 const allFailed = ({ log }) => {
   for (const event of log) if (event.result) event.result.score = 0;
 };
+const withoutFirstPair = (record) => {
+  const ids = record.log.flatMap(({ trial }) => (trial?.pair === 0 ? trial.id : []));
+  record.log = record.log.filter((event) => !ids.includes((event.trial ?? event).id));
+};
 
 test.each([
   ["an unknown schema", replaced(RECORD, '"schemaVersion": 1', '"schemaVersion": 2'), /unknown schema/],
@@ -62,6 +66,7 @@ test.each([
   ["an over-long life", resealed((record) => Object.assign(record, { expiresAt: inDays(91) })), /too long a life/],
   ["another verdict", resealed((record) => Object.assign(record, { decision: "keep_incumbent" })), /not promote/],
   ["a log with other scores", resealed(allFailed), /does not reproduce/],
+  ["a log that lacks a pair", resealed(withoutFirstPair), /not the gate's own/],
   ["a log cut short", resealed((record) => record.log.splice(4)), /unfinished/],
   ["another gate version", resealed((record) => record.test.gateVersion++), /gate version/],
   ["another agent version", resealed((record) => Object.assign(record.test.agent, { version: "0" })), /agent version/],
@@ -83,9 +88,9 @@ test.each([
   ["another start state", written(`${TASK}/workspace/a.txt`, "b"), /start state/],
   ["other dependencies", replaced("evolve.yaml", /$/, "environment: { setup: 'true' }\n"), /dependencies/],
   ["a task that is gone", removed(TASK), /no longer in the corpus/],
-])("apply refuses %s, names the cause and writes nothing", async (_name, spoil, cause) => {
+])("apply refuses %s, names the cause and writes nothing", async (_name, tamper, cause) => {
   const copy = await promoted();
-  spoil(copy);
+  tamper(copy);
   const before = treeOf(copy.home);
   const { exitCode, stderr } = await copy.evolve("apply", RECORD);
   expect([exitCode, stderr]).toEqual([1, expect.stringMatching(cause)]);

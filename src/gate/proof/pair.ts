@@ -1,8 +1,8 @@
 import { mean, standardDeviation } from "simple-statistics";
-import type { GateResult, GateTask, GateTrial } from "../domain/verdict.ts";
+import type { GateResult, GateTask, GateTrial } from "../../domain/verdict.ts";
 
 /** A finished pair. */
-export interface Pair {
+export interface ScoredPair {
   task: GateTask;
   candidate: GateResult;
   incumbent: GateResult;
@@ -16,7 +16,7 @@ export interface VoidedAttempt {
   other: GateResult | undefined;
 }
 
-export function differenceOf({ candidate, incumbent }: Pair): number {
+export function differenceOf({ candidate, incumbent }: ScoredPair): number {
   return candidate.score - incumbent.score;
 }
 
@@ -24,7 +24,7 @@ export function differenceOf({ candidate, incumbent }: Pair): number {
  * The difference with each arm's attempts taken at their worst for the candidate. A fault may follow from how a trial
  * was going, and a rerun would then give a failure a second chance, or take a pass from the incumbent.
  */
-export function worstDifferenceOf({ candidate, incumbent, voided = [] }: Pair): number {
+export function worstDifferenceOf({ candidate, incumbent, voided = [] }: ScoredPair): number {
   let [lowest, highest] = [candidate.score, incumbent.score];
   for (const { faulted, other } of voided) {
     lowest = faulted === "candidate" ? 0 : Math.min(lowest, other?.score ?? 1);
@@ -34,19 +34,19 @@ export function worstDifferenceOf({ candidate, incumbent, voided = [] }: Pair): 
 }
 
 /** The candidate's cost and the incumbent's, if both are known. */
-export function costsOf({ candidate, incumbent }: Pair): [number, number] | undefined {
+export function costsOf({ candidate, incumbent }: ScoredPair): [number, number] | undefined {
   return candidate.cost === undefined || incumbent.cost === undefined ? undefined : [candidate.cost, incumbent.cost];
 }
 
 /** The candidate's total cost over the incumbent's. Nothing if a cost is unknown, or the incumbent's is 0. */
-export function costRatioOf(pairs: readonly Pair[]): number | undefined {
+export function costRatioOf(pairs: readonly ScoredPair[]): number | undefined {
   const total = (arm: "candidate" | "incumbent") => pairs.reduce((sum, pair) => sum + (pair[arm].cost ?? NaN), 0);
   const ratio = total("candidate") / total("incumbent");
   return Number.isFinite(ratio) ? ratio : undefined;
 }
 
 /** The mean difference and its standard error. There must be a pair. */
-export function gainOf(pairs: readonly Pair[]): { gain: number; error: number } {
+export function gainOf(pairs: readonly ScoredPair[]): { gain: number; error: number } {
   const differences = pairs.map(differenceOf);
   return { gain: mean(differences), error: standardDeviation(differences) / Math.sqrt(pairs.length) };
 }

@@ -1,5 +1,9 @@
 import { mean } from "simple-statistics";
-import type { Interval } from "../domain/verdict.ts";
+import type { Policy } from "../../domain/policy.ts";
+import type { Interval } from "../../domain/verdict.ts";
+import type { ScoredPair } from "./pair.ts";
+import { differenceOf } from "./pair.ts";
+import type { PromotionProof } from "./proof.ts";
 
 /** Wealth is spread evenly over these stakes, so that one suits whatever the number of pairs and their noise. */
 const STAKES = [0.12, 0.3, 0.55, 0.85];
@@ -31,4 +35,19 @@ function lowEnd(differences: readonly number[], estimate: number, rate: number):
     else kept = gain;
   }
   return out;
+}
+
+/** A bet that is won has ruled out more than the interval's own bets can, so the two never disagree. */
+export function gainIn(proof: PromotionProof, policy: Policy): Interval {
+  const { estimate, low, high } = intervalOf(proof.pairs.map(differenceOf), policy.alpha);
+  const proven = proof.ground ? { quality: 0, cost: -policy.margin }[proof.ground] : -1;
+  return { estimate, low: Math.max(low, Math.min(proven, estimate)), high };
+}
+
+/** Each task's first pair is an independent draw from the work that the tasks sample. Its later pairs are not. */
+export function beyondTasks(pairs: readonly ScoredPair[], gain: Interval, alpha: number): Interval | undefined {
+  const firsts = new Map(pairs.toReversed().map((pair) => [pair.task, differenceOf(pair)]));
+  if (firsts.size < 2) return undefined;
+  const { low, high } = intervalOf([...firsts.values()], alpha);
+  return { estimate: gain.estimate, low: Math.min(low, gain.low), high: Math.max(high, gain.high) };
 }

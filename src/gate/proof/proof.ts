@@ -1,16 +1,15 @@
-import type { Policy } from "../domain/policy.ts";
-import { Bet } from "./bet.ts";
-import { costsOf, type Pair, worstDifferenceOf } from "./pair.ts";
-import { SavingBet } from "./saving.ts";
-
-export type Ground = "quality" | "cost";
+import type { Policy } from "../../domain/policy.ts";
+import type { WinGround } from "../../domain/verdict.ts";
+import { Bet, SavingBet } from "./bets.ts";
+import type { ScoredPair } from "./pair.ts";
+import { costsOf, worstDifferenceOf } from "./pair.ts";
 
 /** The share of alpha that the bet on cost may spend. A saving is far less noisy than a gain, so it needs little. */
 const COST_SHARE = 0.05;
 
 /** The case for promotion. It sees only fresh pairs on tasks drawn at random: no history, and no scouting. */
-export class Proof {
-  readonly pairs: Pair[] = [];
+export class PromotionProof {
+  readonly pairs: ScoredPair[] = [];
   /** That the gain is above 0. */
   readonly better: Bet;
   /** That the gain is above minus the margin. */
@@ -28,7 +27,7 @@ export class Proof {
   }
 
   /** Both grounds need the margin, so that a candidate past the margin has one chance of alpha and not two. */
-  get ground(): Ground | undefined {
+  get ground(): WinGround | undefined {
     if (!this.withinMargin.won) return undefined;
     if (this.better.won) return "quality";
     return this.cheaper?.won ? "cost" : undefined;
@@ -39,11 +38,11 @@ export class Proof {
     return Math.min(this.withinMargin.progress, Math.max(this.better.progress, this.cheaper?.progress ?? 0));
   }
 
-  /** `onQuality`, which must be settled before the pair is seen, says whether to stake anything on a gain above 0. */
-  add(pair: Pair, onQuality = true): void {
+  /** While the bet on cost is open, the one on quality can be `paused`. That must be settled before the pair is seen. */
+  add(pair: ScoredPair, paused = false): void {
     const [difference, costs] = [worstDifferenceOf(pair), costsOf(pair)];
     this.pairs.push(pair);
-    if (onQuality) this.better.add(difference);
+    if (!paused || !this.cheaper) this.better.add(difference);
     this.withinMargin.add((difference + this.#margin) / (1 - this.#margin));
     const faulted = pair.voided?.map((attempt) => attempt.faulted);
     if (costs) this.cheaper?.addCosts(...costs, faulted);
