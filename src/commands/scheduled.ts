@@ -7,7 +7,6 @@ import { resultOf } from "../loop/run.ts";
 import type { CurrentSetup } from "../promotion/bindings.ts";
 import { type Lineage, pendingIn, readLineage } from "../promotion/lineage.ts";
 import { refusalOf } from "../promotion/plan.ts";
-import { isProposerFailure } from "../propose/ask.ts";
 import { readRun } from "../store/run.ts";
 import { openSandboxed } from "../trial/sandboxed.ts";
 import { type RunOptions, type RunResult, run } from "./run.ts";
@@ -41,9 +40,9 @@ export async function scheduledRun(project: Project, host: Host, options: RunOpt
   }
   const result = await run(project, host, options);
   // Nobody reads the verdicts of a night, so a proposer that never works would pass for one that finds no gain.
-  const reasons = result.generations.flatMap((generation) => generation.reasons);
-  if (reasons[0] && reasons.every(isProposerFailure)) {
-    const message = `No proposal of this run was finished. ${reasons[0]}`;
+  const [first] = result.generations;
+  if (first && result.generations.every(({ proposerFailed }) => proposerFailed)) {
+    const message = `No proposal of this run was finished. ${first.reasons[0]}`;
     throw new UserError({ code: "proposer-failed", message, hint: "Run `evolve doctor --live`." });
   }
   return result;

@@ -84,6 +84,8 @@ export const generationSchema = z.object({
       closed: z.boolean(),
       decision: decisionSchema,
       reasons: z.array(z.string()),
+      /** There was no candidate because the proposer finished no proposal. */
+      proposerFailed: z.boolean().optional(),
       verdict: verdictSchema.optional(),
       createdAt: z.iso.datetime(),
       expiresAt: z.iso.datetime(),
@@ -168,7 +170,7 @@ export const roundsSchema = z.object({
   overlay: z.record(z.string(), z.string().nullable()).readonly(),
   won: z.array(z.object({ idea: z.string(), text: z.string() })),
   /** The text of the last round without a winner, and the reasons of all such. */
-  lost: z.object({ text: z.string(), reasons: z.array(z.string()) }).optional(),
+  lost: z.object({ text: z.string(), reasons: z.array(z.string()), proposerFailed: z.boolean().optional() }).optional(),
   tries: z.array(trySchema),
 });
 export type Rounds = z.infer<typeof roundsSchema>;

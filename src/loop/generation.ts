@@ -39,7 +39,8 @@ export async function runGeneration(
         }));
       await freezeCandidate(services, open, proposal);
       if (proposal.kind === "no-candidate") {
-        return await record(services, open, { decision: "keep_incumbent", reasons: proposal.reasons });
+        const { reasons, proposerFailed } = proposal;
+        return await record(services, open, { decision: "keep_incumbent", reasons, proposerFailed });
       }
     }
     const overlay = await frozenOverlay(open);

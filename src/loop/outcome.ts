@@ -22,7 +22,8 @@ export async function record(
   const closed = decision !== "insufficient_evidence" || (verdict?.decision === decision && verdict.closed);
   const spent = spentOn(await runner.ownedBy(log.facts.uid));
   const scores = "lines" in finding ? pairScores(finding.lines) : undefined;
-  const outcome = { closed, decision, reasons, verdict, createdAt, expiresAt, spent, scores };
+  const proposerFailed = ("proposerFailed" in finding && finding.proposerFailed) || undefined;
+  const outcome = { closed, decision, reasons, proposerFailed, verdict, createdAt, expiresAt, spent, scores };
   if (closed) return saveGeneration(project.home, { ...log.facts, outcome });
   await log.note({ outcome });
   return log.facts;

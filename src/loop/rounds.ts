@@ -88,8 +88,7 @@ async function nextRound(
   };
   const whole = (overlay: Overlay): Overlay => overlayBetween(base.targets, withOverlay(targets, overlay));
   const proposal = await propose(services, {
-    ...{ uid, round, incumbent, bundle, notebook, arm, train },
-    proposer: { ...proposer, targets },
+    ...{ uid, round, incumbent, bundle, notebook, arm, train, proposer },
     async vet(edits) {
       const draft = await vetEdits(edits, rules);
       if (draft.problems.length > 0 || rounds.won.length === 0) return draft;
@@ -105,7 +104,8 @@ async function nextRound(
     return { ...next, idle: 0, last, overlay: whole(proposal.overlay), won };
   }
   const reasons = [...new Set([...(rounds.lost?.reasons ?? []), ...proposal.reasons])];
-  return { ...next, idle: rounds.idle + 1, lost: { text, reasons } };
+  const proposerFailed = proposal.proposerFailed && rounds.lost?.proposerFailed !== false;
+  return { ...next, idle: rounds.idle + 1, lost: { text, reasons, proposerFailed } };
 }
 
 function isWorthAnother({ services, holdout }: RunContext, { done, idle, won }: Rounds, spent: number): boolean {

@@ -43,6 +43,8 @@ export interface GenerationResult {
   trials: number;
   idea?: string;
   reasons: string[];
+  /** There was no candidate because the proposer finished no proposal. */
+  proposerFailed?: boolean;
   flags: string[];
   verdict?: Verdict;
   /** For a promotion: how it changes what an agent may do. If it does, it waits for a person. */
@@ -158,6 +160,7 @@ export function resultOf(
     trials: outcome?.verdict?.trials ?? 0,
     idea: candidate?.idea,
     reasons: outcome?.reasons ?? [],
+    proposerFailed: outcome?.proposerFailed,
     flags: candidate?.flags ?? [],
     verdict: outcome?.verdict,
     ...(promotion && {

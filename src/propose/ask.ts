@@ -76,9 +76,6 @@ export async function proposerTask(
   return task as PinnedTask;
 }
 
-/** Whether a generation's reason is one that `failureOf` gives. */
-export const isProposerFailure = (reason: string): boolean => /^The proposer (?:ran into|exited with) /.test(reason);
-
 function failureOf({ outcome: { cap, exitCode } }: ScoredTrial, transcript: string): string | undefined {
   if (cap) return `The proposer ran into its cap on ${cap}.`;
   if (!exitCode) return undefined;

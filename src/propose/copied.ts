@@ -18,7 +18,7 @@ export async function copiedAnswers(targets: Targets, overlay: Overlay, tasks: T
   const edits = Object.entries(overlay).flatMap(([path, text]) =>
     changedLines(targets[path], text).added.map((run) => ({ path, letters: lettersOf(run) })),
   );
-  const windows = new Set(edits.flatMap(({ letters }) => slices(letters, WINDOW, 1)));
+  const windows = new Set(edits.flatMap(({ letters }) => slices(letters, WINDOW)));
   if (windows.size === 0) return [];
 
   const problems = new Map<string, string>();
@@ -26,9 +26,7 @@ export async function copiedAnswers(targets: Targets, overlay: Overlay, tasks: T
     const letters = lettersOf((await answersOf(task)).join(""));
     for (let at = 0; at + WINDOW <= letters.length; at += STRIDE) {
       if (!windows.has(letters.slice(at, at + WINDOW))) continue;
-      const runs = slices(letters.slice(Math.max(0, at - STRIDE), at + RUN), RUN, 1).filter(
-        (run) => !known.includes(run),
-      );
+      const runs = slices(letters.slice(Math.max(0, at - STRIDE), at + RUN), RUN).filter((run) => !known.includes(run));
       const copy = edits.find((edit) => runs.some((run) => edit.letters.includes(run)));
       // The proposer reads this, so it names no task: that could be a held-out one.
       const problem = "it copies a long run of text from a task's prompt, checks or solution. State the general rule.";
@@ -40,10 +38,8 @@ export async function copiedAnswers(targets: Targets, overlay: Overlay, tasks: T
 
 const lettersOf = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "");
 
-function slices(text: string, length: number, step: number): string[] {
-  const count = Math.max(0, Math.floor((text.length - length) / step) + 1);
-  return Array.from({ length: count }, (_slice, at) => text.slice(at * step, at * step + length));
-}
+const slices = (text: string, length: number): string[] =>
+  Array.from({ length: text.length - length + 1 }, (_slice, at) => text.slice(at, at + length));
 
 async function answersOf({ prompt, checks, hidden, solution }: Task): Promise<string[]> {
   const files = await Promise.all([...hidden, ...(solution?.files ?? [])].map(textsOf));
