@@ -8,7 +8,7 @@ import { withTargetsLocked, writeAll } from "../promotion/journal.ts";
 import { readLineage } from "../promotion/lineage.ts";
 import { asRefusal, planApply } from "../promotion/plan.ts";
 import { refusal } from "../promotion/refusal.ts";
-import { describeGaps, gapsOf, MOST_NAMED } from "../report/gaps.ts";
+import { describeGaps, MOST_NAMED } from "../report/gaps.ts";
 import { openSandboxed } from "../trial/sandboxed.ts";
 
 export interface ApplyOptions {
@@ -25,7 +25,7 @@ export interface ApplyOptions {
 export interface ApplyResult {
   applied: boolean;
   simulated: boolean;
-  generations: { id: string; ground: string; gain: string; lostOn: string[]; neverRan: string[] }[];
+  generations: { id: string; ground: string; gain: string; lostOn?: string[]; neverRan?: string[] }[];
   files: string[];
   flags: string[];
   /** The files of other skills that have changed since the test. */
@@ -42,30 +42,20 @@ export async function apply(project: Project, host: Host, options: ApplyOptions)
   const current = currentSetupOf(await openSandboxed(project, host, options));
   return withTargetsLocked(project, async () => {
     const plan = await planApply(file, await readLineage(project, host).catch(asRefusal), current);
-    const { records, agent, writes, folders, diff, powers, changedSince, declined } = plan;
+    const { records, writes, diff, powers, changedSince, declined } = plan;
     if (declined && options.unattended) {
       throw refusal("declined", `${file} was declined.`, "Name it to `evolve apply` if you want it after all.");
     }
-    if (!options.dryRun) {
-      const applied = records.map(({ generation, digest }) => ({ generation, digest }));
-      const { forReview } = options;
-      await writeAll(project, {
-        appliedAt: new Date().toISOString(),
-        records: applied,
-        forReview,
-        agent,
-        writes,
-        folders,
-      });
-    }
+    if (!options.dryRun) await writeAll(project, plan, options.forReview);
     return {
       applied: !options.dryRun,
       simulated: records.some(({ simulated }) => simulated),
-      generations: records.map(({ generation, verdict, test, log }) => ({
+      generations: records.map(({ generation, verdict }) => ({
         id: generation,
         ground: "ground" in verdict ? verdict.ground : "",
         gain: verdict.gain ? describeGain(verdict.gain) : "",
-        ...gapsOf({ verdict, test, log }),
+        lostOn: verdict.lostOn,
+        neverRan: verdict.neverRan,
       })),
       files: writes.map(({ path }) => path),
       flags: [...new Set([...powers.map(host.redact), ...records.flatMap(({ overlay }) => overlay.flags)])],

@@ -3,11 +3,11 @@ import { messageOf, UserError } from "../domain/errors.ts";
 import type { Generation } from "../domain/generation.ts";
 import type { Host, Project } from "../domain/project.ts";
 import { some } from "../domain/words.ts";
-import { fatesIn, isConcluded, placeOf } from "../loop/report.ts";
 import { readLineage } from "../promotion/lineage.ts";
-import type { Concluded } from "../report/subject.ts";
-import { writeGenerationReport, writeLineage } from "../report/write.ts";
-import { generationFiles } from "../store/generations.ts";
+import { lineagePage } from "../report/lineage-page.ts";
+import { type Concluded, isConcluded } from "../report/subject.ts";
+import { writeGenerationReport } from "../report/write.ts";
+import { writeDurably } from "../store/durable.ts";
 import { layoutOf } from "../store/layout.ts";
 
 export interface ReportOptions {
@@ -28,21 +28,17 @@ export interface Written {
 
 /** Writes one report again from what is stored, and the lineage of all generations. It runs no trial. */
 export async function report(project: Project, host: Host, options: ReportOptions): Promise<Written> {
-  const { home } = project;
   const lineage = await readLineage(project, host);
-  const [all, fates] = [[...lineage.history.values()], fatesIn(lineage)];
-  const write = async (generation: Concluded): Promise<Written> => {
-    await writeGenerationReport(project, placeOf(generation, lineage, fates), host.redact, options.task);
-    const { report, summary } = generationFiles(home, generation.id);
-    return { report, summary };
-  };
+  const all = [...lineage.history.values()];
+  const write = (generation: Concluded) => writeGenerationReport(generation, lineage, host.redact, options.task);
   const newest = all.findLast(isConcluded);
   // One damaged folder must not keep the lineage from a reader who did not ask for that folder.
   const written = options.generation
     ? await write(named(all, options.generation))
     : newest && (await write(newest).catch((error: unknown) => ({ problem: messageOf(error) })));
-  await writeLineage(home, all, fates);
-  return { ...written, lineage: layoutOf(home).lineage };
+  const index = layoutOf(project.home).lineage;
+  await writeDurably(index, await lineagePage(lineage));
+  return { ...written, lineage: index };
 }
 
 export function describeReport({ report, summary, lineage, problem }: Written, cwd: string): string {

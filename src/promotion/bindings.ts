@@ -8,7 +8,7 @@ import { type FrozenTask, type FrozenTest, storedSpec } from "../domain/generati
 import type { Redact } from "../domain/redact.ts";
 import type { PinnedTask } from "../domain/task.ts";
 
-/** How things stand now. Each part is asked for only when it is needed, and one that is missing counts as unchanged. */
+/** The project as it is now. Each part is asked for only when it is needed, and one that is missing counts as unchanged. */
 export interface CurrentSetup {
   config: Config;
   redact: Redact;
@@ -23,7 +23,7 @@ const PARTS: Record<string, string> = {
   hidden: "hidden files",
 };
 
-/** The first way in which the current is not what a test measured, if there is one. */
+/** The first way in which the project is not what a test measured, if there is one. */
 export async function driftOf(test: FrozenTest, current: CurrentSetup): Promise<string | undefined> {
   const { agent, judge } = current.config;
   const setting = differenceOf(test.agent.spec, storedSpec(agent, current.redact));

@@ -76,7 +76,7 @@ export async function readPromotions(
 export const turnedDown = (promotions: Promotions): Promotion[] =>
   [...promotions.values()].filter(({ state }) => state === "declined" || state === "amended");
 
-/** Where the repository and the applies stand now. What people decide on a candidate comes after this. */
+/** The current commit and the last apply. What people decide on a candidate comes after this. */
 export async function offeredNow({ home, config }: Project, host: Host): Promise<Generation["offered"]> {
   const commit = await gitText(host, config.repo, ["rev-parse", "--verify", "HEAD"]);
   return { commit: commit?.trim(), lastApply: (await listApplies(home)).at(-1)?.number ?? 0 };

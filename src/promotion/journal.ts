@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { mkdir, open, readFile, rename, rm, rmdir, stat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { ifMissing, Refusal, UserError } from "../domain/errors.ts";
@@ -16,6 +17,7 @@ import { readJson } from "../store/documents.ts";
 import { syncFolder, writeJson } from "../store/durable.ts";
 import { protectEvidence } from "../store/layout.ts";
 import { tryLock } from "../store/lock.ts";
+import type { ApplyPlan } from "./plan.ts";
 
 /** Runs `work` as the only one that writes this project's targets. */
 export async function withTargetsLocked<Result>(project: Project, work: () => Promise<Result>): Promise<Result> {
@@ -31,18 +33,32 @@ export async function withTargetsLocked<Result>(project: Project, work: () => Pr
 }
 
 /** Writes all of the files or none. The journal is on disk first, so a kill at any step can be undone. */
-export async function writeAll(project: Project, plan: Omit<Apply, "schemaVersion" | "number">): Promise<void> {
+export async function writeAll(project: Project, { records, writes }: ApplyPlan, forReview?: boolean): Promise<void> {
   const { home, config } = project;
   const number = ((await listApplies(home)).at(-1)?.number ?? 0) + 1;
   await protectEvidence(home);
-  await writeJson(applyFile(home, number, "applying"), { schemaVersion: 1, number, ...plan });
+  await writeJson(applyFile(home, number, "applying"), {
+    schemaVersion: 1,
+    number,
+    appliedAt: new Date().toISOString(),
+    records: records.map(({ generation, digest }) => ({ generation, digest })),
+    forReview,
+    agent: records.at(-1)?.test.agent,
+    writes,
+    folders: missingFolders(config.repo, writes),
+  });
   try {
-    for (const { path, after, mode } of plan.writes) await replace(join(config.repo, path), after, mode);
+    for (const { path, after, mode } of writes) await replace(join(config.repo, path), after, mode);
     await move(home, number, "applying", "applied");
   } catch (error) {
     await settle(project);
     throw error;
   }
+}
+
+function missingFolders(repo: string, writes: Write[]): string[] {
+  const above = (path: string): string[] => (existsSync(join(repo, path)) ? [] : [path, ...above(dirname(path))]);
+  return [...new Set(writes.flatMap(({ path }) => above(dirname(path))))].sort((a, b) => b.length - a.length);
 }
 
 /** Restores the exact bytes from before the last apply. */

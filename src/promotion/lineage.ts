@@ -66,7 +66,7 @@ export function pathAfter(generation: Generation | undefined, lineage: Lineage):
 }
 
 /**
- * When a generation's trials become too old to apply. Until it has a record, its start stands in for its oldest pair.
+ * When a generation's trials become too old to apply. Until it has a record, its start counts as its oldest pair.
  * One that is dated before an earlier generation ran under a slow clock, so its life counts from that one's start.
  */
 export function expiryOf(
@@ -107,4 +107,15 @@ export const undecidedIn = ({ history, promotions }: Lineage): Generation[] =>
 
 /** Those of them that fit the working tree and have not expired. */
 export const pendingIn = (lineage: Lineage): Generation[] =>
-  undecidedIn(lineage).filter((generation) => pathAfter(generation, lineage).ancestors.at(-1)?.id === generation.id);
+  undecidedIn(lineage).filter((generation) => fateOf(generation, lineage) === "pending");
+
+/** What has become of a promotion. */
+export type Fate = "pending" | "applied" | "declined" | "expired" | "outdated";
+
+export function fateOf(generation: Generation, lineage: Lineage): Fate | undefined {
+  if (generation.outcome?.verdict?.decision !== "promote") return undefined;
+  const state = lineage.promotions.get(generation.id)?.state ?? "undecided";
+  if (state !== "undecided") return state === "declined" ? "declined" : "applied";
+  if (pathAfter(generation, lineage).ancestors.at(-1)?.id === generation.id) return "pending";
+  return isFresh(generation, lineage) ? "outdated" : "expired";
+}

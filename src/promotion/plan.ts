@@ -3,7 +3,7 @@ import { lstat } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { type Drift, driftSince } from "../domain/candidate.ts";
 import { ifMissing, Refusal, UserError } from "../domain/errors.ts";
-import type { AgentStamp, FrozenTask } from "../domain/generation.ts";
+import type { FrozenTask } from "../domain/generation.ts";
 import { type Incumbent, targetMatcher } from "../domain/incumbent.ts";
 import { diffOf, type Overlay, overlayBetween, withOverlay } from "../domain/overlay.ts";
 import { powersOf } from "../domain/powers.ts";
@@ -21,9 +21,7 @@ import { nameOf, readRecord, validateRecord } from "./validate.ts";
 export interface ApplyPlan {
   /** The record's unapplied ancestors, then the record. */
   records: MeasuredRecord[];
-  agent: AgentStamp;
   writes: Write[];
-  folders: string[];
   diff: string;
   /** See `powersOf`. */
   powers: string[];
@@ -33,7 +31,7 @@ export interface ApplyPlan {
   declined: boolean;
 }
 
-interface Step {
+interface RecordInFolder {
   record: PromotionRecord;
   folder: string;
 }
@@ -42,7 +40,7 @@ interface Step {
 export async function planApply(file: string, lineage: Lineage, current: CurrentSetup): Promise<ApplyPlan> {
   const { project, tree, history, promotions } = lineage;
   const { home, config } = project;
-  const validate = async ({ record, folder }: Step) => {
+  const validate = async ({ record, folder }: RecordInFolder) => {
     const isOwn = record.digest === (await readRecordDigest(generationFiles(home, record.generation)).catch(() => {}));
     const own = isOwn ? history.get(record.generation) : undefined;
     const expiry = own && expiryOf(own, lineage, record.expiresAt);
@@ -72,15 +70,13 @@ export async function planApply(file: string, lineage: Lineage, current: Current
     );
   }
   records.push(last.record);
-  for (const record of records) await checkPresent(record, current);
+  for (const record of records) await checkSetup(record, current);
 
   const overlay = overlayBetween(tree.targets, withOverlay(targets, last.overlay));
   const writes = await writesOf(config.repo, tree, overlay).catch(asRefusal);
   return {
     records,
-    agent: last.record.test.agent,
     writes,
-    folders: missingFolders(config.repo, writes),
     diff: diffOf(tree.targets, Object.fromEntries(writes.map(({ path, after }) => [path, after]))),
     powers: powersOf(tree.targets, overlay),
     changedSince: other,
@@ -119,8 +115,8 @@ function checkNotApplied(record: MeasuredRecord, overlay: Overlay, tree: Incumbe
 }
 
 /** The ancestors from the one whose very base the working tree holds. If it holds none's, all of them. */
-async function ancestorsSince({ record, folder }: Step, tree: Incumbent): Promise<Step[]> {
-  const steps: Step[] = [];
+async function ancestorsSince({ record, folder }: RecordInFolder, tree: Incumbent): Promise<RecordInFolder[]> {
+  const steps: RecordInFolder[] = [];
   for (const { generation, digest } of record.ancestors.toReversed()) {
     const { bound, other } = driftOfRecord(steps[0]?.record ?? record, tree);
     if (bound.length + other.length === 0) break;
@@ -147,7 +143,7 @@ async function checkUndoneTogether(home: string, ancestor: PromotionRecord, reco
   );
 }
 
-async function checkPresent(record: MeasuredRecord, current: CurrentSetup): Promise<void> {
+async function checkSetup(record: MeasuredRecord, current: CurrentSetup): Promise<void> {
   const { model, effort } = current.config.proposer ?? current.config.agent;
   const then = record.proposer?.spec;
   const proposer = then && differenceOf({ model: then.model, effort: then.effort }, { model, effort });
@@ -169,17 +165,12 @@ async function writesOf(repo: string, incumbent: Incumbent, overlay: Overlay): P
       (found && before === null && "is in the way of a new target") ||
       (writes.has(path) &&
         writes.get(path)?.after !== after &&
-        "is one file with another target, which was measured apart");
+        "is now the same file as another target, and the record gives the two different texts");
     if (problem)
       throw refusal("bad-destination", `${target} ${problem}.`, "Restore the project to how it was measured.");
     writes.set(path, { path, before, after, ...(found && { mode: found.mode & 0o7777 }) });
   }
   return [...writes.values()];
-}
-
-function missingFolders(repo: string, writes: Write[]): string[] {
-  const above = (path: string): string[] => (existsSync(join(repo, path)) ? [] : [path, ...above(dirname(path))]);
-  return [...new Set(writes.flatMap(({ path }) => above(dirname(path))))].sort((a, b) => b.length - a.length);
 }
 
 /** A target or a task that can no longer be read, such as one whose commit is gone, is not what was measured. */

@@ -74,10 +74,9 @@ export async function writeRecord(
 
 async function measurementOf(
   { candidate }: Generation,
-  tested: Tested,
+  { base, overlay, test, lines, verdict }: Tested,
   trialsFile: string,
 ): Promise<RecordMeasurement> {
-  const { base, overlay, test, lines, verdict } = tested;
   if (!candidate) throw new Error("A generation was tested without a candidate.");
   const trials = jsonLines(lines);
   await writeDurably(trialsFile, trials);

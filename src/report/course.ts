@@ -8,7 +8,7 @@ import { type Content, html, type Markup } from "./page/markup.ts";
 import { note } from "./page/parts.ts";
 import { percent } from "./words.ts";
 
-/** Where the test stood after so many trials. */
+/** The state of the test after so many trials. */
 interface Moment extends Omit<Leaning, "gain"> {
   trials: number;
   gain?: Interval;

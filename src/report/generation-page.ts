@@ -1,4 +1,4 @@
-import type { AgentStamp, TestLine } from "../domain/generation.ts";
+import type { AgentStamp } from "../domain/generation.ts";
 import { isMeasured } from "../domain/record.ts";
 import { type Finished, stepsIn } from "../domain/test-steps.ts";
 import { isScored, type ScoredTrial } from "../domain/trial.ts";
@@ -12,32 +12,21 @@ import { type Content, html, type Markup } from "./page/markup.ts";
 import type { Pair } from "./page/pair.ts";
 import { fact, firstScreen, list, note, scroller, table, verbatim } from "./page/parts.ts";
 import { type Embedding, type Trials, trialSections } from "./page/trials.ts";
-import { keptOf, RULES_NOTE } from "./rules.ts";
 import type { Subject } from "./subject.ts";
 import * as words from "./words.ts";
-
-/** What the page tells beyond the summary. It may name tasks. */
-export interface Detail extends Embedding {
-  proposal?: string;
-  lines: TestLine[];
-}
 
 const MOST_PROPOSAL_CHARACTERS = 40_000;
 const MOST_FLAGS = 200;
 
-/** A generation's report.html. */
-export async function generationPage(subject: Subject, detail: Detail): Promise<string> {
+/** A generation's report.html. Unlike the summary, it may name tasks. */
+export async function generationPage(subject: Subject, proposal: string, embedding: Embedding): Promise<string> {
   const { generation, record } = subject;
-  const proposal = detail.proposal?.trim();
+  const gaps = record.verdict?.decision === "promote" ? describeGaps(record.verdict) : [];
   const top = firstScreen({
     tone: words.TONES[record.decision],
     sentence: words.headline(record),
     warnings: words.warningsOf(subject),
-    change: [
-      changeOf(subject),
-      html`<h2>Why</h2>`,
-      list([...record.reasons, ...describeGaps(subject.gaps ?? {}), record.campaign ?? []].flat()),
-    ],
+    change: [changeOf(subject), html`<h2>Why</h2>`, list([...record.reasons, ...gaps, record.campaign ?? []].flat())],
     facts: [gainOf(subject), costOf(subject), applyOf(subject)],
   });
   return documentOf({
@@ -46,11 +35,11 @@ export async function generationPage(subject: Subject, detail: Detail): Promise<
     sections: [
       { id: "evidence", title: "Evidence", body: isMeasured(record) && courseOf(record) },
       { id: "rules", title: "House rules", body: rulesOf(subject) },
-      ...(await trialSections(trialsOf(subject, detail.lines), detail)),
+      ...(await trialSections(trialsOf(subject), embedding)),
       {
         id: "proposal",
         title: "Proposal",
-        body: proposal && [
+        body: proposal !== "" && [
           record.proposer &&
             note(`Written by ${describeAgent(record.proposer)}. Its claims are its own, and untested.`),
           scroller("The proposal", verbatim(proposal, MOST_PROPOSAL_CHARACTERS)),
@@ -104,7 +93,7 @@ function applyOf({ expiresAt, command, fate, record }: Subject): Content {
   const expiry = fact("Record expires", html`<time datetime="${expiresAt}">${words.dayOf(expiresAt)}</time>`);
   if (!command) {
     const isOpen = record.verdict.decision === "insufficient_evidence" && !record.verdict.closed;
-    const why = fate ? `This promotion ${words.FATES[fate]}.` : isOpen && "The next run carries this test on.";
+    const why = fate ? `This promotion ${words.FATES[fate]}.` : isOpen && "The next run resumes this test.";
     return [expiry, fact("Apply", "Nothing to apply", note(why))];
   }
   const hint = html`Run it in the project's folder. <code>evolve rollback</code> undoes it.`;
@@ -114,12 +103,14 @@ function applyOf({ expiresAt, command, fate, record }: Subject): Content {
 function rulesOf({ rules }: Subject): Content {
   const rows = rules.map(
     ({ name, incumbent, candidate }) =>
-      html`<tr><th scope="row">${name}</th><td>${keptOf(incumbent)}</td><td>${keptOf(candidate)}</td></tr>`,
+      html`<tr><th scope="row">${name}</th><td>${incumbent}</td><td>${candidate}</td></tr>`,
   );
-  return rows.length > 0 && [note(RULES_NOTE), table("House rules by arm", ["rule", "incumbent", "candidate"], rows)];
+  return (
+    rows.length > 0 && [note(words.RULES_NOTE), table("House rules by arm", ["rule", "incumbent", "candidate"], rows)]
+  );
 }
 
-function trialsOf({ generation, record }: Subject, lines: TestLine[]): Trials {
+function trialsOf({ generation, record, lines }: Subject): Trials {
   const steps = stepsIn(lines);
   const scored = ({ result }: Finished): ScoredTrial[] => (result && isScored(result) ? [result] : []);
   const paired = steps.pairs.flatMap(({ incumbent, candidate }, at): Pair[] =>

@@ -1,37 +1,37 @@
+import { existsSync } from "node:fs";
 import { sum } from "simple-statistics";
 import type { Generation } from "../domain/generation.ts";
 import { clip, describeGain, dollars, plural } from "../domain/words.ts";
+import { type Fate, fateOf, type Lineage } from "../promotion/lineage.ts";
+import { generationFiles } from "../store/generations.ts";
 import { type Axis, axisUpTo, chart, type Point, SHARE_AXIS } from "./page/chart.ts";
 import { documentOf } from "./page/document.ts";
 import { intervalBar } from "./page/interval.ts";
 import { type Content, html, type Markup } from "./page/markup.ts";
 import { fact, filter, note, table } from "./page/parts.ts";
-import type { Fate } from "./subject.ts";
 import { DECISIONS, dayOf, FATES, TONES } from "./words.ts";
 
-export interface Lineage {
-  /** Oldest first. */
-  generations: Generation[];
-  fates: Map<string, Fate>;
-  /** The ids of those that have a report.html to link to. */
-  reported: Set<string>;
-}
+/** `hasReport`: there is a report.html to link to. */
+type ListedGeneration = Generation & { fate?: Fate; hasReport: boolean };
 
 /** generations/index.html. It is made from each generation.json alone. */
 export function lineagePage(lineage: Lineage): Promise<string> {
-  const { generations, reported } = lineage;
+  const generations = [...lineage.history.values()].map((generation) => {
+    const hasReport = existsSync(generationFiles(lineage.project.home, generation.id).report);
+    return { ...generation, fate: fateOf(generation, lineage), hasReport };
+  });
   const head = ["generation", "started", "decision", "change", "built on", "gain", "trials", "dollars"];
   const any = generations.length > 0;
   const listing = [
     filter("Only promotions"),
-    table("All generations", head, rowsOf(lineage).reverse()),
-    reported.size < generations.length &&
+    table("All generations", head, rowsOf(generations).reverse()),
+    generations.some(({ hasReport }) => !hasReport) &&
       note(html`Where one has no link, <code>evolve report NUMBER</code> writes its report.`),
   ];
   const charts = any && html`<div class="charts">${scoreChart(generations)}${spendChart(generations)}</div>`;
   return documentOf({
     title: "Lineage",
-    top: overviewOf(lineage),
+    top: overviewOf(generations),
     sections: [
       { id: "time", title: "Over time", body: charts },
       { id: "generations", title: "Generations", body: any && listing },
@@ -39,20 +39,19 @@ export function lineagePage(lineage: Lineage): Promise<string> {
   });
 }
 
-const isPromotion = ({ outcome }: Generation): boolean => outcome?.verdict?.decision === "promote";
-
 const totalOf = (generations: Generation[], key: "usd" | "trials"): number =>
   sum(generations.map(({ outcome, candidate }) => (outcome ?? candidate)?.spent[key] ?? 0));
 
 const isPriced = (generations: Generation[]): boolean => totalOf(generations, "usd") > 0;
 
-function overviewOf({ generations, fates, reported }: Lineage): Markup {
+function overviewOf(generations: ListedGeneration[]): Markup {
   if (generations.length === 0) return html`<h1 class="neutral">No generation has run yet.</h1>`;
-  const having = (fate: Fate): Generation[] => generations.filter(({ id }) => fates.get(id) === fate);
-  const pending = having("pending").map(({ id }, at) => [at > 0 && ", ", linkTo(id, reported)]);
+  const having = (wanted: Fate) => generations.filter(({ fate }) => fate === wanted);
+  const promotions = generations.filter(({ fate }) => fate).length;
+  const pending = having("pending").map((one, at) => [at > 0 && ", ", linkTo(one)]);
   const simulated = generations.filter((generation) => generation.simulated).length;
-  return html`<h1 class="${fates.size > 0 ? "good" : "neutral"}">
-      ${plural(fates.size, "promotion")} in ${plural(generations.length, "generation")}.</h1>
+  return html`<h1 class="${promotions > 0 ? "good" : "neutral"}">
+      ${plural(promotions, "promotion")} in ${plural(generations.length, "generation")}.</h1>
     ${simulated > 0 && html`<p class="warning">The model was simulated in ${simulated} of them.</p>`}
     <dl class="facts totals">
       ${fact("Awaiting review", pending.length > 0 ? pending : "None")}
@@ -62,20 +61,20 @@ function overviewOf({ generations, fates, reported }: Lineage): Markup {
     </dl>`;
 }
 
-const linkTo = (id: string, reported: Set<string>): Content =>
-  reported.has(id) ? html`<a href="${id}/report.html">${id}</a>` : id;
+const linkTo = ({ id, hasReport }: ListedGeneration): Content =>
+  hasReport ? html`<a href="${id}/report.html">${id}</a>` : id;
 
-function rowsOf({ generations, fates, reported }: Lineage): Markup[] {
+function rowsOf(generations: ListedGeneration[]): Markup[] {
   /** The promotion that last led to each set of targets. */
   const makers = new Map<string | undefined, string>();
   return generations.map((generation) => {
-    const { id, startedAt, incumbent, candidate, outcome, repeats, simulated } = generation;
-    const [parent, fate, gain] = [makers.get(incumbent), fates.get(id), outcome?.verdict?.gain];
-    if (isPromotion(generation)) makers.set(candidate?.targets, id);
+    const { id, startedAt, incumbent, candidate, outcome, repeats, simulated, fate } = generation;
+    const [parent, gain] = [makers.get(incumbent), outcome?.verdict?.gain];
+    if (fate) makers.set(candidate?.targets, id);
     const remarks = [fate && FATES[fate], repeats && `repeats ${repeats}`, simulated && "simulated"];
     const { trials, usd } = (outcome ?? candidate)?.spent ?? {};
-    return html`<tr id="generation-${id}" class="${isPromotion(generation) ? "" : "dull"}">
-      <th scope="row">${linkTo(id, reported)}</th><td class="tight">${dayOf(startedAt)}</td>
+    return html`<tr id="generation-${id}" class="${fate ? "" : "dull"}">
+      <th scope="row">${linkTo(generation)}</th><td class="tight">${dayOf(startedAt)}</td>
       <td class="tight"><b class="${outcome ? TONES[outcome.decision] : "unsure"}">${outcome ? DECISIONS[outcome.decision] : "Unfinished"}</b>
         <small class="below">${remarks.filter(Boolean).join(", ")}</small></td>
       <td>${candidate ? clip(candidate.idea, 300) : html`<small>no candidate</small>`}</td>
@@ -94,8 +93,8 @@ function timeAxis(generations: Generation[]): Axis {
   return { from: -0.5, to: generations.length - 0.5, ticks, label: (at) => labels[at] ?? "" };
 }
 
-function scoreChart(generations: Generation[]): Markup {
-  const scores = (arm: "incumbent" | "candidate", wanted = (_one: Generation) => true): Point[] =>
+function scoreChart(generations: ListedGeneration[]): Markup {
+  const scores = (arm: "incumbent" | "candidate", wanted = (_one: ListedGeneration) => true): Point[] =>
     generations.flatMap((one, at) => (one.outcome?.scores && wanted(one) ? [[at, one.outcome.scores[arm]]] : []));
   const radius = generations.length > 60 ? 1.5 : 3.5;
   return chart({
@@ -106,8 +105,8 @@ function scoreChart(generations: Generation[]): Markup {
     y: SHARE_AXIS,
     layers: [
       { kind: "line", tone: "neutral", points: scores("incumbent") },
-      { kind: "dots", tone: "unsure", points: scores("candidate", (one) => !isPromotion(one)), radius },
-      { kind: "dots", tone: "good", points: scores("candidate", isPromotion), radius: radius + 2 },
+      { kind: "dots", tone: "unsure", points: scores("candidate", ({ fate }) => !fate), radius },
+      { kind: "dots", tone: "good", points: scores("candidate", ({ fate }) => Boolean(fate)), radius: radius + 2 },
     ],
   });
 }

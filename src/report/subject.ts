@@ -2,35 +2,29 @@ import { basename, dirname, join, relative } from "node:path";
 import { composed } from "../domain/candidate.ts";
 import { digestOfJson } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
-import { type Generation, type GenerationOutcome, generationSchema, testLineSchema } from "../domain/generation.ts";
+import { type Generation, generationSchema, type TestLine, testLineSchema } from "../domain/generation.ts";
+import { type RuleTally, tallyRules } from "../domain/house-rules.ts";
 import { diffOf, type Overlay } from "../domain/overlay.ts";
 import { powersOf } from "../domain/powers.ts";
 import type { Project } from "../domain/project.ts";
-import { isMeasured, type PromotionRecord, recordSchema } from "../domain/record.ts";
+import { type PromotionRecord, recordSchema } from "../domain/record.ts";
 import type { Redact } from "../domain/redact.ts";
+import { stepsIn } from "../domain/test-steps.ts";
+import { isScored } from "../domain/trial.ts";
 import { shellWord } from "../domain/words.ts";
+import { type Fate, fateOf, type Lineage, pathThrough } from "../promotion/lineage.ts";
 import { readJson } from "../store/documents.ts";
 import { filesIn, type GenerationFiles, generationFiles, readBase, readOverlay } from "../store/generations.ts";
 import { readJournal } from "../store/journal.ts";
 import { CONFIG_NAME } from "../store/layout.ts";
-import { type Gaps, gapsOf } from "./gaps.ts";
-import { type RuleScore, ruleScoresOf } from "./rules.ts";
 
-/** What has become of a promotion. */
-export type Fate = "pending" | "applied" | "declined" | "expired" | "outdated";
+export type Concluded = Generation & Required<Pick<Generation, "outcome">>;
+export const isConcluded = (generation: Generation): generation is Concluded => Boolean(generation.outcome);
 
-export type Concluded = Generation & { outcome: GenerationOutcome };
-
-/** A generation, and where it stands among the others. */
-export interface Placed {
+/** What the summary and the page tell of a generation. */
+export interface Subject {
   generation: Concluded;
-  /** The ids of the promotions that its record would write with it. */
-  unapplied: string[];
   fate?: Fate;
-}
-
-/** What the summary and the first screen of the page both tell. */
-export interface Subject extends Omit<Placed, "unapplied"> {
   /** For a generation that repeats another, this is the other's. */
   record: PromotionRecord;
   /** The earlier promotions that are applied with this one. */
@@ -40,9 +34,10 @@ export interface Subject extends Omit<Placed, "unapplied"> {
   /** The part of `diff` that this generation's test measured. */
   ownDiff: string;
   flags: string[];
-  /** Only for a promotion. */
-  gaps?: Gaps;
-  rules: RuleScore[];
+  /** How often each arm kept each house rule, in words. */
+  rules: Record<"name" | "incumbent" | "candidate", string>[];
+  /** The log of this generation's own test. */
+  lines: TestLine[];
   /** A record is of no use once an ancestor that it carries has expired. */
   expiresAt: string;
   unsandboxed: boolean;
@@ -50,10 +45,14 @@ export interface Subject extends Omit<Placed, "unapplied"> {
   command?: string;
 }
 
-export async function readSubject(project: Project, placed: Placed, redact: Redact): Promise<Subject> {
-  const { generation, unapplied, fate } = placed;
+export async function readSubject(generation: Concluded, lineage: Lineage, redact: Redact): Promise<Subject> {
+  const { project, history } = lineage;
+  const judged = history.get(generation.repeats ?? generation.id) ?? generation;
+  const fate = fateOf(judged, lineage);
   const files = generationFiles(project.home, generation.repeats ?? generation.id);
   const record = await readJson(files.record, recordSchema);
+  const { ancestors } = judged;
+  const unapplied = fate === "pending" ? pathThrough(ancestors, lineage).ancestors.map(({ id }) => id) : ancestors;
   const copies = record.decision === "promote" ? unapplied.map((id) => filesIn(join(files.ancestors, id))) : [];
   const carried = await Promise.all(copies.map(({ state }) => readJson(state, generationSchema)));
   const overlay = await measuredOverlay(files, record);
@@ -72,14 +71,28 @@ export async function readSubject(project: Project, placed: Placed, redact: Reda
     ...{ generation, fate, record, carried, expiresAt, unsandboxed },
     diff: redact(diffOf(whole.base, whole.overlay)),
     ownDiff: redact(diffOf(base, overlay)),
-    gaps: record.decision === "promote" && isMeasured(record) ? gapsOf(record) : undefined,
-    rules: ruleScoresOf(lines),
+    rules: rulesIn(lines),
+    lines: generation.repeats ? [] : lines,
     flags: [...new Set([...powersOf(whole.base, whole.overlay), ...flags].map(redact))],
     command: fate === "pending" ? applyCommand(project, files.record, unsandboxed) : undefined,
   };
 }
 
-/** A verdict must not stand above text that it was not about. */
+/** Only pairs count, so that both arms are scored on the same tasks. */
+function rulesIn(lines: TestLine[]): Subject["rules"] {
+  const { pairs } = stepsIn(lines);
+  const [incumbent = [], candidate = []] = (["incumbent", "candidate"] as const).map((arm) =>
+    tallyRules(pairs.flatMap((pair) => pair[arm].result ?? []).filter(isScored)),
+  );
+  const kept = (tallies: RuleTally[], rule: string): string => {
+    const tally = tallies.find(({ name }) => name === rule);
+    return tally?.applied ? `${tally.kept} of ${tally.applied}` : "no occasion";
+  };
+  const names = new Set([...incumbent, ...candidate].map(({ name }) => name));
+  return [...names].map((name) => ({ name, incumbent: kept(incumbent, name), candidate: kept(candidate, name) }));
+}
+
+/** A verdict must not be shown above text that it was not about. */
 async function measuredOverlay(files: GenerationFiles, record: PromotionRecord): Promise<Overlay> {
   if (!record.overlay) return {};
   const overlay = await readOverlay(files.overlay);

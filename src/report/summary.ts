@@ -1,5 +1,4 @@
 import { clip, describeGain, plural, points, printable } from "../domain/words.ts";
-import { keptOf, RULES_NOTE, type RuleScore } from "./rules.ts";
 import type { Subject } from "./subject.ts";
 import {
   dayOf,
@@ -11,6 +10,7 @@ import {
   FATES,
   headline,
   percent,
+  RULES_NOTE,
   warningsOf,
 } from "./words.ts";
 
@@ -42,8 +42,9 @@ export function summaryOf(subject: Subject): string {
   return `${parts.filter(Boolean).join("\n\n")}\n`;
 }
 
-function rowsOf({ generation, record, gaps, expiresAt }: Subject): string[] {
+function rowsOf({ generation, record, expiresAt }: Subject): string[] {
   const { verdict, test } = record;
+  const promotion = record.decision === "promote" ? verdict : undefined;
   const beyond = verdict?.gainBeyondTasks;
   const level = test && percent(1 - test.setup.policy.alpha);
   const rows = [
@@ -53,8 +54,8 @@ function rowsOf({ generation, record, gaps, expiresAt }: Subject): string[] {
       "The verdict rests on",
       verdict && test && `${plural(verdict.pairs, "pair")}, drawn from ${plural(test.tasks.length, "task")}`,
     ],
-    ["Tasks on which it scored lower", gaps && String(gaps.lostOn.length)],
-    ["Tasks with no pair in the verdict", gaps && String(gaps.neverRan.length)],
+    ["Tasks on which it scored lower", promotion?.lostOn?.length.toString()],
+    ["Tasks with no pair in the verdict", promotion?.neverRan?.length.toString()],
     ["A trial of the candidate costs", describeCostRatio(record)],
     ["Cost of this generation", describeSpent(generation.outcome.spent)],
     ["Record expires", dayOf(expiresAt)],
@@ -62,8 +63,8 @@ function rowsOf({ generation, record, gaps, expiresAt }: Subject): string[] {
   return rows.filter(([, value]) => value).map(([name, value]) => `| ${name} | ${value} |`);
 }
 
-const describeRule = ({ name, incumbent, candidate }: RuleScore): string =>
-  `${name}: incumbent ${keptOf(incumbent)}, candidate ${keptOf(candidate)}`;
+const describeRule = ({ name, incumbent, candidate }: Subject["rules"][number]): string =>
+  `${name}: incumbent ${incumbent}, candidate ${candidate}`;
 
 function fenced(text: string, language: string, most: number): string {
   // GitHub's parser counts a fence only up to 255 marks, so no fence would outlast a longer run.

@@ -2,10 +2,11 @@ import type { Decision, TrialSpend } from "../domain/generation.ts";
 import type { PromotionRecord } from "../domain/record.ts";
 import type { Verdict } from "../domain/verdict.ts";
 import { dollars, plural, points } from "../domain/words.ts";
+import type { Fate } from "../promotion/lineage.ts";
 import type { Tone } from "./page/parts.ts";
-import type { Fate, Subject } from "./subject.ts";
+import type { Subject } from "./subject.ts";
 
-// These sentences go into pull requests. They are made from figures alone, since a verdict's own reasons name tasks.
+// These sentences go into pull requests, so they are made from figures alone: a verdict's own reasons name tasks.
 
 export const DECISIONS: Record<Decision, string> = {
   promote: "Promote",
@@ -60,6 +61,8 @@ function because({ verdict, decision }: PromotionRecord): string {
   return `the candidate scores ${points(verdict.gain.estimate).slice(1)} points higher on held-out tasks`;
 }
 
+export const RULES_NOTE = "How often each rule was kept, out of the paired trials whose work gave occasion for it.";
+
 export const SIMULATED = "The model was simulated, so this says nothing about a real agent.";
 
 /** What a reader must know before trusting the verdict. */
@@ -67,7 +70,8 @@ export function warningsOf({ generation, record, unsandboxed }: Subject): string
   return [
     record.simulated && SIMULATED,
     unsandboxed && "The agents ran with no sandbox, so they could have seen the checks.",
-    generation.repeats && `Generation ${generation.repeats} has already judged this candidate, and its verdict stands.`,
+    generation.repeats &&
+      `Generation ${generation.repeats} has already judged this candidate, and its verdict is still valid.`,
   ].filter((warning) => typeof warning === "string");
 }
 

@@ -19,7 +19,7 @@ export type Layer = { tone: Tone } & (
 
 export interface Chart {
   title: string;
-  /** What it shows, in words. It also stands in for the picture in a screen reader. */
+  /** What it shows, in words. It also replaces the picture in a screen reader. */
   caption: string;
   x: Axis;
   y: Axis;
@@ -33,10 +33,10 @@ export function chart({ title, caption, x, y, layers }: Chart): Markup {
   const scale = { x: scaleOf(x, LEFT, RIGHT), y: scaleOf(y, BOTTOM, TOP) };
   const rows = y.ticks.map(
     (tick) => html`<line class="grid" x1="${LEFT}" x2="${RIGHT}" y1="${scale.y(tick)}" y2="${scale.y(tick)}"/>
-      <text class="end" x="${LEFT - 8}" y="${scale.y(tick) + 4}">${y.label(tick)}</text>`,
+      <text text-anchor="end" x="${LEFT - 8}" y="${scale.y(tick) + 4}">${y.label(tick)}</text>`,
   );
   const columns = x.ticks.map(
-    (tick) => html`<text class="middle" x="${scale.x(tick)}" y="${BOTTOM + 20}">${x.label(tick)}</text>`,
+    (tick) => html`<text text-anchor="middle" x="${scale.x(tick)}" y="${BOTTOM + 20}">${x.label(tick)}</text>`,
   );
   return html`<figure><h3>${title}</h3>
     <svg class="chart" viewBox="0 0 ${WIDTH} ${HEIGHT}" role="img" aria-label="${title}">

@@ -27,7 +27,6 @@ export async function documentOf({ title, top, sections }: Page): Promise<string
       <meta http-equiv="Content-Security-Policy"
         content="default-src 'none'; style-src 'sha256-${hash}'; base-uri 'none'; form-action 'none'">
       <meta name="viewport" content="width=device-width, initial-scale=1">
-      <meta name="color-scheme" content="light dark">
       <title>${title} · evolve</title>
       ${styleElement(css)}
     </head>

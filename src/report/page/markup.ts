@@ -10,7 +10,7 @@ export type { Markup };
 /** Lists are joined, and `false` and `undefined` leave nothing, so that conditions need no `else`. */
 export type Content = Markup | string | number | false | undefined | readonly Content[];
 
-/** A template whose values are text. In an attribute, a value must stand between double quotes. */
+/** A template whose values are text. In an attribute, a value must be between double quotes. */
 export function html(parts: TemplateStringsArray, ...values: Content[]): Markup {
   // Indentation is for the reader of the source, and would be most of a large page.
   return new Markup(parts.map((part, at) => part.replace(/\n\s*/g, "\n") + render(values[at])).join(""));

@@ -3,7 +3,7 @@ import { type Content, html, type Markup } from "./markup.ts";
 
 export type Tone = "good" | "bad" | "neutral" | "unsure";
 
-export interface Screen {
+interface FirstScreen {
   tone: Tone;
   sentence: string;
   warnings: string[];
@@ -12,7 +12,7 @@ export interface Screen {
 }
 
 /** All that a reviewer needs in order to decide. */
-export const firstScreen = ({ tone, sentence, warnings, change, facts }: Screen): Markup => html`
+export const firstScreen = ({ tone, sentence, warnings, change, facts }: FirstScreen): Markup => html`
   <h1 class="${tone}">${sentence}</h1>
   ${warnings.length > 0 && html`<p class="warning">${warnings.join(" ")}</p>`}
   <div class="screen"><div class="change">${change}</div><dl class="facts">${facts}</dl></div>`;

@@ -7,7 +7,6 @@ import { clip, dollars, duration, plural } from "../../domain/words.ts";
 import type { Blobs } from "../../store/blobs.ts";
 import { diffView } from "./diff.ts";
 import { type Content, html, type Markup } from "./markup.ts";
-import type { Pair } from "./pair.ts";
 import { note, scroller, verbatim } from "./parts.ts";
 
 /** In characters, but for `checks`. */
@@ -15,7 +14,10 @@ const MOST = { event: 3000, transcript: 40_000, patch: 20_000, feedback: 1500, c
 const RULE_STATES = { kept: "rule kept", broken: "rule broken", "no-occasion": "rule did not apply" };
 
 /** Both trials of a pair, with their checks, patches and transcripts level with each other. */
-export async function sideBySide({ base, trial }: Pair, blobs: Blobs): Promise<Markup> {
+export async function sideBySide(
+  { base, trial }: { base?: ScoredTrial; trial: ScoredTrial },
+  blobs: Blobs,
+): Promise<Markup> {
   const sides = await Promise.all([base ?? [], trial].flat().map((one) => sideOf(one, blobs)));
   return html`<div class="sides">${sides}</div>`;
 }
