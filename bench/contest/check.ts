@@ -2,16 +2,16 @@ import { execa } from "execa";
 import { mean } from "simple-statistics";
 import type { Attempt, Grade } from "../../src/checks/attempt.ts";
 import { grade } from "../../src/checks/grade.ts";
-import type { Problem } from "./corpora.ts";
-import { type Complete, textOf } from "./model.ts";
+import { feedbackOf } from "../../src/evidence/pages.ts";
+import type { Corpus, Problem } from "./corpora.ts";
+import { type Complete, SAMPLING, textOf } from "./model.ts";
 
-/** evolve's own grader, so that every tool reads the same feedback. */
-export const check = async (problem: Problem, answer: string) => summaryOf(await gradeAnswer(problem, answer));
-
-const summaryOf = ({ score, checks }: Grade) => ({
-  score,
-  feedback: checks.map(({ feedback }) => feedback).join("\n"),
-});
+/** evolve's own grader and wording, so that both tools read the same feedback. */
+export async function check(problem: Problem, answer: string) {
+  const outcome = await gradeAnswer(problem, answer);
+  const trainCase = { trial: { outcome }, task: { feedback: true } } as unknown as Parameters<typeof feedbackOf>[0];
+  return { score: outcome.score, feedback: feedbackOf(trainCase) };
+}
 
 /** It needs no sandbox, as the only command is the contest's own. */
 function gradeAnswer({ checks }: Problem, answer: string): Promise<Grade> {
@@ -33,16 +33,17 @@ function gradeAnswer({ checks }: Problem, answer: string): Promise<Grade> {
   return grade(given as unknown as Attempt, new AbortController().signal);
 }
 
-/** The mean score of a text. A toss counts as its expected half. */
-export async function scoreOn(complete: Complete, text: string, problems: Problem[]): Promise<number> {
+/** The mean score of a text on the sealed tasks. A toss counts as its expected half. */
+export async function scoreOn(complete: Complete, text: string, { tasks, answerTokens }: Corpus): Promise<number> {
   // One at a time, so that the server reads the text once.
   const scores: number[] = [];
-  for (const { prompt, checks } of problems) {
+  for (const { prompt, checks } of tasks.filter(({ split }) => split === "sealed")) {
     const certain = checks.filter((one) => !("run" in one));
-    const completion = await complete("agent", [
+    const messages = [
       { role: "system", content: text },
       { role: "user", content: prompt },
-    ]);
+    ];
+    const completion = await complete(messages, SAMPLING.agent(answerTokens));
     const { score } = await gradeAnswer({ prompt, checks: certain }, textOf(completion));
     scores.push(certain.length < checks.length ? score / 2 : score);
   }

@@ -3,6 +3,7 @@ import { execa } from "execa";
 import type { CheckSpec } from "../../src/domain/check.ts";
 import { seededRandom, shuffled } from "../../src/domain/random.ts";
 import type { Split } from "../../src/domain/task.ts";
+import { notice, order } from "./free-form.ts";
 
 export interface Problem {
   prompt: string;
@@ -11,6 +12,8 @@ export interface Problem {
 
 export interface Corpus {
   start: string;
+  /** The most that the agent may write. */
+  answerTokens: number;
   tasks: (Problem & { id: string; split: Split })[];
 }
 
@@ -51,6 +54,7 @@ const exactly = (prompt: string, answer: string): Problem => ({ prompt, checks: 
 export const CORPORA = {
   gym: {
     start: "Solve the problem.",
+    answerTokens: 8,
     async problems(pool: Pool, python: string): Promise<Problem[]> {
       const script = fileURLToPath(new URL("gym.py", import.meta.url));
       const { stdout } = await execa(python, [script, pool, `${SPLITS.length}`]);
@@ -59,6 +63,7 @@ export const CORPORA = {
   },
   folders: {
     start: "You sort a project's files into folders. Your whole reply is the folder's name, with no explanation.",
+    answerTokens: 8,
     problems: async (pool: Pool): Promise<Problem[]> =>
       Object.entries(FOLDERS[pool]).flatMap(([folder, endings]) =>
         endings.flatMap((ending) =>
@@ -69,11 +74,23 @@ export const CORPORA = {
   // Any call is right half the time, and the start text already makes one: a change can only lose.
   coin: {
     start: "Reply with one word: heads or tails.",
+    answerTokens: 8,
     problems: async (): Promise<Problem[]> =>
       SPLITS.map(() => ({
         prompt: "Call the toss.",
         checks: [{ matches: "(?i)heads|tails", disqualifying: true }, { run: TOSS }],
       })),
+  },
+  // These two have no pilot pool: nothing is to be tuned on them.
+  notices: {
+    start: "Rewrite the message for our status page. Reply with one line.",
+    answerTokens: 32,
+    problems: async (): Promise<Problem[]> => SPLITS.map((_, at) => notice(at)),
+  },
+  orders: {
+    start: "Turn the message into a record for our order log. Reply with one line.",
+    answerTokens: 32,
+    problems: async (): Promise<Problem[]> => SPLITS.map((_, at) => order(at)),
   },
 };
 export type CorpusName = keyof typeof CORPORA;
@@ -86,5 +103,6 @@ export async function corpusOf(name: CorpusName, seed: number, python: string): 
     split: SPLITS[index] as Split,
     ...problem,
   }));
-  return { start: CORPORA[name].start, tasks };
+  const { start, answerTokens } = CORPORA[name];
+  return { start, answerTokens, tasks };
 }

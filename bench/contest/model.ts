@@ -10,12 +10,18 @@ export interface Completion {
   usage: { prompt_tokens: number; completion_tokens: number };
 }
 
-export type Complete = (role: Role, messages: Messages, seed?: number) => Promise<Completion>;
+interface Sampling {
+  temperature: number;
+  max_tokens: number;
+  seed?: number;
+}
+
+export type Complete = (messages: Messages, sampling: Sampling) => Promise<Completion>;
 
 /** Every tool gets these, whatever it asks for. */
 export const SAMPLING = {
-  agent: { temperature: 0, max_tokens: 8 },
-  proposer: { temperature: 0.7, max_tokens: 512 },
+  agent: (answerTokens: number): Sampling => ({ temperature: 0, max_tokens: answerTokens }),
+  proposer: (seed: number): Sampling => ({ temperature: 0.7, max_tokens: 512, seed }),
 };
 
 /** A request is computed once and kept in `file`, so all tools see one answer to it, and a stopped contest resumes. */
@@ -33,9 +39,9 @@ export function openModel(url: string, model: string, file: string): Complete {
     return completion;
   }
 
-  return async (role, given, seed) => {
+  return async (given, sampling) => {
     const messages = given.map(({ role, content }) => ({ role, content: content.trim() }));
-    const body = JSON.stringify({ model, messages, seed, ...SAMPLING[role] });
+    const body = JSON.stringify({ model, messages, ...sampling });
     const key = digestOf(body);
     const completion = known.get(key) ?? compute(key, body);
     known.set(key, completion);

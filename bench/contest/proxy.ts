@@ -6,7 +6,7 @@ import { json } from "node:stream/consumers";
 import { seedFrom } from "../../src/domain/random.ts";
 import { check } from "./check.ts";
 import type { Corpus } from "./corpora.ts";
-import { type Complete, type Messages, type Role, textOf } from "./model.ts";
+import { type Complete, type Messages, type Role, SAMPLING, textOf } from "./model.ts";
 
 export interface Call {
   role: Role;
@@ -24,7 +24,7 @@ interface Setup {
 
 const REFUSAL = { error: { code: "insufficient_quota", message: "The contest's calls are spent." } };
 
-/** One run's only way to the model: /agent/v1 and /proposer/v1, counted together. Peers also post to /check. */
+/** One run's only way to the model: /agent/v1 and /proposer/v1, counted together. GEPA also posts to /check. */
 export async function openProxy({ complete, corpus, seed, allowance, log }: Setup) {
   const calls: Call[] = [];
   const asked: string[] = [];
@@ -36,8 +36,11 @@ export async function openProxy({ complete, corpus, seed, allowance, log }: Setu
     const request = JSON.stringify(messages);
     const times = asked.filter((earlier) => earlier === request).length;
     asked.push(request);
-    const sample = role === "proposer" ? seedFrom(`${seed} ${times} ${request}`) : undefined;
-    const completion = await complete(role, messages, sample);
+    const sampling =
+      role === "agent"
+        ? SAMPLING.agent(corpus.answerTokens)
+        : SAMPLING.proposer(seedFrom(`${seed} ${times} ${request}`));
+    const completion = await complete(messages, sampling);
     const { usage, choices } = completion;
     const tokens = usage.prompt_tokens + usage.completion_tokens;
     calls.push({ role, tokens, cutShort: choices[0]?.finish_reason === "length" });

@@ -22,10 +22,10 @@ const { values: options } = parseArgs({
     python: { type: "string", default: "python3" },
     work: { type: "string", default: ".cache/contest" },
     parallel: { type: "string", default: "4" },
-    tools: { type: "string", default: "evolve,gepa,skillopt" },
-    corpora: { type: "string", default: "gym,folders,coin" },
-    seeds: { type: "string", default: "1,2,3" },
-    calls: { type: "string", default: "120" },
+    tools: { type: "string", default: "evolve,gepa" },
+    corpora: { type: "string", default: "gym,folders,coin,notices,orders" },
+    seeds: { type: "string", default: "1" },
+    calls: { type: "string", default: "80" },
     settings: { type: "string" },
   },
 });
@@ -44,9 +44,8 @@ async function resultOf(tool: string, name: CorpusName, seed: number): Promise<R
   if (!existsSync(file)) writeFileSync(file, JSON.stringify(await play(tool, folder, corpus, seed), null, 2));
   const { adopted, calls }: Finished = JSON.parse(readFileSync(file, "utf8"));
 
-  const sealed = corpus.tasks.filter(({ split }) => split === "sealed");
   const scores: number[] = [];
-  for (const text of [corpus.start, ...adopted]) scores.push(await scoreOn(complete, text, sealed));
+  for (const text of [corpus.start, ...adopted]) scores.push(await scoreOn(complete, text, corpus));
   console.error(`${name}, ${tool}, seed ${seed}: ${scores.map((score) => score.toFixed(2)).join(" → ")}`);
   return { tool, corpus: name, seed, calls, scores };
 }

@@ -9,17 +9,14 @@ type Tool = (job: Job) => Promise<string[]>;
 
 export const TOOLS: Record<string, Tool> = {
   evolve: runEvolve,
-  gepa: peer("run_gepa.py"),
-  skillopt: peer("run_skillopt.py"),
+  gepa: runGepa,
 };
 
-function peer(script: string): Tool {
-  return async ({ folder, url, model, python, seed, corpus: { start, tasks } }) => {
-    const [train, holdout] = ["train", "holdout"].map((name) =>
-      tasks.filter(({ split }) => split === name).map(({ id, prompt }) => ({ id, prompt })),
-    );
-    await writeFile(join(folder, "job.json"), JSON.stringify({ url, model, seed, start, train, holdout }));
-    await runIn(folder, python, [fileURLToPath(new URL(script, import.meta.url))]);
-    return JSON.parse(await readFile(join(folder, "adopted.json"), "utf8"));
-  };
+async function runGepa({ folder, url, python, seed, corpus: { start, tasks } }: Job): Promise<string[]> {
+  const [train, holdout] = ["train", "holdout"].map((name) =>
+    tasks.filter(({ split }) => split === name).map(({ id, prompt }) => ({ id, prompt })),
+  );
+  await writeFile(join(folder, "job.json"), JSON.stringify({ url, seed, start, train, holdout }));
+  await runIn(folder, python, [fileURLToPath(new URL("run_gepa.py", import.meta.url))]);
+  return JSON.parse(await readFile(join(folder, "adopted.json"), "utf8"));
 }
