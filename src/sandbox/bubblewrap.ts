@@ -1,59 +1,56 @@
-import { existsSync, lstatSync, readFileSync, readlinkSync, writeFileSync } from "node:fs";
+import { existsSync, lstatSync, readFileSync, readlinkSync } from "node:fs";
 import { isInside, WORKSPACE } from "../domain/paths.ts";
-import { AGENT_ID, HOSTNAME, makeEtc } from "./etc.ts";
-import { guestBinds } from "./guest.ts";
-import { LAUNCHER, LAZY_RELAY_PRELUDE, launcherScript, limitsPrelude, PERL, RELAY_PRELUDE } from "./launcher.ts";
-import { limitsOf } from "./limits.ts";
-import { watchOutOfMemory } from "./memory.ts";
-import { withMountPoints } from "./mount-points.ts";
+import { LAUNCHER, LAZY_RELAY_PRELUDE, limitsPrelude, PERL, RELAY_PRELUDE } from "./launcher.ts";
+import { limitsOf, watchOutOfMemory } from "./limits.ts";
 import { type Bind, bindsOf, masksOf } from "./mounts.ts";
-import { networkSettings } from "./network.ts";
-import { probe } from "./probe.ts";
-import { GUEST, type Sandbox, type SandboxCommand, type Site } from "./sandbox.ts";
-import { type Stage, stageBinds, withStage } from "./stage.ts";
-import { type Keeper, KILLED, supervise } from "./supervise.ts";
-import { SYSTEM_PATH, variablesOf } from "./variables.ts";
+import type { SandboxStart } from "./run.ts";
+import { KILLED, probe, type RunFolder, runSandboxed } from "./run.ts";
+import type { SandboxFor } from "./sandbox.ts";
+import { GUEST, type Sandbox, type SandboxCommand, type SandboxContext } from "./sandbox.ts";
+import { AGENT_ID, guestBinds, HOSTNAME, makeEtc } from "./system-files.ts";
+import { SYSTEM_PATH } from "./variables.ts";
 
 /** Namespaces over this machine's own /usr. */
-export async function openBubblewrap(site: Site): Promise<Sandbox> {
-  const [etc, guest] = await Promise.all([makeEtc(site.folder), guestBinds(site.folder)]);
-  const shared = [...systemArgs(site), ...guest.flatMap(bindArgs)];
-  const open = (hardening: string[]) => probe(bubblewrap(site, etc, [...hardening, ...shared]), site);
+export async function openBubblewrap(context: SandboxContext): Promise<SandboxFor> {
+  const [etc, guest] = await Promise.all([makeEtc(context.folder), guestBinds(context.folder)]);
+  const shared = [...systemArgs(context), ...guest.flatMap(bindArgs)];
+  const open = (hardening: string[]) => probe(bubblewrap(context, etc, [...hardening, ...shared]), context.folder);
   // Versions before 0.8, and setuid ones, cannot forbid nested user namespaces. No promise rests on that.
-  return open(["--disable-userns"]).catch(() => open([]));
+  const sandbox = await open(["--disable-userns"]).catch(() => open([]));
+  return async () => sandbox;
 }
 
-function bubblewrap(site: Site, sharedEtc: string, sharedArgs: string[]): Sandbox {
+function bubblewrap(context: SandboxContext, sharedEtc: string, sharedArgs: string[]): Sandbox {
   // A relay that fails late would look like the agent's failure, so it starts late only once it has been seen to work.
   let relay = RELAY_PRELUDE;
 
-  async function keeperOf(command: SandboxCommand, own: Bind[], stage: Stage): Promise<Keeper> {
-    const { argv, network, gatewaySocket } = command;
-    const settings = networkSettings(site.host, command);
-    const base = { PATH: `${GUEST}:${SYSTEM_PATH}`, SHELL: "/bin/bash", ...settings.variables };
-    const prelude = [...(gatewaySocket ? [relay] : []), ...limitsPrelude(command)];
-    writeFileSync(stage.launcher, launcherScript({ argv, variables: variablesOf(command, base), prelude }));
-
+  async function startOf(command: SandboxCommand, own: Bind[], folder: RunFolder): Promise<SandboxStart> {
+    const { network, gatewaySocket } = command;
     const ownEtc = network || own.some(({ to }) => isInside("/etc", to));
-    const etc = { from: ownEtc ? await makeEtc(stage.folder, network) : sharedEtc, to: "/etc", writable: ownEtc };
-    const binds = [etc, ...stageBinds(stage, command), ...settings.binds, ...own];
+    const etc = { from: ownEtc ? await makeEtc(folder.path, network) : sharedEtc, to: "/etc", writable: ownEtc };
+    const binds = [etc, ...folder.binds, ...own];
     const args = [
       ...ISOLATION,
       ...(network ? ["--share-net"] : []),
       ...sharedArgs,
-      ...[...binds, ...masksOf(own, site.concealed, site.folder)].flatMap(bindArgs),
+      ...[...binds, ...masksOf(own, context.concealed, context.folder)].flatMap(bindArgs),
       ...["--remount-ro", "/", "--chdir", WORKSPACE, "--unsetenv", "PATH"],
     ];
-    return { argv: ["bwrap", ...args, "/bin/sh", LAUNCHER], env: { PATH: site.host.env.PATH ?? SYSTEM_PATH }, stop };
+    return {
+      argv: ["bwrap", ...args, "/bin/sh", LAUNCHER],
+      env: { PATH: context.host.env.PATH ?? SYSTEM_PATH },
+      stop,
+      variables: { PATH: `${GUEST}:${SYSTEM_PATH}`, SHELL: "/bin/bash" },
+      prelude: [...(gatewaySocket ? [relay] : []), ...limitsPrelude(command)],
+    };
   }
 
   return {
     describe: async () => "bubblewrap",
     async run(command, signal) {
       const binds = bindsOf(command);
-      const start = async (stage: Stage) => supervise(await keeperOf(command, binds, stage), command, stage, signal);
       const faultIfOutOfMemory = watchOutOfMemory(limitsOf(command).memoryMb);
-      const exit = await withMountPoints(command.workspace, binds, () => withStage(site.folder, command, start));
+      const exit = await runSandboxed(context, command, binds, signal, (folder) => startOf(command, binds, folder));
       if (exit.exitCode === KILLED && !exit.exceeded) faultIfOutOfMemory();
       if (command.gatewaySocket && exit.exitCode !== undefined && existsSync(PERL)) relay = LAZY_RELAY_PRELUDE;
       return exit;
@@ -70,12 +67,12 @@ const ISOLATION = [
   ...(AS_ROOT ? ["--cap-drop", "ALL"] : []),
 ];
 
-function systemArgs(site: Site): string[] {
+function systemArgs(context: SandboxContext): string[] {
   const roots = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64"].filter(existsSync);
   const links = roots.filter((path) => lstatSync(path).isSymbolicLink());
   const binds = roots.filter((path) => !links.includes(path)).map((path) => ({ from: path, to: path }));
   return [
-    ...[...binds, ...masksOf(binds, site.concealed, site.folder)].flatMap(bindArgs),
+    ...[...binds, ...masksOf(binds, context.concealed, context.folder)].flatMap(bindArgs),
     ...links.flatMap((path) => ["--symlink", readlinkSync(path), path]),
     ...["--proc", "/proc", "--dev", "/dev", "--symlink", "/tmp", "/var/tmp"],
     // The kernel lets root's files be written by root's sandbox, whatever its capabilities.

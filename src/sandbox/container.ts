@@ -7,54 +7,45 @@ import { messageOf, UserError } from "../domain/errors.ts";
 import { isInside, WORKSPACE } from "../domain/paths.ts";
 import { shellWord } from "../domain/words.ts";
 import { type Engine, type EngineName, openEngine } from "./engine.ts";
-import { HOSTNAME, hostsFile } from "./etc.ts";
-import { guestBinds, selfContainedGuestBinds } from "./guest.ts";
 import { type Image, obtainImage } from "./images.ts";
-import { fileSizePrelude, LAUNCHER, launcherScript, RELAY_PRELUDE } from "./launcher.ts";
+import { fileSizePrelude, LAUNCHER, RELAY_PRELUDE } from "./launcher.ts";
 import { type Limits, limitsOf } from "./limits.ts";
-import { withMountPoints } from "./mount-points.ts";
 import { type Bind, bindsOf, masksOf } from "./mounts.ts";
-import { networkSettings } from "./network.ts";
-import { probe } from "./probe.ts";
-import { GUEST, type Sandbox, type SandboxCommand, type Site } from "./sandbox.ts";
-import { type Stage, stageBinds, withStage } from "./stage.ts";
-import { type Keeper, supervise } from "./supervise.ts";
-import { variablesOf } from "./variables.ts";
+import type { SandboxStart } from "./run.ts";
+import { probe, type RunFolder, runSandboxed } from "./run.ts";
+import type { SandboxFor } from "./sandbox.ts";
+import { GUEST, type Sandbox, type SandboxCommand, type SandboxContext } from "./sandbox.ts";
+import { guestBinds, HOSTNAME, hostsFile, selfContainedGuestBinds } from "./system-files.ts";
 
 /** Containers, through the podman or docker command. Each image is readied once. */
-export async function openContainers(name: EngineName, site: Site): Promise<Sandbox> {
-  const engine = await openEngine(name, site.host);
-  const readied = new Map<string, Promise<Required<Sandbox>>>();
-  function sandboxOf(environment: Environment): Promise<Required<Sandbox>> {
+export async function openContainers(name: EngineName, context: SandboxContext): Promise<SandboxFor> {
+  const engine = await openEngine(name, context.host);
+  const readied = new Map<string, Promise<Sandbox>>();
+  return (environment) => {
     const key = JSON.stringify([environment.image, environment.dockerfile]);
-    const sandbox = readied.get(key) ?? ready(engine, site, environment);
+    const sandbox = readied.get(key) ?? ready(engine, context, environment);
     readied.set(key, sandbox);
     // A registry that was down may be up for the next trial.
     sandbox.catch(() => readied.delete(key));
     return sandbox;
-  }
-  return {
-    describe: async (environment) => (await sandboxOf(environment)).describe(environment),
-    seed: async (environment, folder) => (await sandboxOf(environment)).seed(environment, folder),
-    run: async (command, signal) => (await sandboxOf(command.environment)).run(command, signal),
   };
 }
 
-interface Setup {
+interface ContainerSetup {
   engine: Engine;
-  site: Site;
+  context: SandboxContext;
   image: Image;
   guest: Bind[];
 }
 
-async function ready(engine: Engine, site: Site, environment: Environment): Promise<Required<Sandbox>> {
-  const image = await obtainImage(engine, site, environment);
+async function ready(engine: Engine, context: SandboxContext, environment: Environment): Promise<Sandbox> {
+  const image = await obtainImage(engine, context, environment);
   const attempt = (guest: Bind[]) =>
-    probe(container({ engine, site, image, guest }), site, [`${GUEST}/node`, "-e", ""]);
+    probe(container({ engine, context, image, guest }), context.folder, [`${GUEST}/node`, "-e", ""]);
   try {
     // This machine's Node may need a newer C library than the image has, or another.
-    return await attempt(await guestBinds(site.folder)).catch(async () =>
-      attempt(await selfContainedGuestBinds(site.folder)),
+    return await attempt(await guestBinds(context.folder)).catch(async () =>
+      attempt(await selfContainedGuestBinds(context.folder)),
     );
   } catch (error) {
     throw new UserError({
@@ -65,18 +56,13 @@ async function ready(engine: Engine, site: Site, environment: Environment): Prom
   }
 }
 
-function container(setup: Setup): Required<Sandbox> {
-  const { engine, site, image } = setup;
-  const run: Sandbox["run"] = async (command, signal) => {
-    const binds = bindsOf(command).map((bind) => ({ ...bind, to: moved(bind.to, image.workFolder, WORKSPACE) }));
-    return withMountPoints(command.workspace, binds, () =>
-      withStage(site.folder, command, (stage) =>
-        supervise(keeperOf(setup, command, binds, stage), command, stage, signal),
-      ),
-    );
-  };
+function container(setup: ContainerSetup): Sandbox {
+  const { engine, context, image } = setup;
   return {
-    run,
+    async run(command, signal) {
+      const binds = bindsOf(command).map((bind) => ({ ...bind, to: moved(bind.to, image.workFolder, WORKSPACE) }));
+      return runSandboxed(context, command, binds, signal, (folder) => startOf(setup, command, binds, folder));
+    },
     async describe({ limits }) {
       if (limits && engine.ignoresLimits) {
         throw new UserError({
@@ -107,9 +93,9 @@ const moved = (path: string, from: string | undefined, to: string): string =>
 
 /**
  * A container outlives the command that started it. So this shell, which is outside it and in a session of its own,
- * kills it when the lifeline ends, and removes it whichever way the command ended.
+ * kills it when the pipe from the driver closes, and removes it whichever way the command ended.
  */
-const KEEPER = `engine=$1 name=$2; shift 2
+const RUN_AND_REMOVE = `engine=$1 name=$2; shift 2
 exec 4<&0
 "$engine" run --name "$name" "$@" <&4 3<&- 4<&- & client=$!
 exec <&- 4<&- >/dev/null 2>&1
@@ -119,23 +105,26 @@ kill $watcher
 "$engine" rm --force --volumes "$name" </dev/null
 exit $status`;
 
-function keeperOf({ engine, site, image, guest }: Setup, command: SandboxCommand, own: Bind[], stage: Stage): Keeper {
+function startOf(
+  { engine, context, image, guest }: ContainerSetup,
+  command: SandboxCommand,
+  own: Bind[],
+  folder: RunFolder,
+): SandboxStart {
   const { network, gatewaySocket } = command;
-  const settings = networkSettings(site.host, command);
   // Whoever this is owns the workspace, so the driver can remove whatever the program leaves in it.
   const user = engine.rootless ? "0:0" : `${process.getuid?.()}:${process.getgid?.()}`;
-  const base = { PATH: `${image.path}:${GUEST}`, ...(user === "0:0" ? AS_ROOT : {}), ...settings.variables };
+  const variables = { PATH: `${image.path}:${GUEST}`, ...(user === "0:0" ? AS_ROOT : {}) };
   // The engine would make a missing folder through any link that the agent left on the way.
   const prelude = [
     `cd ${shellWord(image.cwd)} 2>/dev/null`,
     ...(gatewaySocket ? [RELAY_PRELUDE] : []),
     ...fileSizePrelude(command),
   ];
-  writeFileSync(stage.launcher, launcherScript({ argv: command.argv, variables: variablesOf(command, base), prelude }));
-  const hosts = join(stage.folder, "hosts");
+  const hosts = join(folder.path, "hosts");
   writeFileSync(hosts, hostsFile(network));
 
-  const once = [{ from: hosts, to: "/etc/hosts" }, ...guest, ...stageBinds(stage, command), ...settings.binds, ...own];
+  const once = [{ from: hosts, to: "/etc/hosts" }, ...guest, ...folder.binds, ...own];
   const twins = once.map((bind) => ({ ...bind, to: moved(bind.to, WORKSPACE, image.workFolder ?? WORKSPACE) }));
   const binds = [...new Map([...once, ...twins].map((bind) => [bind.to, bind])).values()];
   const args = [
@@ -146,24 +135,11 @@ function keeperOf({ engine, site, image, guest }: Setup, command: SandboxCommand
     ...[`--user=${user}`, `--workdir=${WORKSPACE}`, "--entrypoint=/bin/sh"],
     ...engine.runArgs,
     ...(engine.ignoresLimits ? [] : limitArgs(limitsOf(command))),
-    ...[...binds, ...masksOf(binds, site.concealed, site.folder)].map(mountArg),
+    ...[...binds, ...masksOf(binds, context.concealed, context.folder)].map(mountArg),
   ];
-  return {
-    argv: [
-      "/bin/sh",
-      "-c",
-      KEEPER,
-      "evolve-keeper",
-      engine.name,
-      `evolve-${randomUUID()}`,
-      ...args,
-      image.digest,
-      LAUNCHER,
-    ],
-    env: engine.env,
-    stop: "lifeline",
-    remote: true,
-  };
+  const shell = ["-c", RUN_AND_REMOVE, "evolve-container", engine.name, `evolve-${randomUUID()}`];
+  const argv: SandboxStart["argv"] = ["/bin/sh", ...shell, ...args, image.digest, LAUNCHER];
+  return { argv, env: engine.env, stop: "pipe", remote: true, variables, prelude };
 }
 
 /** Claude Code runs unattended as root only if told that it is in a sandbox, and tar would try to give files away. */

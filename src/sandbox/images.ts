@@ -1,14 +1,15 @@
-import { mkdtemp, realpath } from "node:fs/promises";
+import { existsSync } from "node:fs";
+import { cp, lstat, readdir, readFile, readlink, realpath } from "node:fs/promises";
 import { basename, dirname, join, posix } from "node:path";
 import { z } from "zod";
-import { digestOfJson } from "../domain/digest.ts";
+import { type Digest, digestOf, digestOfJson } from "../domain/digest.ts";
 import type { Environment } from "../domain/environment.ts";
 import { messageOf, UserError } from "../domain/errors.ts";
 import { isInside, WORKSPACE } from "../domain/paths.ts";
-import { removeTree } from "../store/scratch.ts";
-import { copyContext } from "./build-context.ts";
+import { CONFIG_NAME, DATA_FOLDERS } from "../store/layout.ts";
+import { withTemporaryFolder } from "../store/scratch.ts";
 import type { Engine } from "./engine.ts";
-import { AGENT_HOME, GUEST, type Site } from "./sandbox.ts";
+import { AGENT_HOME, GUEST, type SandboxContext } from "./sandbox.ts";
 import { SYSTEM_PATH } from "./variables.ts";
 
 export interface Image {
@@ -22,9 +23,13 @@ export interface Image {
 }
 
 /** Finds, pulls or builds the environment's image. */
-export async function obtainImage(engine: Engine, site: Site, { image, dockerfile }: Environment): Promise<Image> {
+export async function obtainImage(
+  engine: Engine,
+  context: SandboxContext,
+  { image, dockerfile }: Environment,
+): Promise<Image> {
   try {
-    return await (dockerfile ? build(engine, site, dockerfile) : pull(engine, site, String(image)));
+    return await (dockerfile ? build(engine, context, dockerfile) : pull(engine, context, String(image)));
   } catch (error) {
     throw new UserError({
       code: "image-unavailable",
@@ -36,28 +41,25 @@ export async function obtainImage(engine: Engine, site: Site, { image, dockerfil
   }
 }
 
-function pull(engine: Engine, site: Site, name: string): Promise<Image> {
+function pull(engine: Engine, context: SandboxContext, name: string): Promise<Image> {
   return inspect(engine, name).catch(async () => {
-    site.host.log.info(`Pulling ${name}`);
+    context.host.log.info(`Pulling ${name}`);
     await engine.call("pull", "--quiet", "--", name);
     return inspect(engine, name);
   });
 }
 
-async function build(engine: Engine, site: Site, dockerfile: string): Promise<Image> {
-  const context = await mkdtemp(join(site.folder, "context-"));
-  try {
-    const files = await copyContext(await realpath(dirname(dockerfile)), context, site.concealed);
+function build(engine: Engine, { host, folder, concealed }: SandboxContext, dockerfile: string): Promise<Image> {
+  return withTemporaryFolder(folder, "context", async (context) => {
+    const files = await copyContext(await realpath(dirname(dockerfile)), context, concealed);
     const tag = `localhost/evolve:${digestOfJson({ files, dockerfile: basename(dockerfile) })}`;
-    return await inspect(engine, tag).catch(async () => {
-      site.host.log.info(`Building ${dockerfile}`);
+    return inspect(engine, tag).catch(async () => {
+      host.log.info(`Building ${dockerfile}`);
       const file = join(context, basename(dockerfile));
       await engine.call("build", ...engine.buildArgs, "--network=host", "--tag", tag, "--file", file, context);
       return inspect(engine, tag);
     });
-  } finally {
-    await removeTree(context);
-  }
+  });
 }
 
 const inspectionSchema = z.tuple([
@@ -82,4 +84,31 @@ const NEEDED = [WORKSPACE, AGENT_HOME, GUEST, "/tmp", "/run", "/etc", "/usr/bin"
 function placesOf(workdir: string): Pick<Image, "cwd" | "workFolder"> {
   if (isInside(WORKSPACE, workdir)) return { cwd: workdir, workFolder: WORKSPACE };
   return NEEDED.some((path) => isInside(workdir, path)) ? { cwd: WORKSPACE } : { cwd: workdir, workFolder: workdir };
+}
+
+/** Beside each of these files, the names that hold answers. */
+const ANSWERS_BESIDE = { "task.yaml": ["hidden", "solution"], [CONFIG_NAME]: DATA_FOLDERS };
+
+/**
+ * Copies a Dockerfile's folder without hidden checks, solutions or history, which a `COPY . .` would otherwise
+ * put before the agent. Gives the digest of the copy.
+ */
+export async function copyContext(from: string, to: string, concealed: string[]): Promise<Digest> {
+  const isAnswer = (path: string) =>
+    path === join(from, ".git") ||
+    concealed.includes(path) ||
+    Object.entries(ANSWERS_BESIDE).some(
+      ([marker, names]) => [marker, ...names].includes(basename(path)) && existsSync(join(dirname(path), marker)),
+    );
+  await cp(from, to, { recursive: true, verbatimSymlinks: true, filter: (path) => path === from || !isAnswer(path) });
+  return digestOfTree(to);
+}
+
+async function digestOfTree(path: string): Promise<Digest> {
+  const stats = await lstat(path);
+  if (stats.isSymbolicLink()) return digestOfJson({ link: await readlink(path) });
+  if (stats.isFile()) return digestOfJson({ file: digestOf(await readFile(path)), runs: (stats.mode & 0o100) > 0 });
+  const entries: [string, Digest][] = [];
+  for (const name of (await readdir(path)).sort()) entries.push([name, await digestOfTree(join(path, name))]);
+  return digestOfJson({ entries });
 }

@@ -7,22 +7,14 @@ export const STARTED = "<evolve: sandbox started>\n";
 export const LAUNCHER = "/run/evolve-launch.sh";
 export const GATEWAY_SOCKET = "/run/evolve-gateway.sock";
 
-export interface Launch {
-  argv: string[];
-  variables: Record<string, string>;
-  /** Shell lines that finish the sandbox. They see none of `variables`, which may point into the workspace. */
-  prelude: string[];
-}
-
 /** The script that is a sandbox's first process. When it ends, the kernel ends all the others. */
-export function launcherScript({ argv, variables, prelude }: Launch): string {
-  const assignments = Object.entries(variables).map(([name, value]) => shellWord(`${name}=${value}`));
+export function launcherScript(prelude: string[], assignments: string[], argv: string[]): string {
   return [
     "ulimit -c 0",
     ...prelude,
     // A kill that comes while a sandbox starts can miss it. So the program waits for a line from a driver that still wants it.
     `printf %s ${shellWord(STARTED)} >&2 && read -r _ || exit`,
-    `(export ${assignments.join(" ")}; exec ${argv.map(shellWord).join(" ")})`,
+    `(export ${assignments.map(shellWord).join(" ")}; exec ${argv.map(shellWord).join(" ")})`,
     "exit $?",
   ].join("\n");
 }
@@ -56,7 +48,7 @@ export function limitsPrelude(command: SandboxCommand): string[] {
   const { processes } = limitsOf(command);
   const memoryMb = command.environment.limits?.memoryMb;
   return [
-    // bash and dash spell this one differently. It fails where the user's own limit is lower, which then stands.
+    // bash and dash spell this one differently. It fails where the user's own limit is lower, which then applies.
     `{ ulimit -u ${processes} || ulimit -p ${processes}; } 2>/dev/null`,
     ...(memoryMb ? [`ulimit -d ${memoryMb * 1024} 2>/dev/null`] : []),
     ...fileSizePrelude(command),

@@ -12,8 +12,11 @@ export interface Sandbox {
   seed?(environment: Environment, folder: string): Promise<void>;
 }
 
+/** One kind of sandbox, opened. A container differs with the image. */
+export type SandboxFor = (environment: Environment) => Promise<Sandbox>;
+
 /** What each kind of sandbox is opened with. */
-export interface Site {
+export interface SandboxContext {
   host: Host;
   /** Its own, in the host's scratch folder. */
   folder: string;

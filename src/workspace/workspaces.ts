@@ -14,8 +14,7 @@ import {
   startState,
 } from "./start/start-state.ts";
 import { type ArmFiles, withTargets } from "./targets.ts";
-import type { Edit } from "./tree.ts";
-import { EMPTY, edited } from "./tree.ts";
+import { type Edit, EMPTY, edited } from "./tree.ts";
 
 /** A slot that holds a start state, with whatever was laid over it. */
 export interface Workspace extends StartState, SandboxedSlot {

@@ -3,9 +3,8 @@ import { join } from "node:path";
 import { execaSync } from "execa";
 import { expect, test } from "vitest";
 import { environmentSchema } from "../../src/domain/environment.ts";
-import { copyContext } from "../../src/sandbox/build-context.ts";
-import { openSandbox } from "../../src/sandbox/open.ts";
-import { bubblewrapRemedy } from "../../src/sandbox/remedies.ts";
+import { copyContext } from "../../src/sandbox/images.ts";
+import { bubblewrapRemedy, openSandbox } from "../../src/sandbox/open.ts";
 import { scratch, testHost } from "../support/scratch.ts";
 import { runIn, sh } from "./rig.ts";
 

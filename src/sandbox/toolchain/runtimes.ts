@@ -3,17 +3,28 @@ import { mkdir, symlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { execa } from "execa";
 import { globSync } from "tinyglobby";
-import { dir } from "tmp-promise";
 import { UserError } from "../../domain/errors.ts";
 import { isInside } from "../../domain/paths.ts";
 import type { Host } from "../../domain/project.ts";
-import type { Site } from "../sandbox.ts";
-import { TOOLCHAIN, type Tool } from "./tool.ts";
+import { temporaryFolder } from "../../store/scratch.ts";
+import type { Bind } from "../mounts.ts";
+import type { SandboxContext } from "../sandbox.ts";
+
+export const TOOLCHAIN = "/opt/toolchain";
+
+/** A runtime or a package manager, as a sandbox gets it. */
+export interface ProvidedTool {
+  /** Its name and version, for the record. */
+  label: string;
+  mounts: Bind[];
+  /** Folders in the sandbox, for PATH. */
+  path: string[];
+}
 
 /** One copy of a runtime on this machine. */
 interface Installed {
   version: string;
-  provide(folder: string): Promise<Omit<Tool, "label">>;
+  provide(folder: string): Promise<Omit<ProvidedTool, "label">>;
 }
 
 /** It fails for a Python that cannot make a virtualenv. A virtualenv answers for the Python that made it. */
@@ -35,7 +46,11 @@ const FINDERS = {
 export type Runtime = keyof typeof FINDERS;
 
 /** This machine's copy of a runtime: the version that is named, or the nearest later one. */
-export async function findRuntime(name: Runtime, least: string | undefined, { host, folder }: Site): Promise<Tool> {
+export async function findRuntime(
+  name: Runtime,
+  least: string | undefined,
+  { host, folder }: SandboxContext,
+): Promise<ProvidedTool> {
   const all: Installed[] = await FINDERS[name](host);
   const later = all.filter(({ version }) => !least || compareVersions(version, least) >= 0);
   const [chosen] = least ? later.sort((a, b) => compareVersions(minorOf(a.version), minorOf(b.version))) : later;
@@ -80,7 +95,7 @@ async function findPythons(host: Host): Promise<Installed[]> {
     return {
       version,
       async provide(folder) {
-        const { path } = await dir({ tmpdir: folder, prefix: "python", keep: true });
+        const path = await temporaryFolder(folder, "python");
         await Promise.all(["bin", "empty"].map((name) => mkdir(join(path, name))));
         for (const name of ["python", "python3"]) await symlink(program, join(path, "bin", name));
         // Python finds its library by its own path. The user's packages may hold a later release of the repository.

@@ -1,7 +1,6 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
-import type { GitEntry } from "../../corpus/git.ts";
-import { GIT_MODE, git, listTree } from "../../corpus/git.ts";
+import { GIT_MODE, type GitEntry, git, listTree } from "../../corpus/git.ts";
 import { isSecret } from "../../corpus/secret.ts";
 import { innerPathSchema } from "../../domain/paths.ts";
 import type { Host } from "../../domain/project.ts";
