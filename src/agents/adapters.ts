@@ -29,7 +29,7 @@ export const usableAgentSchema = agentSchema.superRefine(({ steps = [], ...own }
 
 /** Whether an agent speaks the API of a model's own provider. */
 export const canCall = (kind: string, model: string): boolean =>
-  !problemsOf({ kind: kind as SingleAgent["kind"], model, provider: providerOf({ model }) }).provider;
+  !problemsOf({ kind, model, provider: providerOf({ model }) }).provider;
 
 function problemsOf(agent: SingleAgent): Record<string, string | false | undefined> {
   const { kind, provider } = agent;

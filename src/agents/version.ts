@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { readdir, readFile, readlink, stat } from "node:fs/promises";
 import { basename, join, relative } from "node:path";
-import { type AgentKind, type AgentSpec, type SingleAgent, stepsOf } from "../domain/agent.ts";
+import { type AgentSpec, type SingleAgent, stepsOf } from "../domain/agent.ts";
 import { type Digest, digestOf, digestOfJson } from "../domain/digest.ts";
 import type { Environment } from "../domain/environment.ts";
 import { ifMissing, UserError } from "../domain/errors.ts";
@@ -58,9 +58,9 @@ const modelOf = ({ kind, model, baseUrl, keyEnv, provider = adapterOf(kind).api 
 export const callsModel = (agent: AgentSpec): boolean => stepsOf(agent).some((step) => step.agent.kind !== "command");
 
 /** The agent CLIs on PATH. */
-export async function installedAgents(host: Host): Promise<AgentKind[]> {
+export async function installedAgents(host: Host): Promise<string[]> {
   const found = Object.entries(ADAPTERS).map(async ([kind, { program }]) =>
-    typeof program !== "string" && (await onPath(program.bin, host)) ? [kind as AgentKind] : [],
+    typeof program !== "string" && (await onPath(program.bin, host)) ? [kind] : [],
   );
   return (await Promise.all(found)).flat();
 }

@@ -2,11 +2,6 @@ import { resolve } from "node:path";
 import { z } from "zod";
 import { modelSchema } from "./model.ts";
 
-export type AgentKind = "claude-code" | "codex" | "gemini" | "opencode" | "builtin" | "command";
-export const abilitiesOf = (kind: AgentKind) => ({
-  api: ({ "claude-code": "anthropic", codex: "openai", gemini: "gemini" } as Record<string, string>)[kind],
-});
-
 const argvSchema = z
   .array(z.string(), {
     error: ({ input }) => (input === undefined ? undefined : 'expected a list, such as [sh, -c, "..."]'),
@@ -48,9 +43,7 @@ export type AgentOption = keyof typeof optionsSchema.shape;
 export const AGENT_OPTIONS = optionsSchema.keyof().options;
 
 const fieldsSchema = modelSchema.extend({
-  kind: z
-    .string()
-    .describe("Such as claude-code, codex, gemini, opencode, builtin or command.") as z.ZodType<AgentKind>,
+  kind: z.string().describe("Such as claude-code, codex, gemini, opencode, builtin or command."),
   ...optionsSchema.shape,
 });
 /** An agent without steps: one run of one program. */
