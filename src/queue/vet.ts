@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { agentVersion, modelsOf } from "../agents/version.ts";
 import { dependencyBinder } from "../corpus/dependencies.ts";
+import { requireModules } from "../domain/check.ts";
 import { digestOfJson } from "../domain/digest.ts";
 import type { Environment } from "../domain/environment.ts";
 import { UserError } from "../domain/errors.ts";
@@ -12,8 +13,8 @@ import { shellWord } from "../domain/words.ts";
 import { checkKey } from "../gateway/access.ts";
 import { endpointOf } from "../gateway/providers.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { PackedAgent, PackedEnvironment, Requirements } from "./unpack.ts";
 import { memo } from "./waiting.ts";
-import type { PackedAgent, Setting, Terms } from "./wire.ts";
 
 /** A worker's operator lets runs send the key in `variable` to `url`. */
 export interface KeyGrant {
@@ -26,7 +27,7 @@ const NEVER_MOUNTED = ["/proc", "/sys", "/dev", "/run", "/etc"];
 
 /** Throws the reason why this worker would not measure what the driver would, or may not do as it is asked. */
 export class Vet {
-  readonly #settings = memo<void>();
+  readonly #environments = memo<void>();
   readonly #bindDependencies = dependencyBinder();
 
   constructor(
@@ -35,18 +36,20 @@ export class Vet {
     private readonly grants: KeyGrant[],
   ) {}
 
-  async terms({ models, settings, agents }: Terms): Promise<void> {
-    for (const model of models) this.#keyStaysHome(model);
+  async run({ models, environments, agents, checks }: Requirements): Promise<void> {
+    requireModules(checks);
+    for (const model of models) this.#checkKeyDestination(model);
     for (const model of models) checkKey(model, this.host.env);
-    for (const setting of settings) await this.#setting(setting);
-    for (const agent of agents) await this.#agent(agent, settings[0]?.environment);
+    for (const packed of environments) await this.#environment(packed);
+    for (const agent of agents) await this.#agent(agent, environments[0]?.environment);
   }
 
-  /** Nothing binds a job to the terms, and an agent can be upgraded during a run. */
-  async job({ arm, judge }: TrialJob, setting: Setting): Promise<void> {
-    for (const model of [...modelsOf(arm.agent), ...(judge ? [judge] : [])]) this.#keyStaysHome(model);
-    await this.#setting(setting);
-    await this.#agent(arm, setting.environment);
+  /** Nothing binds a job to the run's requirements, and an agent can be upgraded during a run. */
+  async job({ arm, judge, task }: TrialJob, packed: PackedEnvironment): Promise<void> {
+    requireModules(task.checks);
+    for (const model of [...modelsOf(arm.agent), ...(judge ? [judge] : [])]) this.#checkKeyDestination(model);
+    await this.#environment(packed);
+    await this.#agent(arm, packed.environment);
   }
 
   async #agent({ agent, agentVersion: wanted }: PackedAgent, environment?: Environment): Promise<void> {
@@ -54,13 +57,13 @@ export class Vet {
     if (own !== wanted) throw unfit(`Its agent is ${own}, and the run's is ${wanted}.`, "Install the same version.");
   }
 
-  #setting(setting: Setting): Promise<void> {
-    const { environment, dependencies, sandbox } = setting;
+  #environment(packed: PackedEnvironment): Promise<void> {
+    const { environment, dependencies, sandbox } = packed;
     const { mounts = [], dockerfile } = environment;
     const remedy = dockerfile
       ? "Build the image once, push it to a registry, and name it with `image`."
       : "A mount does not travel: put the same files at the same path, or install them with `setup` or an `image`.";
-    return this.#settings(digestOfJson(setting), async () => {
+    return this.#environments(digestOfJson(packed), async () => {
       const paths = [...mounts.map(({ from }) => from), ...(dockerfile ? [dockerfile] : [])];
       for (const path of paths) {
         if (!existsSync(path)) throw unfit(`It lacks ${path}.`, remedy);
@@ -79,8 +82,8 @@ export class Vet {
   }
 
   /** Without a grant, a key goes only where this machine's own variables would send it. */
-  #keyStaysHome(model: Model): void {
-    if (model.provider === "simulated" || !(model.baseUrl || model.keyEnv)) return;
+  #checkKeyDestination(model: Model): void {
+    if (!(model.baseUrl || model.keyEnv)) return;
     const { env } = this.host;
     const { base, key, keyEnv } = endpointOf(model, env);
     if (!key) return;

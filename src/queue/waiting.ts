@@ -9,26 +9,25 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise
   });
 }
 
-/** Whether the work succeeded in time. */
-export function within(ms: number, work: Promise<unknown>): Promise<boolean> {
+/** Waits for the work to end, well or not, but no longer than this. */
+export async function within(ms: number, work: Promise<unknown>): Promise<void> {
   const done = new AbortController();
-  const timeout = setTimeout(ms, false, { signal: done.signal });
-  return Promise.race([work.then(() => true), timeout])
-    .catch(() => false)
-    .finally(() => done.abort());
+  await Promise.race([work.catch(() => {}), pause(ms, done.signal)]).finally(() => done.abort());
 }
 
 /** Waits, but not past an abort. */
 export const pause = (ms: number, signal: AbortSignal): Promise<void> =>
   setTimeout(ms, undefined, { signal }).catch(() => {});
 
-/** Does the work once for each key. A failure is forgotten. */
-export function memo<Value>(): (key: string, work: () => Promise<Value>) => Promise<Value> {
+/** Does the work once for each key. A failure is forgotten, and with `whilePending` a success too. */
+export function memo<Value>({
+  whilePending = false,
+} = {}): (key: string, work: () => Promise<Value>) => Promise<Value> {
   const known = new Map<string, Promise<Value>>();
   return (key, work) => {
     const value = known.get(key) ?? work();
     known.set(key, value);
-    value.catch(() => known.delete(key));
+    value.then(() => whilePending && known.delete(key)).catch(() => known.delete(key));
     return value;
   };
 }

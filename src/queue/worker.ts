@@ -1,51 +1,75 @@
+import { hostname } from "node:os";
+import { resolve } from "node:path";
+import { sum } from "simple-statistics";
 import { messageOf } from "../domain/errors.ts";
-import type { Board } from "./board.ts";
-import { Room } from "./room.ts";
-import { isOpen, Shift } from "./shift.ts";
+import type { Host } from "../domain/project.ts";
+import { exactRedactor } from "../domain/redact.ts";
+import { plural } from "../domain/words.ts";
+import { loadModules } from "../store/modules.ts";
+import { openRemoteStore } from "../store/remote.ts";
+import { connect } from "./redis.ts";
+import type { WorkerSettings } from "./services.ts";
+import { isOpen, WorkerSession } from "./session.ts";
+import { evictFetched } from "./unpack.ts";
 import { pause, unlessAborted } from "./waiting.ts";
-import type { House } from "./workshop.ts";
 
-const BEAT_MS = 250;
+export interface WorkerOptions extends Omit<WorkerSettings, "host" | "name"> {
+  queue: string;
+  name?: string;
+  /** The only extension modules that it loads. A job can name none. */
+  module?: string[];
+  signal: AbortSignal;
+}
 
-/** Works for every run on the board until the signal aborts. Gives the number of trials that it finished. */
-export async function work(house: House, board: Board, signal: AbortSignal): Promise<number> {
-  const room = new Room(house.slots);
-  const shifts = new Set<Shift>();
-  const closing = new Set<Promise<unknown>>();
+const HEARTBEAT_MS = 250;
+
+/** Runs the trials of every driver on the queue, until the signal aborts. */
+export async function runWorker(host: Host, options: WorkerOptions): Promise<{ name: string; trials: number }> {
+  const { name = `${hostname()}:${process.pid}`, workers: slots, allowKey = [], signal, say } = options;
+  await loadModules((options.module ?? []).map((path) => resolve(path)));
+  // A mistake in the store's address or credentials should show now, not when a run comes.
+  if (options.store) await openRemoteStore(options.store, host.env);
+  const hideGranted = exactRedactor(allowKey.map(({ variable }) => host.env[variable]?.trim() ?? ""));
+  const settings = { ...options, name, host: { ...host, redact: (text: string) => host.redact(hideGranted(text)) } };
+  const server = await connect(options.queue, host.log, say);
+  say(`Worker ${name} is ready on ${server.address} with ${plural(slots, "slot")}.`);
+
+  const sessions = new Set<WorkerSession>();
+  let closed: Promise<unknown> = Promise.resolve();
   let trials = 0;
 
-  function end(shift: Shift): void {
-    shifts.delete(shift);
-    trials += shift.trials;
-    const closed = shift
-      .close()
-      .then(() => house.cache.evict())
-      .catch((err) => house.host.log.warn({ err }, "close failed"))
-      .finally(() => closing.delete(closed));
-    closing.add(closed);
+  /** All runs share the slots. A job is taken while one is free, and the rest of its trials are next in the pool. */
+  function shareSlots(): void {
+    const busy = sum([...sessions].map((session) => session.unfinishedTrials));
+    for (const session of sessions) session.takeJobs(busy < slots);
   }
 
-  async function beat(): Promise<void> {
-    const notices = await board.notices();
+  async function end(session: WorkerSession): Promise<void> {
+    sessions.delete(session);
+    await session.close().catch((err) => host.log.warn({ err }, "close failed"));
+    trials += session.finishedTrials;
+    await evictFetched(host).catch((err) => host.log.warn({ err }, "eviction failed"));
+  }
+
+  async function heartbeat(): Promise<void> {
+    const runs = await server.announcements();
     if (signal.aborted) return;
-    for (const shift of shifts) {
-      // A Redis that has forgotten the notice has not ended the run.
-      const notice = notices.get(shift.home);
-      if (notice) shift.obey(notice);
-      if (shift.isOver) end(shift);
+    for (const session of sessions) {
+      // A Redis that has forgotten the announcement has not ended the run.
+      if (!session.follow(runs.get(session.home))) closed = Promise.all([closed, end(session)]);
     }
-    for (const [home, notice] of notices) {
-      const served = [...shifts].some((shift) => shift.home === home && shift.terms === notice.terms);
-      if (isOpen(notice) && !served) shifts.add(new Shift(house, board, room, home, notice));
+    for (const [home, run] of runs) {
+      const served = [...sessions].some((session) => session.home === home && !session.isRetired);
+      if (isOpen(run) && !served) sessions.add(new WorkerSession(settings, server, home, run, shareSlots));
     }
-    await Promise.all([...shifts].map((shift) => shift.beat()));
+    shareSlots();
+    await Promise.all([...sessions].map((session) => session.publish()));
   }
 
   while (!signal.aborted) {
-    await unlessAborted(beat(), signal).catch((error) => signal.aborted || house.host.log.warn(messageOf(error)));
-    await pause(BEAT_MS, signal);
+    await unlessAborted(heartbeat(), signal).catch((error) => signal.aborted || host.log.warn(messageOf(error)));
+    await pause(HEARTBEAT_MS, signal);
   }
-  for (const shift of shifts) end(shift);
-  await Promise.all(closing);
-  return trials;
+  await Promise.all([closed, ...[...sessions].map(end)]).finally(server.close);
+  return { name, trials };
 }

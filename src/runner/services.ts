@@ -1,6 +1,5 @@
 import { modelsOf } from "../agents/version.ts";
 import { needsJudge } from "../checks/grade.ts";
-import { serveSimulatedModel } from "../demo/server.ts";
 import { type AgentSpec, stepsOf } from "../domain/agent.ts";
 import type { Arm } from "../domain/arm.ts";
 import type { Budget } from "../domain/budget.ts";
@@ -11,8 +10,9 @@ import type { Host, Project } from "../domain/project.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { checkAccess } from "../gateway/access.ts";
 import { describeThrottle, openGateway } from "../gateway/gateway.ts";
+import { isSimulated } from "../gateway/providers.ts";
 import type { Gateway } from "../gateway/session.ts";
-import { openQueue } from "../queue/executor.ts";
+import { openQueue } from "../queue/driver.ts";
 import { type Blobs, openBlobs } from "../store/blobs.ts";
 import { concealedPaths, layoutOf } from "../store/layout.ts";
 import { type Ledger, openLedger } from "../store/ledger.ts";
@@ -109,7 +109,7 @@ async function openServices(
   for (const { environment } of options.tasks) await sandboxed.sandbox.describe(environment);
 
   const say = (text: string): void => onEvent({ type: "note", text });
-  const simulated = models.some(({ provider }) => provider === "simulated");
+  const simulated = models.some(isSimulated);
   const layout = layoutOf(home);
   const ledger = own(await openLedger(layout.spend, { run, budget }));
   const { onEvent } = own(new Tracker({ home, budget, spent: () => ledger.spent(), onEvent: listener, log: host.log }));
@@ -118,7 +118,6 @@ async function openServices(
       host,
       prices,
       limiter: ledger,
-      simulatedUrl: simulated ? own(await serveSimulatedModel()).url : undefined,
       onThrottle: (throttle) => say(describeThrottle(throttle)),
     }),
   );

@@ -4,13 +4,12 @@ import { sum } from "simple-statistics";
 import type { Budget, Reservation, SpendLimiter } from "../domain/budget.ts";
 import { dollars, duration, plural } from "../domain/words.ts";
 import { writeDurably } from "./durable.ts";
-import type { Journal } from "./journal.ts";
-import { openJournal } from "./journal.ts";
+import { type Journal, openJournal } from "./journal.ts";
 import {
   applyChange,
   monthOf,
   noteMisdated,
-  readBooks,
+  readRunTotals,
   type SpendEntry,
   type Spent,
   spentIn,
@@ -18,8 +17,8 @@ import {
   type Totals,
 } from "./spend.ts";
 
-export interface LedgerTerms {
-  /** The same id carries on from what it had spent. */
+interface LedgerOptions {
+  /** The same id resumes from what it had spent. */
   run: string;
   budget: Budget;
   now?: () => Date;
@@ -33,30 +32,30 @@ export const DUST = 1e-9;
 /** Opens a run's budget. Holds that an earlier process left unsettled are charged as interrupted work. */
 export async function openLedger(
   folder: string,
-  { run, budget, now = () => new Date() }: LedgerTerms,
+  { run, budget, now = () => new Date() }: LedgerOptions,
 ): Promise<Ledger> {
-  const books = await readBooks(folder);
-  const own = books.find(({ totals }) => totals.run === run);
+  const runs = await readRunTotals(folder);
+  const own = runs.find(({ totals }) => totals.run === run);
   const totals: Totals = own?.totals ?? {
-    ...{ kind: "totals", schemaVersion: 1, run, startedAt: now().toISOString() },
-    ...{ months: {}, interruptedUsd: 0, trials: 0, seconds: 0 },
+    kind: "totals",
+    schemaVersion: 1,
+    run,
+    startedAt: now().toISOString(),
+    months: {},
+    interruptedUsd: 0,
+    trials: 0,
+    seconds: 0,
   };
   totals.interruptedUsd += own?.heldUsd ?? 0;
-  const others = books.filter((book) => book !== own).map((book) => book.totals);
+  const others = runs.filter((other) => other !== own).map((other) => other.totals);
   noteMisdated(totals, others, monthOf(now()));
 
   const file = join(folder, `${encodeURIComponent(run)}.jsonl`);
-  const fold = (): Promise<void> => writeDurably(file, `${JSON.stringify(totals)}\n`);
-  await fold();
-  return new Ledger({ totals, others, log: await openJournal(file), fold }, budget, now);
+  await fold(file, totals);
+  return new Ledger(file, await openJournal(file), totals, others, budget, now);
 }
 
-interface Book {
-  totals: Totals;
-  others: Totals[];
-  log: Journal<SpendEntry>;
-  fold(): Promise<void>;
-}
+const fold = (file: string, totals: Totals): Promise<void> => writeDurably(file, `${JSON.stringify(totals)}\n`);
 
 export type { Ledger };
 
@@ -76,12 +75,15 @@ class Ledger implements SpendLimiter {
   #closed?: Promise<void>;
 
   constructor(
-    private readonly book: Book,
+    private readonly file: string,
+    private readonly log: Journal<SpendEntry>,
+    private readonly totals: Totals,
+    private readonly others: Totals[],
     private readonly budget: Budget,
     private readonly now: () => Date,
   ) {
     this.capped = (budget.usd ?? budget.monthlyUsd) !== undefined;
-    this.#startedAt = performance.now() - book.totals.seconds * 1000;
+    this.#startedAt = performance.now() - totals.seconds * 1000;
     // A log that failed stays failed, so the next hold reports it.
     this.#heartbeat = setInterval(() => this.#countTrials(0).catch(() => {}), HEARTBEAT_MS).unref();
   }
@@ -97,7 +99,7 @@ class Ledger implements SpendLimiter {
     if (this.#hardCap()) return undefined;
     const id = this.#nextId++;
     const month = monthOf(this.now());
-    if (usd > 0) this.book.log.write({ kind: "hold", id, trial, month, usd, seconds: this.#seconds() });
+    if (usd > 0) this.log.write({ kind: "hold", id, trial, month, usd, seconds: this.#seconds() });
     this.#holds.set(id, usd);
     return {
       settle: async (cost, unmetered = false) => {
@@ -111,14 +113,15 @@ class Ledger implements SpendLimiter {
   }
 
   /** Charges the part of a worker's running total that no run of this home has been charged yet. */
-  async chargeTab(tab: string, total: number, { interrupted = false } = {}): Promise<void> {
-    const usd = total - this.chargedTo(tab);
+  async chargeWorker(worker: string, total: number, { interrupted = false } = {}): Promise<void> {
+    const usd = total - this.chargedTo(worker);
     if (usd <= DUST) return;
-    await this.#record({ kind: "tab", tab, month: monthOf(this.now()), usd, interrupted, seconds: this.#seconds() });
+    const month = monthOf(this.now());
+    await this.#record({ kind: "tab", tab: worker, month, usd, interrupted, seconds: this.#seconds() });
   }
 
-  chargedTo(tab: string): number {
-    return sum([this.book.totals, ...this.book.others].map(({ tabs }) => tabs?.[tab] ?? 0));
+  chargedTo(worker: string): number {
+    return sum([this.totals, ...this.others].map(({ tabs }) => tabs?.[worker] ?? 0));
   }
 
   /** Counts trials that are about to start: all of them or, if any cap forbids it, none. */
@@ -130,7 +133,7 @@ class Ledger implements SpendLimiter {
   }
 
   trialsLeft(): number {
-    return Math.max(0, this.budget.trials - this.book.totals.trials);
+    return Math.max(0, this.budget.trials - this.totals.trials);
   }
 
   /** Under the tighter of the run's cap and the month's. Infinite without either. */
@@ -141,7 +144,7 @@ class Ledger implements SpendLimiter {
   }
 
   spent(): Spent & { monthUsd: number } {
-    const { totals, others } = this.book;
+    const { totals, others } = this;
     const monthUsd = spentIn(monthOf(this.now()), [totals, ...others]);
     return { ...spentOf(totals), seconds: this.#seconds(), monthUsd };
   }
@@ -155,11 +158,10 @@ class Ledger implements SpendLimiter {
 
   /** Whether every cap has room for this many more trials, if they go as the run's have so far. */
   affords(wanted: number): boolean {
-    const { usd = Infinity, monthlyUsd = Infinity, hours = Infinity } = this.budget;
-    const spent = this.spent();
-    const share = wanted / Math.max(1, spent.trials);
-    const dollars = Math.min(usd - spent.usd, monthlyUsd - spent.monthUsd);
-    return !this.exhausted(wanted) && share * spent.usd <= dollars && (1 + share) * spent.seconds <= hours * 3600;
+    const { usd, trials, seconds } = this.spent();
+    const share = wanted / Math.max(1, trials);
+    const inTime = (1 + share) * seconds <= (this.budget.hours ?? Infinity) * 3600;
+    return !this.exhausted(wanted) && share * usd <= this.usdLeft() && inTime;
   }
 
   close(): Promise<void> {
@@ -169,9 +171,9 @@ class Ledger implements SpendLimiter {
 
   async #close(): Promise<void> {
     clearInterval(this.#heartbeat);
-    await this.#countTrials(0).finally(() => this.book.log.close());
+    await this.#countTrials(0).finally(() => this.log.close());
     // Unsettled holds stay in the log, for the next start to charge.
-    if (this.#holds.size === 0) await this.book.fold();
+    if (this.#holds.size === 0) await fold(this.file, this.totals);
   }
 
   /** The cap that stops trials which have already started, too. */
@@ -196,7 +198,7 @@ class Ledger implements SpendLimiter {
   }
 
   async #record(change: SpendEntry): Promise<void> {
-    applyChange(this.book.totals, change);
-    await this.book.log.append(change);
+    applyChange(this.totals, change);
+    await this.log.append(change);
   }
 }

@@ -1,98 +1,116 @@
-import { createHash } from "node:crypto";
-import { createWriteStream, openAsBlob } from "node:fs";
-import type { Readable } from "node:stream";
-import { buffer } from "node:stream/consumers";
-import { pipeline } from "node:stream/promises";
+import { resolve } from "node:path";
+import { Readable } from "node:stream";
 import { setTimeout } from "node:timers/promises";
 import pLimit from "p-limit";
-import { type Digest, digestOf } from "../domain/digest.ts";
+import type { Digest } from "../domain/digest.ts";
 import { messageOf, UserError } from "../domain/errors.ts";
 import type { Host } from "../domain/project.ts";
-import { openFolderShelf } from "./remote-folder.ts";
-import { openS3Shelf } from "./remote-s3.ts";
+import { type BlobBackend, type Blobs, contentStore, folderBackend } from "./blobs.ts";
 
-/** Content by its digest, where a driver and its workers can all reach it. What arrives is verified. */
-export interface RemoteStore {
-  /** It holds no credentials. */
-  address: string;
-  put(content: string | Buffer): Promise<Digest>;
-  putFile(path: string): Promise<Digest>;
-  get(digest: Digest): Promise<Buffer>;
-  getFile(digest: Digest, path: string): Promise<void>;
-}
-
-/** One kind of storage. It throws a `UserError` where trying again cannot help. */
-export interface Shelf {
-  address: string;
-  has(digest: Digest): Promise<boolean>;
-  write(digest: Digest, content: Blob): Promise<void>;
-  read(digest: Digest): Promise<Readable | undefined>;
-}
-
-/** The store may answer later. Any other error of the store stands. */
+/** The store may answer later. Any other error of the store is final. */
 export class StoreUnreachable extends UserError {}
 
 const MOST_TRANSFERS = 16;
 const PAUSES_MS = [200, 1000, 4000];
+const ADDRESS = /^s3:\/\/([a-z0-9][a-z0-9.-]{1,61}[a-z0-9])((?:\/[\w-][\w.-]*)*)\/?$/;
 
-/** `address` is s3://bucket/prefix, or a folder. */
-export async function openRemoteStore(address: string, env: Host["env"]): Promise<RemoteStore> {
-  const shelf = /^\w+:\/\//.test(address) ? await openS3Shelf(address, env) : openFolderShelf(address);
+/** The store that a driver and its workers share. `address` is s3://bucket/prefix, or a folder. */
+export async function openRemoteStore(address: string, env: Host["env"]): Promise<Blobs> {
+  const backend = /^\w+:\/\//.test(address) ? await s3Backend(address, env) : folderBackend(resolve(address));
   const limit = pLimit(MOST_TRANSFERS);
-  const transfer = <T>(work: () => Promise<T>): Promise<T> => limit(retried, shelf, work) as Promise<T>;
-  const write = (digest: Digest, content: Blob): Promise<Digest> =>
-    transfer(async () => {
-      if (!(await shelf.has(digest))) await shelf.write(digest, content);
-      return digest;
+  const hint =
+    "Delete it if it is damaged. The driver's --store must be one that every machine reaches: s3://bucket/prefix, or a shared folder.";
+  return contentStore(backend, hint, (work) => limit(() => retried(backend.address, work)));
+}
+
+/** A backend throws a `UserError` where trying again cannot help. */
+async function retried<T>(address: string, work: () => Promise<T>, attempt = 0): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    if (error instanceof UserError) throw error;
+    if (attempt < PAUSES_MS.length)
+      return setTimeout(PAUSES_MS[attempt]).then(() => retried(address, work, attempt + 1));
+    throw new StoreUnreachable({
+      code: "store-unreachable",
+      message: `Could not use the store ${address}: ${messageOf((error as Error).cause ?? error)}.`,
+      hint: "Check its address, and that this machine can read and write it.",
     });
+  }
+}
+
+/** The endpoint and the credentials are this machine's own, so no address can lead them elsewhere. */
+async function s3Backend(address: string, env: Host["env"]): Promise<BlobBackend> {
+  const [, bucket, prefix] = ADDRESS.exec(address) ?? [];
+  if (!bucket) {
+    throw refusal(
+      "--store is neither a folder nor an address such as s3://bucket/prefix.",
+      "Put credentials in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY, and a server other than Amazon's in AWS_ENDPOINT_URL.",
+    );
+  }
+  const { AWS_ACCESS_KEY_ID: accessKeyId, AWS_SECRET_ACCESS_KEY: secretAccessKey } = env;
+  if (!accessKeyId || !secretAccessKey) {
+    throw refusal(`The store ${address} needs credentials.`, "Set AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY.");
+  }
+  const region = env.AWS_REGION || env.AWS_DEFAULT_REGION || "us-east-1";
+  const base = `${bucketUrl(bucket, region, env)}${prefix}`;
+  const { AwsClient } = await optional("aws4fetch", "An s3:// store", import("aws4fetch"));
+  const sessionToken = env.AWS_SESSION_TOKEN || undefined;
+  const client = new AwsClient({ accessKeyId, secretAccessKey, sessionToken, region, service: "s3", retries: 0 });
+
+  async function call(method: string, key: string, body?: Blob, digest?: Digest): Promise<Response> {
+    // With this header the server refuses an upload that was damaged on its way.
+    const headers = digest ? { "x-amz-content-sha256": digest } : undefined;
+    const response = await client.fetch(`${base}/${key}`, { method, body, headers, redirect: "manual" });
+    if (response.status >= 500 || response.status === 429) throw new Error(await complaintOf(response));
+    return response;
+  }
+  async function check(response: Response): Promise<void> {
+    if (response.ok) return;
+    throw refusal(
+      `The store ${address} refused a request: ${await complaintOf(response)}.`,
+      "Check that the bucket exists, and AWS_ENDPOINT_URL, AWS_REGION and the credentials, which need GetObject and PutObject.",
+    );
+  }
   return {
-    address: shelf.address,
-    put: (content) => write(digestOf(content), new Blob([content])),
-    async putFile(path) {
-      const [content, hash] = [await openAsBlob(path), createHash("sha256")];
-      for await (const chunk of content.stream()) hash.update(chunk);
-      return write(hash.digest("hex"), content);
+    address: `s3://${bucket}${prefix}`,
+    // Without the right to list the bucket, a missing object is answered with 403.
+    has: async (key) => (await call("HEAD", key)).ok,
+    write: async (key, content, digest) => check(await call("PUT", key, content, digest)),
+    async read(key) {
+      const response = await call("GET", key);
+      if (response.status === 404) return void (await response.body?.cancel());
+      await check(response);
+      return Readable.from(response.body ?? []);
     },
-    get: (digest) => transfer(() => buffer(verified(shelf, digest))),
-    getFile: (digest, path) => transfer(() => pipeline(verified(shelf, digest), createWriteStream(path))),
   };
 }
 
-async function* verified(shelf: Shelf, digest: Digest): AsyncGenerator<Buffer> {
-  const [content, hash] = [await shelf.read(digest), createHash("sha256")];
-  if (!content) {
-    throw new UserError({
-      code: "store-lacks",
-      message: `The store ${shelf.address} lacks ${digest}.`,
-      hint: "Give the driver a --store that every machine reaches: s3://bucket/prefix, or a shared folder.",
-    });
+function bucketUrl(bucket: string, region: string, env: Host["env"]): string {
+  const endpoint = env.AWS_ENDPOINT_URL_S3 || env.AWS_ENDPOINT_URL;
+  if (endpoint && !/^https?:\/\/[^@]+$/.test(endpoint)) {
+    throw refusal("AWS_ENDPOINT_URL is not a plain http or https URL.", "Give one such as https://s3.example.com.");
   }
-  for await (const chunk of content) {
-    hash.update(chunk);
-    yield chunk;
-  }
-  if (hash.digest("hex") === digest) return;
-  throw new UserError({
-    code: "store-damaged",
-    message: `${shelf.address}/${digest} does not match its digest.`,
-    hint: "Delete it from the store, and run the same command.",
-  });
+  if (endpoint) return `${endpoint.replace(/\/+$/, "")}/${bucket}`;
+  // Amazon's certificate does not cover a bucket's name that has dots.
+  const amazon = `s3.${region}.amazonaws.com`;
+  return bucket.includes(".") ? `https://${amazon}/${bucket}` : `https://${bucket}.${amazon}`;
 }
 
-async function retried<T>({ address }: Shelf, work: () => Promise<T>): Promise<T> {
-  for (let attempt = 0; ; attempt++) {
-    try {
-      return await work();
-    } catch (error) {
-      if (error instanceof UserError) throw error;
-      if (attempt < PAUSES_MS.length) await setTimeout(PAUSES_MS[attempt]);
-      else {
-        throw new StoreUnreachable({
-          code: "store-unreachable",
-          message: `Could not use the store ${address}: ${messageOf((error as Error).cause ?? error)}.`,
-          hint: "Check its address, and that this machine can read and write it.",
-        });
-      }
-    }
-  }
+async function complaintOf(response: Response): Promise<string> {
+  return `${response.status} ${/<Code>(\w+)</.exec(await response.text())?.[1] ?? response.statusText}`;
+}
+
+const refusal = (message: string, hint: string): UserError => new UserError({ code: "bad-store", message, hint });
+
+/** Awaits the import of an optional dependency, and says how to get one that was left out. */
+export function optional<Module>(name: string, feature: string, loading: Promise<Module>): Promise<Module> {
+  return loading.catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== "ERR_MODULE_NOT_FOUND") throw error;
+    throw new UserError({
+      code: "missing-package",
+      message: `${feature} needs the package ${name}, which is not installed.`,
+      hint: "It is an optional dependency: install skill-evolve again, with --include=optional.",
+    });
+  });
 }

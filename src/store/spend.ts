@@ -17,15 +17,6 @@ export interface Spent {
   seconds: number;
 }
 
-export interface Spend {
-  /** The calendar month (UTC), such as 2027-01. */
-  month: string;
-  monthUsd: number;
-  totalUsd: number;
-  /** Oldest first. `heldUsd` is the part of `usd` that is for requests under way, or left so by a killed run. */
-  runs: (Spent & { run: string; startedAt: string; heldUsd: number })[];
-}
-
 const amount = z.number().nonnegative();
 
 const totalsSchema = z.object({
@@ -38,7 +29,7 @@ const totalsSchema = z.object({
   interruptedUsd: amount,
   trials: amount,
   seconds: amount,
-  /** What has been charged of each worker's tab. */
+  /** What has been charged of each worker's running total. */
   tabs: z.record(z.string(), amount).optional(),
   /** For spending that this run was the first to find dated in the future: the month in which it did, by `dated`. */
   misdated: z.record(z.string(), z.string()).optional(),
@@ -74,17 +65,17 @@ export const monthOf = (time: Date): string => time.toISOString().slice(0, 7);
 
 /** Spending that a wrong clock dated in the future counts in the month in which a run first finds it, too. */
 export function noteMisdated(own: Totals, others: Totals[], month: string): void {
-  const books = [own, ...others];
-  for (const { run, months } of books) {
+  const logs = [own, ...others];
+  for (const { run, months } of logs) {
     for (const key of Object.keys(months).flatMap((other) => (other > month ? [dated(run, other)] : []))) {
-      if (!books.some(({ misdated }) => misdated?.[key])) own.misdated = { ...own.misdated, [key]: month };
+      if (!logs.some(({ misdated }) => misdated?.[key])) own.misdated = { ...own.misdated, [key]: month };
     }
   }
 }
 
-export function spentIn(month: string, books: Totals[]): number {
-  const found = new Map(books.flatMap(({ misdated = {} }) => Object.entries(misdated)));
-  const amounts = books.flatMap(({ run, months }) =>
+export function spentIn(month: string, logs: Totals[]): number {
+  const found = new Map(logs.flatMap(({ misdated = {} }) => Object.entries(misdated)));
+  const amounts = logs.flatMap(({ run, months }) =>
     Object.entries(months).map(([other, usd]) => (other === month || found.get(dated(run, other)) === month ? usd : 0)),
   );
   return sum(amounts);
@@ -92,32 +83,29 @@ export function spentIn(month: string, books: Totals[]): number {
 
 const dated = (run: string, month: string): string => `${month} ${run}`;
 
-export async function readSpend(folder: string, now: Date): Promise<Spend> {
+/** `month` is in UTC, such as 2027-01. A run's `heldUsd` is the part of its `usd` that is for unsettled requests. */
+export async function readSpend(folder: string, now: Date) {
   const month = monthOf(now);
-  const books = await readBooks(folder);
-  const runs = books.map(({ totals, heldUsd }) => {
-    const { run, startedAt } = totals;
-    return { run, startedAt, ...spentOf(totals), heldUsd };
-  });
-  return {
-    month,
-    monthUsd: spentIn(
-      month,
-      books.map(({ totals }) => totals),
-    ),
-    totalUsd: sum(runs.map(({ usd }) => usd)),
-    runs: runs.sort((a, b) => a.startedAt.localeCompare(b.startedAt)),
-  };
+  const logs = await readRunTotals(folder);
+  const runs = logs.map(({ totals, heldUsd }) => ({
+    run: totals.run,
+    startedAt: totals.startedAt,
+    ...spentOf(totals),
+    heldUsd,
+  }));
+  runs.sort((a, b) => a.startedAt.localeCompare(b.startedAt));
+  const allTotals = logs.map(({ totals }) => totals);
+  return { month, monthUsd: spentIn(month, allTotals), totalUsd: sum(runs.map(({ usd }) => usd)), runs };
 }
 
 /** Each run's totals, with the holds that were never settled charged. */
-export async function readBooks(folder: string): Promise<{ totals: Totals; heldUsd: number }[]> {
+export async function readRunTotals(folder: string): Promise<{ totals: Totals; heldUsd: number }[]> {
   const names = ((await readdir(folder).catch(ifMissing)) ?? []).filter((name) => name.endsWith(".jsonl"));
-  const books = await pLimit(16).map(names, (name) => readBook(join(folder, name)));
-  return books.filter((book) => book !== undefined);
+  const logs = await pLimit(16).map(names, (name) => readLog(join(folder, name)));
+  return logs.filter((log) => log !== undefined);
 }
 
-async function readBook(file: string): Promise<{ totals: Totals; heldUsd: number } | undefined> {
+async function readLog(file: string): Promise<{ totals: Totals; heldUsd: number } | undefined> {
   const [totals, ...changes] = await readJournal(file, entrySchema);
   if (!totals) return undefined;
   if (totals.kind !== "totals") {

@@ -6,13 +6,13 @@ import type { Executor } from "./executor.ts";
 import { runTrial, type TrialContext } from "./run.ts";
 import { SuspensionWatch } from "./suspension.ts";
 
-export type PoolOptions = Pick<TrialContext, "host" | "sandbox" | "gateway" | "blobs"> & { slots: number };
+type PoolOptions = Pick<TrialContext, "host" | "sandbox" | "gateway" | "blobs"> & { slots: number };
 
 /** Runs trials on this machine. The next one starts as soon as any slot is free. */
 export function openLocalPool({ slots, ...parts }: PoolOptions): Executor {
   const workspaces = new Workspaces(parts.host, parts.sandbox, slots);
   const suspension = new SuspensionWatch();
-  const bench: TrialContext = { ...parts, workspaces, suspension, runAgent: agentRunner(parts) };
+  const context: TrialContext = { ...parts, workspaces, suspension, runAgent: agentRunner(parts) };
   const limit = pLimit(slots);
   const closing = new AbortController();
   const unfinished = new Set<Promise<TrialResult>>();
@@ -23,12 +23,12 @@ export function openLocalPool({ slots, ...parts }: PoolOptions): Executor {
         const signal = AbortSignal.any([cancelled, closing.signal]);
         const result = new Promise<TrialResult>((resolve) => {
           // A trial that is cancelled while it waits ends at once, and needs no slot for that.
-          const giveUp = () => resolve(runTrial(bench, job, signal));
+          const giveUp = () => resolve(runTrial(context, job, signal));
           if (signal.aborted) return giveUp();
           signal.addEventListener("abort", giveUp);
           limit(async () => {
             signal.removeEventListener("abort", giveUp);
-            if (!signal.aborted) resolve(await runTrial(bench, job, signal));
+            if (!signal.aborted) resolve(await runTrial(context, job, signal));
           });
         });
         unfinished.add(result);

@@ -1,7 +1,7 @@
 import { join } from "node:path";
 import { Redis } from "ioredis";
 import { onTestFinished } from "vitest";
-import { openQueue } from "../../src/queue/executor.ts";
+import { openQueue } from "../../src/queue/driver.ts";
 import { openSandbox } from "../../src/sandbox/open.ts";
 import { openBlobs } from "../../src/store/blobs.ts";
 import { openLedger } from "../../src/store/ledger.ts";
@@ -50,7 +50,7 @@ export async function testQueue({ url }, { needs = {}, usd = 100, ...options } =
   return { queue, run, ledger, blobs, notes };
 }
 
-/** The text of every hash in Redis, which is where jobs, seats and notices are. */
+/** The text of every hash in Redis, which is where jobs, statuses and announcements are. */
 export async function textIn({ url }) {
   const redis = new Redis(url);
   try {

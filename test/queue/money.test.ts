@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test } from "vitest";
-import { Cashier } from "../../src/queue/cashier.ts";
+import { WorkerList } from "../../src/queue/worker-list.ts";
 import { openLedger } from "../../src/store/ledger.ts";
 import { readSpend } from "../../src/store/spend.ts";
 import { scratch } from "../support/scratch.ts";
@@ -7,41 +7,46 @@ import { scratch } from "../support/scratch.ts";
 async function driver(folder, run = "run") {
   const ledger = await openLedger(folder, { run, budget: { usd: 10, trials: 1 } });
   onTestFinished(() => ledger.close());
-  return { ledger, cashier: new Cashier(ledger, 1000) };
+  const workers = new WorkerList("requirements", ledger, () => {});
+  const hear = (beat, spent, reserved = 0) =>
+    workers.update(new Map([["one", { beat, spent, reserved, jobs: [] }]]), 0);
+  return { ledger, workers, hear };
 }
 
-const tabs = (spent, held = 0) => ({ tabs: new Map([["seat", { spent, held }]]) });
-
-test("a tab is charged once, however many drivers and runs read it", async () => {
+test("a worker's spending is charged once, however many drivers and runs read it", async () => {
   const folder = scratch();
   const killed = await driver(folder);
-  await killed.cashier.charge(tabs(1));
-  await killed.cashier.charge(tabs(1));
+  await killed.hear(1, 1);
+  await killed.hear(2, 1);
 
   const resumed = await driver(folder);
-  await resumed.cashier.charge(tabs(3));
-  await resumed.cashier.charge(tabs(2));
+  await resumed.hear(4, 3);
+  await resumed.hear(3, 2);
   expect(resumed.ledger.spent().usd).toBe(3);
+  expect(resumed.workers.budget).toMatchObject({ left: 7, charged: { one: 3 } });
   await resumed.ledger.close();
 
   const next = await driver(folder, "next");
-  await next.cashier.charge(tabs(4));
+  await next.hear(5, 4);
   expect(next.ledger.spent().usd).toBe(1);
   expect((await readSpend(folder, new Date())).totalUsd).toBe(4);
 });
 
 test("a lost worker's requests are charged as interrupted, and not again if it returns", async () => {
-  const { ledger, cashier } = await driver(scratch());
-  await cashier.charge(tabs(1, 0.5));
-  await cashier.writeOff("seat");
+  const { ledger, workers, hear } = await driver(scratch());
+  await hear(1, 1, 0.5);
+  expect(await workers.dropSilent(1)).toEqual(["one"]);
   expect(ledger.spent()).toMatchObject({ usd: 1.5, interruptedUsd: 0.5 });
-  await cashier.charge(tabs(1.75));
+  await hear(2, 1.75);
   expect(ledger.spent().usd).toBe(1.75);
 });
 
-test("after Redis has forgotten the books, no money is offered until the tabs have had time to return", async () => {
-  const { cashier } = await driver(scratch());
-  expect(cashier.books({ tabs: new Map() }, 5000)).toBeUndefined();
-  await cashier.charge(tabs(4));
-  expect(cashier.books(tabs(4), 6000)).toMatchObject({ left: 6, charged: { seat: 4 } });
+test("a spend log of the first release still reads, with what its workers were charged", async () => {
+  const lines = [
+    '{"kind":"totals","schemaVersion":1,"run":"run","startedAt":"2027-01-02T13:00:00.000Z","months":{"2027-01":2},"interruptedUsd":0,"trials":0,"seconds":1,"tabs":{"one":2}}',
+    '{"kind":"tab","tab":"one","month":"2027-01","usd":1,"interrupted":true,"seconds":2}',
+  ];
+  const { ledger, hear } = await driver(scratch({ "run.jsonl": `${lines.join("\n")}\n` }));
+  await hear(1, 4);
+  expect(ledger.spent()).toMatchObject({ usd: 4, interruptedUsd: 1 });
 });

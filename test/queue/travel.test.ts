@@ -6,9 +6,7 @@ import { armDigest } from "../../src/domain/arm.ts";
 import { digestOf } from "../../src/domain/digest.ts";
 import { Packer } from "../../src/queue/pack.ts";
 import { Unpacker } from "../../src/queue/unpack.ts";
-import { optional } from "../../src/store/optional.ts";
-import { openRemoteStore } from "../../src/store/remote.ts";
-import { RemoteCache } from "../../src/store/remote-cache.ts";
+import { openRemoteStore, optional } from "../../src/store/remote.ts";
 import { removeTree } from "../../src/store/scratch.ts";
 import { withArtifacts } from "../support/jobs.ts";
 import { commit, git, scratch, testHost } from "../support/scratch.ts";
@@ -18,7 +16,7 @@ import { commandArm, jobOf, pinned, pinnedFiles, testPool } from "../support/tri
 async function route() {
   const { host, sandbox, pool, blobs } = await testPool();
   const store = await openRemoteStore(join(scratch(), "store"), {});
-  const unpacker = new Unpacker(host, store, new RemoteCache(host.cacheDir));
+  const unpacker = new Unpacker(host, store);
   const run = async (job) => withArtifacts(await pool.run([job], new AbortController().signal)[0], blobs);
   return { store, packer: new Packer(testHost(), sandbox, store), unpacker, run };
 }

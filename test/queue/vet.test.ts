@@ -11,17 +11,17 @@ import { scratch, testHost } from "../support/scratch.ts";
 const [OWN, OTHER] = ["http://127.0.0.1:1/v1", "http://127.0.0.1:2/v1"];
 const ENV = { OPENAI_BASE_URL: OWN, OPENAI_API_KEY: "own-key", DEPLOY_TOKEN: "another-secret" };
 
-const settingOf = (environment = {}) => ({
+const packedOf = (environment = {}) => ({
   environment,
   dependencies: dependencyBinder()(environment),
   sandbox: "bubblewrap",
 });
 
-async function vetted({ agent = {}, judge = undefined, setting = settingOf(), grants = [], env = ENV }) {
+async function vetted({ agent = {}, judge = undefined, packed = packedOf(), grants = [], env = ENV }) {
   const host = testHost(env);
   const vet = new Vet(host, await openSandbox(host, { kind: "bubblewrap" }), grants);
   const arm = commandArm("true", {}, agent);
-  return vet.job(jobOf(pinned(), { ...arm, agentVersion: await agentVersion(arm.agent, {}) }, { judge }), setting);
+  return vet.job(jobOf(pinned(), { ...arm, agentVersion: await agentVersion(arm.agent, {}) }, { judge }), packed);
 }
 
 test("a key goes only where the worker's operator sends it", async () => {
@@ -43,12 +43,12 @@ test("a grant covers one variable and one address", async () => {
 
 test("a mount that is missing or differs is refused by name", async () => {
   const from = scratch({ tool: "one" });
-  const setting = settingOf({ mounts: [{ from, to: "/opt/tools" }] });
-  await vetted({ setting });
+  const packed = packedOf({ mounts: [{ from, to: "/opt/tools" }] });
+  await vetted({ packed });
   writeFileSync(join(from, "tool"), "two");
-  await expect(vetted({ setting })).rejects.toThrow(`Its ${from} differs from the driver's.`);
-  const lacking = settingOf({ mounts: [{ from: join(from, "none"), to: "/opt/tools" }] });
-  await expect(vetted({ setting: lacking })).rejects.toThrow(`It lacks ${from}/none.`);
-  const system = { ...setting, environment: { mounts: [{ from: "/etc", to: "/opt/etc" }] } };
-  await expect(vetted({ setting: system })).rejects.toThrow("It mounts nothing of /etc");
+  await expect(vetted({ packed })).rejects.toThrow(`Its ${from} differs from the driver's.`);
+  const lacking = packedOf({ mounts: [{ from: join(from, "none"), to: "/opt/tools" }] });
+  await expect(vetted({ packed: lacking })).rejects.toThrow(`It lacks ${from}/none.`);
+  const system = { ...packed, environment: { mounts: [{ from: "/etc", to: "/opt/etc" }] } };
+  await expect(vetted({ packed: system })).rejects.toThrow("It mounts nothing of /etc");
 });

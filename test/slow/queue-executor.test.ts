@@ -1,8 +1,9 @@
+import { readdirSync } from "node:fs";
 import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { agentVersion } from "../../src/agents/version.ts";
-import { openBoard } from "../../src/queue/board.ts";
-import { TabPurse } from "../../src/queue/purse.ts";
+import { WorkerBudget } from "../../src/queue/budget.ts";
+import { connect } from "../../src/queue/redis.ts";
 import { openRemoteStore } from "../../src/store/remote.ts";
 import { BUILTIN, REPLY_USD, startWorker, stoppedAfterTest, testQueue, testRedis } from "../queue/fleet.ts";
 import { deferred } from "../support/gateway.ts";
@@ -28,10 +29,11 @@ async function fleet({ script = undefined, slots = 2, ...options } = {}) {
   const start = (name) =>
     startWorker(redis, name, { slots, env: { OPENAI_BASE_URL, OPENAI_API_KEY: `key-of-${name}` } });
   const workers = { one: start("one"), two: start("two") };
-  const driver = await testQueue(redis, options);
+  const store = scratch();
+  const driver = await testQueue(redis, { store, ...options });
   await until(() => driver.queue.slots === 2 * slots);
   const answerOf = async (result) => (await withArtifacts(await result, driver.blobs)).answer.trim();
-  return { ...driver, redis, workers, gate, asked, waiter, answerOf };
+  return { ...driver, redis, store, workers, gate, asked, waiter, answerOf };
 }
 
 test("a frozen worker's pair runs again on another, and counts once when it thaws", async () => {
@@ -77,6 +79,28 @@ test("a Redis that forgets everything neither loses nor repeats a trial", async 
   expect(await queue.adopt("unknown", new AbortController().signal)).toBeUndefined();
 });
 
+test("after an emptied Redis, a result is collected from the store though its worker is gone", async () => {
+  const { run, redis, workers, asked, waiter, gate, answerOf, store } = await fleet();
+  const [result] = run([job("wait")]);
+  await until(waiter);
+  await redis.stop();
+  gate.resolve();
+  await until(() => readdirSync(store).some((name) => name.startsWith("named-")));
+  await workers[waiter()].stop();
+  await redis.start();
+  expect(await answerOf(result)).toBe(waiter());
+  expect(asked).toHaveLength(1);
+});
+
+test("a worker that is told to stop gives its job to another, with no request left to charge as interrupted", async () => {
+  const { run, workers, waiter, gate, answerOf, ledger } = await fleet();
+  const [result] = run([job("wait")]);
+  expect((await workers[await until(waiter)].stop("SIGTERM")).exitCode).toBe(0);
+  expect(await answerOf(result)).not.toBe(waiter());
+  expect(ledger.spent().interruptedUsd).toBe(0);
+  gate.resolve();
+});
+
 test("a trial that is cancelled while Redis is down stops on its worker", async () => {
   const { run, redis, waiter, gate } = await fleet();
   const cancel = new AbortController();
@@ -101,13 +125,18 @@ test("the budget is one cap over all workers", async () => {
 });
 
 test("without a driver, workers spend no more than it left them", async () => {
-  const board = await openBoard((await testRedis()).url, testHost().log, () => {});
-  onTestFinished(() => board.close());
-  await board.writeBooks("home", { at: 0, left: 10, charged: {} });
-  const purses = ["a", "b", "c"].map((seat) => new TabPurse((tab) => board.writeTab("home", seat, tab)));
-  const spent = () => purses.reduce((total, { tab }) => total + tab.spent, 0);
+  const server = await connect((await testRedis()).url, testHost().log, () => {});
+  onTestFinished(() => server.close());
+  await server.createBudget("home");
+  await server.updateBudget("home", { at: 0, left: 10, charged: {} });
+  const budgets = ["a", "b", "c"].map((session) => {
+    const idle = { name: session, beat: 0, requirements: "0".repeat(64), slots: 1, gone: false, jobs: [] };
+    const budget = new WorkerBudget(() => server.exchange("home", { session, status: { ...idle, ...budget.totals } }));
+    return budget;
+  });
+  const spent = () => budgets.reduce((total, { totals }) => total + totals.spent, 0);
   const stop = new AbortController();
-  const spenders = [...purses, ...purses].map(async (limiter) => {
+  const spenders = [...budgets, ...budgets].map(async (limiter) => {
     for (;;) await (await limiter.hold("trial", 3, stop.signal)).settle(1);
   });
   await until(() => spent() >= 10);
@@ -115,6 +144,19 @@ test("without a driver, workers spend no more than it left them", async () => {
   stop.abort();
   await Promise.allSettled(spenders);
   expect(spent()).toBe(10);
+});
+
+test("after Redis is emptied, no money is offered until the workers have had time to report", async () => {
+  const redis = await testRedis();
+  startWorker(redis, "one");
+  await testQueue(redis);
+  await redis.stop();
+  await redis.start();
+  const server = await connect(redis.url, testHost().log, () => {});
+  onTestFinished(() => server.close());
+  const home = await until(async () => [...(await server.announcements()).keys()][0]);
+  expect((await server.exchange(home)).budget).toBeUndefined();
+  expect(await until(async () => (await server.exchange(home)).budget)).toMatchObject({ left: 100 });
 });
 
 test("a run that no worker fits stops with the causes", async () => {
@@ -132,7 +174,7 @@ test("an S3 store carries files, and refuses damage and wrong credentials", asyn
   const digest = await store.putFile(`${scratch({ large })}/large`);
   expect(String(await store.get(digest)) === large).toBe(true);
   expect(await store.get(await store.put(""))).toHaveLength(0);
-  await expect(store.get("0".repeat(64))).rejects.toThrow("lacks");
+  await expect(store.get("0".repeat(64))).rejects.toThrow("is missing");
   await s3.put(`/evolve/${digest}`, "other");
   await expect(store.get(digest)).rejects.toThrow("does not match its digest");
   const stranger = await openRemoteStore(s3.address, { ...s3.env, AWS_SECRET_ACCESS_KEY: "wrong" });

@@ -188,3 +188,27 @@ test("a driver and a worker can be stopped while Redis is down", async () => {
   expect(worked.exitCode, worker.output).toBe(0);
   model.release();
 });
+
+test("a worker loads only the modules that its operator named, and refuses a run that needs another", async () => {
+  const [redis, provider] = [await testRedis(), await mockProvider(() => ({ text: "Oslo" }))];
+  const example = join(import.meta.dirname, "../../example/extensions");
+  const home = projectAt(scratch(), provider.env);
+  cpSync(example, home.home, { recursive: true });
+  await home.json("corpus", "import", "capitals.quiz");
+  const start = (name, ...modules) =>
+    startWorker(redis, name, {
+      env: provider.env,
+      flags: modules.flatMap((file) => ["--module", join(example, file)]),
+    });
+  start("agentless", "check.mjs");
+  start("checkless", "agent.mjs");
+  const driver = evolveInBackground(["bench", "--runs", "1", "--queue", redis.url], {
+    cwd: home.home,
+    env: provider.env,
+  });
+  await driver.says(/Worker agentless is refused.*one-shot.*--module/, 30);
+  await driver.says(/Worker checkless is refused.*max-words.*--module/, 30);
+  start("whole", "agent.mjs", "check.mjs");
+  await driver.exited;
+  expect(scoredIn(home), driver.output).toHaveLength(4);
+});

@@ -19,7 +19,7 @@ async function ledgerIn(folder, budget = {}, { run = "run/1", now } = {}) {
 }
 const spend = async (ledger, usd) => (await ledger.hold("t", usd, signal)).settle(usd);
 
-test("a run carries on from what it had spent, and another starts from nothing", async () => {
+test("a run resumes from what it had spent, and another starts from nothing", async () => {
   const folder = scratch();
   const first = await ledgerIn(folder, { usd: 5 });
   await spend(first, 3);
@@ -153,7 +153,7 @@ test("16 sessions at once spend a small budget to its end, and overshoot by less
   expect(ledger.spent().usd).toBeCloseTo(provider.requests.length * each, 10);
 });
 
-test("a home that has spent nothing reads as zero, and a spoilt file is named", async () => {
+test("a home that has spent nothing reads as zero, and a damaged file is named", async () => {
   expect(await readSpend(join(scratch(), "none"), new Date())).toMatchObject({ monthUsd: 0, runs: [] });
   await expect(readSpend(scratch({ "a.jsonl": "{}\n" }), new Date())).rejects.toThrow(/a\.jsonl:1/);
 });

@@ -1,7 +1,7 @@
 import { type Command, InvalidArgumentError } from "commander";
-import type { WorkerOptions } from "../../commands/worker.ts";
 import { plural } from "../../domain/words.ts";
 import type { KeyGrant } from "../../queue/vet.ts";
+import type { WorkerOptions } from "../../queue/worker.ts";
 import { noSandboxOption, queueOption, workersOption } from "../options.ts";
 import { perform } from "../perform.ts";
 
@@ -14,11 +14,15 @@ export function workerCommands(program: Command): void {
     .addOption(workersOption().default(4))
     .option("--name <name>", "what drivers call this worker (default: host and process id)")
     .option("--allow-key <VARIABLE=URL>", "let runs send this variable's key to this address (repeatable)", grant)
+    .option("--module <path>", "load this extension module (repeatable)", (path, earlier: string[] = []) => [
+      ...earlier,
+      path,
+    ])
     .addOption(noSandboxOption())
     .action((options: WorkerOptions, command: Command) =>
       perform(command, async ({ host, signal, say }) => {
-        const { worker } = await import("../../commands/worker.ts");
-        const result = await worker(await host(), { ...options, signal, say });
+        const { runWorker } = await import("../../queue/worker.ts");
+        const result = await runWorker(await host(), { ...options, signal, say });
         return { result, text: `Worker ${result.name} ran ${plural(result.trials, "trial")}.` };
       }),
     );

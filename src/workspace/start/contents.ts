@@ -5,6 +5,7 @@ import { basename } from "node:path";
 import { type Digest, digestOf } from "../../domain/digest.ts";
 import type { PinnedFile } from "../../domain/task.ts";
 import { FaultError } from "../../domain/trial.ts";
+import { publish } from "../../store/blobs.ts";
 import { digestOfFile, SMALL_BYTES } from "../bytes.ts";
 import { pace } from "../pace.ts";
 import type { Slot } from "../slot.ts";
@@ -27,9 +28,10 @@ export class Contents {
 
   async put(key: string, bytes: Buffer): Promise<void> {
     if (this.has(key, bytes.length)) return;
+    if (bytes.length > SMALL_BYTES) return publish(this.folder, key, (draft) => writeFile(draft, bytes));
+    // A tree has thousands of small files, for which a trip through the thread pool costs more than the write.
     const draft = this.pathOf(randomUUID());
-    if (bytes.length > SMALL_BYTES) await writeFile(draft, bytes);
-    else writeFileSync(draft, bytes);
+    writeFileSync(draft, bytes);
     renameSync(draft, this.pathOf(key));
   }
 
@@ -90,10 +92,7 @@ export class Contents {
     }
     const digest = await digestOfFile(from, size);
     if (this.has(digest, size)) return digest;
-    const draft = this.pathOf(randomUUID());
-    await copyFile(from, draft);
-    await chmod(draft, 0o600);
-    renameSync(draft, this.pathOf(digest));
+    await publish(this.folder, digest, (draft) => copyFile(from, draft).then(() => chmod(draft, 0o600)));
     return digest;
   }
 }
