@@ -10,15 +10,8 @@ import { writeGenerationReport } from "../report/write.ts";
 import { writeDurably } from "../store/durable.ts";
 import { layoutOf } from "../store/layout.ts";
 
-export interface ReportOptions {
-  /** Default: the newest that has a verdict. */
-  generation?: string;
-  /** Embed this task's transcripts before any other. */
-  task?: string;
-}
-
 /** The paths of what was written. */
-export interface Written {
+interface ReportFiles {
   report?: string;
   summary?: string;
   lineage?: string;
@@ -26,22 +19,25 @@ export interface Written {
   problem?: string;
 }
 
-/** Writes one report again from what is stored, and the lineage of all generations. It runs no trial. */
-export async function report(project: Project, host: Host, options: ReportOptions): Promise<Written> {
+/**
+ * Writes the lineage again from what is stored, and the report of the numbered generation, or else of the newest that
+ * has a verdict. The transcripts of `task` are embedded first. It runs no trial.
+ */
+export async function report(project: Project, host: Host, number?: string, task?: string): Promise<ReportFiles> {
   const lineage = await readLineage(project, host);
   const all = [...lineage.history.values()];
-  const write = (generation: Concluded) => writeGenerationReport(generation, lineage, host.redact, options.task);
+  const write = (generation: Concluded) => writeGenerationReport(generation, lineage, host.redact, task);
   const newest = all.findLast(isConcluded);
   // One damaged folder must not keep the lineage from a reader who did not ask for that folder.
-  const written = options.generation
-    ? await write(named(all, options.generation))
+  const written = number
+    ? await write(named(all, number))
     : newest && (await write(newest).catch((error: unknown) => ({ problem: messageOf(error) })));
   const index = layoutOf(project.home).lineage;
   await writeDurably(index, await lineagePage(lineage));
   return { ...written, lineage: index };
 }
 
-export function describeReport({ report, summary, lineage, problem }: Written, cwd: string): string {
+export function describeReport({ report, summary, lineage, problem }: ReportFiles, cwd: string): string {
   const lines = Object.entries({ Report: report, Summary: summary, Lineage: lineage }).flatMap(([name, file]) =>
     file ? `${name.padEnd(9)}${relative(cwd, file)}` : [],
   );

@@ -106,6 +106,7 @@ test("the JSON Schemas take what evolve takes, and refuse a misspelt key", async
   expect(
     takes("task.schema.json", { prompt: "Do.", checks: [{ run: "true" }, { answer: "42" }, { contains: ["a", "b"] }] }),
   ).toBe(true);
+  expect(takes("task.schema.json", { prompt: "Do.", checks: [{ use: "own", with: { most: [1] } }] })).toBe(true);
   expect(takes("task.schema.json", { prompt: "Do.", checks: [{ rnu: "true" }] })).toBe(false);
 });
 

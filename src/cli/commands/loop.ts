@@ -118,7 +118,7 @@ export function reportCommands(
     const { describeReport, report } = await import("../../commands/report.ts");
     const result = bench
       ? { report: await reportBench(project.home, bench, task) }
-      : await report(project, host, { generation, task });
+      : await report(project, host, generation, task);
     return { result, text: describeReport(result, cwd) };
   });
 }

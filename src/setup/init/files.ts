@@ -66,9 +66,10 @@ function jsonSchemaOf(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
   });
 }
 
+/** A part cannot keep its own definitions. The only one is that of any JSON value, which needs no rule. */
 function partOf(schema: z.ZodType): z.core.JSONSchema.BaseSchema {
-  const { $schema: _dialect, ...part } = jsonSchemaOf(schema);
-  return part;
+  const dropped = ["$schema", "$ref", "definitions"];
+  return JSON.parse(JSON.stringify(jsonSchemaOf(schema), (key, value) => (dropped.includes(key) ? undefined : value)));
 }
 
 const EXAMPLE = [CONFIG_NAME, "corpora", "overlays", "example/shop"];
