@@ -1,22 +1,36 @@
-import { readFileSync, rmSync } from "node:fs";
+// Bundles every library but the optional clients, which is why package.json lists the others as devDependencies.
+import { readFileSync, rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 import { globSync } from "tinyglobby";
+import { noticesFor } from "./notices.mjs";
 
 const { optionalDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
-const shared = { bundle: true, platform: "node", target: "node20", format: "esm", logLevel: "warning", outdir: "dist" };
-// Splitting lets each command load only its own code.
-const split = { ...shared, splitting: true, chunkNames: "chunks/[name]-[hash]" };
-// Bundled CommonJS packages expect these.
-const banner = {
-  js: 'import{createRequire as requireFrom}from"node:module";const require=requireFrom(import.meta.url),__filename=import.meta.filename;',
+const shared = {
+  bundle: true,
+  platform: "node",
+  target: "node20",
+  format: "esm",
+  logLevel: "warning",
+  metafile: true,
+  // Bundled CommonJS packages expect these.
+  banner: {
+    js: 'import{createRequire as requireFrom}from"node:module";const require=requireFrom(import.meta.url),__filename=import.meta.filename;',
+  },
 };
 
 rmSync("dist/chunks", { recursive: true, force: true });
-await Promise.all([
-  build({ ...split, entryPoints: { index: "src/index.ts" }, packages: "external" }),
+const builds = await Promise.all([
   // Node takes twice as long to start a command when it has to find and load the libraries' files one by one.
-  build({ ...split, entryPoints: { cli: "src/main.ts" }, external: Object.keys(optionalDependencies), banner }),
+  // Splitting lets each command load only its own code, and gives the command and the library the same classes.
+  build({
+    ...shared,
+    entryPoints: { cli: "src/main.ts", index: "src/index.ts" },
+    outdir: "dist",
+    splitting: true,
+    chunkNames: "chunks/[name]-[hash]",
+    external: Object.keys(optionalDependencies),
+  }),
   // A sandbox sees no node_modules, so each guest program is one whole file.
   build({
     ...shared,
@@ -24,6 +38,7 @@ await Promise.all([
     outdir: "dist/guest",
     outExtension: { ".js": ".mjs" },
     minify: true,
-    banner,
   }),
 ]);
+const bundled = builds.flatMap(({ metafile }) => Object.keys(metafile.inputs));
+writeFileSync("dist/THIRD-PARTY-NOTICES.txt", noticesFor(bundled));

@@ -63,7 +63,7 @@ const MOST_OUTPUT_BYTES = 6000;
 export async function failureOf(
   run: (output: Pick<SandboxCommand, "onStdout" | "onStderr">, signal: AbortSignal) => Promise<SandboxExit>,
   minutes: number,
-  signal = new AbortController().signal,
+  signal: AbortSignal = new AbortController().signal,
 ): Promise<string | undefined> {
   const output = new Excerpt(MOST_OUTPUT_BYTES);
   // The signal of `AbortSignal.timeout` can be collected unfired while only `AbortSignal.any` refers to it.

@@ -33,7 +33,7 @@ export async function dryRun(sandboxed: SandboxedProject, request: DryRun, signa
   const { task, arm, watched = {}, asProposer } = request;
   const { project, host, sandbox } = sandboxed;
   const { prices } = project.config;
-  const real = await openGateway({ host: { ...host, env: {} }, prices, limiter: NO_BUDGET, simulatedUrl: NOWHERE });
+  const real = await openGateway({ host: { ...host, env: {} }, prices, limiter: NO_BUDGET });
   const models = modelsOf(arm.agent).map(({ model, provider }) => ({ model, provider, baseUrl: NOWHERE }));
   const gateway: Gateway = {
     ...real,

@@ -34,6 +34,9 @@ const project = await openProject({ cwd: "." });
 const { generations } = await runLoop(project, await openHost({ env: {}, project }), { generations: 1 });
 // @ts-expect-error
 const wrong: number = generations[0]?.decision;
+// The type of a zod schema would be \`any\` if the package lacked its declarations.
+// @ts-expect-error
+const untyped: Verdict["decision"] = 1;
 `;
 
 test.each(Object.keys(SOURCES))(
