@@ -22,7 +22,7 @@ export const simulated: Provider = {
 };
 
 /** Serves the example's simulated model on loopback, as an OpenAI Chat endpoint. */
-export async function serveSimulatedModel(): Promise<{ url: string; close(): void }> {
+async function serveSimulatedModel(): Promise<{ url: string; close(): void }> {
   const seen = new Map<string, number>();
   // The nth time that a conversation comes up it gets the same noise, in whatever order trials run.
   const noiseFor = (conversation: Conversation) => {

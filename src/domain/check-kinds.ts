@@ -166,7 +166,7 @@ const rubric = z.strictObject({
 const module = z.strictObject({
   ...common,
   use: z.string().min(1),
-  with: z.record(z.string(), z.json()).optional(),
+  with: z.record(z.string(), z.unknown()).optional(),
   timeout: execution.timeout,
   /** Of the module's text. Parsing sets it, which makes that text part of the task's digest. */
   digest: z.string().optional(),

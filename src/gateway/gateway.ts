@@ -17,7 +17,6 @@ import type { Gateway, Session } from "./session.ts";
 
 interface GatewayOptions extends Pick<GatewayServices, "host" | "limiter" | "onThrottle"> {
   prices: Prices;
-  simulatedUrl?: string;
   patience?: Partial<RetryLimits>;
 }
 
