@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import type { PinnedTask } from "../domain/task.ts";
 import { some } from "../domain/words.ts";
 import { isSecret } from "./secret.ts";
-import { mostAlike, nearestEarlier } from "./similar.ts";
+import { mostAlike, nearestEarlier } from "./twins.ts";
 
 const SEVERITIES = {
   "duplicate-id": "error",
@@ -70,12 +70,8 @@ function nearDuplicates(tasks: readonly PinnedTask[]): Finding[] {
     const groups = new Map<string, PinnedTask[]>();
     for (const task of tasks) groups.get(keyOf(task))?.push(task) ?? groups.set(keyOf(task), [task]);
     for (const [first, ...rest] of groups.values()) {
-      if (rest.length < most)
-        report(
-          first,
-          rest.find(({ split }) => split !== first?.split),
-          how,
-        );
+      const inOtherSplit = rest.find(({ split }) => split !== first?.split);
+      if (rest.length < most) report(first, inOtherSplit, how);
     }
   };
 

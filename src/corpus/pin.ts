@@ -1,9 +1,10 @@
 import { digestOf, digestOfJson } from "../domain/digest.ts";
+import { UserError } from "../domain/errors.ts";
 import type { Host } from "../domain/project.ts";
 import type { PinnedFile, PinnedTask, Task } from "../domain/task.ts";
-import { resolveCommits } from "./commits.ts";
 import { dependencyBinder } from "./dependencies.ts";
 import { filePinner } from "./files.ts";
+import { git, gitSaid } from "./git.ts";
 
 /** Resolves and digests all that the tasks refer to. */
 export async function pinTasks(tasks: readonly Task[], host: Host): Promise<PinnedTask[]> {
@@ -29,3 +30,38 @@ export async function pinTasks(tasks: readonly Task[], host: Host): Promise<Pinn
 
 /** What is true of a file in every clone. */
 const bound = (file: PinnedFile) => [file.path, file.digest, "link" in file ? "link" : file.executable];
+
+/** The id of each ref of `repo` that a task starts from, with one call of git. `file` is for messages. */
+async function lookUpRefs(
+  host: Host,
+  tasks: readonly Task[],
+  repo: string,
+  file: string,
+): Promise<Map<string, string>> {
+  const refs = [...new Set(tasks.flatMap(({ commit }) => (commit?.repo === repo ? commit.ref : [])))];
+  const input = refs.map((ref) => `${ref}^{commit}\n`).join("");
+  const output = await git(host, repo, ["cat-file", "--batch-check=%(objectname)"], input).catch((error) => {
+    const message = `${file}: ref: git cannot read ${repo} (${gitSaid(error)}).`;
+    throw new UserError({ code: "no-repository", message, hint: "Check `repo`, or start the task from workspace/." });
+  });
+  const lines = String(output).split("\n");
+  return new Map(refs.map((ref, index) => [ref, lines[index] ?? ""]));
+}
+
+async function resolveCommits(tasks: readonly Task[], host: Host): Promise<Map<Task, PinnedTask["commit"]>> {
+  const idsByRepo = new Map<string, Map<string, string>>();
+  const commits = new Map<Task, PinnedTask["commit"]>();
+  for (const task of tasks) {
+    if (!task.commit) continue;
+    const { repo, ref } = task.commit;
+    if (!idsByRepo.has(repo)) idsByRepo.set(repo, await lookUpRefs(host, tasks, repo, task.file));
+    const id = idsByRepo.get(repo)?.get(ref) ?? "";
+    if (!/^[0-9a-f]{40,64}$/.test(id)) {
+      const message = `${task.file}: ref: "${ref}" names no one commit of ${repo}.`;
+      const hint = "Correct the ref, or fetch that commit. A shallow clone needs `git fetch --unshallow`.";
+      throw new UserError({ code: "unknown-ref", message, hint });
+    }
+    commits.set(task, { repo, id });
+  }
+  return commits;
+}

@@ -1,12 +1,11 @@
 import { join, resolve } from "node:path";
-import type { CheckSpec } from "../domain/check.ts";
 import { digestOf } from "../domain/digest.ts";
 import { type Environment, parseTool, withHostPaths } from "../domain/environment.ts";
 import { rulesFor } from "../domain/house-rules.ts";
 import type { Project } from "../domain/project.ts";
-import type { Source, Task } from "../domain/task.ts";
+import { seedFrom } from "../domain/random.ts";
+import type { Source, Split, Task } from "../domain/task.ts";
 import { ownPaths } from "../store/layout.ts";
-import { defaultSplit } from "./split.ts";
 import type { Files, TaskFile } from "./task-file.ts";
 
 export const TASK_FOLDERS = ["workspace", "hidden", "solution"];
@@ -50,7 +49,7 @@ export function toTask({ stated, file, folder, folders = [], id: placeId }: Stat
     outputs: stated.outputs ?? [],
     checks: [
       ...(stated.checks ?? []),
-      ...(expected === undefined ? [] : [answerCheck(expected)]),
+      ...(expected === undefined ? [] : [{ answer: expected }]),
       ...rulesFor(config.checks, stated.tags ?? []),
     ],
     caps: { ...config.caps, ...stated.caps },
@@ -73,10 +72,6 @@ function sourcesOf(files: Files | undefined, folder: string): Source[] {
   );
 }
 
-function answerCheck(expected: string): CheckSpec {
-  return { answer: expected };
-}
-
 /** Lists and maps add up; a single value of the task's takes the place of the project's. */
 function mergeEnvironments(project: Environment, task: Environment): Environment {
   const { image, dockerfile, ...base } = project;
@@ -97,4 +92,18 @@ function mergeEnvironments(project: Environment, task: Environment): Environment
     merged.mounts = [...new Map([...project.mounts, ...task.mounts].map((mount) => [mount.to, mount])).values()];
   }
   return merged;
+}
+
+// Any nine consecutive numbers hold three of these, and tasks that cycle through two to eight kinds still mix.
+const CYCLE = 9;
+const TRAIN_PLACES = [0, 4, 8];
+
+/**
+ * A third of all ids are for training. The split depends on the id alone, so adding a task moves no other. Ids that
+ * differ only in a closing number take turns, so that a small numbered corpus is never split badly by chance.
+ */
+export function defaultSplit(id: string): Split {
+  const number = /\d{1,9}$/.exec(id);
+  const place = (seedFrom(id.slice(0, number?.index)) + Number(number?.[0] ?? 0)) % CYCLE;
+  return TRAIN_PLACES.includes(place) ? "train" : "holdout";
 }

@@ -1,10 +1,13 @@
 import { statSync } from "node:fs";
-import { cp, mkdir, mkdtemp, rename, rm, symlink, writeFile } from "node:fs/promises";
+import { cp, mkdir, rename, rm, symlink, writeFile } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { stringify } from "yaml";
 import { z } from "zod";
+import { UserError } from "../domain/errors.ts";
 import { parseInput } from "../domain/parse.ts";
 import { innerPathSchema } from "../domain/paths.ts";
+import { temporaryFolder } from "../store/scratch.ts";
+import { isCorpusFile } from "./corpus-file.ts";
 import { INERT } from "./files.ts";
 import { TASK_FOLDERS } from "./task.ts";
 import { TASK_FILE, type TaskFileInput, taskFileSchema, taskIdSchema } from "./task-file.ts";
@@ -33,7 +36,7 @@ export async function writeTask(corpus: string, { id, task, files = [], inert }:
   const folder = join(corpus, id);
   await mkdir(dirname(folder), { recursive: true });
   // Loading passes over folders that start with a dot.
-  const staging = await mkdtemp(join(corpus, ".new-"));
+  const staging = await temporaryFolder(corpus, ".new");
   try {
     const draft = join(staging, "task");
     const text = stringify({ schemaVersion: 1, ...task }, { lineWidth: 0, aliasDuplicateObjects: false });
@@ -45,6 +48,14 @@ export async function writeTask(corpus: string, { id, task, files = [], inert }:
     await rm(staging, { recursive: true, force: true });
   }
   return join(folder, TASK_FILE);
+}
+
+/** Refuses a corpus that is one file, since `writeTask` writes folders. */
+export function corpusFolder(corpus: string): string {
+  if (statSync(corpus, { throwIfNoEntry: false })?.isDirectory() ?? !isCorpusFile(corpus)) return corpus;
+  const message = `The corpus ${corpus} is one file, and mined or imported tasks are folders.`;
+  const hint = "Set `corpus` in evolve.yaml to a folder, and move the file into it.";
+  throw new UserError({ code: "corpus-is-file", message, hint });
 }
 
 const isLaid = (file: NewFile): boolean =>

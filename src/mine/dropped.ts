@@ -27,3 +27,19 @@ export class Dropped extends Error {
     super(REASONS[reason]);
   }
 }
+
+/** No test passed even with the change, so another environment may do better. */
+export class NothingPassed extends Dropped {}
+
+const MOST_GIST_CHARACTERS = 300;
+
+/** The line of a command's output that is likeliest to name the cause. */
+export function gist(detail: string): string {
+  const lines = detail
+    .split("\n")
+    .map((line) => line.trim())
+    // A test runner draws a rule around each heading.
+    .filter((line) => line && !/^[_=]{3}/.test(line));
+  const cause = lines.find((line) => /(Error|ERROR|error|ERR!?)\b[: ]+\w|not found|No module/.test(line));
+  return (cause ?? lines[0] ?? "").slice(0, MOST_GIST_CHARACTERS);
+}

@@ -1,12 +1,15 @@
+import { GIT_MODE } from "../corpus/git.ts";
+import { isInside } from "../domain/paths.ts";
+import type { Project } from "../domain/project.ts";
 import { pathMatcher, TEST_FILES } from "../domain/targets.ts";
 import { plural, some } from "../domain/words.ts";
+import { concealedPaths } from "../store/layout.ts";
 import { Dropped } from "./dropped.ts";
-import type { Commit, CommitTree, FileChange, History, Tree } from "./history.ts";
-import { RELEASE_NOTES } from "./release-notes.ts";
+import type { BlobChange, CommitTree, History, MainLineCommit, Tree } from "./history.ts";
 
 /** A commit that changes both source and tests, taken apart. */
 export interface Fix {
-  commit: Commit;
+  commit: MainLineCommit;
   /** The start state. */
   parent: string;
   start: CommitTree;
@@ -26,11 +29,9 @@ export interface ChangedFile {
   content?: Buffer;
 }
 
-export interface FixRules {
+export interface FixOptions {
   /** Globs of the tests, in place of the usual ones. */
   tests?: string[];
-  /** Targets and evolve's own files, which belong to no task. */
-  isLeftOut(path: string): boolean;
   maxLines: number;
 }
 
@@ -42,6 +43,13 @@ const USUAL_TESTS = [
   "**/{conftest.py,pytest.ini,*.snap,{vitest,jest}.{config,setup,workspace}.*}",
   "!.github/**",
 ];
+/** Changesets, the fragments of towncrier and its kind, and changelogs. */
+export const RELEASE_NOTES = [
+  ".changeset/*.md",
+  "**/{changelog.d,newsfragments}/*",
+  "{changelog,changes,news,.changes/unreleased}/*.{md,rst,txt,yaml}",
+  "**/{CHANGELOG,Changelog,changelog,CHANGES,HISTORY,NEWS,release-notes}{.md,.rst,.txt}",
+];
 export const DOCUMENTATION = "{doc,docs,docs_*,example,examples}/**";
 const isNoSource = pathMatcher([
   DOCUMENTATION,
@@ -51,7 +59,6 @@ const isNoSource = pathMatcher([
   "**/{README,CHANGELOG,CHANGES,HISTORY,NEWS,LICENSE,AUTHORS}{,.txt}",
 ]);
 const MOST_FILES = 100;
-const SUBMODULE = "160000";
 
 /** Tells a repository's tests and its source by their paths. */
 export function pathKinds(tests = USUAL_TESTS) {
@@ -60,31 +67,32 @@ export function pathKinds(tests = USUAL_TESTS) {
 }
 
 /** Gives a function that reads a commit as a fix, or throws `Dropped`. Most commits are dropped by their paths alone. */
-export function fixReader(history: History, rules: FixRules) {
-  const { isTest, isSource } = pathKinds(rules.tests);
-  const load = async ({ path, mode, before, after }: FileChange): Promise<ChangedFile> => ({
+export function fixReader(history: History, project: Project, { tests: testGlobs, maxLines }: FixOptions) {
+  const { isTest, isSource } = pathKinds(testGlobs);
+  // Targets and evolve's own files belong to no task.
+  const [isTarget, concealed] = [pathMatcher(project.config.targets), concealedPaths(project)];
+  const isLeftOut = (path: string): boolean => isTarget(path) || concealed.some((folder) => isInside(folder, path));
+  const load = async ({ path, mode, before, after }: BlobChange): Promise<ChangedFile> => ({
     path,
     mode,
-    before: before && mode !== SUBMODULE ? String(await history.blob(before).catch(() => "")) : "",
+    before: before && mode !== GIT_MODE.submodule ? String(await history.blob(before).catch(() => "")) : "",
     content: after ? await history.blob(after) : undefined,
   });
 
-  return async (commit: Commit, all: FileChange[]): Promise<Fix> => {
+  return async (commit: MainLineCommit, all: BlobChange[]): Promise<Fix> => {
     const [parent] = commit.parents;
     if (!parent) throw new Dropped("no-parent");
-    const changes = all.filter(
-      ({ path, before, after }) => !rules.isLeftOut(path) && !(isTest(path) && before === after),
-    );
+    const changes = all.filter(({ path, before, after }) => !isLeftOut(path) && !(isTest(path) && before === after));
     const tests = changes.filter(({ path, after }) => isTest(path) && after);
     if (tests.length === 0) throw new Dropped("no-tests");
     if (!changes.some(isSource)) throw new Dropped("no-source");
     if (changes.length > MOST_FILES) throw new Dropped("too-large", plural(changes.length, "file"));
-    if (changes.some(({ mode }) => mode === SUBMODULE)) throw new Dropped("submodule");
+    if (changes.some(({ mode }) => mode === GIT_MODE.submodule)) throw new Dropped("submodule");
 
     const solution = await Promise.all(changes.filter((change) => !tests.includes(change)).map(load));
     const source = solution.filter(isSource);
     const lines = source.reduce((sum, file) => sum + addedLines(file.before, String(file.content ?? "")).length, 0);
-    if (lines > rules.maxLines) throw new Dropped("too-large", `${plural(lines, "new line")}, over --max-lines`);
+    if (lines > maxLines) throw new Dropped("too-large", `${plural(lines, "new line")}, over --max-lines`);
 
     const [start, end, hidden] = await Promise.all([
       history.tree(parent),
@@ -97,6 +105,10 @@ export function fixReader(history: History, rules: FixRules) {
     return { commit, parent, start, end, hidden, solution, source };
   };
 }
+
+/** Whether the fix changes source in a package. */
+export const changesSourceIn = (folder: string, { source }: Pick<Fix, "source">): boolean =>
+  source.some(({ path }) => isInside(folder, path));
 
 /** The lines that are new to a file, trimmed. One that only moved or was indented is not new. */
 export function addedLines(before: string, after: string): string[] {

@@ -1,16 +1,18 @@
-import { git, gitSaid } from "../corpus/git.ts";
+import { GIT_MODE, git, gitSaid, listTree } from "../corpus/git.ts";
 import { UserError } from "../domain/errors.ts";
 import type { Host } from "../domain/project.ts";
 
 /** A step of the main line. A merge is one step, so the steps have one order and none holds a later one's work. */
-export interface Commit {
+export interface MainLineCommit {
   id: string;
+  /** Its place on the line, counted from the newest. */
+  age: number;
   parents: string[];
   date: string;
   message: string;
 }
 
-export interface FileChange {
+export interface BlobChange {
   path: string;
   /** Git's mode of the file after the commit. */
   mode: string;
@@ -32,74 +34,79 @@ export interface CommitTree extends Tree {
   known(words: string[]): Promise<Set<string>>;
 }
 
-export type History = ReturnType<typeof openHistory>;
-
 /** Reads with git's plumbing alone, which no setting of the user's changes. */
-export function openHistory(host: Host, repo: string) {
-  const run = async (args: string[], input?: string): Promise<string> => String(await git(host, repo, args, input));
-  const blob = (id: string): Promise<Buffer> => git(host, repo, ["cat-file", "blob", id]);
+export class History {
+  /** Newest first. */
+  mainLine: MainLineCommit[] = [];
   // Commit after commit reads the same manifests.
-  const texts = new Map<string, string>();
+  readonly #texts = new Map<string, string>();
 
-  async function list(range: string[]): Promise<Commit[]> {
-    const text = await run(["rev-list", "--encoding=UTF-8", "--format=%x00%H%x00%P%x00%cI%x00%B%x00", ...range, "--"]);
-    return [...text.matchAll(/\0(\w+)\0([^\0]*)\0([^\0]*)\0([^\0]*)\0/g)].map(
-      ([, id = "", parents = "", date = "", message = ""]) => ({
-        id,
-        parents: parents.split(" ").filter(Boolean),
-        date,
-        message,
-      }),
-    );
+  private constructor(
+    private readonly host: Host,
+    private readonly repo: string,
+  ) {}
+
+  static async open(host: Host, repo: string, ref: string): Promise<History> {
+    const history = new History(host, repo);
+    history.mainLine = await history.#list(["--first-parent", "--end-of-options", ref]).catch((error: unknown) => {
+      const message = `git cannot read the history of ${ref} in ${repo} (${gitSaid(error)}).`;
+      const hint = "Mining needs a git repository with commits. Check `repo` in evolve.yaml, and --ref.";
+      throw new UserError({ code: "no-history", message, hint });
+    });
+    return history;
   }
 
-  return {
-    blob,
-    /** Newest first. */
-    mainLine: (ref: string): Promise<Commit[]> =>
-      list(["--first-parent", "--end-of-options", ref]).catch((error: unknown) => {
-        throw new UserError({
-          code: "no-history",
-          message: `git cannot read the history of ${ref} in ${repo} (${gitSaid(error)}).`,
-          hint: "Mining needs a git repository with commits. Check `repo` in evolve.yaml, and --ref.",
-        });
-      }),
-    /** The commits that a merge brought in, oldest first. */
-    merged: ({ id, parents }: Commit): Promise<Commit[]> => list(["--reverse", "--no-merges", `${parents[0]}..${id}`]),
-    /** What each commit changed from its first parent, with one call of git. */
-    async changes(commits: readonly Commit[]): Promise<Map<string, FileChange[]>> {
-      const pairs = commits.flatMap(({ id, parents }) => (parents[0] ? [`${id} ${parents[0]}\n`] : []));
-      return parseChanges(
-        await run(["diff-tree", "--stdin", "-r", "-z", "--no-renames", "--relative"], pairs.join("")),
-      );
-    },
-    async tree(id: string): Promise<CommitTree> {
-      const entries = (await run(["ls-tree", "-r", "-z", id])).matchAll(/\d+ blob (\w+)\t([^\0]+)\0/g);
-      const blobs = new Map([...entries].map(([, object = "", path = ""]) => [path, object]));
-      const read = async (path: string): Promise<string> => {
-        const object = blobs.get(path);
-        if (object && !texts.has(object)) texts.set(object, new TextDecoder().decode(await blob(object)));
-        return texts.get(object ?? "") ?? "";
-      };
-      async function known(words: string[]): Promise<Set<string>> {
-        if (words.length === 0) return new Set();
-        const grep = ["grep", "-ohwIF", "--no-color", "--no-line-number", "--no-column", "-f", "-", id];
-        // It exits with 1 when it finds none.
-        const found = await run(grep, words.join("\n")).catch((error) =>
-          error.exitCode === 1 ? "" : Promise.reject(error),
-        );
-        return new Set(found.split("\n"));
-      }
-      return { paths: [...blobs.keys()], blobs, read, known };
-    },
-    isShallow: async (): Promise<boolean> => (await run(["rev-parse", "--is-shallow-repository"])).trim() === "true",
-  };
+  blob = (id: string): Promise<Buffer> => git(this.host, this.repo, ["cat-file", "blob", id]);
+
+  isShallow = async (): Promise<boolean> => (await this.#git(["rev-parse", "--is-shallow-repository"])) === "true\n";
+
+  /** The messages of the commits that a merge brought in, oldest first. */
+  async mergedMessages({ id, parents }: MainLineCommit): Promise<string[]> {
+    const merged = parents.length > 1 ? await this.#list(["--reverse", "--no-merges", `${parents[0]}..${id}`]) : [];
+    return merged.map(({ message }) => message);
+  }
+
+  /** What each commit changed from its first parent, with one call of git. */
+  async changes(commits: readonly MainLineCommit[]): Promise<Map<string, BlobChange[]>> {
+    const pairs = commits.flatMap(({ id, parents }) => (parents[0] ? [`${id} ${parents[0]}\n`] : [])).join("");
+    return parseChanges(await this.#git(["diff-tree", "--stdin", "-r", "-z", "--no-renames", "--relative"], pairs));
+  }
+
+  async tree(commit: string): Promise<CommitTree> {
+    const entries = [...(await listTree(this.host, this.repo, commit))];
+    const blobs = new Map(entries.filter(({ mode }) => mode !== GIT_MODE.submodule).map(({ path, id }) => [path, id]));
+    const read = async (path: string): Promise<string> => {
+      const id = blobs.get(path);
+      if (id && !this.#texts.has(id)) this.#texts.set(id, new TextDecoder().decode(await this.blob(id)));
+      return this.#texts.get(id ?? "") ?? "";
+    };
+    const known = async (words: string[]): Promise<Set<string>> => {
+      if (words.length === 0) return new Set();
+      const grep = ["grep", "-ohwIF", "--no-color", "--no-line-number", "--no-column", "-f", "-", commit];
+      // It exits with 1 when it finds none.
+      const ifNone = (error: { exitCode?: number }) => (error.exitCode === 1 ? "" : Promise.reject(error));
+      return new Set((await this.#git(grep, words.join("\n")).catch(ifNone)).split("\n"));
+    };
+    return { paths: [...blobs.keys()], blobs, read, known };
+  }
+
+  #git = async (args: string[], input?: string): Promise<string> =>
+    String(await git(this.host, this.repo, args, input));
+
+  async #list(range: string[]): Promise<MainLineCommit[]> {
+    const format = "--format=%x00%H%x00%P%x00%cI%x00%B%x00";
+    const text = await this.#git(["rev-list", "--encoding=UTF-8", format, ...range, "--"]);
+    return [...text.matchAll(/\0(\w+)\0([^\0]*)\0([^\0]*)\0([^\0]*)\0/g)].map((fields, age) => {
+      const [, id = "", parents = "", date = "", message = ""] = fields;
+      return { id, age, parents: parents.split(" ").filter(Boolean), date, message };
+    });
+  }
 }
 
-function parseChanges(raw: string): Map<string, FileChange[]> {
-  const changes = new Map<string, FileChange[]>();
+function parseChanges(raw: string): Map<string, BlobChange[]> {
+  const changes = new Map<string, BlobChange[]>();
   const present = (blob = ""): string | undefined => (/^0+$/.test(blob) ? undefined : blob);
-  let current: FileChange[] = [];
+  let current: BlobChange[] = [];
   for (const [, mode = "", before, after, path, commit] of raw.matchAll(
     /:\d+ (\d+) (\w+) (\w+) \w+\0([^\0]+)\0|(\w+)\0/g,
   )) {

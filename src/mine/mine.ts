@@ -1,107 +1,143 @@
-import { mkdir, stat } from "node:fs/promises";
-import { type RehearserOptions, withRehearser } from "../commands/corpus/rehearser.ts";
-import { isCorpusFile } from "../corpus/corpus-file.ts";
+import { mkdir } from "node:fs/promises";
+import pLimit from "p-limit";
+import { type Rehearser, type RehearserOptions, withRehearser } from "../commands/corpus/rehearser.ts";
 import { readTasks } from "../corpus/load.ts";
-import { LEAST_HELD_OUT } from "../corpus/select.ts";
-import { ifMissing, UserError } from "../domain/errors.ts";
+import { corpusFolder, writeTask } from "../corpus/write.ts";
+import { digestOfJson } from "../domain/digest.ts";
+import { UserError } from "../domain/errors.ts";
 import type { Host, Project } from "../domain/project.ts";
-import type { Split } from "../domain/task.ts";
-import { clip } from "../domain/words.ts";
-import { type Release, tryLock } from "../store/lock.ts";
-import { minedTasks, retireOldest } from "./chronology.ts";
-import { type Harvest, type HarvestOptions, harvest, MOST_UNRUNNABLE } from "./harvest.ts";
-import { openHistory } from "./history.ts";
-import { RULE_TAG } from "./rules/proposed.ts";
-import { type Writer, withWriter } from "./writer.ts";
+import { BudgetSpent } from "../domain/trial.ts";
+import { plural } from "../domain/words.ts";
+import { tryLock } from "../store/lock.ts";
+import { Dropped, gist, NothingPassed } from "./dropped.ts";
+import { minedTasks, openJudged, retireOldest, splitAt } from "./earlier-runs.ts";
+import { type FixOptions, fixReader } from "./fix.ts";
+import { History, type MainLineCommit } from "./history.ts";
+import { type PromptModel, requestFromModel, withPromptModel } from "./prompt/model.ts";
+import { messageOfFix, promptOf, requestFromMessage } from "./prompt/prompt.ts";
+import { readTests } from "./prompt/requirements.ts";
+import { minedRules } from "./rules/rules.ts";
+import { type CommitOutcomes, type MineResult, MOST_UNRUNNABLE, summarise } from "./summary.ts";
+import { taskOf } from "./task.ts";
+import { type ValidateOptions, validator } from "./validate.ts";
 
-export interface MineOptions extends HarvestOptions, RehearserOptions {
+export interface MineOptions extends FixOptions, ValidateOptions, RehearserOptions {
   ref: string;
+  /** Mining goes back in time until the corpus has this many mined tasks. New commits are mined in any case. */
+  count: number;
+  /** How many commits of the main line to look at. */
+  commits: number;
+  retry?: boolean;
   prompts: "message" | "model";
   /** Dollars for the model, in place of `budget.usd`. */
   budget?: number;
+  signal: AbortSignal;
+  say(line: string): void;
 }
 
-export interface MineResult {
-  corpus: string;
-  examined: number;
-  added: { id: string; commit: string; split: Split }[];
-  /** Tasks of earlier runs that moved from held-out to train. */
-  retired: string[];
-  dropped: Harvest["dropped"];
-  splits: Record<Split, number>;
-  /** The house rules that mining found, each with the number of tasks that it holds for. */
-  rules: { name: string; tasks: number }[];
-  stopped?: NonNullable<Harvest["stopped"]>["cause"];
-  seconds: number;
-  notes: string[];
-}
+const MOST_DETAIL_CHARACTERS = 4000;
 
-const TOO_FEW = `The loop needs ${LEAST_HELD_OUT} held-out tasks. docs/mine.md says what helps against each reason for a drop.`;
-
-/** Turns the repository's commits into validated tasks. Each is written as soon as it is proved. */
+/** Turns the repository's commits into validated tasks. Each is written as soon as it is validated. */
 export async function mine(project: Project, host: Host, options: MineOptions): Promise<MineResult> {
+  const { repo, corpus } = project.config;
   const start = performance.now();
-  const history = openHistory(host, project.config.repo);
-  const mainLine = await history.mainLine(options.ref);
-  const release = await lockCorpus(project.config.corpus);
+  const history = await History.open(host, repo, options.ref);
+  await mkdir(corpusFolder(corpus), { recursive: true });
+  const release = await tryLock(corpus, 0);
+  const message = `Another process is mining into ${corpus}.`;
+  if (!release) throw new UserError({ code: "busy", message, hint: "Wait until it ends." });
   try {
-    const work = (writer?: Writer) =>
-      withRehearser(project, host, options, (rehearser) => harvest({ history, mainLine, rehearser, writer }, options));
-    const found = await (options.prompts === "model" ? withWriter(project, host, options, work) : work());
-
-    const retired = await retireOldest(minedTasks(await readTasks(project), mainLine));
-    const tasks = await readTasks(project);
-    const count = (split: Split): number => tasks.filter((task) => task.split === split).length;
-    const tags = tasks.flatMap((task) => task.tags.filter((tag) => tag.startsWith(RULE_TAG)));
-    return {
-      corpus: project.config.corpus,
-      examined: found.added.size + found.dropped.length,
-      added: tasks.flatMap(({ id, split, provenance }) =>
-        found.added.has(id) ? [{ id, commit: provenance?.commit ?? "", split }] : [],
-      ),
-      retired: retired.map(({ id }) => id).filter((id) => !found.added.has(id)),
-      dropped: found.dropped,
-      splits: { train: count("train"), holdout: count("holdout"), sealed: count("sealed") },
-      rules: [...new Set(tags)].map((tag) => ({
-        name: tag.slice(RULE_TAG.length),
-        tasks: tags.filter((each) => each === tag).length,
-      })),
-      ...(found.stopped && { stopped: found.stopped.cause }),
-      seconds: (performance.now() - start) / 1000,
-      notes: [
-        ...((await history.isShallow())
-          ? ["This clone is shallow: `git fetch --unshallow` brings older commits."]
-          : []),
-        ...(count("holdout") < LEAST_HELD_OUT && !found.stopped ? [TOO_FEW] : []),
-        ...(found.stopped ? [describeStop(found.stopped)] : []),
-      ],
-    };
+    const work = (model?: PromptModel) =>
+      withRehearser(project, host, options, (rehearser) => mineCommits(history, rehearser, options, model));
+    const outcomes = await (options.prompts === "model" ? withPromptModel(project, host, options, work) : work());
+    const retired = await retireOldest(minedTasks(await readTasks(project), history.mainLine));
+    const [tasks, isShallow] = [await readTasks(project), await history.isShallow()];
+    return summarise(outcomes, { corpus, tasks, retired, isShallow, seconds: (performance.now() - start) / 1000 });
   } finally {
     await release();
   }
 }
 
-function describeStop({ cause, detail = "" }: NonNullable<Harvest["stopped"]>): string {
-  if (cause === "budget") return "The budget is spent, so mining stopped early.";
-  if (cause === "interrupt") return "Mining was interrupted. These tasks can be used, and the same command goes on.";
-  return [
-    `Mining stopped, since no test could pass on ${MOST_UNRUNNABLE} commits in a row. The first of them said:`,
-    clip(detail, 1500).replace(/^/gm, "  "),
-    "Fix that cause, or give the install with --setup or the test command with --command. Then mine again.",
-  ].join("\n");
-}
+/** Examines commits side by side but takes them newest first, so the result does not depend on which ran quickest. */
+async function mineCommits(history: History, rehearser: Rehearser, options: MineOptions, model?: PromptModel) {
+  const { project } = rehearser;
+  const { config } = project;
+  const { command, setup, tests, maxLines, timeout, retry = false, say } = options;
+  const settings = digestOfJson([command, setup, tests, maxLines, timeout, model?.name, config.environment]);
+  const judged = await openJudged(config.corpus, settings, retry);
+  const mined = minedTasks(await readTasks(project), history.mainLine);
+  for (const { task } of mined) judged.commits.set(task.provenance?.commit ?? "", "kept");
 
-async function lockCorpus(corpus: string): Promise<Release> {
-  if (isCorpusFile(corpus) && !(await stat(corpus).catch(ifMissing))?.isDirectory()) {
-    const message = `The corpus ${corpus} is one file, and mined tasks need a folder.`;
-    throw new UserError({ code: "corpus-is-file", message, hint: "Set `corpus` to a folder. The file can lie in it." });
+  const found: CommitOutcomes = { added: new Set(), dropped: [] };
+  const isWanted = (age: number) => mined.length + found.added.size < options.count || age < (mined[0]?.age ?? 0);
+  const unseen = history.mainLine
+    .slice(0, options.commits)
+    .filter(({ id, age }) => !judged.commits.has(id) && isWanted(age));
+  if (unseen.length === 0) return judged.save().then(() => found);
+  say(`Looking through ${plural(unseen.length, "commit")}, newest first.`);
+  const rules = await minedRules(project, history, judged.rules, tests);
+  const readFix = fixReader(history, project, options);
+  const validate = await validator(rehearser, options, rules.checks);
+  const changes = await history.changes(unseen);
+  const enough = new AbortController();
+  const signal = AbortSignal.any([options.signal, enough.signal]);
+  let unrunnable: CommitOutcomes["dropped"] = [];
+
+  /** Throws `Dropped`. The cheap reasons come first, and nothing is paid. */
+  async function examine(commit: MainLineCommit) {
+    signal.throwIfAborted();
+    const fix = await readFix(commit, changes.get(commit.id) ?? []);
+    const [message, reader] = [await messageOfFix(fix, history), await readTests(fix)];
+    const request = model ? "" : requestFromMessage(fix, message, reader.whole());
+    return { fix, message, request, ...(await validate(fix, reader, signal)) };
   }
-  await mkdir(corpus, { recursive: true });
-  const release = await tryLock(corpus, 0);
-  if (release) return release;
-  throw new UserError({
-    code: "busy",
-    message: `Another process is mining into ${corpus}.`,
-    hint: "Wait until it ends.",
-  });
+
+  async function keep(examined: Awaited<ReturnType<typeof examine>>): Promise<string> {
+    const { fix, message, requirements, keptRules } = examined;
+    const request = model ? await requestFromModel(fix, message, model.ask) : examined.request;
+    const [prompt, ruleTags] = [promptOf(fix, request, requirements), await rules.tagsFor(keptRules)];
+    const split = splitAt(fix.commit.age, mined);
+    const task = taskOf({ ...examined, prompt, ruleTags, promptModel: model?.name, split }, config);
+    await writeTask(config.corpus, task);
+    judged.commits.set(fix.commit.id, "kept");
+    found.added.add(task.id);
+    unrunnable = [];
+    return `kept as ${task.id} (${mined.length + found.added.size} of ${options.count}): ${message.split("\n")[0]}`;
+  }
+
+  function drop({ id }: MainLineCommit, error: unknown): string {
+    if (!(error instanceof Dropped) || options.signal.aborted) throw error;
+    const { reason, detail, message } = error;
+    const dropped = { commit: id, reason, detail: detail.slice(-MOST_DETAIL_CHARACTERS) };
+    found.dropped.push(dropped);
+    if (reason === "setup-failed" || error instanceof NothingPassed) unrunnable.push(dropped);
+    else if (["passes-before", "flaky", "unknowable"].includes(reason)) unrunnable = [];
+    judged.commits.set(id, reason);
+    return `dropped: it ${message}${detail && ` (${gist(detail)})`}`;
+  }
+
+  const limit = pLimit(rehearser.workers);
+  const queue = unseen.map((commit) => ({ commit, examined: limit(examine, commit) }));
+  const settled = Promise.allSettled(queue.map(({ examined }) => examined));
+  try {
+    for (const [at, { commit, examined }] of queue.entries()) {
+      if (!isWanted(commit.age)) break;
+      const outcome = await examined.then(keep).catch((error) => drop(commit, error));
+      say(`${at + 1}/${queue.length}  ${commit.id.slice(0, 10)}  ${outcome}`);
+      await judged.save();
+      if (unrunnable.length < MOST_UNRUNNABLE) continue;
+      // These commits deserve another try once the cause is fixed.
+      for (const { commit } of unrunnable) judged.commits.delete(commit);
+      found.stopped = { cause: "environment", detail: unrunnable[0]?.detail };
+      break;
+    }
+  } catch (error) {
+    if (!options.signal.aborted && !(error instanceof BudgetSpent)) throw error;
+    found.stopped = { cause: options.signal.aborted ? "interrupt" : "budget" };
+  } finally {
+    enough.abort();
+    await settled;
+    await judged.save();
+  }
+  return found;
 }

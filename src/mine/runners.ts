@@ -4,8 +4,7 @@ import { glob } from "tinyglobby";
 import { WORKSPACE } from "../domain/paths.ts";
 import { pathMatcher } from "../domain/targets.ts";
 import { shellWord } from "../domain/words.ts";
-import { manifestIn } from "./environments/node.ts";
-import { inFolder, nearestWith, upFrom } from "./environments/place.ts";
+import { inFolder, manifestIn, nearestWith, upFrom } from "./environments/packages.ts";
 import type { Tree } from "./history.ts";
 import { JEST_REPORTER, LINE_REPORTER, type Reporter } from "./reporters.ts";
 
@@ -34,7 +33,7 @@ interface Clues {
   sample: string;
 }
 
-interface Runner {
+interface TestRunner {
   name: string;
   language: Language;
   fits?(clues: Clues): boolean;
@@ -72,7 +71,7 @@ const configIn = (script: string): string => / (?:--config|-c)[ =][\w./-]+/.exec
 const words = (items: string[]): string => [...new Set(items)].map(shellWord).join(" ");
 
 /** The first that fits is taken. CI=1 keeps a runner from writing a snapshot that it should compare. */
-const RUNNERS: Runner[] = [
+const RUNNERS: TestRunner[] = [
   {
     name: "node:test",
     language: "node",

@@ -1,147 +1,145 @@
-import { sum } from "simple-statistics";
-import type { Attempt } from "../checks/attempt.ts";
-import { grade } from "../checks/grade.ts";
+import { dirname, join } from "node:path";
+import { availableTools } from "../commands/corpus/named-tools.ts";
+import type { Rehearser } from "../commands/corpus/rehearser.ts";
+import { INERT } from "../corpus/files.ts";
+import { readTaskFolder } from "../corpus/load.ts";
+import { pinTasks } from "../corpus/pin.ts";
+import { writeTask } from "../corpus/write.ts";
 import type { CheckSpec } from "../domain/check.ts";
-import { some } from "../domain/words.ts";
-import { Dropped } from "./dropped.ts";
-import { type Observed, observe, reportsTests } from "./observe.ts";
-import type { PassingCase, Requirements, TestReader } from "./prompt/requirements.ts";
-import type { TestRun } from "./runners.ts";
+import { digestOfJson } from "../domain/digest.ts";
+import { type Environment, parseTool } from "../domain/environment.ts";
+import { pathMatcher } from "../domain/targets.ts";
+import type { PinnedTask, Task } from "../domain/task.ts";
+import { FaultError } from "../domain/trial.ts";
+import { shellWord } from "../domain/words.ts";
+import { withTemporaryFolder } from "../store/scratch.ts";
+import { SolutionFailed } from "../trial/rehearse.ts";
+import type { InspectState, RunLimits } from "./checks.ts";
+import { findChecks } from "./checks.ts";
+import { Dropped, NothingPassed } from "./dropped.ts";
+import { environmentsFor } from "./environments/environments.ts";
+import type { TestEnvironment } from "./environments/packages.ts";
+import { DOCUMENTATION, type Fix } from "./fix.ts";
+import type { TestReader } from "./prompt/requirements.ts";
+import { planTestRuns, type TestRun } from "./runners.ts";
+import { type TaskDraft, taskOf } from "./task.ts";
 
-/** A commit's start state: untouched, with its change to the code alone, or with all of its change. */
-export type State = "before" | "code" | "after";
-
-/** Hands over a fresh workspace of one commit in one environment. */
-export type Stage = <T>(state: State, checks: CheckSpec[], use: (attempt: Attempt) => Promise<T>) => Promise<T>;
-
-export interface Validation {
-  testRuns: TestRun[];
-  changesSourceOf(run: TestRun): boolean;
-  reader: TestReader;
-  rules: CheckSpec[];
-  /** How many times the tests must fail before, and pass after. */
-  runs: number;
-  /** Seconds for one run of the tests. */
-  timeout: number;
-  signal: AbortSignal;
+export interface ValidateOptions extends RunLimits {
+  /** Runs the tests, in place of the runner that is detected. `{files}` stands for the changed tests. */
+  command?: string;
+  /** Installs the dependencies, in place of what is worked out. */
+  setup?: string;
 }
 
-export interface Validated {
-  checks: CheckSpec[];
-  requirements: Requirements;
-  /** The house rules that the commit keeps. */
-  kept: CheckSpec[];
-}
+const CODE = /\.(py|[cm]?[jt]sx?|go|rs)$/;
+const DATA = /fixture|testdata|cases/;
+const isDocumentation = pathMatcher([DOCUMENTATION, "README*"]);
 
-/** No test passed even with the change, so another environment may do better. */
-export class NothingPassed extends Dropped {}
+/** Gives a function that finds an environment and checks under which a fix is a sound task, or throws `Dropped`. */
+export async function validator(rehearser: Rehearser, options: ValidateOptions, rules: CheckSpec[]) {
+  const { config } = rehearser.project;
+  // Every task gets the toolchain that the instructions name.
+  const tools = await availableTools(rehearser);
+  const failedSetups = new Map<string, Dropped>();
+  const working = new Set<string>();
 
-type Case = PassingCase & { name: string };
-
-const SLOWDOWN = 10;
-const LEAST_TIMEOUT = 120;
-const isFixed = ({ before }: Case): boolean => before !== "passed";
-
-/**
- * Gives checks that fail before the change and pass after it on every run, or throws `Dropped`. They name the tests that
- * the change makes pass, and those beside them that pass either way. A test that is unsteady or unfair is left out.
- */
-export async function validate(stage: Stage, validation: Validation): Promise<Validated> {
-  const { testRuns, reader, rules, runs, timeout, signal } = validation;
-  const observeAll = (state: State, each: TestRun[], seconds: (run: TestRun) => number) =>
-    stage(
-      state,
-      each.map(({ command, files }) => ({ run: command(files) })),
-      async (attempt) => {
-        const observed = new Map<TestRun, Observed>();
-        for (const run of each) observed.set(run, await observe(attempt, run, seconds(run), signal));
-        return observed;
-      },
-    );
-
-  // No prompt could ask for a commit's own documentation, so the tests that need it fail here and are left out.
-  const after = await observeAll("code", testRuns, () => timeout);
-  const working = testRuns.filter((run) => after.get(run)?.passed.size);
-  // Without the tests of a package whose source changes, half of the work would earn the whole score.
-  const broken = testRuns.find(
-    (run) => !working.includes(run) && (working.length === 0 || validation.changesSourceOf(run)),
-  );
-  if (broken) throw new NothingPassed("fails-after", after.get(broken)?.output);
-  const limitOf = (run: TestRun) => Math.max(LEAST_TIMEOUT, Math.ceil(SLOWDOWN * (after.get(run)?.seconds ?? 0)));
-  const before = await observeAll("before", working, (run) => Math.min(limitOf(run), timeout));
-  const passing = working.flatMap((run) =>
-    [...(after.get(run)?.passed ?? [])].map(
-      ([name, one]): Case => ({ ...one, name, run, before: statusIn(before.get(run), name) }),
-    ),
-  );
-  if (!passing.some(isFixed)) {
-    const failed = [...after.values()].flatMap((observed) => [...observed.failed]);
-    throw failed.length > 0 ? new Dropped("fails-after", some(failed, 3)) : new Dropped("passes-before");
+  async function environmentsOf({ start }: Fix, runs: TestRun[]): Promise<TestEnvironment[]> {
+    const folders = [...new Set(runs.map(({ folder }) => folder))];
+    const derived = await environmentsFor(runs[0]?.language, { tree: start, folders, repo: config.repo });
+    const { setup, image, dockerfile, mounts } = config.environment;
+    const { path, env: { PYTHONPATH } = {}, toolchain } = derived[0]?.environment ?? {};
+    const bare = { ...(path && { path }), ...(PYTHONPATH && { env: { PYTHONPATH, PYTHONDONTWRITEBYTECODE: "1" } }) };
+    const given = { ...bare, ...(options.setup && { setup: options.setup }) };
+    if (image || dockerfile) return [{ environment: given }];
+    const own = { environment: { ...given, toolchain } };
+    const all = options.setup || setup ? [own] : mounts ? [own, ...derived] : derived;
+    return all.map((each) => ({ ...each, environment: withTools(each.environment, tools) }));
   }
 
-  const select = (cases: Case[]) =>
-    working.every(reportsTests) ? reader.select(cases) : { fair: cases, requirements: reader.whole() };
-  let steady = inFilesWithFixes(passing, select(passing).fair);
-  const leaveOut = (isUnsteady: (one: Case) => boolean, dropped: Dropped): void => {
-    steady = steady.filter((one) => !isUnsteady(one));
-    if (!steady.some(isFixed)) throw dropped;
+  return async (fix: Fix, reader: TestReader, signal: AbortSignal) => {
+    const planned = reader.narrow(await testRunsOf(fix, options.command));
+    const reporter = planned.find((run) => run.reporter)?.reporter;
+    const all = await environmentsOf(fix, planned);
+    // Where tests have passed on this very install, no other is worth its time.
+    const known = all.filter(({ environment }) => working.has(setupKey(environment, fix)));
+    const failures: Dropped[] = [];
+    for (const { environment, build } of known.length > 0 ? known : all) {
+      const key = setupKey(environment, fix);
+      const testRuns = planned.map((run) =>
+        build ? { ...run, command: (files: string[]) => `(${build}) && ${run.command(files)}` } : run,
+      );
+      const failedBefore = failedSetups.get(key);
+      try {
+        if (failedBefore) throw failedBefore;
+        const found = await withDraftTask(rehearser, { fix, environment, reporter }, signal, (inspect) =>
+          findChecks(inspect, { fix, testRuns, reader, rules, signal }, options),
+        );
+        working.add(key);
+        return { environment, reporter, ...found };
+      } catch (error) {
+        if (error instanceof SolutionFailed) throw new Dropped("fails-after", error.message);
+        if (error instanceof FaultError) failedSetups.set(key, new Dropped("setup-failed", error.message));
+        else if (!failedBefore && !(error instanceof NothingPassed)) throw error;
+        failures.push(failedSetups.get(key) ?? (error as NothingPassed));
+        if (error instanceof NothingPassed && changesInstall(fix, environment)) break;
+      }
+    }
+    // The first is how the repository means its tests to run, so its error is the real one.
+    const [first] = failures as [Dropped];
+    throw known.length > 0 ? new Dropped(first.reason, first.detail) : first;
   };
-
-  // The check passes by luck only if all its failures do, so several failing tests prove as much as several runs of one.
-  const failuresIn = (cases: Case[]): number =>
-    sum(
-      select(cases)
-        .fair.filter(isFixed)
-        .map(({ before }) => (before === "missing" ? runs : 1)),
-    );
-  for (let run = 1; run * failuresIn(steady) < runs; run++) {
-    const [first] = select(steady)
-      .fair.filter(isFixed)
-      .sort((a, b) => limitOf(a.run) - limitOf(b.run)) as [Case];
-    const alone = { ...first.run, files: first.paths };
-    const again = (await observeAll("before", [alone], () => Math.min(limitOf(first.run), timeout))).get(alone);
-    const isUnsteady = (one: Case) => one.run === first.run && isFixed(one) && again?.passed.has(one.name) === true;
-    if (isUnsteady(first)) run--;
-    leaveOut(isUnsteady, new Dropped("flaky", first.name));
-  }
-
-  // These runs are graded as a trial's would be. One that loses a test is made again without it.
-  let kept: CheckSpec[] | undefined;
-  for (let passes = 1; ; ) {
-    const { fair, requirements } = select(steady);
-    const checks = checksFor(inFilesWithFixes(fair, fair), limitOf);
-    const graded = await stage("after", [...checks, ...(kept ? [] : rules)], (attempt) => grade(attempt, signal));
-    kept ??= rules.filter((_, at) => graded.checks[checks.length + at]?.rule === "kept");
-    const failed = graded.checks.slice(0, checks.length).filter(({ score }) => score < 1);
-    if (failed.length === 0 && ++passes >= runs) return { checks, requirements, kept };
-    if (failed.length === 0) continue;
-    const dropped = new Dropped(graded.takenBack.length > 0 ? "fails-after" : "flaky", failed[0]?.feedback);
-    const lost = new Set(failed.flatMap(({ failures = [] }) => failures.map(({ test }) => test)));
-    if (!steady.some(({ name }) => lost.has(name))) throw dropped;
-    leaveOut(({ name }) => lost.has(name), dropped);
-  }
 }
 
-const statusIn = (observed: Observed | undefined, name: string): Case["before"] =>
-  observed?.passed.has(name) ? "passed" : observed?.failed.has(name) ? "failed" : "missing";
-
-/** A file in which the change makes no fair test pass would only add time to every trial. */
-function inFilesWithFixes(cases: Case[], fair: Case[]): Case[] {
-  const fixed = fair.filter(isFixed);
-  const [runs, paths] = [new Set(fixed.map(({ run }) => run)), new Set(fixed.flatMap((one) => one.paths))];
-  return cases.filter((one) => runs.has(one.run) && one.paths.every((path) => paths.has(path)));
-}
-
-/** A check for each package. Where there are several, all must pass. */
-function checksFor(cases: Case[], limitOf: (run: TestRun) => number): CheckSpec[] {
-  const runs = [...new Set(cases.map(({ run }) => run))];
-  return runs.map((run) => {
-    const own = cases.filter((one) => one.run === run).sort((a, b) => Number(isFixed(b)) - Number(isFixed(a)));
-    return {
-      ...(runs.length > 1 ? { name: `hidden tests in ${run.folder}`, disqualifying: true } : { name: "hidden tests" }),
-      run: run.command(run.files.filter((path) => own.some(({ paths }) => paths.includes(path)))),
-      timeout: limitOf(run),
-      ...(reportsTests(run) && { tests: own.map(({ name }) => name) }),
-    };
+/** Writes the fix as a task in a scratch corpus, so that its tests run just as a trial's would. */
+function withDraftTask<T>(
+  rehearser: Rehearser,
+  draft: Pick<TaskDraft, "fix" | "environment" | "reporter">,
+  signal: AbortSignal,
+  work: (inspect: InspectState) => Promise<T>,
+): Promise<T> {
+  const { project, host } = rehearser;
+  return withTemporaryFolder(host.scratchDir, "draft", async (corpus) => {
+    const written = taskOf({ ...draft, checks: [{ run: "true" }], prompt: "A draft." }, { ...project.config, corpus });
+    const task = readTaskFolder(dirname(await writeTask(corpus, written)), project);
+    const [pinned] = (await pinTasks([task], host)) as [PinnedTask];
+    const solved = { before: undefined, code: withoutDocumentation(task, draft.fix), after: task };
+    return work((state, checks, use) => rehearser.inspect({ ...pinned, checks }, solved[state], signal, use));
   });
+}
+
+function withTools({ toolchain = [], ...environment }: Environment, tools: string[]): Environment {
+  const all = [...toolchain, ...tools.filter((tool) => !toolchain.some((own) => parseTool(own).name === tool))];
+  return { ...(all.length > 0 && { toolchain: all }), ...environment };
+}
+
+function withoutDocumentation(task: Task, { solution }: Fix): Task {
+  const folder = join(dirname(task.file), "solution");
+  const without = solution.filter(({ path }) => isDocumentation(path)).map(({ path }) => join(folder, path + INERT));
+  const files = task.solution?.files.map((source) => ({ ...source, without })) ?? [];
+  return { ...task, solution: { ...task.solution, files } };
+}
+
+async function testRunsOf({ end, hidden }: Fix, command: string | undefined): Promise<TestRun[]> {
+  const files = hidden.map(({ path }) => path);
+  const detected = await planTestRuns(end, files);
+  if (!command && detected.length === 0) throw new Dropped("no-runner", "name one with --command");
+  // Changed data may be a case of any test. A changed helper is none, and no reason to run them all.
+  if (!command && !detected[0]?.files.length && files.every((path) => CODE.test(path) && !DATA.test(path)))
+    throw new Dropped("no-tests", "only their helpers");
+  if (!command) return detected;
+  const filled = command.replaceAll("{files}", () => files.map(shellWord).join(" "));
+  return [{ runner: command, language: detected[0]?.language, folder: ".", files, command: () => filled }];
+}
+
+/** A commit that changes the lockfile may need a package that no install of its parent has. */
+const changesInstall = ({ solution }: Fix, { setupInputs = [] }: Environment): boolean =>
+  solution.some(({ path }) => /lock/.test(path) && pathMatcher(setupInputs)(path));
+
+/** Equal for commits whose setup would do the same. */
+function setupKey(environment: Environment, { start, parent }: Fix): string {
+  const isInput = pathMatcher(environment.setupInputs ?? []);
+  return digestOfJson([
+    environment,
+    environment.setupInputs ? [...start.blobs].filter(([path]) => isInput(path)) : parent,
+  ]);
 }

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { promptOf } from "../../src/mine/prompt/prompt.ts";
-import { requestFromMessage, requestFromModel } from "../../src/mine/prompt/request.ts";
+import { requestFromModel } from "../../src/mine/prompt/model.ts";
+import { promptOf, requestFromMessage } from "../../src/mine/prompt/prompt.ts";
 import { readTests } from "../../src/mine/prompt/requirements.ts";
 
 const file = (path, before, after) => ({ path, mode: "100644", before, content: Buffer.from(after) });

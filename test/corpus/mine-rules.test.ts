@@ -3,7 +3,7 @@ import { parse } from "yaml";
 import { namedPrograms } from "../../src/corpus/named-programs.ts";
 import { commandRules } from "../../src/mine/rules/commands.ts";
 import { habitsOf } from "../../src/mine/rules/habits.ts";
-import { withRule } from "../../src/mine/rules/proposed.ts";
+import { withRule } from "../../src/mine/rules/rules.ts";
 
 const treeOf = (files) => ({ paths: Object.keys(files), read: async (path) => files[path] ?? "" });
 const scripts = (table) => JSON.stringify({ scripts: table });

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { candidatesFor } from "../../src/mine/environments/candidates.ts";
+import { environmentsFor } from "../../src/mine/environments/environments.ts";
 import { detectTestRunner, planTestRuns } from "../../src/mine/runners.ts";
 import { scratch } from "../support/scratch.ts";
 
@@ -60,7 +60,7 @@ test("each package that a commit touches gets a run, and a helper beside the tes
 });
 
 const environments = async (language, files, { working = {}, folders = ["."] } = {}) =>
-  (await candidatesFor(language, { tree: treeOf(files), folders, repo: scratch(working) })).map(
+  (await environmentsFor(language, { tree: treeOf(files), folders, repo: scratch(working) })).map(
     (each) => each.environment,
   );
 

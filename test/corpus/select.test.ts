@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { selectTasks, splitForLoop } from "../../src/corpus/select.ts";
-import { defaultSplit } from "../../src/corpus/split.ts";
+import { defaultSplit } from "../../src/corpus/task.ts";
 import { digestOf } from "../../src/domain/digest.ts";
 
 const task = (id, more = {}) => ({ id, split: "holdout", tags: [], expensive: false, ...more });

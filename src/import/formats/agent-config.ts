@@ -1,9 +1,8 @@
-import { dirname, join } from "node:path";
 import { z } from "zod";
 import type { CheckSpec } from "../../domain/check.ts";
-import { copyOf, exists, type Importer, idSchema, leftOut, type Mapped, tagsOf } from "./importer.ts";
-import { fromForeignRegex } from "./regex.ts";
-import { yamlEntries } from "./task-list.ts";
+import { fromForeignRegex, literalRegex } from "./checks.ts";
+import type { Importer, Mapped } from "./importer.ts";
+import { idSchema, leftOut, listReader, present, type TaskSource } from "./source.ts";
 
 const text = z.string().optional();
 const texts = z.array(z.string()).optional();
@@ -34,12 +33,12 @@ export const agentConfig: Importer = {
   names: ["ab-trackb*.{yaml,yml}"],
   ownsFolder: false,
   recognises: (file, text) => /\.ya?ml$/.test(file) && text.includes("success_criteria"),
-  read: (file) => yamlEntries(file, taskSchema, (source) => map(source, dirname(file))),
+  read: listReader(taskSchema, map),
 };
 
-function map(source: z.infer<typeof taskSchema>, folder: string): Mapped {
+function map(source: z.infer<typeof taskSchema>, { folder }: TaskSource): Mapped {
   const criteria = source.success_criteria;
-  const base = ["../ab", ".", ".."].map((path) => join(folder, path)).find((path) => exists(join(path, "fixture")));
+  const base = folder.near(["../ab", ".", ".."], "fixture");
   // A task passes only if every criterion holds.
   const checks = Object.entries(checksOf(criteria)).flatMap(([name, check]) =>
     check ? [{ name, ...check, disqualifying: true }] : [],
@@ -49,27 +48,24 @@ function map(source: z.infer<typeof taskSchema>, folder: string): Mapped {
     task: {
       prompt: source.prompt,
       notes: source.notes,
-      tags: tagsOf(source.category),
+      tags: present(source.category),
       ref: base ? undefined : "HEAD",
       checks,
     },
-    files: base ? copyOf(base, "fixture", "workspace") : [],
-    lost: [
-      ...(base ? [] : ["There is no ../ab/fixture/ or fixture/, so tasks start from your repository's HEAD."]),
-      ...(criteria.regex_in_any ? ["`regex_in_any` searches the added lines, not whole files."] : []),
-      ...(criteria.no_file_write_before_audit
-        ? ["`no_file_write_before_audit` became a read before the first edit."]
-        : []),
+    files: base?.copy("fixture", "workspace") ?? [],
+    lost: present(
+      !base && "There is no ../ab/fixture/ or fixture/, so tasks start from your repository's HEAD.",
+      criteria.regex_in_any && "`regex_in_any` searches the added lines, not whole files.",
+      criteria.no_file_write_before_audit && "`no_file_write_before_audit` became a read before the first edit.",
       ...leftOut(taskSchema, source),
       ...leftOut(criteriaSchema, criteria),
-    ],
+    ),
   };
 }
 
 function checksOf(criteria: z.infer<typeof criteriaSchema>): Record<string, CheckSpec | undefined> {
   const { target_file_modified: target, new_test_file_exists: newTest, test_assertion_added: test } = criteria;
   const anyCase = (pattern: string): string => `(?i)${fromForeignRegex(pattern).replace(/^\(\?i\)/, "")}`;
-  const literal = (words: string): string => words.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
   const ifSet = <Value>(value: Value | undefined, check: (value: Value) => CheckSpec) =>
     value && String(value) !== "" ? check(value) : undefined;
   const inFile = (file: string | undefined, check: object): CheckSpec => ({ file: file ?? "**", ...check });
@@ -89,7 +85,7 @@ function checksOf(criteria: z.infer<typeof criteriaSchema>): Record<string, Chec
     no_existing_test_removed: ifSet(criteria.no_existing_test_removed, (contains) => inFile(target, { contains })),
     transcript_contains_one_of: ifSet(criteria.transcript_contains_one_of, (phrases) => ({
       in: "transcript",
-      matches: anyCase(phrases.map(literal).join("|")),
+      matches: anyCase(phrases.map(literalRegex).join("|")),
     })),
     no_file_write_before_audit: ifSet(criteria.no_file_write_before_audit, () => ({ step: "read", before: "edit" })),
   };

@@ -1,19 +1,9 @@
-import { dirname, join } from "node:path";
 import { z } from "zod";
 import type { NewFile } from "../../corpus/write.ts";
 import type { CheckSpec } from "../../domain/check.ts";
 import { readYaml } from "../../store/yaml.ts";
-import {
-  copyIfThere,
-  copyOf,
-  exists,
-  type Importer,
-  idSchema,
-  leftOut,
-  type Mapped,
-  scriptsOf,
-  tagsOf,
-} from "./importer.ts";
+import type { Importer, Mapped } from "./importer.ts";
+import { folderReader, idSchema, leftOut, present, type SourceFolder, scriptsOf, type TaskSource } from "./source.ts";
 
 const taskSchema = z
   .looseObject({
@@ -40,46 +30,45 @@ export const akm: Importer = {
   ownsFolder: true,
   answers: ["tests", "verify.sh"],
   recognises: (file, text) => /\.ya?ml$/.test(file) && /^["']?(verifier|stash)["']? *:/m.test(text),
-  read: async (file) => [{ where: file, map: () => map(file) }],
+  read: folderReader(map),
 };
 
-async function map(file: string): Promise<Mapped> {
+async function map({ file, folder }: TaskSource): Promise<Mapped> {
   const source = await readYaml(file, taskSchema);
-  const folder = dirname(file);
   const { tokens, wallMs } = source.budget ?? {};
   const skill = /^skill:(.+)/.exec(source.gold_ref ?? "")?.[1];
   // The format has no prompt: a task's README holds its details.
-  const readme = exists(join(folder, "workspace/README.md")) ? "\n\nREADME.md has the details. Read it first." : "";
+  const readme = folder.has("workspace/README.md") ? "\n\nREADME.md has the details. Read it first." : "";
   const { check, files } = verifierOf(source, folder);
   return {
     id: source.id,
     task: {
       prompt: source.title + readme,
       split: source.slice && (source.slice === "train" ? "train" : "holdout"),
-      tags: tagsOf(source.domain, source.difficulty, source.memory_ability, source.task_family),
+      tags: present(source.domain, source.difficulty, source.memory_ability, source.task_family),
       skill,
       caps: { tokens, seconds: wallMs && wallMs / 1000 },
       checks: [check],
     },
-    files: [...copyIfThere(folder, "workspace", "workspace"), ...files],
-    lost: [
-      ...(source.stash ? ["The stash is left out: copy its skills into your repository, as targets."] : []),
-      ...(tokens ? ["`budget` became `caps`. An agent with a long system prompt needs more tokens."] : []),
-      ...(source.verifier === "pytest" ? ["The sandbox needs pytest and what the tests import."] : []),
+    files: [...folder.copyIfThere("workspace", "workspace"), ...files],
+    lost: present(
+      source.stash && "The stash is left out: copy its skills into your repository, as targets.",
+      tokens && "`budget` became `caps`. An agent with a long system prompt needs more tokens.",
+      source.verifier === "pytest" && "The sandbox needs pytest and what the tests import.",
       ...leftOut(taskSchema, source),
-    ],
+    ),
   };
 }
 
-function verifierOf(source: z.infer<typeof taskSchema>, folder: string): { check: CheckSpec; files: NewFile[] } {
+function verifierOf(source: z.infer<typeof taskSchema>, folder: SourceFolder): { check: CheckSpec; files: NewFile[] } {
   if (source.verifier === "regex") return { check: { matches: source.expected_match }, files: [] };
   // Some verifiers look for the workspace beside their own folder.
   const workspace = { path: "hidden/.verifier/workspace", link: ".." };
   if (source.verifier === "script") {
-    const script = scriptsOf(copyOf(folder, "verify.sh", "hidden/.verifier/verify.sh"));
+    const script = scriptsOf(folder.copy("verify.sh", "hidden/.verifier/verify.sh"));
     return { check: { run: "bash .verifier/verify.sh" }, files: script };
   }
-  const tests = copyIfThere(folder, "tests", "hidden/.verifier/tests");
+  const tests = folder.copyIfThere("tests", "hidden/.verifier/tests");
   const run = `python3 -m pytest -q --tb=line --junitxml="$EVOLVE_JUNIT"${tests.length > 0 ? " .verifier/tests" : ""}`;
   return { check: { run, junit: "/tmp/junit.xml" }, files: [...tests, workspace] };
 }

@@ -1,23 +1,15 @@
-import { basename, dirname, join } from "node:path";
+import { basename, join } from "node:path";
 import { z } from "zod";
 import type { CheckSpec } from "../../domain/check.ts";
 import { TEST_FILES } from "../../domain/targets.ts";
 import { readJson } from "../../store/documents.ts";
-import { readProse } from "./front-matter.ts";
-import {
-  copyIfThere,
-  copyOf,
-  exists,
-  type Importer,
-  leftOut,
-  type Mapped,
-  pathIn,
-  scriptsOf,
-  tagsOf,
-} from "./importer.ts";
-import { fromForeignRegex } from "./regex.ts";
+import { fromForeignRegex, unlessEmpty } from "./checks.ts";
+import type { Importer, Mapped } from "./importer.ts";
+import { folderReader, leftOut, present, scriptsOf, type TaskSource } from "./source.ts";
 
 const texts = z.array(z.string()).default([]);
+const text = z.string().optional();
+const patternSchema = z.object({ pattern: z.string(), description: text, severity: text, files: texts });
 
 const expectedSchema = z.looseObject({
   verification_commands: z.array(
@@ -29,27 +21,18 @@ const expectedSchema = z.looseObject({
       stdout_not_contains: texts,
     }),
   ),
-  forbidden_patterns: z
-    .array(
-      z.object({
-        pattern: z.string(),
-        description: z.string().optional(),
-        severity: z.string().optional(),
-        files: texts,
-      }),
-    )
-    .default([]),
+  forbidden_patterns: z.array(patternSchema).default([]),
   required_files: texts,
   forbidden_files: texts,
   max_deps_added: z.int().default(0),
 });
 
 const metadataSchema = z.looseObject({
-  id: z.string().optional(),
-  category: z.string().optional(),
-  difficulty: z.string().optional(),
+  id: text,
+  category: text,
+  difficulty: text,
   timeout_seconds: z.number().positive().optional(),
-  intent: z.string().optional(),
+  intent: text,
 });
 
 export const devlyn: Importer = {
@@ -57,45 +40,40 @@ export const devlyn: Importer = {
   ownsFolder: true,
   answers: ["verifiers", "task.txt", "spec.md", "setup.sh", "NOTES.md"],
   recognises: (file, text) => file.endsWith(".json") && text.includes('"verification_commands"'),
-  read: async (file) => [{ where: file, map: () => map(file) }],
+  read: folderReader(map),
 };
 
-async function map(file: string): Promise<Mapped> {
-  const folder = dirname(file);
-  const has = (name: string): boolean => exists(join(folder, name));
+async function map({ file, folder }: TaskSource): Promise<Mapped> {
+  const { has, root } = folder;
   const expected = await readJson(file, expectedSchema);
-  const metadata = has("metadata.json") ? await readJson(join(folder, "metadata.json"), metadataSchema) : {};
-  const base = ["..", "../..", "../../fixtures"]
-    .map((up) => join(folder, up))
-    .find((up) => exists(join(up, "test-repo")));
+  const metadata = has("metadata.json") ? await readJson(join(root, "metadata.json"), metadataSchema) : {};
+  const base = folder.near(["..", "../..", "../../fixtures"], "test-repo");
   const setup = [
     has("setup.sh") && "mv .setup.sh /tmp/setup.sh && bash /tmp/setup.sh",
     // Its agents install packages themselves, and ours have no network.
-    base && exists(join(base, "test-repo/package-lock.json")) && "npm ci --no-audit --no-fund",
+    base?.has("test-repo/package-lock.json") && "npm ci --no-audit --no-fund",
   ].filter(Boolean);
   return {
-    id: metadata.id ?? basename(folder),
+    id: metadata.id ?? basename(root),
     task: {
-      prompt: await readProse(pathIn(folder, has("spec.md") && !has("task.txt") ? "spec.md" : "task.txt")),
+      prompt: await folder.readProse(has("spec.md") && !has("task.txt") ? "spec.md" : "task.txt"),
       notes: metadata.intent,
-      tags: tagsOf(metadata.category, metadata.difficulty, /\/(retired)\/[^/]+$/.exec(folder)?.[1]),
+      tags: present(metadata.category, metadata.difficulty, /\/(retired)\/[^/]+$/.exec(root)?.[1]),
       caps: { seconds: metadata.timeout_seconds },
       environment: { setup: setup.join(" && ") || undefined, env: { BENCH_WORKDIR: "/workspace" } },
       checks: [...expected.verification_commands.map(commandOf), ...rulesOf(expected)],
     },
     files: [
-      ...(base ? copyOf(base, "test-repo", "workspace") : []),
-      ...scriptsOf(copyIfThere(folder, "setup.sh", "workspace/.setup.sh")),
-      ...copyIfThere(folder, "verifiers", "hidden/.fixture/verifiers"),
+      ...(base?.copy("test-repo", "workspace") ?? []),
+      ...scriptsOf(folder.copyIfThere("setup.sh", "workspace/.setup.sh")),
+      ...folder.copyIfThere("verifiers", "hidden/.fixture/verifiers"),
     ],
-    lost: [
-      ...(base ? [] : ["No test-repo/ lies beside the fixture, so the workspace starts empty."]),
-      ...(has("spec.md") && has("task.txt")
-        ? ["The prompt is task.txt. spec.md and the judged rubric are left out."]
-        : []),
+    lost: present(
+      !base && "No test-repo/ lies beside the fixture, so the workspace starts empty.",
+      has("spec.md") && has("task.txt") && "The prompt is task.txt. spec.md and the judged rubric are left out.",
       ...leftOut(expectedSchema, expected),
       ...leftOut(metadataSchema, metadata),
-    ],
+    ),
   };
 }
 
@@ -107,8 +85,8 @@ function commandOf(command: Expected["verification_commands"][number]): CheckSpe
     run: fixture + command.cmd,
     exitCode: command.exit_code,
     timeout: command.timeout_sec,
-    contains: orNothing(command.stdout_contains),
-    notContains: orNothing(command.stdout_not_contains),
+    contains: unlessEmpty(command.stdout_contains.filter(Boolean)),
+    notContains: unlessEmpty(command.stdout_not_contains.filter(Boolean)),
     // The tasks ask the agent to bring the visible tests up to date.
     ...(/\btests?\b/.test(command.cmd) && { trust: TEST_FILES }),
   };
@@ -119,7 +97,7 @@ function rulesOf(expected: Expected): CheckSpec[] {
     ({ pattern, description, severity, files }): CheckSpec => ({
       name: description || undefined,
       in: "diff",
-      file: orNothing(files),
+      file: unlessEmpty(files.filter(Boolean)),
       // A check sees added lines without their "+".
       notMatches: fromForeignRegex(pattern).replace(/^(\(\?\w+\))?\^\\\+/, "$1^"),
       ...(severity === "disqualifier" ? { disqualifying: true } : { weight: 0 }),
@@ -132,5 +110,3 @@ function rulesOf(expected: Expected): CheckSpec[] {
     { maxAddedDependencies: expected.max_deps_added, disqualifying: true },
   ];
 }
-
-const orNothing = (list: string[]): string[] | undefined => (list.some(Boolean) ? list.filter(Boolean) : undefined);

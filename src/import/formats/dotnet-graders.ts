@@ -3,9 +3,10 @@ import type { CheckSpec } from "../../domain/check.ts";
 import type { StepPattern } from "../../domain/check-kinds.ts";
 import { TEST_FILES } from "../../domain/targets.ts";
 import { shellWord } from "../../domain/words.ts";
+import type { Lose } from "./checks.ts";
+import { fromForeignRegex, literalRegex, loadCheck, unlessEmpty, wholeTextRegex } from "./checks.ts";
 import { cannotImport } from "./importer.ts";
-import { fromForeignRegex, literalRegex, wholeTextRegex } from "./regex.ts";
-import { loadCheck } from "./skill.ts";
+import { present } from "./source.ts";
 
 const UNITS: Record<string, number> = { ms: 0.001, s: 1, m: 60, h: 3600 };
 export const secondsSchema = z
@@ -45,21 +46,16 @@ export function checksOfAssertion({ type, ...config }: z.infer<typeof assertionS
 }
 
 /** A grader of a stimulus. One that has no counterpart gives no check. */
-export function checksOfGrader({ type, config }: z.infer<typeof graderSchema>): {
-  checks: CheckSpec[];
-  lost: string[];
-} {
-  const only = (...checks: CheckSpec[]) => ({ checks, lost: [] });
-  if (type === "prompt")
-    return config.prompt ? only({ rubric: config.prompt, show: ["answer", "diff", "steps"] }) : only();
-  if (type === "run-command") return only(commandOf(config));
+export function checksOfGrader({ type, config }: z.infer<typeof graderSchema>, lose: Lose): CheckSpec[] {
+  if (type === "prompt") return config.prompt ? [{ rubric: config.prompt, show: ["answer", "diff", "steps"] }] : [];
+  if (type === "run-command") return [commandOf(config)];
   if (type === "skill-invocation") {
     const forbidden = config.disallowed.map((name) => ({ ...loadCheck([name], false), disqualifying: true }));
-    return only(...config.required.map((name) => loadCheck([name], true)), ...forbidden);
+    return [...config.required.map((name) => loadCheck([name], true)), ...forbidden];
   }
   const ignoresCase = /^output-(not-)?contains$/.test(type) && !config.case_sensitive;
   const check = searchOf(type, { ...config, value: config.substring ?? config.value }, ignoresCase ? "i" : "");
-  return check ? only(check) : { checks: [], lost: [`\`${type}\` graders are left out.`] };
+  return present(check ?? lose(`\`${type}\` graders are left out.`));
 }
 
 type Search = Partial<Record<"path" | "value" | "pattern", string>> & { negate?: boolean };
@@ -84,14 +80,13 @@ function searchOf(type: string, { path, value, pattern, negate }: Search, flags:
 
 function commandOf(config: z.infer<typeof configSchema>): CheckSpec {
   const { command = "", args, sub_path: folder } = config;
-  const some = (list: string[]) => (list.length > 0 ? list : undefined);
   return {
     run: (folder ? `cd ${shellWord(folder)} && ` : "") + (args ? [command, ...args].map(shellWord).join(" ") : command),
     exitCode: config.expected_exit_code || undefined,
     timeout: config.timeout,
-    contains: some(config.stdout_contains),
-    matches: some(config.stdout_matches.map((pattern) => wholeTextRegex(pattern))),
-    notMatches: some(config.stdout_not_matches.map((pattern) => wholeTextRegex(pattern))),
+    contains: unlessEmpty(config.stdout_contains),
+    matches: unlessEmpty(config.stdout_matches.map((pattern) => wholeTextRegex(pattern))),
+    notMatches: unlessEmpty(config.stdout_not_matches.map((pattern) => wholeTextRegex(pattern))),
     // The tests that it runs are often the work that was asked for.
     trust: TEST_FILES,
   };

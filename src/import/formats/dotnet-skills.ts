@@ -8,6 +8,7 @@ import { parseInput } from "../../domain/parse.ts";
 import { shellWord } from "../../domain/words.ts";
 import { readText } from "../../store/documents.ts";
 import { parseYaml } from "../../store/yaml.ts";
+import { loadCheck, skillTestedBy, type TestedSkill } from "./checks.ts";
 import {
   assertionSchema,
   checksOfAssertion,
@@ -16,9 +17,8 @@ import {
   secondsSchema,
   toolChecks,
 } from "./dotnet-graders.ts";
-import { cannotImport, copyOf, exists, type Importer, leftOut, type Mapped, tagsOf } from "./importer.ts";
-import { loadCheck, type Skill, skillTestedBy } from "./skill.ts";
-import { entriesOf } from "./task-list.ts";
+import { cannotImport, exists, type Importer, type Mapped } from "./importer.ts";
+import { entriesOf, leftOut, present, SourceFolder, under } from "./source.ts";
 
 const texts = z
   .array(z.string())
@@ -80,14 +80,6 @@ const fileSchema = z.looseObject({
   environment: environmentSchema.prefault({}),
 });
 
-/** One eval.yaml. `skill` is missing where it tests a subagent. */
-interface Suite {
-  file: string;
-  top: z.infer<typeof fileSchema>;
-  name: string;
-  skill?: Skill;
-}
-
 export const dotnetSkills: Importer = {
   names: ["eval.{yaml,yml}", "eval.vally.yaml"],
   ownsFolder: false,
@@ -100,29 +92,23 @@ export const dotnetSkills: Importer = {
     // Away from its skill, the file lies in a folder of the skill's name.
     const near = await skillTestedBy(file, repo);
     const skill = near.names.length > 0 ? near : { ...near, names: [near.name] };
-    const suite = { file, top, name: skill.name, skill: skill.name.startsWith("agent.") ? undefined : skill };
-    const under = (key: string) => (path: PropertyKey[]) => locate([key, ...path]);
+    const suite = suiteOf(file, top, skill);
     if (top.stimuli)
-      return entriesOf(top.stimuli, { schema: stimulusSchema, locate: under("stimuli") }, (one) =>
-        mapStimulus(one, suite),
-      );
+      return entriesOf(top.stimuli, stimulusSchema, under("stimuli", locate), (one) => mapStimulus(one, suite));
     if (!top.scenarios) throw cannotImport(`${file} has neither \`scenarios\` nor \`stimuli\`.`);
-    return entriesOf(top.scenarios, { schema: scenarioSchema, locate: under("scenarios") }, (one) =>
-      mapScenario(one, suite),
-    );
+    return entriesOf(top.scenarios, scenarioSchema, under("scenarios", locate), (one) => mapScenario(one, suite));
   },
 };
 
 function mapScenario(source: z.infer<typeof scenarioSchema>, suite: Suite): Mapped {
   const { copy_test_files: copiesAll, files, commands = [] } = source.setup ?? {};
-  const folder = dirname(suite.file);
+  const { folder, root, skillFolder } = suite;
   const siblings = copiesAll ? readdirSync(folder).filter((name) => !/^eval\.(vally\.)?ya?ml$/.test(name)) : [];
-  const { root, skillFolder } = placesOf(suite);
   const listed = (files ?? []).flatMap(({ path, source, content }): NewFile[] => {
     if (source === undefined || content !== undefined) return [{ path: inWorkspace(path), content: content ?? "" }];
     const from =
       [skillFolder, folder].map((base) => resolve(base, source)).find(exists) ?? resolve(skillFolder, source);
-    return copyOf(root, from, inWorkspace(path));
+    return root.copy(from, inWorkspace(path));
   });
   // A command may fail, as when it builds a broken project for its log. One that is not installed may not.
   const lenient = commands.map((command) => `{ sh -c ${shellWord(command)}; [ $? -ne 127 ]; }`);
@@ -131,31 +117,31 @@ function mapScenario(source: z.infer<typeof scenarioSchema>, suite: Suite): Mapp
     limits: source,
     environment: setupOf(lenient),
     checks: (source.assertions ?? []).flatMap(checksOfAssertion),
-    files: [...siblings.flatMap((name) => copyOf(folder, name, inWorkspace(name))), ...listed],
+    files: [...siblings.flatMap((name) => new SourceFolder(folder).copy(name, inWorkspace(name))), ...listed],
     lost: leftOut(scenarioSchema, source),
   });
 }
 
 function mapStimulus(source: z.infer<typeof stimulusSchema>, suite: Suite): Mapped {
-  const { top, file } = suite;
+  const { top, folder, root } = suite;
   const environments = [top.environment, source.environment];
-  const graded = source.graders.map(checksOfGrader);
-  const { root } = placesOf(suite);
+  const lost: string[] = [];
+  const checks = source.graders.flatMap((grader) => checksOfGrader(grader, (note) => void lost.push(note)));
   const env = { ...top.environment.env, ...source.environment.env };
   return taskOf(source, suite, {
     seconds: (top.defaults ?? top.config)?.timeout ?? 120,
     limits: source.constraints,
-    tags: tagsOf(...Object.values(source.tags).flat()),
+    tags: present(...Object.values(source.tags).flat()),
     environment: {
       ...setupOf(environments.flatMap(({ commands }) => commands).map((command) => `sh -c ${shellWord(command)}`)),
       ...(Object.keys(env).length > 0 && { env }),
     },
-    checks: graded.flatMap(({ checks }) => checks),
+    checks,
     files: environments
       .flatMap(({ files }) => files)
-      .flatMap(({ src, dest }) => copyOf(root, resolve(dirname(file), src), inWorkspace(dest))),
+      .flatMap(({ src, dest }) => root.copy(resolve(folder, src), inWorkspace(dest))),
     lost: [
-      ...graded.flatMap(({ lost }) => lost),
+      ...lost,
       ...leftOut(fileSchema, top),
       ...leftOut(stimulusSchema, source),
       ...leftOut(limitsSchema, source.constraints, "constraints."),
@@ -191,13 +177,11 @@ function taskOf(source: z.infer<typeof commonSchema>, { name, skill }: Suite, pa
       checks: [...checks, ...dormant],
     },
     files: parts.files,
-    lost: [
-      ...(rubric.length > 0
-        ? ["A rubric is judged as met or not, for each trial alone, and not by comparing two."]
-        : []),
-      ...(environment.setup ? ["The setup commands need their tools, such as dotnet, in `environment`."] : []),
+    lost: present(
+      rubric.length > 0 && "A rubric is judged as met or not, for each trial alone, and not by comparing two.",
+      environment.setup && "The setup commands need their tools, such as dotnet, in `environment`.",
       ...parts.lost,
-    ],
+    ),
   };
 }
 
@@ -207,10 +191,16 @@ const setupOf = (commands: string[]): Environment =>
 
 const inWorkspace = (path: string): string => posix.join("workspace", path).replace(/\/$/, "");
 
-/** tests/<plugin>/<skill>/ tests plugins/<plugin>/skills/<skill>/, and tests/<skill>/ tests skills/<skill>/. */
-function placesOf({ file, name, skill }: Suite): { root: string; skillFolder: string } {
-  const [, root, plugin] = /^(.*)\/tests\/(?:([^/]+)\/)?[^/]+\/[^/]+$/.exec(file) ?? [];
-  const own = skill?.folder ?? dirname(file);
-  if (!root || exists(join(own, "SKILL.md"))) return { root: own, skillFolder: own };
-  return { root, skillFolder: join(root, plugin ? `plugins/${plugin}` : "", "skills", name) };
+type Suite = ReturnType<typeof suiteOf>;
+
+/** One eval.yaml. `skill` is missing where it tests a subagent. Its paths may not lead out of `root`. */
+function suiteOf(file: string, top: z.infer<typeof fileSchema>, tested: TestedSkill) {
+  const [{ name }, folder] = [tested, dirname(file)];
+  const skill = name.startsWith("agent.") ? undefined : tested;
+  const own = skill?.folder ?? folder;
+  // tests/<plugin>/<skill>/ tests plugins/<plugin>/skills/<skill>/, and tests/<skill>/ tests skills/<skill>/.
+  const inTests = !exists(join(own, "SKILL.md")) && /^(.*)\/tests\/(?:([^/]+)\/)?[^/]+\/[^/]+$/.exec(file);
+  const [, repo, plugin] = inTests || [];
+  const skillFolder = repo ? join(repo, plugin ? `plugins/${plugin}` : "", "skills", name) : own;
+  return { top, name, skill, folder, skillFolder, root: new SourceFolder(repo || own) };
 }

@@ -1,4 +1,4 @@
-import { dirname, join, relative, resolve } from "node:path";
+import { join, relative, resolve } from "node:path";
 import { z } from "zod";
 import type { NewFile } from "../../corpus/write.ts";
 import type { CheckSpec } from "../../domain/check.ts";
@@ -6,18 +6,8 @@ import type { Environment } from "../../domain/environment.ts";
 import { innerPathSchema, isInside } from "../../domain/paths.ts";
 import { shellWord } from "../../domain/words.ts";
 import { readJson } from "../../store/documents.ts";
-import {
-  copyOf,
-  exists,
-  type ImportContext,
-  type Importer,
-  idSchema,
-  leftOut,
-  type Mapped,
-  pathIn,
-  tagsOf,
-} from "./importer.ts";
-import { yamlEntries } from "./task-list.ts";
+import { exists, type Importer, type Mapped } from "./importer.ts";
+import { idSchema, leftOut, listReader, present, SourceFolder, type TaskSource } from "./source.ts";
 
 const links = z.array(z.object({ source: innerPathSchema, target: innerPathSchema })).default([]);
 
@@ -34,7 +24,7 @@ const taskSchema = z.looseObject({
   sandbox_dependencies: links,
   sandbox_copy: z.array(innerPathSchema).default([]),
 });
-type Source = z.infer<typeof taskSchema>;
+type GitnexusTask = z.infer<typeof taskSchema>;
 
 const labelsSchema = z.object({
   findings: z.array(z.object({ path: z.string(), line_start: z.int(), line_end: z.int().optional() })),
@@ -47,27 +37,26 @@ export const gitnexus: Importer = {
   ownsFolder: false,
   answers: ["oracles"],
   recognises: (file, text) => /\.ya?ml$/.test(file) && /\btasks["']? *:/.test(text) && /\boracle["']? *:/.test(text),
-  read: (file, context) => yamlEntries(file, taskSchema, (source) => map(source, dirname(file), context)),
+  read: listReader(taskSchema, map),
 };
 
-async function map(source: Source, folder: string, context: ImportContext): Promise<Mapped> {
-  const repo = resolve(
-    folder,
-    source.repo.replace(/^~(?=\/|$)/, () => context.host.env.HOME ?? "~"),
-  );
-  const oracles = exists(join(folder, "oracles")) ? join(folder, "oracles") : folder;
+async function map(source: GitnexusTask, { folder, host, repo: ownRepo }: TaskSource): Promise<Mapped> {
+  const expanded = source.repo.replace(/^~(?=\/|$)/, () => host.env.HOME ?? "~");
+  const repo = resolve(folder.root, expanded);
+  const oracles = folder.near(["oracles"], ".") ?? folder;
   const labels = source.oracle.files.find(({ target }) => target === "review-labels.json");
-  const { checks, files } = labels ? await reviewOf(pathIn(oracles, labels.source)) : oracleOf(source, oracles);
+  const { checks, files } = labels ? await reviewOf(oracles.path(labels.source)) : oracleOf(source, oracles);
   // The benchmark is often committed to the repository that it tests.
-  const answers = oracles === folder ? source.oracle.files.map((file) => join(folder, file.source)) : [oracles];
+  const answers =
+    oracles === folder ? source.oracle.files.map((file) => join(folder.root, file.source)) : [oracles.root];
   const harness = answers.filter((path) => isInside(repo, path) && path !== repo).map((path) => relative(repo, path));
   return {
     id: source.id,
     task: {
       prompt: source.prompt.trim() + (labels ? `\n\n${REVIEW_FORM}` : ""),
-      repo: repo === context.repo ? undefined : repo,
+      repo: repo === ownRepo ? undefined : repo,
       ref: source.ref,
-      tags: tagsOf(source.class),
+      tags: present(source.class),
       expensive: source.expensive,
       environment: {
         ...setupOf(source, [...harness, "eval/workflow_bench"]),
@@ -75,18 +64,18 @@ async function map(source: Source, folder: string, context: ImportContext): Prom
       },
       checks,
     },
-    files: [...files, ...source.sandbox_copy.flatMap((path) => copyOf(repo, path, `workspace/${path}`))],
-    lost: [
+    files: [...files, ...source.sandbox_copy.flatMap((path) => new SourceFolder(repo).copy(path, `workspace/${path}`))],
+    lost: present(
       "No GitNexus index is built for the workspace.",
-      ...(exists(repo) ? [] : [`The repository ${repo} does not exist yet.`]),
-      ...(labels ? ["Reviews are scored by F1 on file and line. Severities and categories are left out."] : []),
+      !exists(repo) && `The repository ${repo} does not exist yet.`,
+      labels && "Reviews are scored by F1 on file and line. Severities and categories are left out.",
       ...leftOut(taskSchema, source),
-    ],
+    ),
   };
 }
 
 /** What `setup` changes is the diff that a prompt asks about. The harness is in neither that diff nor the commit under it. */
-function setupOf({ setup, sandbox_copy: copies }: Source, harness: string[]): Environment {
+function setupOf({ setup, sandbox_copy: copies }: GitnexusTask, harness: string[]): Environment {
   const removal = `rm -rf -- ${harness.map(shellWord).join(" ")}`;
   if (!setup) return { setup: removal };
   const paths = [...harness, ...copies].map(shellWord).join(" ");
@@ -100,7 +89,7 @@ function setupOf({ setup, sandbox_copy: copies }: Source, harness: string[]): En
   return { setup: steps.join(" &&\n"), keepGitState: true };
 }
 
-function oracleOf({ verify, oracle }: Source, oracles: string): { checks: CheckSpec[]; files: NewFile[] } {
+function oracleOf({ verify, oracle }: GitnexusTask, oracles: SourceFolder): { checks: CheckSpec[]; files: NewFile[] } {
   // Oracles import the code as ../<folder>, so they lie one step down.
   const run = `export GITNEXUS_BENCH_ORACLE_ROOT=/workspace/.oracle; ${oracle.command}`;
   return {
@@ -108,7 +97,7 @@ function oracleOf({ verify, oracle }: Source, oracles: string): { checks: CheckS
       ...(verify ? [{ name: "verify", run: verify, own: true, disqualifying: true }] : []),
       { name: "oracle", run },
     ],
-    files: oracle.files.flatMap(({ source, target }) => copyOf(oracles, source, `hidden/.oracle/${target}`)),
+    files: oracle.files.flatMap(({ source, target }) => oracles.copy(source, `hidden/.oracle/${target}`)),
   };
 }
 

@@ -1,25 +1,16 @@
-import { readdirSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
+import { readdirSync, statSync } from "node:fs";
+import { basename, dirname, join, posix } from "node:path";
 import { parse } from "smol-toml";
+import { globSync } from "tinyglobby";
 import { z } from "zod";
+import type { NewFile } from "../../corpus/write.ts";
 import { messageOf } from "../../domain/errors.ts";
 import { parseInput } from "../../domain/parse.ts";
+import { isInside, WORKSPACE } from "../../domain/paths.ts";
 import { TEST_FILES } from "../../domain/targets.ts";
 import { readText } from "../../store/documents.ts";
-import { readMarkdown, readProse } from "./front-matter.ts";
-import { relocator, startOf } from "./harbor-image.ts";
-import {
-  cannotImport,
-  copyOf,
-  exists,
-  type ImportContext,
-  type Importer,
-  leftOut,
-  type Mapped,
-  pathIn,
-  scriptsOf,
-  tagsOf,
-} from "./importer.ts";
+import { cannotImport, exists, type Importer, type Mapped } from "./importer.ts";
+import { folderReader, leftOut, present, SourceFolder, scriptsOf, type TaskSource } from "./source.ts";
 
 const variables = z.record(z.string(), z.coerce.string()).default({});
 const agentSchema = z.looseObject({ timeout_sec: z.number().positive().optional() });
@@ -56,32 +47,30 @@ export const harbor: Importer = {
     basename(file) === "task.toml" ||
     (basename(file) === "task.md" &&
       ["verifier", "tests/test.sh", "environment"].some((name) => exists(join(file, "..", name)))),
-  read: async (file, context) => [{ where: file, map: () => map(dirname(file), context) }],
+  read: folderReader(map),
 };
 
-async function map(folder: string, { images }: ImportContext): Promise<Mapped> {
+async function map({ folder, images }: TaskSource): Promise<Mapped> {
   const { config, prompt } = await readTask(folder);
   const sandbox = config.sandbox ?? config.environment ?? { env: {} };
-  const first = (...names: string[]) => names.find((name) => exists(join(folder, name)));
-  const verifier = dirname(first("verifier/test.sh") ?? "tests/test.sh");
-  const script = await readText(pathIn(folder, `${verifier}/test.sh`));
-  const solve = first("oracle/solve.sh", "solution/solve.sh");
-  const start = await startOf(folder, { image: sandbox.docker_image, workdir: sandbox.workdir, images, prompt });
-  const moved = relocator(start.inContainer ? "/workspace" : start.workdir);
+  const verifier = folder.has("verifier/test.sh") ? "verifier" : "tests";
+  const script = await readText(folder.path(`${verifier}/test.sh`));
+  const solve = ["oracle/solve.sh", "solution/solve.sh"].find(folder.has);
+  const start = await startOf(folder, sandbox, prompt, images);
+  const moved = relocator(start.workdir);
   // ${NAME} takes a value from the machine that runs Harbor, often a key.
   const own = Object.entries(sandbox.env).filter(([, value]) => !value.includes("${"));
-  const skills = first("environment/skills") ? readdirSync(join(folder, "environment/skills")) : [];
+  const skills = folder.has("environment/skills") ? readdirSync(join(folder.root, "environment/skills")) : [];
   return {
-    id: basename(folder),
+    id: basename(folder.root),
     task: {
       prompt: moved(prompt),
       notes: config.task?.description,
-      tags: tagsOf(config.metadata.difficulty, config.metadata.category, ...config.metadata.tags),
+      tags: present(config.metadata.difficulty, config.metadata.category, ...config.metadata.tags),
       skill: skills.length === 1 ? skills[0] : undefined,
       caps: { seconds: config.agent.timeout_sec },
       environment: {
         ...start.environment,
-        ...(start.inContainer && { limits: { cpus: sandbox.cpus, memoryMb: sandbox.memory_mb } }),
         env: Object.fromEntries(own.map(([name, value]) => [name, moved(value)])),
         allowHosts: sandbox.allowed_hosts,
       },
@@ -98,31 +87,26 @@ async function map(folder: string, { images }: ImportContext): Promise<Mapped> {
     },
     files: [
       ...start.files,
-      ...scriptsOf(copyOf(folder, verifier, "hidden/.verifier"), moved),
-      ...(solve ? scriptsOf(copyOf(folder, dirname(solve), "solution/.solution"), moved) : []),
+      ...scriptsOf(folder.copy(verifier, "hidden/.verifier"), moved),
+      ...(solve ? scriptsOf(folder.copy(dirname(solve), "solution/.solution"), moved) : []),
     ],
-    lost: [
+    lost: present(
       ...start.lost,
-      ...(INSTALLS.test(script)
-        ? [
-            "test.sh installs packages, and checks reach only allowed hosts: install them in the Dockerfile, or set `allowHosts`.",
-          ]
-        : []),
-      ...(skills.length > 0
-        ? ["environment/skills/ is left out: copy the skills into your repository, as targets."]
-        : []),
-      ...(own.length < Object.keys(sandbox.env).length ? ["Variables that read this machine's are left out."] : []),
+      INSTALLS.test(script) &&
+        "test.sh installs packages, and checks reach only allowed hosts: install them in the Dockerfile, or set `allowHosts`.",
+      skills.length > 0 && "environment/skills/ is left out: copy the skills into your repository, as targets.",
+      own.length < Object.keys(sandbox.env).length && "Variables that read this machine's are left out.",
       ...leftOut(configSchema, config),
       ...leftOut(sandboxSchema, sandbox, "environment."),
       ...leftOut(agentSchema, config.agent, "agent."),
       ...leftOut(verifierSchema, config.verifier, "verifier."),
-    ],
+    ),
   };
 }
 
-async function readTask(folder: string): Promise<{ config: z.infer<typeof configSchema>; prompt: string }> {
-  if (exists(join(folder, "task.md"))) {
-    const { fields, locate, body } = await readMarkdown(pathIn(folder, "task.md"));
+async function readTask(folder: SourceFolder): Promise<{ config: z.infer<typeof configSchema>; prompt: string }> {
+  if (folder.has("task.md")) {
+    const { fields, locate, body } = await folder.readMarkdown("task.md");
     // A prompt may have headings of its own. Only the format's other sections end it.
     const section = body
       .split(/^## (?=prompt *$|role:|scene:|user-persona)/im)
@@ -132,7 +116,7 @@ async function readTask(folder: string): Promise<{ config: z.infer<typeof config
       prompt: section?.replace(/.*/, "").trim() ?? body,
     };
   }
-  const file = pathIn(folder, "task.toml");
+  const file = folder.path("task.toml");
   const text = await readText(file);
   let value: unknown;
   try {
@@ -140,5 +124,111 @@ async function readTask(folder: string): Promise<{ config: z.infer<typeof config
   } catch (error) {
     throw cannotImport(`${file}: ${messageOf(error)}`);
   }
-  return { config: parseInput(configSchema, value, file), prompt: await readProse(pathIn(folder, "instruction.md")) };
+  return { config: parseInput(configSchema, value, file), prompt: await folder.readProse("instruction.md") };
+}
+
+const DOCKERFILE = "environment/Dockerfile";
+const COPIES_SKILLS = /^COPY +(--\S+ +)*(\.\/)?skills\b.*[^\\\n]$\n?/gim;
+const STOCK_IMAGE = /^FROM (ubuntu|debian|alpine|python|node)(:\S+)?$/i;
+const NEEDS_NO_BUILD = /^(WORKDIR|COPY(?! --from)|CMD|LABEL|RUN mkdir [^&;|]*$)/i;
+const USUAL_FOLDERS = /(?<![\w./])\/(?:app|root|data|outputs?|home\/\w+)(?=\/)/g;
+const ABSOLUTE_PATH = /(?<![\w./:~})*])\/[\w-]+(?:\/[\w.-]+)*/g;
+const TOP_FOLDERS = "app data etc home mnt opt output outputs root srv tmp usr var".split(" ");
+
+/**
+ * A task's start state. Only the workspace passes from the agent to the checks, so the work moves there from the image's
+ * `workdir`. A container needs no such move, since it has its workspace at WORKDIR.
+ */
+async function startOf(folder: SourceFolder, sandbox: z.infer<typeof sandboxSchema>, prompt: string, images?: boolean) {
+  const { docker_image: image } = sandbox;
+  const built = folder.has(DOCKERFILE);
+  const text = built ? await folder.readProse(DOCKERFILE) : "";
+  const steps = text
+    .replace(/\\\n/g, " ")
+    .split("\n")
+    .map((line) => line.trim())
+    .filter((line) => /^[^#]/.test(line));
+  const copies = copiesOf(steps);
+  const named = prompt.match(USUAL_FOLDERS) ?? [];
+  const chosen = [sandbox.workdir, copies.workdir, ...named].find((path) => path && path !== "/");
+  const workdir = posix.resolve("/", chosen ?? "/app");
+  const isPlain = !image && steps.every((step) => STOCK_IMAGE.test(step) || NEEDS_NO_BUILD.test(step));
+  const inContainer = (built || image) && (images ?? !isPlain);
+  const lost = present(
+    !inContainer && workdir !== WORKSPACE && `${workdir} became /workspace, in the prompt and the scripts.`,
+    namesOutside(prompt, workdir, text) &&
+      `The prompt names a folder outside ${workdir}. Checks see nothing written there.`,
+    globSync("environment/*compose.{yaml,yml}", { cwd: folder.root }).length > 0 && "Compose services are left out.",
+    !inContainer &&
+      (built || image) &&
+      "No image is built: tasks use the sandbox's tools, and the files that COPY puts in the working folder.",
+  );
+
+  if (!inContainer) {
+    const context = new SourceFolder(join(folder.root, "environment"));
+    return { workdir, environment: {}, files: copies.list.flatMap((copy) => copied(context, copy, workdir)), lost };
+  }
+  const limits = { cpus: sandbox.cpus, memoryMb: sandbox.memory_mb };
+  if (!built && !sandbox.workdir) return { workdir: WORKSPACE, environment: { image, limits }, files: [], lost };
+  // Skills are the arm's to supply.
+  const recipe = built ? text.replace(COPIES_SKILLS, "") : `FROM ${image}`;
+  const content = `${recipe.trimEnd()}\n${copies.workdir === workdir ? "" : `WORKDIR ${workdir}\n`}`;
+  const files = [...folder.copyIfThere("environment", "environment"), { path: DOCKERFILE, content }];
+  return { workdir: WORKSPACE, environment: { dockerfile: DOCKERFILE, limits }, files, lost };
+}
+
+/** A path in a prompt is a place on disk, and no URL, if it starts with a usual folder or one that the image names. */
+function namesOutside(prompt: string, workdir: string, dockerfile: string): boolean {
+  const topOf = (path: string) => path.split("/")[1] ?? "";
+  const tops = new Set([...TOP_FOLDERS, ...(dockerfile.match(ABSOLUTE_PATH) ?? []).map(topOf)]);
+  const paths = relocator(workdir)(prompt).match(ABSOLUTE_PATH) ?? [];
+  return paths.some((path) => tops.has(topOf(path)) && !isInside(WORKSPACE, path));
+}
+
+interface CopyInstruction {
+  source: string;
+  target: string;
+  intoFolder: boolean;
+}
+
+function copiesOf(steps: string[]): { workdir: string; list: CopyInstruction[] } {
+  let workdir = "/";
+  const list: CopyInstruction[] = [];
+  for (const step of steps) {
+    const [verb = "", ...words] = (step.match(/"[^"]*"|[^\s,[\]]+/g) ?? []).map((word) => word.replaceAll('"', ""));
+    const sources = words.filter((word) => !word.startsWith("--"));
+    const last = sources.pop() ?? "";
+    if (/^WORKDIR$/i.test(verb)) workdir = posix.resolve(workdir, last);
+    if (!/^COPY$/i.test(verb) || /--from|<</.test(step)) continue;
+    const target = posix.resolve(workdir, last);
+    list.push(...sources.map((source) => ({ source, target, intoFolder: last.endsWith("/") || target === workdir })));
+  }
+  return { workdir, list };
+}
+
+function copied(context: SourceFolder, { source, target, intoFolder }: CopyInstruction, workdir: string): NewFile[] {
+  const sources = /[*?]/.test(source) ? globSync(source, { cwd: context.root, onlyFiles: false }) : [source];
+  return sources.flatMap((path) => {
+    const to = intoFolder && statSync(context.path(path)).isFile() ? posix.join(target, basename(path)) : target;
+    if (!isInside(workdir, to) || /^(\.\/)?skills\b/.test(path)) return [];
+    return context.copy(path, posix.join("workspace", posix.relative(workdir, to)));
+  });
+}
+
+/** Rewrites the absolute paths that Harbor provides. */
+function relocator(workdir: string): (text: string) => string {
+  const places = new Map([
+    ["/tests", "/workspace/.verifier"],
+    ["/verifier", "/workspace/.verifier"],
+    ["/solution", "/tmp/solution"],
+    ["/oracle", "/tmp/solution"],
+    ["/logs/verifier", "/tmp/logs/verifier"],
+    ["/logs/agent", "/tmp/logs/agent"],
+    ["/logs/artifacts", "/tmp/logs/artifacts"],
+    [workdir, "/workspace"],
+  ]);
+  const any = [...places.keys()].map((path) => path.replace(/[^\w/]/g, "\\$&")).join("|");
+  // Tools install themselves under /root/.local and the like, which stay where they are.
+  const place = new RegExp(`(?<![\\w./~})*])(?!/root/\\.)(?:${any})(?![\\w-]|\\.\\w)`, "g");
+  return (text) => text.replace(place, (path) => places.get(path) ?? path);
 }

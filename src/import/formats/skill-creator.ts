@@ -1,15 +1,14 @@
 import { basename, dirname, extname, join, posix, relative, resolve } from "node:path";
 import { z } from "zod";
+import { jsonLines } from "../../corpus/corpus-file.ts";
 import type { CheckSpec } from "../../domain/check.ts";
 import { digestOf } from "../../domain/digest.ts";
-import type { Locate } from "../../domain/parse.ts";
 import { isInside, WORKSPACE } from "../../domain/paths.ts";
 import { parseJson, readText } from "../../store/documents.ts";
 import { parseYaml } from "../../store/yaml.ts";
-import { cannotImport, copyOf, exists, type Importer, idSchema, leftOut, type Mapped } from "./importer.ts";
-import { literalRegex, wholeTextRegex } from "./regex.ts";
-import { loadCheck, type Skill, skillTestedBy } from "./skill.ts";
-import { entriesOf } from "./task-list.ts";
+import { literalRegex, loadCheck, skillTestedBy, type TestedSkill, wholeTextRegex } from "./checks.ts";
+import { cannotImport, exists, type Importer, type Mapped } from "./importer.ts";
+import { byPosition, entriesOf, idSchema, leftOut, present, SourceFolder } from "./source.ts";
 
 const text = z.string().nullish();
 const statementSchema = z.union(
@@ -45,7 +44,7 @@ const caseSchema = z.looseObject({
   acceptable_skills: listOf(z.string()),
   expected_script: text,
 });
-type Case = z.infer<typeof caseSchema>;
+type EvalCase = z.infer<typeof caseSchema>;
 
 const list = z.array(z.unknown()).optional().catch(undefined);
 const name = z.string().optional().catch(undefined);
@@ -68,26 +67,24 @@ export const skillCreator: Importer = {
     const value = parse(await readText(file), file);
     const top = fileSchema.safeParse(value).data ?? {};
     const skill = await skillTestedBy(file, repo, top.skill_name ?? top.skill);
-    const locate: Locate = ([index]) => `${file}, entry ${Number(index) + 1}`;
+    const locate = byPosition(file);
     if (top.expects) {
       const map = () => Promise.reject(cannotImport("It is a step of a session with a deployed service (`expects`)."));
       return top.expects.map((_, index) => ({ where: locate([index]), map }));
     }
     // A file may hold one case, with no list around it.
     const cases = Array.isArray(value) ? value : (top.evals ?? top.cases ?? top.queries ?? [value]);
-    return entriesOf(cases, { schema: caseSchema, locate }, (one) => mapCase(one, skill, dirname(file)));
+    return entriesOf(cases, caseSchema, locate, (one) => mapCase(one, skill, dirname(file)));
   },
 };
 
 function parse(text: string, file: string): unknown {
   if (/\.ya?ml$/.test(file)) return parseYaml(text, file).value;
   if (extname(file) !== ".jsonl") return parseJson(text, file);
-  return text
-    .split(/\r\n?|\n/)
-    .flatMap((line, index) => (line.trim() ? [parseJson(line, `${file}:${index + 1}`)] : []));
+  return jsonLines(text, file).map(({ line, place }) => parseJson(line, place));
 }
 
-function mapCase(source: Case, skill: Skill, folder: string): Mapped {
+function mapCase(source: EvalCase, skill: TestedSkill, folder: string): Mapped {
   const prompt = source.prompt ?? source.question ?? source.task ?? source.query;
   if (!prompt) throw cannotImport("It has no `prompt`, `question`, `task` or `query`.");
   const outcome = outcomeChecks(source);
@@ -96,7 +93,7 @@ function mapCase(source: Case, skill: Skill, folder: string): Mapped {
   if (isTrigger && !routing) throw cannotImport("It has no expectations and no expected_output to judge by.");
   // Loading the skill is one criterion among the others. Leaving it alone is no work, and earns nothing.
   const guard = !isTrigger && !needed && { disqualifying: true };
-  const checks = [...outcome, ...(routing ? [{ ...routing, ...guard }] : [])];
+  const checks = present(...outcome, routing && { ...routing, ...guard });
   const inputs = inputsOf(source, prompt, { root: skill.folder, folder });
   const unnamed = inputs.some(({ to }) => !prompt.includes(to));
   return {
@@ -108,19 +105,18 @@ function mapCase(source: Case, skill: Skill, folder: string): Mapped {
       skill: needed,
       checks: checks.length === 1 ? checks.map(({ weight: _weight, ...check }) => check) : checks,
     },
-    files: inputs.flatMap(({ from, to }) => copyOf(skill.folder, from, `workspace/${to}`)),
-    lost: [
-      ...(checks.some((check) => "rubric" in check)
-        ? ["The judge reads text only, and is not shown which skills loaded, or a binary file that the agent makes."]
-        : []),
-      ...(exists(join(folder, "environment")) ? ["evals/environment/ is left out: set `environment` yourself."] : []),
+    files: inputs.flatMap(({ from, to }) => new SourceFolder(skill.folder).copy(from, `workspace/${to}`)),
+    lost: present(
+      checks.some((check) => "rubric" in check) &&
+        "The judge reads text only, and is not shown which skills loaded, or a binary file that the agent makes.",
+      exists(join(folder, "environment")) && "evals/environment/ is left out: set `environment` yourself.",
       ...leftOut(caseSchema, source),
-    ],
+    ),
   };
 }
 
 /** Each statement counts once, whether a judge or a pattern rules on it. */
-function outcomeChecks(source: Case): CheckSpec[] {
+function outcomeChecks(source: EvalCase): CheckSpec[] {
   const expected = source.expected_output ?? source.ground_truth;
   const statements = [...source.expectations, ...source.assertions, ...source.expected_behavior].map(meaningOf);
   const criteria = [
@@ -134,8 +130,7 @@ function outcomeChecks(source: Case): CheckSpec[] {
       ? { rubric: criteria, reference: expected || undefined, weight: criteria.length }
       : expected &&
         exact.every(({ disqualifying }) => disqualifying) && { rubric: `The result is as described: ${expected}` };
-  const judged: CheckSpec[] = rubric ? [{ ...rubric, show: ["answer", "diff", "steps"] }] : [];
-  return [...judged, ...exact, ...(script ? [script] : [])];
+  return present<CheckSpec>(rubric && { ...rubric, show: ["answer", "diff", "steps"] }, ...exact, script);
 }
 
 function meaningOf({ text, description, type, phrase, value, pattern }: Statement): string | CheckSpec {
@@ -155,7 +150,7 @@ function meaningOf({ text, description, type, phrase, value, pattern }: Statemen
 }
 
 /** `should_trigger` has the last word. Without it, `expected_skill: null` marks a request that is not the skill's. */
-function routingOf(source: Case, skill: Skill): { needed?: string; check?: CheckSpec } {
+function routingOf(source: EvalCase, skill: TestedSkill): { needed?: string; check?: CheckSpec } {
   const { should_trigger: triggers, expected_skill: expected, acceptable_skills: others } = source;
   if (typeof triggers !== "boolean" && expected === undefined) return { needed: skill.name };
   if (expected && triggers !== false && !skill.names.some((name) => name.toLowerCase() === expected)) {
@@ -170,7 +165,7 @@ function routingOf(source: Case, skill: Skill): { needed?: string; check?: Check
 }
 
 /** A case's files, each where its prompt looks for it. `from` is relative to the skill. */
-function inputsOf(source: Case, prompt: string, { root, folder }: { root: string; folder: string }) {
+function inputsOf(source: EvalCase, prompt: string, { root, folder }: { root: string; folder: string }) {
   const shared = join(folder, "files");
   const found = (path: string): string =>
     [resolve(root, path), resolve(folder, path), resolve(shared, path)].find(exists) ?? resolve(root, path);

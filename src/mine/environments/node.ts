@@ -1,38 +1,24 @@
 import { existsSync } from "node:fs";
 import { join, posix } from "node:path";
-import { z } from "zod";
 import type { Environment } from "../../domain/environment.ts";
-import { jsonOf } from "../../domain/json.ts";
-import { pathMatcher } from "../../domain/targets.ts";
 import type { Tree } from "../history.ts";
-import { type Candidate, inFolder, makeIgnored, nearestWith, type TestPlace } from "./place.ts";
-
-const names = z.record(z.string(), z.string()).catch({});
-const manifestSchema = z.object({
-  name: z.string().catch(""),
-  packageManager: z.string().catch(""),
-  workspaces: z.unknown().optional(),
-  scripts: names,
-  dependencies: names,
-  devDependencies: names,
-});
-export type Manifest = z.infer<typeof manifestSchema>;
-
-export async function manifestIn(tree: Tree, folder: string): Promise<Manifest> {
-  const written = jsonOf(await tree.read(posix.join(folder, "package.json")));
-  return manifestSchema.safeParse(written).data ?? manifestSchema.parse({});
-}
-
-const isPackage = pathMatcher(["**/package.json", "!**/{node_modules,fixtures,__fixtures__}/**"]);
-
-export const packagesOf = ({ paths }: Tree): string[] => paths.filter((path) => isPackage(path)).map(posix.dirname);
+import type { PackageJson } from "./packages.ts";
+import {
+  inFolder,
+  makeIgnored,
+  manifestIn,
+  nearestWith,
+  packagesOf,
+  type TestEnvironment,
+  type TestPlace,
+} from "./packages.ts";
 
 /** A package manager, as one lockfile wants it. */
 interface Installer extends Pick<Environment, "toolchain" | "env"> {
   program: string;
   install: string;
-  /** The flag that keeps install scripts from running. */
-  noScripts: string;
+  /** The flag that keeps install scripts from running, if it is not npm's. */
+  noScripts?: string;
 }
 
 const LOCKFILES = ["pnpm-lock.yaml", "yarn.lock", "package-lock.json", "npm-shrinkwrap.json"];
@@ -41,18 +27,14 @@ const INPUTS = [
   `{${LOCKFILES},.npmrc,.yarnrc,.yarnrc.yml,.pnpmfile.cjs,pnpm-workspace.yaml}`,
   "{patches,.yarn}/**",
 ];
-const npm = (command: string): Installer => ({
-  program: "npm",
-  install: `npm ${command} --no-audit --no-fund`,
-  noScripts: "--ignore-scripts",
-});
+const npm = (command: string): Installer => ({ program: "npm", install: `npm ${command} --no-audit --no-fund` });
 const UNLOCKED = npm("install --no-package-lock --legacy-peer-deps");
 
 /**
  * The commit's lockfile, shared by commits that agree; the same with a build; the same with install scripts. Outside a
  * workspace, what package.json allows comes next, and last the working tree's install.
  */
-export async function nodeCandidates({ tree, folders, repo }: TestPlace): Promise<Candidate[]> {
+export async function nodeEnvironments({ tree, folders, repo }: TestPlace): Promise<TestEnvironment[]> {
   const rootOf = (folder: string) => nearestWith(tree, folder, [...LOCKFILES, "pnpm-workspace.yaml"]);
   const [folder = "."] = folders;
   const top = await manifestIn(tree, ".");
@@ -63,7 +45,7 @@ export async function nodeCandidates({ tree, folders, repo }: TestPlace): Promis
   const modules = posix.join(root, "node_modules");
   const base = { path: [`${modules}/.bin`] };
 
-  const installed = ({ toolchain, env, install, noScripts }: Installer, withScripts = false): Environment => ({
+  const installed = ({ toolchain, env, install, noScripts = "--ignore-scripts" }: Installer, withScripts = false) => ({
     ...base,
     ...(toolchain && { toolchain }),
     ...(env && { env }),
@@ -83,22 +65,22 @@ export async function nodeCandidates({ tree, folders, repo }: TestPlace): Promis
   const installer = locked ?? UNLOCKED;
   const environment = needsInstall ? installed(installer) : base;
   const build = "build" in manifest.scripts ? inFolder(root, `${installer.program} run build`) : undefined;
-  const candidates: Candidate[] = [
+  const environments: TestEnvironment[] = [
     { environment },
     ...(build ? [{ environment, build }] : []),
     ...(needsInstall ? [{ environment: installed(installer, true), build }] : []),
   ];
-  if (isWorkspace || needsSibling) return candidates;
-  if (locked && needsInstall) candidates.push({ environment: installed(UNLOCKED) });
+  if (isWorkspace || needsSibling) return environments;
+  if (locked && needsInstall) environments.push({ environment: installed(UNLOCKED) });
   // Today's install may hold a later release of the package itself.
   if (existsSync(join(repo, modules)) && !(manifest.name && existsSync(join(repo, modules, manifest.name))))
-    candidates.push({ environment: { ...base, mounts: [{ from: join(repo, modules), to: modules }] } });
-  return candidates;
+    environments.push({ environment: { ...base, mounts: [{ from: join(repo, modules), to: modules }] } });
+  return environments;
 }
 
 const isFromRegistry = (range?: string): boolean => typeof range === "string" && !/^(file|link):/.test(range);
 
-async function installerOf(tree: Tree, root: string, { packageManager }: Manifest): Promise<Installer | undefined> {
+async function installerOf(tree: Tree, root: string, { packageManager }: PackageJson): Promise<Installer | undefined> {
   const has = (name: string): boolean => tree.paths.includes(posix.join(root, name));
   const pinned = (name: string) => new RegExp(`^${name}@\\d+\\.\\d+\\.\\d+`).exec(packageManager)?.[0];
   const named = (name: string) => !packageManager || packageManager.startsWith(`${name}@`);
@@ -114,14 +96,13 @@ async function installerOf(tree: Tree, root: string, { packageManager }: Manifes
         pnpm_config_verify_deps_before_run: "false",
       },
       install: `CI=1 pnpm install ${has("pnpm-lock.yaml") ? "--frozen-lockfile" : "--no-lockfile"}`,
-      noScripts: "--ignore-scripts",
     };
   }
   if (has("yarn.lock") && named("yarn")) {
     const format = /^__metadata:\s+version: (\d+)/m.exec(await tree.read(posix.join(root, "yarn.lock")))?.[1];
     if (!format) {
       const install = "yarn install --frozen-lockfile --ignore-engines";
-      return { program: "yarn", toolchain: ["yarn@1"], install, noScripts: "--ignore-scripts" };
+      return { program: "yarn", toolchain: ["yarn@1"], install };
     }
     return {
       program: "yarn",

@@ -1,14 +1,16 @@
-import { isInside } from "../../domain/paths.ts";
 import { plural, some } from "../../domain/words.ts";
 import { Dropped } from "../dropped.ts";
-import type { ChangedFile } from "../fix.ts";
+import type { ChangedFile, Fix } from "../fix.ts";
+import { changesSourceIn } from "../fix.ts";
 import type { TestRun } from "../runners.ts";
 import { addedCode, blockAt, codeOf, stringsIn, wordsIn } from "./code.ts";
-import { type Change, type Novelties, noveltiesOf, type Surface, surfaceOf } from "./surface.ts";
+import { type Novelties, noveltiesOf, type Surface, surfaceOf } from "./surface.ts";
 import { blockOf, type TestBlock, testBlocksOf } from "./test-blocks.ts";
 
 /** A case of a report that passes with the commit. */
 export interface PassingCase {
+  /** As a check names it. */
+  name: string;
   title: string;
   /** The run of its package. */
   run: TestRun;
@@ -39,34 +41,30 @@ const OUTCOME =
 export type TestReader = Awaited<ReturnType<typeof readTests>>;
 
 /** Reads a commit's tests, to tell which of them an agent could pass from a prompt. Throws `Dropped`. */
-export async function readTests(change: Change) {
-  if (!change.source.some(changesCode)) throw new Dropped("no-source", "only comments");
-  if (!change.hidden.some(changesCode)) throw new Dropped("no-tests", "only comments");
-  const novelties = await noveltiesOf(change);
-  const blocks = testBlocksOf(change.hidden);
+export async function readTests(fix: Fix) {
+  if (!fix.source.some(changesCode)) throw new Dropped("no-source", "only comments");
+  if (!fix.hidden.some(changesCode)) throw new Dropped("no-tests", "only comments");
+  const novelties = await noveltiesOf(fix);
+  const blocks = testBlocksOf(fix.hidden);
   const unknowable = new Set(blocks.filter((block) => isUnknowable(block, novelties)));
   const statable = blocks.filter((block) => block.status === "new" && !unknowable.has(block));
   if (statable.length > MOST_NEW_TESTS) throw new Dropped("too-large", plural(statable.length, "new test"));
-  const blockFor = ({ title, paths }: PassingCase) =>
-    blockOf(
-      title,
-      blocks.filter(({ path }) => paths.includes(path)),
-    );
+  const blocksIn = (paths: string[]) => blocks.filter(({ path }) => paths.includes(path));
 
   function requirementsOf(stated: TestBlock[], judged: Set<TestBlock | undefined>): Requirements {
     const inBlocks = new Set(
       blocks.flatMap(({ code, helpers }) => `${code}\n${helpers}`.split("\n").map((line) => line.trim())),
     );
-    const outside = (files: typeof change.hidden): string[] =>
+    const outside = (files: ChangedFile[]): string[] =>
       files
         .flatMap(addedCode)
         .filter((line) => !inBlocks.has(line) && !blocks.some(({ title }) => line.includes(title)));
     const own = [...judged].flatMap((block) => (block ? [block.added, block.helpers] : []));
     const isJudged = ({ path }: { path: string }) =>
       judged.has(undefined) || [...judged].some((block) => block?.path === path);
-    const code = [...outside(change.hidden.filter(isJudged)), ...own].join("\n");
+    const code = [...outside(fix.hidden.filter(isJudged)), ...own].join("\n");
     // Files without tests are loaded by those with them, but their prose is no wording to expect.
-    const support = outside(change.hidden.filter(({ path }) => !blocks.some((block) => block.path === path)));
+    const support = outside(fix.hidden.filter(({ path }) => !blocks.some((block) => block.path === path)));
     const texts = surfaceOf(code, novelties).texts.filter((text) => text.length <= MOST_TEXT_CHARACTERS);
     const tests = stated.map(({ title, doc, status, added }) => ({
       title,
@@ -85,7 +83,7 @@ export async function readTests(change: Change) {
       return runs.flatMap((run) => {
         const files = run.files.filter((path) => withNew.has(path));
         if (files.length > 0) return [{ ...run, files }];
-        return change.source.some(({ path }) => isInside(run.folder, path)) ? [run] : [];
+        return changesSourceIn(run.folder, fix) ? [run] : [];
       });
     },
 
@@ -97,8 +95,8 @@ export async function readTests(change: Change) {
       ),
 
     /** The cases that a check may ask for, and what the prompt must then state. Throws `Dropped` if none is fair. */
-    select<Case extends PassingCase>(passing: Case[]): { fair: Case[]; requirements: Requirements } {
-      const all = passing.map((one) => ({ one, block: blockFor(one) }));
+    select(passing: PassingCase[]): { fair: PassingCase[]; requirements: Requirements } {
+      const all = passing.map((one) => ({ one, block: blockOf(one.title, blocksIn(one.paths)) }));
       const knowable = all.filter(({ block }) => !block || !unknowable.has(block));
       const fixed = knowable.filter(({ one }) => one.before !== "passed");
       const titled = fixed.filter(({ block }) => block?.status === "new");
@@ -119,16 +117,10 @@ export async function readTests(change: Change) {
       const stated = [...new Set(listed.flatMap(({ block }) => block ?? []))];
       const requirements = requirementsOf(stated, new Set(fair.map(({ block }) => block)));
 
-      const failing = all.filter(({ one }) => one.before !== "passed");
+      const failing = all.filter(({ one }) => one.before !== "passed").map(({ one }) => one.title);
       const isStated = titled.length > 0 || listed.some((each) => untold.includes(each));
       if (!isStated && (fixed.length < failing.length || untold.length > 0))
-        throw new Dropped(
-          "unknowable",
-          some(
-            failing.map(({ one }) => one.title),
-            3,
-          ),
-        );
+        throw new Dropped("unknowable", some(failing, 3));
       return { fair: fair.map(({ one }) => one), requirements };
     },
   };

@@ -1,19 +1,31 @@
 import { posix } from "node:path";
 import type { Fix } from "../fix.ts";
-import { addedCode, codeOf, NAME, STRING, stringsIn, wordsIn } from "./code.ts";
-import { docOfDeclaration } from "./docs.ts";
-import { type Import, importsOf } from "./imports.ts";
-import { type Declaration, outlineOf, parameterName } from "./outline.ts";
+import {
+  addedCode,
+  codeOf,
+  type Declaration,
+  docOfDeclaration,
+  type ImportedName,
+  importsOf,
+  NAME,
+  outlineOf,
+  parameterName,
+  STRING,
+  stringsIn,
+  wordsIn,
+} from "./code.ts";
+
+type FileDeclaration = Declaration & { path: string; doc?: string };
 
 /** What a commit brings into being, and so what an agent could not guess. */
 export interface Novelties {
-  declared: (Declaration & { path: string; doc?: string })[];
+  declared: FileDeclaration[];
   /** Functions that were there, with their new parameters alone. */
-  extended: (Declaration & { path: string })[];
+  extended: FileDeclaration[];
   /** The names of functions whose code changes. */
   rewritten: Set<string>;
   /** What the tests import for the first time, and the commit has a hand in. */
-  imported: Import[];
+  imported: ImportedName[];
   files: string[];
   /** Words of the new source that the tests use too, and that the start state holds nowhere. */
   words: Set<string>;
@@ -32,15 +44,13 @@ export interface Surface extends Pick<Novelties, "declared" | "extended" | "impo
   texts: string[];
 }
 
-export type Change = Pick<Fix, "hidden" | "source"> & { start: Pick<Fix["start"], "known"> };
-
 const CONSTRUCTORS = ["__init__", "constructor"];
 const PLACEHOLDER = /\$?\{[^}]*\}|%[a-z]/;
 const REGEX_LITERAL = /(?<=\()\/((?:[^/\\\n]|\\.)+)\//g;
 const TOKEN = /^[\w$][\w$./:-]{2,}$/;
 const AS_KEY = new RegExp(String.raw`(?<=\.)${NAME}|(?<=[({,]\s*)${NAME}(?=\??: |=(?!=))`, "gu");
 
-export async function noveltiesOf({ hidden, source, start }: Change): Promise<Novelties> {
+export async function noveltiesOf({ hidden, source, start }: Fix): Promise<Novelties> {
   const newSource = source.flatMap(addedCode).join("\n");
   const oldSource = source.map(({ before }) => codeOf(before)).join("\n");
   const addedWords = wordsIn(newSource);
@@ -49,6 +59,7 @@ export async function noveltiesOf({ hidden, source, start }: Change): Promise<No
   const old = source.flatMap(({ before }) => outlineOf(codeOf(before)));
   const now = source.flatMap(({ path, content }) => outlineOf(codeOf(content)).map((each) => ({ ...each, path })));
   const oldKeys = new Set(old.map(keyOf));
+  const isOld = (each: Declaration): boolean => oldKeys.has(keyOf(each));
   const oldParameters = new Set(
     old.flatMap((each) => each.parameters?.map((one) => keyOf(each) + parameterName(one)) ?? []),
   );
@@ -60,16 +71,16 @@ export async function noveltiesOf({ hidden, source, start }: Change): Promise<No
     const had = wordsIn(codeOf(before));
     return { path, gained: new Set([...wordsIn(codeOf(content))].filter((word) => !had.has(word))) };
   });
-  const isNewThere = ({ name, module }: Import): boolean =>
+  const isNewThere = ({ name, module }: ImportedName): boolean =>
     modules.some(({ path, gained }) => gained.has(name) && (namesFile(module, path) || namesPackage(module, path)));
   const imported = hidden.flatMap(({ path, before, content }) => {
     const had = new Set(importsOf(path, before).map((each) => JSON.stringify(each)));
     return importsOf(path, content).filter((each) => !had.has(JSON.stringify(each)));
   });
   const declared = unique
-    .filter((each) => !oldKeys.has(keyOf(each)))
+    .filter((each) => !isOld(each))
     .map((each) => ({ ...each, doc: docOfDeclaration(each, source.find(({ path }) => path === each.path)?.content) }));
-  const isDeclared = ({ name }: Import): boolean => declared.some((each) => !each.owner && each.name === name);
+  const isDeclared = ({ name }: ImportedName): boolean => declared.some((each) => !each.owner && each.name === name);
 
   const strings = [...new Set(source.flatMap(({ content }) => stringsIn(codeOf(content))))];
   const oldStrings = new Set(stringsIn(oldSource));
@@ -79,13 +90,7 @@ export async function noveltiesOf({ hidden, source, start }: Change): Promise<No
   const known = await start.known(shared);
   return {
     declared,
-    extended: unique
-      .filter((each) => oldKeys.has(keyOf(each)))
-      .map((each) => ({
-        ...each,
-        parameters: each.parameters?.filter((one) => !oldParameters.has(keyOf(each) + parameterName(one))),
-      }))
-      .filter(({ parameters }) => parameters?.length),
+    extended: withParameters(unique.filter(isOld), (one, each) => !oldParameters.has(keyOf(each) + parameterName(one))),
     rewritten: new Set(
       now.filter(({ body }) => body && !old.some((each) => each.body === body)).map(({ name }) => name),
     ),
@@ -109,10 +114,7 @@ export function surfaceOf(tests: string, novelties: Novelties): Surface {
   const isInner = ({ name, owner = "" }: Declaration): boolean =>
     novelties.oldWords.has(name) && !words.has(owner) && novelties.declared.some((each) => each.name === owner);
   const declared = novelties.declared.filter((each) => isUsed(each) && !isInner(each));
-  const extended = novelties.extended
-    .filter(isUsed)
-    .map((each) => ({ ...each, parameters: each.parameters?.filter((one) => isGiven(one, each, keys)) }))
-    .filter(({ parameters }) => parameters?.length);
+  const extended = withParameters(novelties.extended.filter(isUsed), (one, { path }) => isGiven(one, path, keys));
   const imported = novelties.imported.filter(({ name }) => words.has(name));
   const stated = wordsIn(
     [...declared, ...extended]
@@ -139,8 +141,15 @@ export function surfaceOf(tests: string, novelties: Novelties): Surface {
   };
 }
 
+/** Each function with the parameters that `keep` accepts, if any. */
+function withParameters(functions: FileDeclaration[], keep: (parameter: string, of: FileDeclaration) => boolean) {
+  return functions
+    .map((each) => ({ ...each, parameters: each.parameters?.filter((one) => keep(one, each)) }))
+    .filter(({ parameters }) => parameters?.length);
+}
+
 /** A parameter with a default is given by name, or not at all. Where none is named, any may be given by its place. */
-function isGiven(parameter: string, { path }: { path: string }, keys: Set<string>): boolean {
+function isGiven(parameter: string, path: string, keys: Set<string>): boolean {
   if (parameterName(parameter) === "") return false;
   return !path.endsWith(".py") || !parameter.includes("=") || keys.has(parameterName(parameter));
 }

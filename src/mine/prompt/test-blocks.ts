@@ -1,6 +1,5 @@
 import type { ChangedFile } from "../fix.ts";
-import { blockAt, codeOf, NAME, STRING, textOf, wordsIn } from "./code.ts";
-import { docOf, linesAbove } from "./docs.ts";
+import { blockAt, codeOf, docOf, linesAbove, NAME, STRING, textOf, wordsIn } from "./code.ts";
 
 /** One test, as its file has it. With parameters it stands for several cases of a report. */
 export interface TestBlock {
@@ -61,28 +60,17 @@ export function blockOf(title: string, blocks: readonly TestBlock[]): TestBlock 
   return blocks.filter(fits).sort((a, b) => b.title.length - a.title.length)[0];
 }
 
-interface Helper {
-  name: string;
-  code: string;
-}
-
-function helpersIn({ before, content }: ChangedFile): Helper[] {
+function helpersIn({ before, content }: ChangedFile) {
   const [had, lines] = [new Set(codeOf(before).split("\n")), codeOf(content).split("\n")];
   return lines.flatMap((line, at) => {
     const name = HELPER.exec(line)?.[1];
     if (!name || /^test/i.test(name)) return [];
-    return [
-      {
-        name,
-        code: blockAt(lines, at)
-          .filter((each) => !had.has(each))
-          .join("\n"),
-      },
-    ];
+    const added = blockAt(lines, at).filter((each) => !had.has(each));
+    return [{ name, code: added.join("\n") }];
   });
 }
 
-function usedBy(code: string, helpers: Helper[]): string {
+function usedBy(code: string, helpers: { name: string; code: string }[]): string {
   const words = wordsIn(code);
   const used: string[] = [];
   // A set's iterator also visits what is added on the way.

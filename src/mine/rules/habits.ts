@@ -1,9 +1,8 @@
 import { posix } from "node:path";
 import { pathMatcher } from "../../domain/targets.ts";
-import { pathKinds } from "../fix.ts";
-import type { FileChange } from "../history.ts";
-import { RELEASE_NOTES } from "../release-notes.ts";
-import type { ProposedRule } from "./proposed.ts";
+import { pathKinds, RELEASE_NOTES } from "../fix.ts";
+import type { BlobChange } from "../history.ts";
+import type { ProposedRule } from "./commands.ts";
 
 const NEARLY_ALL = 0.8;
 const LEAST_COMMITS = 10;
@@ -18,7 +17,7 @@ const TESTS = [
 ];
 
 /** What nearly every commit that changes the source does too. `commits` holds their changes, the newest first. */
-export function habitsOf(commits: FileChange[][], testGlobs?: string[]): ProposedRule[] {
+export function habitsOf(commits: BlobChange[][], testGlobs?: string[]): ProposedRule[] {
   const { isTest, isSource } = pathKinds(testGlobs);
   const withSource = commits.filter((changes) => changes.some(isSource));
   const tested = withSource.filter((changes) => changes.some(({ path }) => isTest(path))).slice(0, MOST_COMMITS);
@@ -28,7 +27,7 @@ export function habitsOf(commits: FileChange[][], testGlobs?: string[]): Propose
     changes.some((change) => isSource(change) && isOccasion(change.path)),
   );
 
-  const habit = (name: string, sample: FileChange[][], globs: string[]): ProposedRule[] => {
+  const habit = (name: string, sample: BlobChange[][], globs: string[]): ProposedRule[] => {
     const changed = globs.find((glob) => {
       const matches = pathMatcher([glob]);
       const shown = sample.filter((changes) => changes.some(({ path, after }) => after && matches(path)));

@@ -1,5 +1,6 @@
 import { join, relative } from "node:path";
 import { INERT } from "../corpus/files.ts";
+import { GIT_MODE } from "../corpus/git.ts";
 import type { NewFile, NewTask } from "../corpus/write.ts";
 import type { CheckSpec } from "../domain/check.ts";
 import type { Config } from "../domain/config.ts";
@@ -7,13 +8,11 @@ import type { Environment } from "../domain/environment.ts";
 import { isInside } from "../domain/paths.ts";
 import type { Split } from "../domain/task.ts";
 import { shellWord } from "../domain/words.ts";
-import { MINED } from "./chronology.ts";
+import { MINED } from "./earlier-runs.ts";
 import type { ChangedFile, Fix } from "./fix.ts";
 import type { Reporter } from "./reporters.ts";
 
-const LINK = "120000";
-
-export interface Draft {
+export interface TaskDraft {
   fix: Fix;
   reporter?: Reporter;
   environment: Environment;
@@ -26,7 +25,7 @@ export interface Draft {
 }
 
 /** A fix as a task: its parent is the start state, its tests are hidden, and the rest is the solution. */
-export function taskOf(draft: Draft, { repo, corpus }: Pick<Config, "repo" | "corpus">): NewTask {
+export function taskOf(draft: TaskDraft, { repo, corpus }: Pick<Config, "repo" | "corpus">): NewTask {
   const { fix, reporter, environment, checks, ruleTags = [], prompt, promptModel, split } = draft;
   const { commit, parent, hidden, solution } = fix;
   const id = `${commit.date.slice(0, 10)}-${commit.id.slice(0, 10)}`;
@@ -48,7 +47,9 @@ export function taskOf(draft: Draft, { repo, corpus }: Pick<Config, "repo" | "co
       // House rules judge all that the commit did, its tests included.
       solution: {
         files: Object.fromEntries(
-          hidden.filter(({ mode }) => mode !== LINK).map(({ path }) => [path, { from: `hidden/${path}${INERT}` }]),
+          hidden
+            .filter(({ mode }) => mode !== GIT_MODE.link)
+            .map(({ path }) => [path, { from: `hidden/${path}${INERT}` }]),
         ),
         ...(deleted.length > 0 && { run: `rm -f -- ${deleted.join(" ")}` }),
       },
@@ -66,7 +67,6 @@ export function taskOf(draft: Draft, { repo, corpus }: Pick<Config, "repo" | "co
 function newFile(folder: string, { path, mode, content }: ChangedFile): NewFile[] {
   if (!content) return [];
   const place = `${folder}/${path}`;
-  return [
-    mode === LINK ? { path: place, link: String(content) } : { path: place, content, executable: mode === "100755" },
-  ];
+  if (mode === GIT_MODE.link) return [{ path: place, link: String(content) }];
+  return [{ path: place, content, executable: mode === GIT_MODE.executable }];
 }
