@@ -1,20 +1,24 @@
-import { statSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { isCorpusFile } from "../corpus/corpus-file.ts";
+import { isDeepStrictEqual } from "node:util";
+import { filePinner } from "../corpus/files.ts";
+import { TASK_FILE, taskIdSchema } from "../corpus/task-file.ts";
+import type { NewFile, NewTask } from "../corpus/write.ts";
+import { corpusFolder, writeTask } from "../corpus/write.ts";
 import { messageOf, UserError } from "../domain/errors.ts";
+import { parseInput } from "../domain/parse.ts";
 import type { Project } from "../domain/project.ts";
 import { plural, some } from "../domain/words.ts";
 import { recordSources } from "../store/evals.ts";
+import { removeTree } from "../store/scratch.ts";
 import { type FoundSource, findSources, IMPORTERS } from "./formats/formats.ts";
-import { cannotImport, type Entry, exists, type ImportContext } from "./formats/importer.ts";
-import { type Placement, placeTask } from "./formats/place.ts";
+import { cannotImport, exists, type ImportContext, type ImportEntry } from "./formats/importer.ts";
 
 export interface ImportRequest extends Omit<ImportContext, "repo"> {
   project: Project;
   source: string;
-  format?: string | undefined;
+  format?: string;
   /** Replaces tasks that are in the corpus and differ. */
-  force?: boolean | undefined;
+  force?: boolean;
 }
 
 export interface ImportReport {
@@ -26,7 +30,7 @@ export interface ImportReport {
 /** Maps each task of a foreign source onto the task schema and writes it into the project's corpus. */
 export async function importTasks(request: ImportRequest): Promise<ImportReport> {
   const { project, source, format, force = false, host, signal } = request;
-  const corpus = corpusFolder(project);
+  const corpus = corpusFolder(project.config.corpus);
   const context = { ...request, repo: project.config.repo };
   const report: ImportReport = { corpus, tasks: [], skipped: [] };
   const origins = new Map<string, string>();
@@ -39,7 +43,7 @@ export async function importTasks(request: ImportRequest): Promise<ImportReport>
       return [];
     };
 
-  async function importEntry({ where, map }: Entry, found: FoundSource): Promise<void> {
+  async function importEntry({ where, map }: ImportEntry, found: FoundSource): Promise<void> {
     const { id: written, task, files, lost } = await map();
     const id = written.normalize();
     if (origins.has(id)) throw cannotImport(`Its id "${id}" is also that of ${origins.get(id)}.`);
@@ -63,6 +67,48 @@ export async function importTasks(request: ImportRequest): Promise<ImportReport>
 
 const answersOf = ({ file, importer: { answers = [] } }: FoundSource): string[] =>
   [file, ...answers.map((name) => join(dirname(file), name))].filter(exists);
+
+type Placement = "added" | "unchanged" | "replaced" | "kept";
+
+const folderIdSchema = taskIdSchema.refine(
+  (id) => !/(^|\/)\./.test(id) && id.split("/").length <= 8,
+  "expected at most 8 parts, none starting with a dot",
+);
+
+/** Writes a task into the corpus. One that is there and differs is kept, unless `force` is set. */
+async function placeTask(
+  { id, task, files = [] }: NewTask,
+  { corpus, scratchDir, force }: { corpus: string; scratchDir: string; force: boolean },
+): Promise<Placement> {
+  parseInput(folderIdSchema, id, `the id "${id}"`);
+  const fresh = { id, task, files: withoutLinksOut(files), inert: true };
+  const folder = join(corpus, id);
+  const owner = parentsOf(id).find((parent) => exists(join(corpus, parent, TASK_FILE)));
+  if (owner) throw cannotImport(`"${id}" would lie inside the task "${owner}".`);
+  if (!exists(folder)) return writeTask(corpus, fresh).then(() => "added");
+  if (!exists(join(folder, TASK_FILE))) throw cannotImport(`${folder} is in the way, and is no task.`);
+
+  const draft = dirname(await writeTask(join(scratchDir, "import"), fresh));
+  const same = isDeepStrictEqual(contentOf(draft), contentOf(folder));
+  await removeTree(draft);
+  if (same) return "unchanged";
+  return force ? writeTask(corpus, fresh).then(() => "replaced") : "kept";
+}
+
+/** A file written at or below a link would land wherever the link points. */
+function withoutLinksOut(files: NewFile[]): NewFile[] {
+  const byPath = new Map(files.map((file) => [file.path, file]));
+  for (const path of byPath.keys()) {
+    const parent = parentsOf(path).find((each) => byPath.has(each));
+    if (parent) throw cannotImport(`${path} lies below ${parent}, which is no folder.`);
+  }
+  return [...byPath.values()];
+}
+
+const parentsOf = (path: string): string[] => [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+
+const contentOf = (folder: string) =>
+  filePinner()([{ from: folder, to: "" }], folder).map(({ path, digest, executable }) => [path, digest, executable]);
 
 export function describeImport(report: ImportReport): string {
   const { corpus, tasks, skipped } = report;
@@ -93,14 +139,3 @@ const skippedLines = ({ skipped }: ImportReport): string[] =>
   skipped.map(({ source, reason }) =>
     `  ${reason.includes(source) ? "" : `${source}: `}${reason}`.replaceAll("\n", "\n  "),
   );
-
-function corpusFolder({ config: { corpus } }: Project): string {
-  const found = statSync(corpus, { throwIfNoEntry: false });
-  if (found ? found.isDirectory() : !isCorpusFile(corpus)) return corpus;
-  const hint = "Set `corpus` in evolve.yaml to a folder, and move the file into it.";
-  throw new UserError({
-    code: "import",
-    message: `The corpus ${corpus} is one file, and imported tasks are folders.`,
-    hint,
-  });
-}

@@ -25,7 +25,7 @@ export function mineCommands(program: Command): void {
     .addOption(noSandboxOption());
   inProject(command, async ({ project, host, signal, say }, options: Omit<MineOptions, "signal" | "say">) => {
     const { mine } = await import("./mine.ts");
-    const { describeMining } = await import("./describe.ts");
+    const { describeMining } = await import("./summary.ts");
     const result = await mine(project, host, { ...options, signal, say });
     // Old commits that no longer install end a good run too.
     const isBroken = result.stopped === "environment" && result.added.length === 0;

@@ -1,6 +1,5 @@
 import { mkdir } from "node:fs/promises";
 import pLimit from "p-limit";
-import { type Rehearser, type RehearserOptions, withRehearser } from "../commands/corpus/rehearser.ts";
 import { readTasks } from "../corpus/load.ts";
 import { corpusFolder, writeTask } from "../corpus/write.ts";
 import { digestOfJson } from "../domain/digest.ts";
@@ -9,6 +8,7 @@ import type { Host, Project } from "../domain/project.ts";
 import { BudgetSpent } from "../domain/trial.ts";
 import { plural } from "../domain/words.ts";
 import { tryLock } from "../store/lock.ts";
+import { type Rehearser, type RehearserOptions, withRehearser } from "../trial/rehearse.ts";
 import { Dropped, gist, NothingPassed } from "./dropped.ts";
 import { minedTasks, openJudged, retireOldest, splitAt } from "./earlier-runs.ts";
 import { type FixOptions, fixReader } from "./fix.ts";

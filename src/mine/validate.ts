@@ -1,6 +1,5 @@
 import { dirname, join } from "node:path";
 import { availableTools } from "../commands/corpus/named-tools.ts";
-import type { Rehearser } from "../commands/corpus/rehearser.ts";
 import { INERT } from "../corpus/files.ts";
 import { readTaskFolder } from "../corpus/load.ts";
 import { pinTasks } from "../corpus/pin.ts";
@@ -13,6 +12,7 @@ import type { PinnedTask, Task } from "../domain/task.ts";
 import { FaultError } from "../domain/trial.ts";
 import { shellWord } from "../domain/words.ts";
 import { withTemporaryFolder } from "../store/scratch.ts";
+import type { Rehearser } from "../trial/rehearse.ts";
 import { SolutionFailed } from "../trial/rehearse.ts";
 import type { InspectState, RunLimits } from "./checks.ts";
 import { findChecks } from "./checks.ts";

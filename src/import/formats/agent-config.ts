@@ -31,7 +31,6 @@ const taskSchema = z.looseObject({
 
 export const agentConfig: Importer = {
   names: ["ab-trackb*.{yaml,yml}"],
-  ownsFolder: false,
   recognises: (file, text) => /\.ya?ml$/.test(file) && text.includes("success_criteria"),
   read: listReader(taskSchema, map),
 };

@@ -82,7 +82,6 @@ const fileSchema = z.looseObject({
 
 export const dotnetSkills: Importer = {
   names: ["eval.{yaml,yml}", "eval.vally.yaml"],
-  ownsFolder: false,
   recognises: (file, text) =>
     /^eval\.ya?ml$/.test(basename(file)) || (/\.ya?ml$/.test(file) && /^["']?(scenarios|stimuli)["']? *:/m.test(text)),
 

@@ -34,7 +34,6 @@ const REVIEW_FORM = 'End with your findings as a JSON list of {"file", "line", "
 
 export const gitnexus: Importer = {
   names: ["tasks*.{yaml,yml}"],
-  ownsFolder: false,
   answers: ["oracles"],
   recognises: (file, text) => /\.ya?ml$/.test(file) && /\btasks["']? *:/.test(text) && /\boracle["']? *:/.test(text),
   read: listReader(taskSchema, map),

@@ -54,7 +54,6 @@ const ALWAYS = /^evals\.(jsonl?|ya?ml)$/;
 
 export const skillCreator: Importer = {
   names: ["evals.{json,jsonl,yaml,yml}", "*{eval,trigger}*.json", "evals/*.json", "eval/*.json"],
-  ownsFolder: false,
   recognises: (file, text) =>
     ALWAYS.test(basename(file)) ||
     (file.endsWith(".json") &&

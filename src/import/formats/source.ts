@@ -9,7 +9,7 @@ import { type Locate, parseInput } from "../../domain/parse.ts";
 import { isInside } from "../../domain/paths.ts";
 import { readText } from "../../store/documents.ts";
 import { parseYaml } from "../../store/yaml.ts";
-import { cannotImport, type Entry, exists, type ImportContext, type Importer, type Mapped } from "./importer.ts";
+import { cannotImport, exists, type ImportContext, type ImportEntry, type Importer, type Mapped } from "./importer.ts";
 
 /** A folder of another tool's files. No path may lead out of it, or any file of this machine could join a task. */
 export class SourceFolder {
@@ -96,7 +96,7 @@ export function entriesOf<Item>(
   schema: z.ZodType<Item>,
   locate: Locate,
   map: (item: Item) => Promise<Mapped> | Mapped,
-): Entry[] {
+): ImportEntry[] {
   return items.map((item, index) => ({
     where: locate([index]),
     map: async () => map(parseInput(schema, item, under(index, locate))),

@@ -37,7 +37,6 @@ type SweRow = z.infer<typeof rowSchema>;
 
 export const sweBench: Importer = {
   names: ["*.jsonl"],
-  ownsFolder: false,
   recognises: (file, text) =>
     !/\.(ya?ml|md)$/.test(file) && /"instance_id"\s*:/.test(text) && /"base_commit"\s*:/.test(text),
 

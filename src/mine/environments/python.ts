@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { z } from "zod";
+import { pythonName } from "../../checks/dependencies.ts";
 import type { Environment } from "../../domain/environment.ts";
 import { WORKSPACE } from "../../domain/paths.ts";
 import { pathMatcher } from "../../domain/targets.ts";
@@ -192,9 +193,7 @@ async function packageIn(tree: Tree, folder: string) {
   };
 }
 
-/** Python's names ignore case, and treat `-`, `_` and `.` alike. */
-const nameOf = (requirement: string): string =>
-  (/^[\w.-]*/.exec(requirement)?.[0] ?? "").toLowerCase().replace(/[-_.]+/g, "-");
+const nameOf = (requirement: string): string => pythonName(/^[\w.-]*/.exec(requirement)?.[0] ?? "");
 
 /** A `dev` group often holds documentation tools too, so it is taken only when no group is named for tests. */
 function forChecks(named: [string, string[]][]): string[] {
