@@ -19,11 +19,17 @@ import { hiddenInCommit, treeOfCommit } from "../workspace/start/commit.ts";
 import { commitStream } from "../workspace/start/repository.ts";
 import { leavesOf } from "../workspace/tree.ts";
 import { type Ticket, VERSION } from "./redis.ts";
-import { type PackedEnvironment, type PackedFile, type PackedTask, type Requirements, withFolders } from "./unpack.ts";
+import {
+  type PackedEnvironment,
+  type PackedFile,
+  type PackedTask,
+  type RunRequirements,
+  withFolders,
+} from "./unpack.ts";
 import { memo } from "./waiting.ts";
 
 /** What a run will ask of its workers. */
-export interface RunNeeds extends Omit<Requirements, "agents" | "environments" | "checks"> {
+export interface RunNeeds extends Omit<RunRequirements, "agents" | "environments" | "checks"> {
   arms: Arm[];
   tasks: PinnedTask[];
 }
@@ -45,7 +51,7 @@ export class Packer {
   async requirements({ arms, tasks, ...rest }: RunNeeds): Promise<Digest> {
     const distinct = new Map(tasks.map((task) => [digestOfJson(task.environment), task]));
     const agents = arms.map(async ({ agent, agentVersion }) => ({ agent: await this.#agent(agent), agentVersion }));
-    const requirements: Requirements = {
+    const requirements: RunRequirements = {
       ...rest,
       agents: await Promise.all(agents),
       checks: tasks.flatMap(({ checks }) => checks),

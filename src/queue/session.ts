@@ -209,11 +209,10 @@ export class WorkerSession {
       this.onLoadChange();
       if (givenUp.aborted && result.outcome.kind === "stopped") return;
       const progress = await inTurn(() => this.#untilStored(() => store(result), givenUp));
+      if (!progress) return;
       // The cost goes first. If Redis has lost the job, the driver finds the report in the store.
-      if (progress)
-        await this.publish()
-          .then(() => job.updateProgress(progress))
-          .catch(() => {});
+      await this.publish().catch(() => {});
+      await job.updateProgress(progress).catch(() => {});
     };
     await Promise.all(services.run(trials, AbortSignal.any([cancelled, givenUp])).map(deliver));
     return report;

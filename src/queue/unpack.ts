@@ -77,7 +77,7 @@ export const requirementsSchema = z.object({
   prices: z.record(z.string(), priceSchema),
   capped: z.boolean(),
 });
-export type Requirements = z.infer<typeof requirementsSchema>;
+export type RunRequirements = z.infer<typeof requirementsSchema>;
 
 const COMMITS = "commits.git";
 const KEPT_UNUSED_MS = 14 * DAY;

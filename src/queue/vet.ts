@@ -13,7 +13,7 @@ import { shellWord } from "../domain/words.ts";
 import { checkKey } from "../gateway/access.ts";
 import { endpointOf } from "../gateway/providers.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import type { PackedAgent, PackedEnvironment, Requirements } from "./unpack.ts";
+import type { PackedAgent, PackedEnvironment, RunRequirements } from "./unpack.ts";
 import { memo } from "./waiting.ts";
 
 /** A worker's operator lets runs send the key in `variable` to `url`. */
@@ -36,7 +36,7 @@ export class Vet {
     private readonly grants: KeyGrant[],
   ) {}
 
-  async run({ models, environments, agents, checks }: Requirements): Promise<void> {
+  async run({ models, environments, agents, checks }: RunRequirements): Promise<void> {
     requireModules(checks);
     for (const model of models) this.#checkKeyDestination(model);
     for (const model of models) checkKey(model, this.host.env);

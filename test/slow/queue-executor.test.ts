@@ -64,6 +64,21 @@ test("half of a pair is not matched across workers", async () => {
   gate.resolve();
 });
 
+test("a trial that takes down four workers is a fault", async () => {
+  const [redis, gate] = [await testRedis(), deferred()];
+  const provider = await mockProvider(() => gate.promise.then(() => ({ text: "Late." })));
+  let worker = startWorker(redis, "one", { env: provider.env });
+  const [result] = (await testQueue(redis, { leaseMs: 3000 })).run([job("go")]);
+  for (let killed = 0; killed < 4; killed++) {
+    await until(() => provider.requests.length > killed);
+    await worker.stop();
+    worker = startWorker(redis, "next", { env: provider.env });
+  }
+  expect((await result).outcome).toMatchObject({ kind: "fault", message: "4 workers went silent while they ran this." });
+  expect(provider.requests).toHaveLength(4);
+  gate.resolve();
+});
+
 test("a Redis that forgets everything neither loses nor repeats a trial", async () => {
   const { run, redis, asked, gate, ledger, queue } = await fleet({ slots: 1 });
   const kept = [...run([job("wait")]), ...run([job("wait")])];
