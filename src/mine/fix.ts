@@ -15,13 +15,13 @@ export interface Fix {
   start: CommitTree;
   /** The repository with the commit. */
   end: Tree;
-  hidden: ChangedFile[];
+  hidden: FixFile[];
   /** All else that it changes. */
-  solution: ChangedFile[];
-  source: ChangedFile[];
+  solution: FixFile[];
+  source: FixFile[];
 }
 
-export interface ChangedFile {
+export interface FixFile {
   path: string;
   mode: string;
   before: string;
@@ -72,7 +72,7 @@ export function fixReader(history: History, project: Project, { tests: testGlobs
   // Targets and evolve's own files belong to no task.
   const [isTarget, concealed] = [pathMatcher(project.config.targets), concealedPaths(project)];
   const isLeftOut = (path: string): boolean => isTarget(path) || concealed.some((folder) => isInside(folder, path));
-  const load = async ({ path, mode, before, after }: BlobChange): Promise<ChangedFile> => ({
+  const load = async ({ path, mode, before, after }: BlobChange): Promise<FixFile> => ({
     path,
     mode,
     before: before && mode !== GIT_MODE.submodule ? String(await history.blob(before).catch(() => "")) : "",

@@ -9,7 +9,7 @@ import { isInside } from "../domain/paths.ts";
 import type { Split } from "../domain/task.ts";
 import { shellWord } from "../domain/words.ts";
 import { MINED } from "./earlier-runs.ts";
-import type { ChangedFile, Fix } from "./fix.ts";
+import type { Fix, FixFile } from "./fix.ts";
 import type { Reporter } from "./reporters.ts";
 
 export interface TaskDraft {
@@ -64,7 +64,7 @@ export function taskOf(draft: TaskDraft, { repo, corpus }: Pick<Config, "repo" |
   };
 }
 
-function newFile(folder: string, { path, mode, content }: ChangedFile): NewFile[] {
+function newFile(folder: string, { path, mode, content }: FixFile): NewFile[] {
   if (!content) return [];
   const place = `${folder}/${path}`;
   if (mode === GIT_MODE.link) return [{ path: place, link: String(content) }];

@@ -1,5 +1,5 @@
 import { posix } from "node:path";
-import { addedLines, type ChangedFile } from "../fix.ts";
+import { addedLines, type FixFile } from "../fix.ts";
 
 const MOST_CHARACTERS = 2 ** 20;
 
@@ -22,7 +22,7 @@ export function textOf(content: Buffer | string = ""): string {
 export const codeOf = (content?: Buffer | string): string => textOf(content).replace(COMMENT, "$1");
 
 /** The new lines of a file, without its comments. */
-export const addedCode = ({ before, content }: ChangedFile): string[] => addedLines(codeOf(before), codeOf(content));
+export const addedCode = ({ before, content }: FixFile): string[] => addedLines(codeOf(before), codeOf(content));
 
 export const wordsIn = (code: string): Set<string> => new Set(code.match(new RegExp(NAME, "gu")));
 

@@ -6,7 +6,7 @@ import type { Gateway } from "../../gateway/session.ts";
 import { type TrialOptions, withServices } from "../../runner/services.ts";
 import { withHome } from "../../store/run.ts";
 import { Dropped } from "../dropped.ts";
-import type { ChangedFile, Fix } from "../fix.ts";
+import type { Fix, FixFile } from "../fix.ts";
 import { revealer } from "./prompt.ts";
 
 /** The model that writes prompts. */
@@ -58,7 +58,7 @@ export async function requestFromModel(
 }
 
 function questionFor({ source, hidden }: Fix, message: string): string {
-  const diffOf = (files: ChangedFile[]): string =>
+  const diffOf = (files: FixFile[]): string =>
     files
       .map(({ path, before, content }) => createPatch(path, before, String(content ?? "")))
       .join("")

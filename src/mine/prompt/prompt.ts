@@ -4,13 +4,13 @@ import { Dropped } from "../dropped.ts";
 import { type Fix, RELEASE_NOTES } from "../fix.ts";
 import type { History } from "../history.ts";
 import { addedCode, type Declaration } from "./code.ts";
-import type { Requirements } from "./requirements.ts";
+import type { TestRequirements } from "./requirements.ts";
 import type { Surface } from "./surface.ts";
 
 const MOST_DOC_CHARACTERS = 700;
 
 /** The request, and then what the hidden tests require and rely on. */
-export function promptOf(fix: Fix, request: string, { tests, surface }: Requirements): string {
+export function promptOf(fix: Fix, request: string, { tests, surface }: TestRequirements): string {
   const reveals = revealer(fix);
   /** Adds a docstring, less what quotes the change. */
   const described = (subject: string, doc = ""): string => {
@@ -85,7 +85,7 @@ export async function messageOfFix({ commit }: Fix, history: History): Promise<s
 }
 
 /** The message and the release notes, less what quotes the change. Throws `Dropped` if they cannot be a prompt. */
-export function requestFromMessage(fix: Fix, message: string, { tests, surface }: Requirements): string {
+export function requestFromMessage(fix: Fix, message: string, { tests, surface }: TestRequirements): string {
   const reveals = revealer(fix);
   if (reveals(message.split("\n")[0] ?? "")) throw new Dropped("revealing-message");
   const kept = [message, ...releaseNotesOf(fix).filter((note) => !message.includes(note))]

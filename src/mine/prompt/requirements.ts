@@ -1,6 +1,6 @@
 import { plural, some } from "../../domain/words.ts";
 import { Dropped } from "../dropped.ts";
-import type { ChangedFile, Fix } from "../fix.ts";
+import type { Fix, FixFile } from "../fix.ts";
 import { changesSourceIn } from "../fix.ts";
 import type { TestRun } from "../runners.ts";
 import { addedCode, blockAt, codeOf, stringsIn, wordsIn } from "./code.ts";
@@ -21,7 +21,7 @@ export interface PassingCase {
 }
 
 /** What a prompt has to say for its tests to be fair. */
-export interface Requirements {
+export interface TestRequirements {
   tests: { title: string; doc: string; isNew: boolean; outcomes: string[] }[];
   surface: Surface;
 }
@@ -51,11 +51,11 @@ export async function readTests(fix: Fix) {
   if (statable.length > MOST_NEW_TESTS) throw new Dropped("too-large", plural(statable.length, "new test"));
   const blocksIn = (paths: string[]) => blocks.filter(({ path }) => paths.includes(path));
 
-  function requirementsOf(stated: TestBlock[], judged: Set<TestBlock | undefined>): Requirements {
+  function requirementsOf(stated: TestBlock[], judged: Set<TestBlock | undefined>): TestRequirements {
     const inBlocks = new Set(
       blocks.flatMap(({ code, helpers }) => `${code}\n${helpers}`.split("\n").map((line) => line.trim())),
     );
-    const outside = (files: ChangedFile[]): string[] =>
+    const outside = (files: FixFile[]): string[] =>
       files
         .flatMap(addedCode)
         .filter((line) => !inBlocks.has(line) && !blocks.some(({ title }) => line.includes(title)));
@@ -88,14 +88,14 @@ export async function readTests(fix: Fix) {
     },
 
     /** For a command that reports no cases, and so cannot leave one out. */
-    whole: (): Requirements =>
+    whole: (): TestRequirements =>
       requirementsOf(
         blocks.filter(({ status }) => status === "new"),
         new Set([...blocks, undefined]),
       ),
 
     /** The cases that a check may ask for, and what the prompt must then state. Throws `Dropped` if none is fair. */
-    select(passing: PassingCase[]): { fair: PassingCase[]; requirements: Requirements } {
+    select(passing: PassingCase[]): { fair: PassingCase[]; requirements: TestRequirements } {
       const all = passing.map((one) => ({ one, block: blockOf(one.title, blocksIn(one.paths)) }));
       const knowable = all.filter(({ block }) => !block || !unknowable.has(block));
       const fixed = knowable.filter(({ one }) => one.before !== "passed");
@@ -127,7 +127,7 @@ export async function readTests(fix: Fix) {
 }
 
 /** Of a file in another language, it cannot be told what is a comment. */
-function changesCode({ path, before, content }: ChangedFile): boolean {
+function changesCode({ path, before, content }: FixFile): boolean {
   const linesOf = (text?: Buffer | string): string => codeOf(text).replace(/\s*\n/g, "\n").trim();
   return !/\.(py|[cm]?[jt]s)$/.test(path) || linesOf(before) !== linesOf(content);
 }

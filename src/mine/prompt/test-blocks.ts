@@ -1,4 +1,4 @@
-import type { ChangedFile } from "../fix.ts";
+import type { FixFile } from "../fix.ts";
 import { blockAt, codeOf, docOf, linesAbove, NAME, STRING, textOf, wordsIn } from "./code.ts";
 
 /** One test, as its file has it. With parameters it stands for several cases of a report. */
@@ -26,7 +26,7 @@ const TITLE = new RegExp(
 );
 
 /** The tests in the files that a commit adds or changes. One that moves between them is not new. */
-export function testBlocksOf(files: ChangedFile[]): TestBlock[] {
+export function testBlocksOf(files: FixFile[]): TestBlock[] {
   const old = files.flatMap(({ before }) => blocksIn(textOf(before)));
   const now = files.flatMap(({ path, content }) => blocksIn(textOf(content)).map((block) => ({ ...block, path })));
   const helpers = files.flatMap(helpersIn);
@@ -60,7 +60,7 @@ export function blockOf(title: string, blocks: readonly TestBlock[]): TestBlock 
   return blocks.filter(fits).sort((a, b) => b.title.length - a.title.length)[0];
 }
 
-function helpersIn({ before, content }: ChangedFile) {
+function helpersIn({ before, content }: FixFile) {
   const [had, lines] = [new Set(codeOf(before).split("\n")), codeOf(content).split("\n")];
   return lines.flatMap((line, at) => {
     const name = HELPER.exec(line)?.[1];
