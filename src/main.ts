@@ -3,7 +3,7 @@ import { createRequire } from "node:module";
 import { join } from "node:path";
 import { Command, CommanderError } from "commander";
 import { benchCommands } from "./bench/flags.ts";
-import { checkCommands, checkoutCommands } from "./cli/commands/corpus.ts";
+import { corpusCommands } from "./cli/commands/corpus.ts";
 import { applyCommands, reportCommands, reviewCommands, runCommands } from "./cli/commands/loop.ts";
 import { workerCommands } from "./cli/commands/worker.ts";
 import { EXIT } from "./cli/perform.ts";
@@ -35,8 +35,7 @@ nightlyCommands(program);
 setupCommands(program);
 mineCommands(program);
 importCommands(program);
-checkCommands(program);
-checkoutCommands(program);
+corpusCommands(program);
 benchCommands(program);
 workerCommands(program);
 

@@ -12,8 +12,8 @@ interface CheckFlags extends RehearserOptions {
   strict?: boolean;
 }
 
-export function checkCommands(program: Command): void {
-  const command = corpusGroup(program)
+export function corpusCommands(program: Command): void {
+  const check = corpusGroup(program)
     .command("check")
     .description("find broken tasks; calls no model")
     .argument("[ids...]", "run the checks of these tasks only; globs are allowed")
@@ -24,17 +24,15 @@ export function checkCommands(program: Command): void {
     .option("--strict", "exit 1 on a warning too")
     .addOption(workersOption())
     .addOption(noSandboxOption());
-  inProject(command, async ({ project, host, signal, say }, ids: string[], options: CheckFlags) => {
+  inProject(check, async ({ project, host, signal, say }, ids: string[], options: CheckFlags) => {
     const { checkCorpus, describeCheck } = await import("../../commands/corpus/check.ts");
     const filter = { ids, tags: options.tag, splits: options.split, expensive: options.expensive };
     const result = await checkCorpus(project, host, { ...options, filter, signal, say });
     const failed = (options.strict ? result.findings : result.broken).length > 0;
     return { result, text: describeCheck(result), exitCode: failed ? EXIT.refused : EXIT.done };
   });
-}
 
-/** The commands with which a person tries one task by hand. */
-export function checkoutCommands(program: Command): void {
+  // With these a person tries one task by hand.
   const load = () => import("../../commands/corpus/checkout.ts");
   const onFolder = (name: string, description: string): Command =>
     corpusGroup(program)

@@ -15,7 +15,7 @@ import { type RehearserOptions, withRehearser } from "../../trial/rehearse.ts";
 import { openSandboxed } from "../../trial/sandboxed.ts";
 import { runWithAllowedHosts } from "../../workspace/allowed-hosts.ts";
 import { PROMPT_FILE } from "../../workspace/checkout.ts";
-import { needsAgent } from "./task.ts";
+import { needsAgent } from "./check.ts";
 
 interface CheckoutRequest extends RehearserOptions {
   id: string;
