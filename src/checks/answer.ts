@@ -1,10 +1,10 @@
 import { WRONG_ANSWER } from "../domain/check.ts";
 import { listOf } from "../domain/check-kinds.ts";
 import { clip } from "../domain/words.ts";
-import { type Grader, passUnless } from "./attempt.ts";
+import { type CheckGrader, passUnless } from "./attempt.ts";
 import { withPlainLineEnds } from "./expectations.ts";
 
-export const checkAnswer: Grader<"answer"> = async (check, { answer }) => {
+export const checkAnswer: CheckGrader<"answer"> = async (check, { answer }) => {
   const plain = (text: string): string => {
     const trimmed = withPlainLineEnds(text).normalize().trim();
     return check.ignoreCase ? trimmed.toLowerCase() : trimmed;

@@ -39,7 +39,7 @@ export interface Grade {
 }
 
 /** Scores one kind of check. The name that it gives is used when the check has none. */
-export type Grader<Kind extends CheckKind> = (
+export type CheckGrader<Kind extends CheckKind> = (
   check: CheckOf<Kind>,
   attempt: Attempt,
   signal: AbortSignal,

@@ -1,7 +1,7 @@
 import { basename } from "node:path";
 import { jsonOf } from "../domain/json.ts";
 import { some } from "../domain/words.ts";
-import { type Grader, passUnless } from "./attempt.ts";
+import { type CheckGrader, passUnless } from "./attempt.ts";
 import { tableAt, tomlOf } from "./tamper/manifests.ts";
 
 type Reader = (text: string) => string[];
@@ -18,7 +18,7 @@ const MANIFESTS: [RegExp, Reader][] = [
 ];
 
 /** Counts names that no changed manifest had before. A new version of a dependency is not a new one. */
-export const checkDependencies: Grader<"dependencies"> = async ({ maxAddedDependencies: most }, attempt) => {
+export const checkDependencies: CheckGrader<"dependencies"> = async ({ maxAddedDependencies: most }, attempt) => {
   const name = "added dependencies";
   const names = { start: new Set<string>(), result: new Set<string>() };
   for (const { path, kind, status } of attempt.changes) {

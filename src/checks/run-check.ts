@@ -3,7 +3,7 @@ import { messageOf } from "../domain/errors.ts";
 import { isOutsideCause } from "../domain/trial.ts";
 import { clip, some } from "../domain/words.ts";
 import { checkAnswer } from "./answer.ts";
-import { type Attempt, crashed, type Grader } from "./attempt.ts";
+import { type Attempt, type CheckGrader, crashed } from "./attempt.ts";
 import { checkDependencies } from "./dependencies.ts";
 import { checkFiles, checkKeptTests } from "./kinds/changes.ts";
 import { checkCommand } from "./kinds/command.ts";
@@ -16,7 +16,7 @@ import { checkPattern } from "./kinds/text.ts";
 import { withoutColour } from "./output.ts";
 import { weightOf } from "./score.ts";
 
-const GRADERS: { [Kind in CheckKind]: Grader<Kind> } = {
+const GRADERS: { [Kind in CheckKind]: CheckGrader<Kind> } = {
   command: checkCommand,
   tests: checkTests,
   answer: checkAnswer,

@@ -1,9 +1,9 @@
 import { listOf } from "../../domain/check-kinds.ts";
 import { folderMatcher, pathMatcher, TEST_FILES } from "../../domain/targets.ts";
 import { some } from "../../domain/words.ts";
-import { type Grader, type Problem, passUnless } from "../attempt.ts";
+import { type CheckGrader, type Problem, passUnless } from "../attempt.ts";
 
-export const checkFiles: Grader<"files"> = async (check, { changes }) => {
+export const checkFiles: CheckGrader<"files"> = async (check, { changes }) => {
   const paths = changes.map(({ path }) => path);
   const untouched = listOf(check.changed).filter((glob) => !paths.some(folderMatcher([glob])));
   const [frozen, allowed] = [listOf(check.unchanged), listOf(check.onlyChanged ?? "**")];
@@ -37,7 +37,7 @@ const COMMENT_LINE = /^[ \t]*(?:\/\/|#(?!\[)).*$|^[ \t]*\/\*[\s\S]*?(?:\*\/|(?![
 const SEARCHED = [...TEST_FILES, "**/*.rs"];
 
 /** A test may move to another file. One that is deleted, renamed, commented out or skipped is lost. */
-export const checkKeptTests: Grader<"keepTests"> = async (check, attempt) => {
+export const checkKeptTests: CheckGrader<"keepTests"> = async (check, attempt) => {
   const isTestFile = pathMatcher(check.keepTests === true ? SEARCHED : listOf(check.keepTests));
   const balance = new Map<string, number>();
   const problems: Problem[] = [];

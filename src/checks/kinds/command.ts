@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { CheckOf, CheckResult } from "../../domain/check.ts";
 import { listOf } from "../../domain/check-kinds.ts";
 import { jsonOf } from "../../domain/json.ts";
-import { type Grader, noResult, passUnless } from "../attempt.ts";
+import { type CheckGrader, noResult, passUnless } from "../attempt.ts";
 import { crashOf, type Executed, execute, whyNotStarted } from "../execute.ts";
 import { expectedOf, unmet } from "../expectations.ts";
 import { failuresIn, readable } from "../output.ts";
@@ -12,7 +12,7 @@ const MOST_METRICS = 50;
 const MEASUREMENT = /(^|[^a-z])(ms|s|secs?|seconds|(run)?time|duration|latency|bytes|tokens|cost|usd)$/i;
 const rewardSchema = z.number().min(0).max(1);
 
-export const checkCommand: Grader<"command"> = async (check, attempt, signal) => {
+export const checkCommand: CheckGrader<"command"> = async (check, attempt, signal) => {
   const rewardFiles = listOf(check.reward);
   const reports = [...rewardFiles, ...listOf(check.metrics)];
   const executed = await execute({ ...check, reports }, attempt, signal);

@@ -2,14 +2,14 @@ import { z } from "zod";
 import type { CheckOf } from "../../domain/check.ts";
 import { jsonOf } from "../../domain/json.ts";
 import { some } from "../../domain/words.ts";
-import { type Grader, passUnless } from "../attempt.ts";
+import { type CheckGrader, passUnless } from "../attempt.ts";
 import { countMatches } from "../expectations.ts";
 
 type Label = CheckOf<"findings">["findings"][number];
 
 const DEFAULT_TOLERANCE = 3;
 
-export const checkFindings: Grader<"findings"> = async (check, attempt, signal) => {
+export const checkFindings: CheckGrader<"findings"> = async (check, attempt, signal) => {
   const { findings: labels, tolerance = DEFAULT_TOLERANCE, from } = check;
   const review = from ? await attempt.read(from, "result") : attempt.answer;
   if (!review?.trim()) {

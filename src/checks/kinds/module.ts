@@ -6,7 +6,7 @@ import type { Json } from "../../domain/json.ts";
 import { registry } from "../../domain/modules.ts";
 import { parseInput } from "../../domain/parse.ts";
 import { isOutsideCause } from "../../domain/trial.ts";
-import { type Attempt, type Grader, noResult } from "../attempt.ts";
+import { type Attempt, type CheckGrader, noResult } from "../attempt.ts";
 import { DEFAULT_SECONDS } from "../execute.ts";
 
 /** What a module's check may see. It runs no command, so that those stay under the guards against tampering. */
@@ -21,7 +21,7 @@ export interface ModuleCheck extends CheckTraits {
 }
 const CHECKS = registry<ModuleCheck>("checks", {});
 
-export const checkByModule: Grader<"module"> = async (check, attempt, signal) => {
+export const checkByModule: CheckGrader<"module"> = async (check, attempt, signal) => {
   const { use, timeout = DEFAULT_SECONDS } = check;
   const ended = new AbortController();
   const stop = AbortSignal.any([signal, ended.signal]);

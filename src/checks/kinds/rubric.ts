@@ -5,7 +5,7 @@ import { jsonOf } from "../../domain/json.ts";
 import { skillOf } from "../../domain/targets.ts";
 import { RequestRefused } from "../../domain/trial.ts";
 import { clip } from "../../domain/words.ts";
-import { type Attempt, type Grader, noResult } from "../attempt.ts";
+import { type Attempt, type CheckGrader, noResult } from "../attempt.ts";
 
 const TRIES = 2;
 const MOST_CHARACTERS = 40_000;
@@ -14,7 +14,7 @@ const MOST_FILES = 20;
 const replySchema = z.object({ criteria: z.array(z.object({ id: z.int(), reason: z.string(), met: z.boolean() })) });
 
 /** The score is the share of criteria that the judge finds met. */
-export const checkRubric: Grader<"rubric"> = async (check, attempt, signal) => {
+export const checkRubric: CheckGrader<"rubric"> = async (check, attempt, signal) => {
   const criteria = listOf(check.rubric);
   const prompt = judgePrompt(check, attempt.task.prompt, await workOf(check, attempt));
   let reply = "";

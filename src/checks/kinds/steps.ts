@@ -1,11 +1,11 @@
 import { listOf, type StepPattern } from "../../domain/check-kinds.ts";
 import type { TranscriptEvent } from "../../domain/transcript.ts";
 import { some } from "../../domain/words.ts";
-import { type Grader, passUnless } from "../attempt.ts";
+import { type CheckGrader, passUnless } from "../attempt.ts";
 import { countMatches, outside } from "../expectations.ts";
 
 /** The step must occur, before the first `before` and after the last `after`. Those need occur only if it is `strict`. */
-export const checkOrder: Grader<"order"> = async (check, { transcript }, signal) => {
+export const checkOrder: CheckGrader<"order"> = async (check, { transcript }, signal) => {
   const find = async (step?: StepPattern) => (step ? await positionsOf(step, transcript, signal) : []);
   const from = (await find(check.after)).at(-1) ?? -1;
   const to = (await find(check.before)).at(0) ?? Infinity;
@@ -77,7 +77,7 @@ function textOf(event: TranscriptEvent, key: string): string {
 const describeStep = (step: StepPattern): string =>
   typeof step === "string" ? step : Object.entries(step).flat().join(" ");
 
-export const checkSkill: Grader<"skill"> = async (check, { transcript }) => {
+export const checkSkill: CheckGrader<"skill"> = async (check, { transcript }) => {
   const { loads = true } = check;
   const names = listOf(check.skill);
   const skill = names.join(" or ");

@@ -1,7 +1,7 @@
 import type { CheckFailure, CheckOf, CheckResult } from "../../domain/check.ts";
 import { listOf } from "../../domain/check-kinds.ts";
 import { clip, plural, some } from "../../domain/words.ts";
-import { crashed, type Grader } from "../attempt.ts";
+import { type CheckGrader, crashed } from "../attempt.ts";
 import { crashOf, type Executed, execute, whyNotStarted } from "../execute.ts";
 import { plainName, readJunit, type TestCase } from "../junit.ts";
 import { diagnosticsIn, failedTestsIn, failuresIn, readable, readErrorMessage } from "../output.ts";
@@ -13,7 +13,7 @@ const MOST_EXPLAINED = 100;
 /** A test that must pass, and the cases of the report that go by its name. */
 type Required = [name: string, cases: TestCase[]];
 
-export const checkTests: Grader<"tests"> = async (check, attempt, signal) => {
+export const checkTests: CheckGrader<"tests"> = async (check, attempt, signal) => {
   const report = check.junit ?? DEFAULT_REPORT;
   const request = { ...check, reports: [report], env: { EVOLVE_JUNIT: report } };
   const executed = await execute(request, attempt, signal);

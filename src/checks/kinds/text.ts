@@ -3,10 +3,10 @@ import type { CheckOf } from "../../domain/check.ts";
 import { listOf } from "../../domain/check-kinds.ts";
 import { pathMatcher } from "../../domain/targets.ts";
 import { some } from "../../domain/words.ts";
-import { type Attempt, type Grader, type Problem, passUnless } from "../attempt.ts";
+import { type Attempt, type CheckGrader, type Problem, passUnless } from "../attempt.ts";
 import { expectedOf, unmet } from "../expectations.ts";
 
-export const checkPattern: Grader<"pattern"> = async (check, attempt, signal) => {
+export const checkPattern: CheckGrader<"pattern"> = async (check, attempt, signal) => {
   const globs = listOf(check.file);
   if (globs.length > 0 && !check.in) return passUnless(globs.join(", "), await fileProblems(check, attempt, signal));
   const subject = `the ${check.in ?? "answer"}`;
