@@ -9,7 +9,7 @@ import { shellWord } from "../domain/words.ts";
 import { type Engine, type EngineName, openEngine } from "./engine.ts";
 import { type Image, obtainImage } from "./images.ts";
 import { fileSizePrelude, LAUNCHER, RELAY_PRELUDE } from "./launcher.ts";
-import { type Limits, limitsOf } from "./limits.ts";
+import { limitsOf } from "./limits.ts";
 import { type Bind, bindsOf, masksOf } from "./mounts.ts";
 import type { SandboxStart } from "./run.ts";
 import { probe, type RunFolder, runSandboxed } from "./run.ts";
@@ -134,7 +134,7 @@ function startOf(
     ...(network ? ["--network=host"] : ["--network=none", `--hostname=${HOSTNAME}`]),
     ...[`--user=${user}`, `--workdir=${WORKSPACE}`, "--entrypoint=/bin/sh"],
     ...engine.runArgs,
-    ...(engine.ignoresLimits ? [] : limitArgs(limitsOf(command))),
+    ...(engine.ignoresLimits ? [] : limitArgs(command)),
     ...[...binds, ...masksOf(binds, context.concealed, context.folder)].map(mountArg),
   ];
   const shell = ["-c", RUN_AND_REMOVE, "evolve-container", engine.name, `evolve-${randomUUID()}`];
@@ -145,7 +145,8 @@ function startOf(
 /** Claude Code runs unattended as root only if told that it is in a sandbox, and tar would try to give files away. */
 const AS_ROOT = { IS_SANDBOX: "1", TAR_OPTIONS: "--no-same-owner" };
 
-function limitArgs({ memoryMb, cpus, processes }: Limits): string[] {
+function limitArgs(command: SandboxCommand): string[] {
+  const { memoryMb, cpus, processes } = limitsOf(command);
   return [
     `--pids-limit=${processes}`,
     ...[`--memory=${memoryMb}m`, `--memory-swap=${memoryMb}m`],

@@ -3,18 +3,7 @@ import { execa } from "execa";
 import type { Host } from "../domain/project.ts";
 
 /** A container engine that has been seen to answer. */
-export interface Engine {
-  name: EngineName;
-  env: Record<string, string>;
-  /** Its containers' root is the user who runs evolve. */
-  rootless: boolean;
-  /** It takes limits, and then ignores them. */
-  ignoresLimits: boolean;
-  runArgs: string[];
-  buildArgs: string[];
-  /** Gives what the command printed, or throws with the end of its complaint. */
-  call(...args: string[]): Promise<string>;
-}
+export type Engine = Awaited<ReturnType<typeof openEngine>>;
 
 const PROXIES = ["http", "https", "ftp", "all", "no"].flatMap((name) => [
   `${name}_proxy`,
@@ -42,19 +31,20 @@ const CLIENT_VARIABLES =
   /^(PATH|HOME|USER|TMPDIR|XDG_\w+|DBUS_SESSION_BUS_ADDRESS|DOCKER_\w+|CONTAINERS?_\w+|REGISTRY_AUTH_FILE|SSL_CERT_\w+|\w+_proxy)$/i;
 const COMPLAINT_LINES = 20;
 
-export async function openEngine(name: EngineName, host: Host): Promise<Engine> {
+export async function openEngine(name: EngineName, host: Host) {
   const env = Object.fromEntries(
     Object.entries(host.env).flatMap(([key, value]) => (value && CLIENT_VARIABLES.test(key) ? [[key, value]] : [])),
   );
+  /** Gives what the command printed, or throws with the end of its complaint. */
   async function call(...args: string[]): Promise<string> {
     const result = await execa(name, args, { env, extendEnv: false, stdin: "ignore", all: true, reject: false });
     if (!result.failed) return result.stdout;
-    throw new Error(
-      host.redact(result.all?.split("\n").slice(-COMPLAINT_LINES).join("\n") || `${result.shortMessage}`),
-    );
+    const complaint = result.all?.split("\n").slice(-COMPLAINT_LINES).join("\n");
+    throw new Error(host.redact(complaint || `${result.shortMessage}`));
   }
   const { info, runArgs, buildArgs } = ENGINES[name];
   const facts = await call("info", "--format", info);
+  // A rootless engine's root is the user who runs evolve. On version 1 cgroups it takes limits, and ignores them.
   const rootless = /rootless(?!=false)/.test(facts);
   const ignoresLimits = rootless && facts.includes("cgroups=v1");
   return { name, env, rootless, ignoresLimits, runArgs: runArgs(), buildArgs, call };

@@ -18,7 +18,7 @@ export interface Image {
   path: string;
   /** Where programs start. */
   cwd: string;
-  /** The folder that the workspace stands in for. */
+  /** The folder that the workspace replaces. */
   workFolder?: string;
 }
 
@@ -78,7 +78,7 @@ async function inspect(engine: Engine, name: string): Promise<Image> {
   };
 }
 
-/** The workspace cannot stand in for a folder that holds one of these. */
+/** The workspace cannot replace a folder that holds one of these. */
 const NEEDED = [WORKSPACE, AGENT_HOME, GUEST, "/tmp", "/run", "/etc", "/usr/bin", "/bin"];
 
 function placesOf(workdir: string): Pick<Image, "cwd" | "workFolder"> {

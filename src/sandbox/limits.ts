@@ -14,18 +14,11 @@ const DISK_MB = 20_480;
 /** A type checker on a large project needs about this much. */
 const LEAST_MEMORY_MB = 4096;
 
-export interface Limits {
-  memoryMb: number;
-  diskMb: number;
-  processes: number;
-  cpus?: number;
-}
-
 /**
  * The environment's limits, with defaults that leave room for other trials. They follow the machine's size and never
  * what is free on it, so no neighbour can lower them.
  */
-export function limitsOf({ environment: { limits }, workspace }: SandboxCommand): Limits {
+export function limitsOf({ environment: { limits }, workspace }: SandboxCommand) {
   const memory = machineMemoryMb();
   return {
     memoryMb: limits?.memoryMb ?? Math.floor(Math.max(memory / 2, Math.min(LEAST_MEMORY_MB, 0.75 * memory))),

@@ -105,27 +105,20 @@ export class Rehearser {
     signal: AbortSignal,
     use: (attempt: Attempt) => Promise<T>,
   ): Promise<T> {
-    return this.#faultUnlessStarted(signal, (started) =>
-      this.withStart(task, this.arm, signal, async (workspace) => {
-        started();
-        const work = solved && ("folder" in solved ? solved : solved.solution);
-        if (solved && "folder" in solved)
-          await takeCheckout(workspace, solved.folder, pathMatcher(this.project.config.targets));
-        else if (solved) await this.#solve(workspace, solved, task.environment, signal);
-        const askJudge = () => Promise.reject(new Error("A rehearsal has no judge."));
-        const facts = { task, answer: work?.answer ?? "", transcript: [], askJudge };
-        return use(await openAttempt(workspace, await capture(workspace, task.outputs), facts));
-      }),
-    );
+    return this.#withWorkspace(task, this.arm, signal, async (workspace) => {
+      const work = solved && ("folder" in solved ? solved : solved.solution);
+      if (solved && "folder" in solved)
+        await takeCheckout(workspace, solved.folder, pathMatcher(this.project.config.targets));
+      else if (solved) await this.#solve(workspace, solved, task.environment, signal);
+      const askJudge = () => Promise.reject(new Error("A rehearsal has no judge."));
+      const facts = { task, answer: work?.answer ?? "", transcript: [], askJudge };
+      return use(await openAttempt(workspace, await capture(workspace, task.outputs), facts));
+    });
   }
 
   checkOut(task: PinnedTask, into: { folder: string; targets: boolean }, signal: AbortSignal): Promise<void> {
-    return this.#faultUnlessStarted(signal, (started) =>
-      this.withStart(task, into.targets ? this.arm : { targets: {} }, signal, (workspace) => {
-        started();
-        return writeCheckout(workspace, task.prompt, into.folder);
-      }),
-    );
+    const arm = into.targets ? this.arm : { targets: {} };
+    return this.#withWorkspace(task, arm, signal, (workspace) => writeCheckout(workspace, task.prompt, into.folder));
   }
 
   /** The files that the task starts from, before `setup`, and those that are withheld from it. */
@@ -143,7 +136,8 @@ export class Rehearser {
       }
       return listed;
     };
-    return this.#faultUnlessStarted(signal, () => this.#workspaces.withBuilder(this.#request(task), signal, list));
+    const listing = this.#limit(() => this.#workspaces.withBuilder(this.#request(task), signal, list));
+    return listing.catch((error) => Promise.reject(signal.aborted ? error : this.#asFault(error)));
   }
 
   /** What an agent would find before `setup`, as it lies in the cache. */
@@ -163,16 +157,20 @@ export class Rehearser {
     return { task, targetGlobs: this.project.config.targets, conceal: concealedPaths(this.project) };
   }
 
-  /** Waits for a free worker. An error from before `work` calls `started` is a fault, as it would be in a trial. */
-  #faultUnlessStarted<T>(signal: AbortSignal, work: (started: () => void) => Promise<T>): Promise<T> {
+  /** Waits for a free worker. An error from before `use` starts is a fault, as it would be in a trial. */
+  #withWorkspace<T>(task: PinnedTask, arm: ArmFiles, signal: AbortSignal, use: (workspace: Workspace) => Promise<T>) {
     let started = false;
     return this.#limit(() => {
       signal.throwIfAborted();
-      return work(() => (started = true));
-    }).catch((error) => {
-      if (started || signal.aborted) throw error;
-      throw new FaultError({ cause: "harness", message: this.host.redact(explained(error)) });
-    });
+      return this.withStart(task, arm, signal, (workspace) => {
+        started = true;
+        return use(workspace);
+      });
+    }).catch((error) => Promise.reject(started || signal.aborted ? error : this.#asFault(error)));
+  }
+
+  #asFault(error: unknown): FaultError {
+    return new FaultError({ cause: "harness", message: this.host.redact(explained(error)) });
   }
 
   /** Lays the solution's files, applies its patch, and runs its command. A file with an absolute path is mounted there. */

@@ -6,7 +6,7 @@ import { haveSameBytes } from "./bytes.ts";
 import { withoutIgnored } from "./ignore.ts";
 import { below, encodePath } from "./names.ts";
 import { pace } from "./pace.ts";
-import { type ChangedFile, type FileVersion, unifiedDiff } from "./patch.ts";
+import { type FileDifference, type FileVersion, unifiedDiff } from "./patch.ts";
 import { WorkspaceTooLarge } from "./scan.ts";
 import { asFolder, EMPTY, entryAt, type Folder, type Leaf, type TreeEntry } from "./tree.ts";
 import type { Workspace } from "./workspaces.ts";
@@ -35,7 +35,7 @@ export async function capture(workspace: Workspace, outputs: string[]): Promise<
   const onUndone = (path: string) => CACHES.test(path) || ignored.push(path);
   const result = await withoutIgnored(files, await slot.look(), { rules: files, tracked, keep, onUndone });
   const read = versionReader(workspace);
-  const changed: ChangedFile[] = [];
+  const changed: FileDifference[] = [];
   for await (const [path, before, after] of differences("", files, result)) {
     if (!after && !entryAt(tracked, path) && !keep?.(path)) continue;
     if (before && after && (await isUnchanged(before, after, slot.onDisk(path)))) continue;
@@ -81,7 +81,7 @@ function versionReader({ slot }: Workspace): (path: string, leaf: Leaf) => Promi
   };
 }
 
-function changeOf({ path, before, after }: ChangedFile): Change {
+function changeOf({ path, before, after }: FileDifference): Change {
   if (!after) return { path, status: "deleted", kind: before?.kind ?? "special" };
   const status = before ? "modified" : "added";
   return { path, status, kind: after.kind, ...(after.kind === "text" && { text: after.text }) };

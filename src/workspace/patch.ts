@@ -10,7 +10,7 @@ export interface FileVersion {
   text?: string;
 }
 
-export interface ChangedFile {
+export interface FileDifference {
   path: string;
   before?: FileVersion;
   after?: FileVersion;
@@ -22,7 +22,7 @@ const QUICK_EDITS = 200;
 const SLOW_MS = 10_000;
 
 /** In git's format, so that `git apply` takes the text files. */
-export async function unifiedDiff(changes: ChangedFile[]): Promise<{ patch: string; linesChanged: number }> {
+export async function unifiedDiff(changes: FileDifference[]): Promise<{ patch: string; linesChanged: number }> {
   const deadline = Date.now() + SLOW_MS;
   let patch = "";
   let linesChanged = 0;
@@ -45,7 +45,7 @@ export async function unifiedDiff(changes: ChangedFile[]): Promise<{ patch: stri
 }
 
 /** A file that becomes a link is, to git, a deletion and an addition. */
-function splitByType(change: ChangedFile): ChangedFile[] {
+function splitByType(change: FileDifference): FileDifference[] {
   const { path, before, after } = change;
   if (!before || !after || (before.kind === "link") === (after.kind === "link")) return [change];
   return [
@@ -54,7 +54,7 @@ function splitByType(change: ChangedFile): ChangedFile[] {
   ];
 }
 
-function modeLines({ before, after }: ChangedFile): string {
+function modeLines({ before, after }: FileDifference): string {
   if (!before) return `new file mode ${after?.mode}\n`;
   if (!after) return `deleted file mode ${before.mode}\n`;
   return before.mode === after.mode ? "" : `old mode ${before.mode}\nnew mode ${after.mode}\n`;

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { removeTree, temporaryFolder } from "../store/scratch.ts";
 import { below, encodePath } from "./names.ts";
 import { reconcile } from "./reconcile.ts";
-import { changedSince, type DiskFolder, type Mark, scan, setMark } from "./scan.ts";
+import type { ListChanges } from "./scan.ts";
+import { type DiskFolder, scan, watchChanges } from "./scan.ts";
 import { type Folder, mapLeaves } from "./tree.ts";
 
 const MOST_SAVED_BYTES = 2 ** 30;
@@ -16,7 +17,7 @@ export class Slot {
   /** Missing at first, and after a failure half way: the folder is then made anew. */
   #held: Folder | undefined;
   /** Set while others may have written since `#held` was true. */
-  #mark: Mark | undefined;
+  #changes: ListChanges | undefined;
 
   static async open(parent: string): Promise<Slot> {
     return new Slot(await temporaryFolder(parent, "slot"));
@@ -30,23 +31,23 @@ export class Slot {
 
   /** Lets other programs write. They must all be gone when `use` ends. */
   async lend<T>(use: (path: string) => Promise<T>): Promise<T> {
-    this.#mark ??= await setMark(join(this.#folder, "mark"));
+    this.#changes ??= await watchChanges(this.path, join(this.#folder, "mark"));
     return use(this.path);
   }
 
   /** What the folder holds now. */
   async look(): Promise<Folder> {
-    const [held, mark] = [this.#held, this.#mark];
+    const [held, changes] = [this.#held, this.#changes];
     if (!held) throw new Error("The workspace is in no known state.");
-    if (!mark) return held;
-    this.#held = this.#mark = undefined;
-    this.#held = await scan(this.#place, held, await changedSince(mark, this.path));
+    if (!changes) return held;
+    this.#held = this.#changes = undefined;
+    this.#held = await scan(this.#place, held, await changes());
     return this.#held;
   }
 
   async become(tree: Folder): Promise<void> {
     const held = await this.look().catch(() => undefined);
-    this.#held = this.#mark = undefined;
+    this.#held = this.#changes = undefined;
     if (!held) await this.#clear();
     await reconcile(this.#place, held, tree);
     this.#held = tree;

@@ -50,7 +50,7 @@ export function entryAt(tree: Folder, path: string): TreeEntry | undefined {
   return path.split("/").reduce<TreeEntry | undefined>((entry, name) => asFolder(entry)?.entries.get(name), tree);
 }
 
-/** Whatever stands where an edit needs a folder, a link included, gives way to one. */
+/** Whatever lies where an edit needs a folder, a link included, gives way to one. */
 export async function edited(tree: Folder, edits: Iterable<Edit>): Promise<Folder> {
   type Draft = Folder & { entries: Map<string, TreeEntry> };
   const drafts = new Set<Folder>();

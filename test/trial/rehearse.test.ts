@@ -12,7 +12,7 @@ const { signal } = new AbortController();
 
 async function open(repo = scratch()) {
   const host = testHost();
-  const config = { repo, corpus: join(repo, "corpora"), targets: [] };
+  const config = { repo, corpus: join(repo, "corpora"), targets: [], modules: [] };
   const project = { home: repo, configFile: join(repo, "evolve.yaml"), config };
   const rehearser = new Rehearser({ project, host, sandbox: await openSandbox(host, { kind: "bubblewrap" }) });
   onTestFinished(() => rehearser.close());
