@@ -1,1 +1,0 @@
-export { type Rehearser, type RehearserOptions, withRehearser } from "../../trial/rehearse.ts";
