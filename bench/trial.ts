@@ -8,7 +8,7 @@ import { execa } from "execa";
 import { median } from "simple-statistics";
 import { globSync } from "tinyglobby";
 import { withDir } from "tmp-promise";
-import { openHost } from "../src/commands/open.ts";
+import { openHost } from "../src/cli/open.ts";
 import { digestOf } from "../src/domain/digest.ts";
 import { seededRandom } from "../src/domain/random.ts";
 import { openGateway } from "../src/gateway/gateway.ts";

@@ -4,9 +4,8 @@ import type { Provider } from "./domain/model.ts";
 import type { Importer } from "./import/formats/importer.ts";
 
 export type { AgentWork } from "./checks/kinds/module.ts";
-export { type ApplyOptions, type ApplyResult, apply } from "./commands/apply.ts";
-export { openHost, openProject } from "./commands/open.ts";
-export { rollback } from "./commands/rollback.ts";
+export { openHost, openProject } from "./cli/open.ts";
+export { type ApplyOptions, type ApplyResult, apply, rollback } from "./commands/apply.ts";
 export { Refusal, UserError } from "./domain/errors.ts";
 export type { Policy, PolicyInput } from "./domain/policy.ts";
 export type { RunEvent } from "./domain/progress.ts";

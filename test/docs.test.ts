@@ -31,7 +31,7 @@ test("every link in the manual leads to a file and a heading", () => {
 
 test("every command line in the manual has a command and flags that exist", async () => {
   const program = new Command("evolve");
-  for (const file of globSync(["src/cli/commands/*.ts", "src/*/flags.ts"], { cwd: ROOT, absolute: true })) {
+  for (const file of globSync("src/**/flags.ts", { cwd: ROOT, absolute: true })) {
     for (const [name, add] of Object.entries(await import(file))) if (name.endsWith("Commands")) add(program);
   }
   const lines = PAGES.flatMap((page) => {

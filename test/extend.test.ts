@@ -2,7 +2,7 @@ import { cpSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { agentVersion } from "../src/agents/version.ts";
-import { openProject } from "../src/commands/open.ts";
+import { openProject } from "../src/cli/open.ts";
 import { checkSchema, requireModules } from "../src/domain/check.ts";
 import { agentStampSchema } from "../src/domain/generation.ts";
 import { readIncumbent } from "../src/store/incumbent.ts";

@@ -1,17 +1,48 @@
 import { type SingleAgent, stepsOf } from "../domain/agent.ts";
+import type { Arm } from "../domain/arm.ts";
+import type { Caps } from "../domain/budget.ts";
+import type { Environment } from "../domain/environment.ts";
 import { Excerpt } from "../domain/excerpt.ts";
 import type { Host } from "../domain/project.ts";
-import { withoutReasoning } from "../domain/transcript.ts";
+import { type TranscriptEvent, withoutReasoning } from "../domain/transcript.ts";
 import { FaultError } from "../domain/trial.ts";
 import type { SessionReport } from "../gateway/account.ts";
-import type { Gateway } from "../gateway/session.ts";
+import type { Gateway } from "../gateway/gateway.ts";
 import type { Sandbox, SandboxExit } from "../sandbox/sandbox.ts";
 import { adapterOf } from "./adapters.ts";
 import { stepCommand } from "./launch.ts";
-import { eventOutput, plainOutput } from "./output.ts";
-import { Recorder } from "./recorder.ts";
-import type { AgentRequest, RunAgent } from "./runner.ts";
+import { eventOutput, plainOutput, Recorder } from "./output.ts";
 import { modelsOf } from "./version.ts";
+
+/** Runs an arm's agent, all its steps, in a sandbox and through one gateway session. */
+export type RunAgent = (request: AgentRequest, signal: AbortSignal) => Promise<AgentRun>;
+
+export interface AgentRequest {
+  trial: string;
+  arm: Arm;
+  prompt: string;
+  /** A folder on this machine, with the targets already laid in. */
+  workspace: string;
+  environment: Environment;
+  caps: Caps;
+  /** A folder on this machine, to show read-only at /evidence. */
+  evidence?: string;
+  /** Called before each step's program runs. */
+  onStart?(): void;
+}
+
+/** Bounded in size however much the agent printed. After an abort it holds what happened until then. */
+export interface AgentRun extends SessionReport {
+  transcript: TranscriptEvent[];
+  answer: string;
+  exitCode?: number;
+  /** The limit of its sandbox that ended it, in words. */
+  exceeded?: string;
+  /** With the fault of a later step that could not start: if the agent changed one of these, it has failed instead. */
+  settings?: string[];
+  /** Bytes that tools gave back or, for a `command`, that it printed. */
+  outputBytes: number;
+}
 
 const MOST_STDERR_BYTES = 8192;
 

@@ -1,11 +1,10 @@
 import { mean, median, sum } from "simple-statistics";
-import { betterSideOf } from "../domain/bench-metrics.ts";
-import type { BenchSettings } from "../domain/bench-settings.ts";
+import { type BenchSettings, betterSideOf } from "../domain/bench.ts";
 import { failureOf, loadedSkills } from "../domain/failure.ts";
 import { tallyRules } from "../domain/house-rules.ts";
 import type { ScoredTrial } from "../domain/trial.ts";
 import { clip } from "../domain/words.ts";
-import { mostLeftOut } from "../gate/left-out.ts";
+import { mostLeftOut } from "../gate/proof/state.ts";
 import { cellsOf } from "./cells.ts";
 import type {
   ArmVerdict,

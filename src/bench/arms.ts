@@ -4,16 +4,15 @@ import pLimit from "p-limit";
 import { usableAgentSchema } from "../agents/adapters.ts";
 import { GIT_MODE, git, listTree } from "../corpus/git.ts";
 import { type AgentSpec, withAgentPaths } from "../domain/agent.ts";
-import type { ArmSpec } from "../domain/bench-settings.ts";
+import type { ArmSpec } from "../domain/bench.ts";
 import { UserError } from "../domain/errors.ts";
-import type { Incumbent } from "../domain/incumbent.ts";
-import { isUnder, targetMatcher } from "../domain/incumbent.ts";
+import { type Incumbent, isUnder, targetMatcher } from "../domain/incumbent.ts";
 import { withOverlay } from "../domain/overlay.ts";
 import { parseInput, suggestion } from "../domain/parse.ts";
 import type { Host, Project } from "../domain/project.ts";
 import type { Targets } from "../domain/targets.ts";
 import { readOffered } from "../loop/handwritten.ts";
-import { draftOverlay, invalidOverlay } from "../propose/overlay.ts";
+import { draftOverlay, invalidOverlay } from "../propose/vet.ts";
 
 import type { BenchArm } from "./result.ts";
 

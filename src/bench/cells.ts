@@ -1,6 +1,5 @@
 import { mean } from "simple-statistics";
-import { betterSideOf } from "../domain/bench-metrics.ts";
-import type { BenchSettings } from "../domain/bench-settings.ts";
+import { type BenchSettings, betterSideOf } from "../domain/bench.ts";
 import { seededRandom } from "../domain/random.ts";
 import { type BenchArm, type Cell, isClaim } from "./result.ts";
 import {

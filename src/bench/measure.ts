@@ -6,7 +6,7 @@ import { loadCorpus } from "../corpus/load.ts";
 import { pinTasks } from "../corpus/pin.ts";
 import { selectTasks } from "../corpus/select.ts";
 import { type Arm, armDigest } from "../domain/arm.ts";
-import { type BenchSettings, benchSettingsSchema } from "../domain/bench-settings.ts";
+import { type BenchSettings, benchSettingsSchema } from "../domain/bench.ts";
 import { digestOfJson } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
 import { diffOf, overlayBetween } from "../domain/overlay.ts";
@@ -28,12 +28,10 @@ import { beginJob, type JobLog, readJob, withJobLog } from "../store/job-log.ts"
 import { shortId, withRun } from "../store/run.ts";
 import { openSandboxed, type SandboxedProject } from "../trial/sandboxed.ts";
 import { analyse, unchangedSince } from "./analyse.ts";
-import type { ArmChoice, PlannedArm } from "./arms.ts";
-import { planArms } from "./arms.ts";
+import { type ArmChoice, type PlannedArm, planArms } from "./arms.ts";
 import { type OutputOptions, publish } from "./output.ts";
 import { describeCost, describeDryRun, quoteBench } from "./quote.ts";
-import type { BenchArm, BenchResult } from "./result.ts";
-import { benchTaskSchema } from "./result.ts";
+import { type BenchArm, type BenchResult, benchTaskSchema } from "./result.ts";
 import { digestsOf } from "./verdict.ts";
 
 export interface JudgeOptions extends OutputOptions {

@@ -1,6 +1,6 @@
 import { sum } from "simple-statistics";
 import { type Arm, armDigest } from "../domain/arm.ts";
-import type { BenchSettings } from "../domain/bench-settings.ts";
+import type { BenchSettings } from "../domain/bench.ts";
 import type { Project } from "../domain/project.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { dollars, duration, plural } from "../domain/words.ts";

@@ -1,4 +1,4 @@
-import { metricsOf } from "../domain/bench-metrics.ts";
+import { metricsOf } from "../domain/bench.ts";
 import { isScored, type ScoredTrial } from "../domain/trial.ts";
 import type { Measurement, Scope } from "./result.ts";
 

@@ -1,5 +1,4 @@
-import { describeChange, describeValue, labelOf } from "../domain/bench-metrics.ts";
-import type { BenchSettings } from "../domain/bench-settings.ts";
+import { type BenchSettings, describeChange, describeValue, labelOf } from "../domain/bench.ts";
 import { digestOf, digestOfJson } from "../domain/digest.ts";
 import { splitFrontMatter } from "../domain/front-matter.ts";
 import { skillOf, type Targets } from "../domain/targets.ts";

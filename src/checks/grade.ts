@@ -3,12 +3,11 @@ import { type CheckSpec, requireModules } from "../domain/check.ts";
 import { folderMatcher, isTestFile } from "../domain/targets.ts";
 import type { Attempt, Grade } from "./attempt.ts";
 import { runRule } from "./house-rules.ts";
-import { runCheck } from "./run-check.ts";
-import { type Graded, isOwn, scoreOf } from "./score.ts";
-import { inspectedBy } from "./scripts.ts";
+import { type Graded, isOwn, runCheck, scoreOf } from "./run-check.ts";
 import type { TaskCommand } from "./tamper/controls.ts";
 import { MIXED_FILES } from "./tamper/manifests.ts";
 import { follow } from "./tamper/reach.ts";
+import { inspectedBy } from "./tamper/shell.ts";
 import { isTestConfig } from "./tamper/signs.ts";
 import { takeBack, withTakenBack } from "./tamper/take-back.ts";
 

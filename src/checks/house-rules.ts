@@ -8,9 +8,9 @@ import { shellWord } from "../domain/words.ts";
 import type { Attempt } from "./attempt.ts";
 import { said } from "./kinds/text.ts";
 import { runCheck } from "./run-check.ts";
-import { inspectedBy } from "./scripts.ts";
 import type { TaskCommand } from "./tamper/controls.ts";
 import { follow } from "./tamper/reach.ts";
+import { inspectedBy } from "./tamper/shell.ts";
 import { applyReset, resetForRule, withTakenBack } from "./tamper/take-back.ts";
 
 /** Runs a house rule, if the work gave occasion for it. */

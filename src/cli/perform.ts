@@ -47,10 +47,7 @@ export async function perform(
   command: Command,
   work: (context: CommandContext) => Promise<CommandOutput>,
 ): Promise<void> {
-  const [{ Terminal }, { openHost, openProject }] = await Promise.all([
-    import("./terminal.ts"),
-    import("../commands/open.ts"),
-  ]);
+  const [{ Terminal }, { openHost, openProject }] = await Promise.all([import("./terminal.ts"), import("./open.ts")]);
   const { config, json, verbose } = command.optsWithGlobals();
   const terminal = new Terminal(verbose);
   const { log, say, onEvent } = terminal;

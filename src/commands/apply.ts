@@ -4,11 +4,12 @@ import { ifMissing } from "../domain/errors.ts";
 import type { Host, Project } from "../domain/project.ts";
 import { describeGain, plural, some } from "../domain/words.ts";
 import { currentSetupOf } from "../loop/current-setup.ts";
-import { withTargetsLocked, writeAll } from "../promotion/journal.ts";
+import { undoLast, withTargetsLocked, writeAll } from "../promotion/journal.ts";
 import { readLineage } from "../promotion/lineage.ts";
 import { asRefusal, planApply } from "../promotion/plan.ts";
-import { refusal } from "../promotion/refusal.ts";
-import { describeGaps, MOST_NAMED } from "../report/gaps.ts";
+import { refusal } from "../promotion/validate.ts";
+import { describeGaps, MOST_NAMED } from "../report/words.ts";
+import { generationFiles, markDismissed, readRecordDigest } from "../store/generations.ts";
 import { openSandboxed } from "../trial/sandboxed.ts";
 
 export interface ApplyOptions {
@@ -89,3 +90,21 @@ export function describeApply(result: ApplyResult): string {
 export const describeChangedSince = (paths: string[] = []): string | false =>
   paths.length > 0 &&
   `${some(paths)} changed after the test. The overlay does not touch it, so the record is still valid.`;
+
+export interface RollbackResult {
+  generations: string[];
+  files: string[];
+}
+
+/** Undoes the last apply, whole. Throws a `Refusal` if one of its files was edited since. */
+export async function rollback(project: Project): Promise<RollbackResult> {
+  const { records, writes } = await withTargetsLocked(project, () => undoLast(project));
+  for (const { generation, digest } of records) {
+    const own = await readRecordDigest(generationFiles(project.home, generation));
+    if (own === digest) await markDismissed(project.home, [generation]);
+  }
+  return { generations: records.map(({ generation }) => generation), files: writes.map(({ path }) => path) };
+}
+
+export const describeRollback = ({ generations, files }: RollbackResult): string =>
+  `Rolled back generation ${generations.join(" and ")}, and restored ${files.join(", ")}.`;

@@ -4,7 +4,7 @@ import type { Host, Project } from "../domain/project.ts";
 import { describeGain, dollars, plural, shellWord } from "../domain/words.ts";
 import type { Recheck } from "../loop/recheck.ts";
 import { type GenerationResult, type LoopOptions, type LoopResult, runLoop } from "../loop/run.ts";
-import { describeGaps, MOST_NAMED } from "../report/gaps.ts";
+import { describeGaps, MOST_NAMED } from "../report/words.ts";
 import { findConfig } from "../store/project.ts";
 import { apply, describeChangedSince } from "./apply.ts";
 

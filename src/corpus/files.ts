@@ -2,6 +2,7 @@ import { readdirSync, readFileSync, readlinkSync, type Stats, statSync } from "n
 import { basename, extname, join, posix } from "node:path";
 import { digestOf } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
+import { pathMatcher } from "../domain/targets.ts";
 import type { PinnedFile, Source } from "../domain/task.ts";
 
 /** What tools leave behind in a folder. One clone has it and the next does not. */
@@ -57,3 +58,17 @@ function pinFile(from: string, path: string, found: Stats | undefined, taskFile:
   // Git records the owner's bit alone; the others depend on the umask.
   return { path, digest: digestOf(readFileSync(from)), executable: (found.mode & 0o100) !== 0, from };
 }
+
+const BLANK = new Set(["", "\n", "\r\n", "{}", "{}\n", "[]", "[]\n"].map((text) => digestOf(text)));
+const isBuildFile = pathMatcher([
+  "**/{package.json,tsconfig*.json,*-lock.*,*.lock,*.config.*,.*rc,.*rc.*,.gitignore}",
+  "**/{pyproject.toml,setup.py,setup.cfg,requirements*.txt,pytest.ini,tox.ini,conftest.py,__init__.py}",
+  "**/{go.mod,go.sum,Cargo.toml,Gemfile,composer.json,pom.xml,*.gradle{,.kts},Makefile,CMakeLists.txt}",
+]);
+
+/**
+ * Whether a start state must not hold this hidden file. A manifest or a config is put in hidden/ to fix it for the
+ * checks, and the agent cannot build without it.
+ */
+export const isSecret = (file: PinnedFile): boolean =>
+  !("link" in file) && !BLANK.has(file.digest) && !isBuildFile(file.path);

@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import type { PinnedTask } from "../domain/task.ts";
 import { some } from "../domain/words.ts";
-import { isSecret } from "./secret.ts";
+import { isSecret } from "./files.ts";
 import { mostAlike, nearestEarlier } from "./twins.ts";
 
 const SEVERITIES = {

@@ -10,8 +10,7 @@ import { readTextSync } from "../store/documents.ts";
 import { writeDurably } from "../store/durable.ts";
 import { layoutOf, protectEvidence } from "../store/layout.ts";
 import { parseYaml } from "../store/yaml.ts";
-import type { ParseYaml } from "./corpus-file.ts";
-import { isCorpusFile, readCorpusFile } from "./corpus-file.ts";
+import { isCorpusFile, type ParseYaml, readCorpusFile } from "./corpus-file.ts";
 import { type StatedTask, TASK_FOLDERS, toTask } from "./task.ts";
 import { parseTask, TASK_FILE, TASK_KEYS } from "./task-file.ts";
 

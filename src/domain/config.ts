@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { agentSchema } from "./agent.ts";
-import { armsSchema, benchSettingsSchema } from "./bench-settings.ts";
+import { armsSchema, benchSettingsSchema } from "./bench.ts";
 import { budgetSchema, capsSchema } from "./budget.ts";
 import { environmentSchema } from "./environment.ts";
 import { houseRuleSchema } from "./house-rules.ts";

@@ -22,6 +22,6 @@ export function ifMissing(error: NodeJS.ErrnoException): undefined {
 
 export class Interrupted extends UserError {
   constructor(signal: string) {
-    super({ code: "interrupted", message: `Stopped by ${signal}.`, hint: "Run the same command to carry on." });
+    super({ code: "interrupted", message: `Stopped by ${signal}.`, hint: "Run the same command to resume." });
   }
 }

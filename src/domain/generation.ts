@@ -78,7 +78,7 @@ export const generationSchema = z.object({
     .optional(),
   /** When a person declined its promotion, or rolled it back. */
   dismissedAt: z.iso.datetime().optional(),
-  /** Set once a record is written. Unless `closed`, the next run carries on. */
+  /** Set once a record is written. Unless `closed`, the next run resumes. */
   outcome: z
     .object({
       closed: z.boolean(),

@@ -1,5 +1,4 @@
 import { sum } from "simple-statistics";
-import type { Bundle, Findings, Manifest } from "../domain/bundle.ts";
 import type { EvidenceLimits } from "../domain/config.ts";
 import { digestOf } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
@@ -8,6 +7,7 @@ import type { NotebookEntry } from "../domain/generation.ts";
 import type { Redact } from "../domain/redact.ts";
 import { clip, plural } from "../domain/words.ts";
 import type { Blobs } from "../store/blobs.ts";
+import type { Bundle, Findings, Manifest } from "../store/bundles.ts";
 import { causesOf, selectCases, type TrainCase } from "./causes.ts";
 import { feedbackOf, notebookOf, overviewOf } from "./pages.ts";
 

@@ -1,8 +1,8 @@
 import { mean } from "simple-statistics";
 import { withoutColour } from "../checks/output.ts";
-import type { Findings } from "../domain/bundle.ts";
 import type { NotebookEntry } from "../domain/generation.ts";
 import { clip, dollars, plural } from "../domain/words.ts";
+import type { Findings } from "../store/bundles.ts";
 import type { TrainCase } from "./causes.ts";
 
 /** index.md: where a proposer starts. */

@@ -1,4 +1,5 @@
 import type { Policy } from "../domain/policy.ts";
+import type { ChainLink, Verdict } from "../domain/verdict.ts";
 
 /** What the candidates that one held-out set has judged mean for its promotions. */
 export interface Campaign {
@@ -30,4 +31,19 @@ export function campaignOf(judged: number, { alpha }: Pick<Policy, "alpha">): Ca
       : `These held-out tasks have judged ${judged} ${judged === 1 ? "candidate" : "candidates"}. ` +
         `Even if none was any good, the chance of one or more false promotions is at most ${Math.ceil(100 * chanceOfAny - 1e-9)}%. ${advice}`;
   return { judged, falsePromotions, chanceOfAny, left, needsNewTasks: left === 0, summary };
+}
+
+/**
+ * The `chain` of a new test, from the verdicts that led to its incumbent, oldest first.
+ * It starts at the last high point of quality, so an earlier gain does not pay for a later slide.
+ */
+export function chainOf(verdicts: readonly Verdict[]): ChainLink[] {
+  let chain: ChainLink[] = [];
+  for (const verdict of verdicts) {
+    if (verdict.decision !== "promote") continue;
+    chain.push({ gain: verdict.gain.estimate, error: verdict.gainError });
+    const total = chain.reduce((sum, link) => sum + link.gain, 0);
+    if (verdict.ground === "quality" && total >= 0) chain = [];
+  }
+  return chain;
 }

@@ -1,15 +1,16 @@
 import type { Leaning } from "../domain/progress.ts";
-import type {
-  GateEvent,
-  GateResult,
-  GateSetup,
-  GateSetupInput,
-  GateTrial,
-  Undecided,
-  Verdict,
-  VoidCause,
+import {
+  type GateEvent,
+  type GateResult,
+  type GateSetup,
+  type GateSetupInput,
+  type GateTrial,
+  gateResultSchema,
+  gateSetupSchema,
+  type Undecided,
+  type Verdict,
+  type VoidCause,
 } from "../domain/verdict.ts";
-import { gateResultSchema, gateSetupSchema } from "../domain/verdict.ts";
 import { priorOf } from "./planner/model.ts";
 import { TestScheduler } from "./planner/scheduler.ts";
 import { gainOf } from "./proof/pair.ts";

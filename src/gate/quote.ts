@@ -1,12 +1,14 @@
 import { mean, min, quantile } from "simple-statistics";
-import type { Random } from "../domain/random.ts";
-import { seededRandom } from "../domain/random.ts";
-import type { GateResult, GateSetup, GateSetupInput, GateTrial } from "../domain/verdict.ts";
-import { gateSetupSchema } from "../domain/verdict.ts";
-import type { Prior } from "./planner/model.ts";
-import { priorOf } from "./planner/model.ts";
-import type { Belief } from "./planner/pass-rates.ts";
-import { beliefsFrom, dot, evenly, FIXED_RATE, mostlyWhole, onFew, RATES } from "./planner/pass-rates.ts";
+import { type Random, seededRandom } from "../domain/random.ts";
+import {
+  type GateResult,
+  type GateSetup,
+  type GateSetupInput,
+  type GateTrial,
+  gateSetupSchema,
+} from "../domain/verdict.ts";
+import { type Prior, priorOf } from "./planner/model.ts";
+import { type Belief, beliefsFrom, dot, evenly, FIXED_RATE, mostlyWhole, onFew, RATES } from "./planner/pass-rates.ts";
 import { TestScheduler } from "./planner/scheduler.ts";
 import { GATE_VERSION } from "./proof/state.ts";
 
@@ -22,7 +24,7 @@ export interface Spread {
   high: number;
 }
 
-export interface Spend {
+export interface TestSpend {
   trials: Spread;
   /** How many trials run one after another: times a trial's duration, the time to a verdict. */
   rounds: Spread;
@@ -30,9 +32,9 @@ export interface Spend {
 
 export interface Quote {
   /** A candidate that changes nothing. */
-  useless: Spend;
+  useless: TestSpend;
   /** A candidate that gains the policy's `targetGain`. */
-  good: Spend;
+  good: TestSpend;
   /** No test promotes in fewer trials. A smaller budget cannot give a promotion. */
   fewestTrials: number;
   /** The smallest gain found 80% of the time within the budget. Missing when there is none. */
@@ -68,7 +70,7 @@ export function quoteGate({ tasks, policy, workers, budget }: QuoteRequest): Quo
   };
 }
 
-function spendOf(tests: SimulatedTest[]): Spend {
+function spendOf(tests: SimulatedTest[]): TestSpend {
   const spread = (values: number[]) => ({
     typical: Math.ceil(quantile(values, 0.5)),
     high: Math.ceil(quantile(values, 0.9)),

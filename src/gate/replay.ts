@@ -1,12 +1,10 @@
 import { isDeepStrictEqual } from "node:util";
 import type { GateEvent } from "../domain/verdict.ts";
-import type { Gate } from "./gate.ts";
-import { gateOf } from "./gate.ts";
+import { type Gate, gateOf } from "./gate.ts";
 import { priorOf } from "./planner/model.ts";
 import { TestScheduler } from "./planner/scheduler.ts";
 import { ReplayError, replayProof } from "./proof/replay.ts";
-import type { VersionedSetup } from "./proof/state.ts";
-import { GATE_VERSION } from "./proof/state.ts";
+import { GATE_VERSION, type VersionedSetup } from "./proof/state.ts";
 
 export { ReplayError };
 

@@ -1,4 +1,4 @@
-import { describeValue } from "../domain/bench-metrics.ts";
+import { describeValue } from "../domain/bench.ts";
 import type { Policy } from "../domain/policy.ts";
 import type { GateTask, Interval, Undecided, Verdict } from "../domain/verdict.ts";
 import { plural, points } from "../domain/words.ts";

@@ -9,9 +9,9 @@ import type { SessionEnding } from "./account.ts";
 import { FORMATS } from "./call.ts";
 import { failureOf } from "./failures.ts";
 import { type Format, object } from "./formats/format.ts";
+import type { Session } from "./gateway.ts";
 import { shortAlias } from "./host-proxy.ts";
 import { apiOf } from "./providers.ts";
-import type { Session } from "./session.ts";
 
 /**
  * One answer in plain text, without reasoning, and metered like an agent's. Throws `RequestRefused` if the prompt's

@@ -1,15 +1,12 @@
-import type { Arm } from "../domain/arm.ts";
-import { armDigest } from "../domain/arm.ts";
+import { type Arm, armDigest } from "../domain/arm.ts";
 import { digestOfJson } from "../domain/digest.ts";
 import { type Generation, generationSchema, stampOf } from "../domain/generation.ts";
 import type { Incumbent } from "../domain/incumbent.ts";
 import { offeredNow } from "../promotion/decisions.ts";
 import type { Path } from "../promotion/lineage.ts";
 import type { TrialServices } from "../runner/services.ts";
-import type { GenerationFiles } from "../store/generations.ts";
-import { generationFiles, nextGenerationId, writeBase } from "../store/generations.ts";
-import type { JobLog } from "../store/job-log.ts";
-import { beginJob, withJobLog } from "../store/job-log.ts";
+import { type GenerationFiles, generationFiles, nextGenerationId, writeBase } from "../store/generations.ts";
+import { beginJob, type JobLog, withJobLog } from "../store/job-log.ts";
 import { shortId } from "../store/run.ts";
 import type { RunContext } from "./context.ts";
 import type { Handwritten } from "./handwritten.ts";

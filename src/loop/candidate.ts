@@ -1,10 +1,9 @@
 import { digestOfJson } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
 import type { FrozenTest, TestLine } from "../domain/generation.ts";
-import type { Overlay } from "../domain/overlay.ts";
-import { withOverlay } from "../domain/overlay.ts";
+import { type Overlay, withOverlay } from "../domain/overlay.ts";
 import { withoutNamesakes } from "../domain/skills.ts";
-import { chainOf } from "../gate/chain.ts";
+import { chainOf } from "../gate/campaign.ts";
 import { verdictsBehind } from "../promotion/lineage.ts";
 import type { Tested } from "../promotion/record.ts";
 import { flagsOf } from "../propose/guards.ts";

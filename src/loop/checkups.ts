@@ -1,5 +1,5 @@
 import { INSTRUCTION_FILES } from "../agents/adapters.ts";
-import type { AgentRun } from "../agents/runner.ts";
+import type { AgentRun } from "../agents/run.ts";
 import { callsModel } from "../agents/version.ts";
 import type { Finding } from "../corpus/inspect.ts";
 import type { Arm } from "../domain/arm.ts";

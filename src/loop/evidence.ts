@@ -1,9 +1,8 @@
 import { shownTask } from "../corpus/twins.ts";
-import type { Bundle } from "../domain/bundle.ts";
 import type { NotebookEntry } from "../domain/generation.ts";
 import { buildBundle } from "../evidence/bundle.ts";
 import { gatherCases } from "../evidence/gather.ts";
-import { bundleFolder, bundlesIn, readBundle } from "../store/bundles.ts";
+import { type Bundle, bundleFolder, bundlesIn, readBundle } from "../store/bundles.ts";
 import { writeTextFolder } from "../store/documents.ts";
 import { readLearnings } from "../store/learnings.ts";
 import type { OpenGeneration } from "./begin.ts";

@@ -2,9 +2,8 @@ import { existsSync } from "node:fs";
 import { basename } from "node:path";
 import { tryOf } from "../domain/generation.ts";
 import type { Overlay } from "../domain/overlay.ts";
-import { invalidOverlay } from "../propose/overlay.ts";
 import type { Proposal } from "../propose/propose.ts";
-import { type Rules, vetEdits } from "../propose/vet.ts";
+import { invalidOverlay, type Rules, vetEdits } from "../propose/vet.ts";
 import { readOverlay } from "../store/generations.ts";
 
 export type Handwritten = Extract<Proposal, { kind: "candidate" }>;

@@ -22,15 +22,15 @@ export function describeQuote(quote: RunQuote): string {
   ].join("\n");
 }
 
-const CARRIES_ON = "An unfinished test carries on in the next run.";
+const RESUMES = "An unfinished test resumes in the next run.";
 
 function reachOf({ affordable, fewestTrials, detectableGain, generations, run }: RunQuote): string {
   if (affordable < fewestTrials)
-    return `That is too small for a verdict: a promotion takes at least ${plural(fewestTrials, "trial")}. ${CARRIES_ON}`;
-  if (!detectableGain) return `That is too small for a verdict on all but the largest gains. ${CARRIES_ON}`;
+    return `That is too small for a verdict: a promotion takes at least ${plural(fewestTrials, "trial")}. ${RESUMES}`;
+  if (!detectableGain) return `That is too small for a verdict on all but the largest gains. ${RESUMES}`;
   const gain = `The smallest gain that it is likely to find is ${inPoints(detectableGain)}`;
   const short = generations > 1 && affordable < Math.max(run.useless.trials, run.good.trials);
-  return short ? `${gain}, in one generation: it may not last for ${generations}. ${CARRIES_ON}` : `${gain}.`;
+  return short ? `${gain}, in one generation: it may not last for ${generations}. ${RESUMES}` : `${gain}.`;
 }
 
 function limitInWords({ key, left }: RunQuote["limit"]): string {

@@ -9,7 +9,7 @@ import type { Targets } from "../domain/targets.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { daysAfter } from "../domain/time.ts";
 import { isScored, type TrialResult } from "../domain/trial.ts";
-import { quoteGate, type Spend } from "../gate/quote.ts";
+import { quoteGate, type TestSpend } from "../gate/quote.ts";
 import { priceOf } from "../gateway/prices.ts";
 import { isSimulated } from "../gateway/providers.ts";
 import { readTrials, scoredByTask } from "../store/trials.ts";
@@ -95,7 +95,7 @@ export async function quoteRun(
     typical: { rounds: Math.ceil(plan.rounds / 2), each: fewest, checked: allTrain },
     high: { rounds: plan.rounds, each: most, checked: 2 * allTrain },
   };
-  const costOf = (trainTrials: number, spend: Spend, how: keyof CostRange): Cost => {
+  const costOf = (trainTrials: number, spend: TestSpend, how: keyof CostRange): Cost => {
     const { rounds: count, each, checked } = proposing[how];
     const proposals = count * each;
     const raced = races ? proposals * plan.tasks + count * checked : 0;
@@ -113,9 +113,12 @@ export async function quoteRun(
   const before = unseen + fewest + (races ? Math.min(allTrain, config.evidence.trials) : 0);
   const tasks = gateTasksOf(holdout, history, config.gate);
   const gate = quoteGate({ tasks, policy: config.gate, workers, budget: Math.max(0, affordable - before) });
-  const range = (spend: Spend) => ({ typical: costOf(unseen, spend, "typical"), high: costOf(unseen, spend, "high") });
+  const range = (spend: TestSpend) => ({
+    typical: costOf(unseen, spend, "typical"),
+    high: costOf(unseen, spend, "high"),
+  });
   // A rejection leaves the incumbent's train trials in use. After a promotion, the new incumbent runs them all.
-  const whole = (spend: Spend, laterTrain: number): Cost =>
+  const whole = (spend: TestSpend, laterTrain: number): Cost =>
     plus(costOf(unseen, spend, "typical"), generations - 1, costOf(laterTrain, spend, "typical"));
   return {
     tasks: { train: train.length, holdout: holdout.length },

@@ -5,8 +5,7 @@ import { z } from "zod";
 import { loadCorpus } from "../corpus/load.ts";
 import { pinTasks } from "../corpus/pin.ts";
 import { selectTasks } from "../corpus/select.ts";
-import type { Arm } from "../domain/arm.ts";
-import { armDigest } from "../domain/arm.ts";
+import { type Arm, armDigest } from "../domain/arm.ts";
 import { driftFrom } from "../domain/candidate.ts";
 import { digestOfJson } from "../domain/digest.ts";
 import { ifMissing, UserError } from "../domain/errors.ts";
@@ -28,15 +27,14 @@ import { shortId, withRun } from "../store/run.ts";
 import type { SandboxedProject } from "../trial/sandboxed.ts";
 import { currentSetupOf } from "./current-setup.ts";
 import { freezeTest, type TestTerms } from "./paired-test/freeze.ts";
-import type { PairedTest } from "./paired-test/run.ts";
-import { runPairedTest } from "./paired-test/run.ts";
+import { type PairedTest, runPairedTest } from "./paired-test/run.ts";
 import { objectionTo } from "./precedent.ts";
 import type { LoopResult } from "./run.ts";
 
 export interface Recheck {
   /** `unconfirmed`: neither the change nor what it replaced was shown to win. */
   finding: "holds" | "regressed" | "unconfirmed";
-  /** False when the budget ran out first. The next recheck then carries on. */
+  /** False when the budget ran out first. The next recheck then resumes. */
   closed: boolean;
   generations: string[];
   split: "sealed" | "holdout";

@@ -1,14 +1,14 @@
 import type { Arm } from "../domain/arm.ts";
-import { type Bundle, findingsOf } from "../domain/bundle.ts";
 import { type NotebookEntry, type Rounds, roundsSchema, tryOf } from "../domain/generation.ts";
 import type { Incumbent } from "../domain/incumbent.ts";
 import { type Overlay, overlayBetween, withOverlay } from "../domain/overlay.ts";
 import { racePlanOf } from "../domain/race.ts";
 import { clip } from "../domain/words.ts";
 import { turnedDown } from "../promotion/decisions.ts";
-import { NO_CHANGE } from "../propose/offers.ts";
+import { NO_CHANGE } from "../propose/ask.ts";
 import { BETWEEN_PROPOSALS, type Proposal, propose } from "../propose/propose.ts";
 import { type Rules, vetEdits } from "../propose/vet.ts";
+import { type Bundle, findingsOf } from "../store/bundles.ts";
 import { readStored } from "../store/documents.ts";
 import { writeJson } from "../store/durable.ts";
 import { generationFiles } from "../store/generations.ts";

@@ -9,8 +9,7 @@ import { type TrialOptions, withServices } from "../runner/services.ts";
 import { generationFiles } from "../store/generations.ts";
 import type { JobLog } from "../store/job-log.ts";
 import { prune } from "../store/retention.ts";
-import type { RunState } from "../store/run.ts";
-import { withRun } from "../store/run.ts";
+import { type RunState, withRun } from "../store/run.ts";
 import { withGeneration } from "./begin.ts";
 import { type RunContext, readDecisions, readRunInputs } from "./context.ts";
 import { currentSetupOf } from "./current-setup.ts";
@@ -67,7 +66,7 @@ export interface LoopResult {
   campaign?: string;
 }
 
-/** Runs generations until there have been enough, or the budget is spent. After a crash, the same call carries on. */
+/** Runs generations until there have been enough, or the budget is spent. After a crash, the same call resumes. */
 export async function runLoop(project: Project, host: Host, options: LoopOptions = {}): Promise<LoopResult> {
   const { config } = project;
   const count = options.generations ?? 1;

@@ -7,8 +7,7 @@ import { readable } from "../checks/output.ts";
 import type { CheckSpec } from "../domain/check.ts";
 import { some } from "../domain/words.ts";
 import { Dropped, NothingPassed } from "./dropped.ts";
-import type { Fix } from "./fix.ts";
-import { changesSourceIn } from "./fix.ts";
+import { changesSourceIn, type Fix } from "./fix.ts";
 import type { PassingCase, TestReader } from "./prompt/requirements.ts";
 import type { TestRun } from "./runners.ts";
 

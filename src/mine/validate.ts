@@ -1,5 +1,4 @@
 import { dirname, join } from "node:path";
-import { availableTools } from "../commands/corpus/named-tools.ts";
 import { INERT } from "../corpus/files.ts";
 import { readTaskFolder } from "../corpus/load.ts";
 import { pinTasks } from "../corpus/pin.ts";
@@ -12,10 +11,8 @@ import type { PinnedTask, Task } from "../domain/task.ts";
 import { FaultError } from "../domain/trial.ts";
 import { shellWord } from "../domain/words.ts";
 import { withTemporaryFolder } from "../store/scratch.ts";
-import type { Rehearser } from "../trial/rehearse.ts";
-import { SolutionFailed } from "../trial/rehearse.ts";
-import type { InspectState, RunLimits } from "./checks.ts";
-import { findChecks } from "./checks.ts";
+import { availableTools, type Rehearser, SolutionFailed } from "../trial/rehearse.ts";
+import { findChecks, type InspectState, type RunLimits } from "./checks.ts";
 import { Dropped, NothingPassed } from "./dropped.ts";
 import { environmentsFor } from "./environments/environments.ts";
 import type { TestEnvironment } from "./environments/packages.ts";

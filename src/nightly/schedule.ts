@@ -5,8 +5,7 @@ import { UserError } from "../domain/errors.ts";
 import { shellWord } from "../domain/words.ts";
 import { keyVariableOf, knownProvider } from "../gateway/providers.ts";
 import { layoutOf } from "../store/layout.ts";
-import type { Nightly } from "./github.ts";
-import { githubWorkflow } from "./github.ts";
+import { githubWorkflow, type Nightly } from "./github.ts";
 import { badCron, cronOf } from "./serve.ts";
 
 const SCHEDULERS = { github: githubWorkflow, systemd: systemdUnit, cron: crontab };

@@ -14,8 +14,7 @@ import { filesIn, generationFiles, readRecordDigest } from "../store/generations
 import { realPathIn } from "../store/incumbent.ts";
 import { type CurrentSetup, differenceOf, driftOf } from "./bindings.ts";
 import { expiryOf, type Lineage } from "./lineage.ts";
-import { RecordRefusal, refusal } from "./refusal.ts";
-import { nameOf, readRecord, validateRecord } from "./validate.ts";
+import { nameOf, RecordRefusal, readRecord, refusal, validateRecord } from "./validate.ts";
 
 /** What applying a record would write. A dry run prints this, and an apply writes it. */
 export interface ApplyPlan {

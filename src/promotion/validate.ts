@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { type Config, MOST_LIFE_DAYS } from "../domain/config.ts";
 import { digestOf, digestOfJson } from "../domain/digest.ts";
-import { ifMissing, messageOf } from "../domain/errors.ts";
+import { ifMissing, messageOf, Refusal } from "../domain/errors.ts";
 import { testLineSchema } from "../domain/generation.ts";
 import type { Overlay } from "../domain/overlay.ts";
 import { parseInput } from "../domain/parse.ts";
@@ -26,7 +26,6 @@ import { bundlesIn, readBundle } from "../store/bundles.ts";
 import { parseJson, readText } from "../store/documents.ts";
 import { filesIn, readOverlay } from "../store/generations.ts";
 import { readJournal } from "../store/journal.ts";
-import { refusal } from "./refusal.ts";
 
 /** Clocks on two machines differ by this much without anyone's record being forged. */
 const CLOCK_SKEW = 5 * 60_000;
@@ -166,3 +165,18 @@ async function checkFolder(record: MeasuredRecord, folder: string): Promise<Over
 
 const unfinished = (more = "") =>
   refusal("unfinished", `This generation's run is unfinished.${more}`, "Run evolve again: it resumes.");
+
+const MEASURE_AGAIN = "Run evolve with --overlay and the generation's overlay/ folder to measure it again.";
+
+export class RecordRefusal extends Refusal {
+  /** The cause alone, for telling of an apply that nobody has tried. */
+  readonly reason: string;
+
+  constructor(code: string, reason: string, hint: string) {
+    super({ code, message: `${reason} Nothing was applied.`, hint });
+    this.reason = reason;
+  }
+}
+
+export const refusal = (code: string, cause: string, hint = MEASURE_AGAIN): RecordRefusal =>
+  new RecordRefusal(code, cause, hint);

@@ -1,7 +1,7 @@
-import { type Bundle, findingsOf } from "../domain/bundle.ts";
 import type { Incumbent } from "../domain/incumbent.ts";
 import { skillOf, type Targets } from "../domain/targets.ts";
 import { clip } from "../domain/words.ts";
+import { type Bundle, findingsOf } from "../store/bundles.ts";
 
 /** What one proposal is asked to do. */
 export interface Assignment {

@@ -1,10 +1,10 @@
-import { findingsOf } from "../domain/bundle.ts";
 import { type Try, tryOf } from "../domain/generation.ts";
 import { diffOf, gistOf, type Overlay } from "../domain/overlay.ts";
 import { MOST_CANDIDATES, racePlanOf } from "../domain/race.ts";
 import type { TrialServices } from "../runner/services.ts";
+import { findingsOf } from "../store/bundles.ts";
 import { ideaOf } from "./answer.ts";
-import { askForEdit, type EditRequest, type ProposedEdit, wasRejected } from "./offers.ts";
+import { askForEdit, type EditRequest, type ProposedEdit, wasRejected } from "./ask.ts";
 import { race } from "./race.ts";
 import { pickTeam } from "./team.ts";
 import { type Course, lossOf, openTrack } from "./track.ts";

@@ -16,7 +16,7 @@ import type { Ledger } from "../store/ledger.ts";
 import { openRemoteStore } from "../store/remote.ts";
 import { shortId } from "../store/run.ts";
 import type { TrialStore } from "../store/trials.ts";
-import type { Executor } from "../trial/executor.ts";
+import type { Executor } from "../trial/pool.ts";
 import { resultOf } from "../trial/record.ts";
 import { CANCELLED, JobList, type JobRecord, jobRecordSchema, type OpenJob } from "./jobs.ts";
 import { Packer, type RunNeeds } from "./pack.ts";

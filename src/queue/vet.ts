@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { agentVersion, modelsOf } from "../agents/version.ts";
-import { dependencyBinder } from "../corpus/dependencies.ts";
+import { dependencyBinder } from "../corpus/pin.ts";
 import { requireModules } from "../domain/check.ts";
 import { digestOfJson } from "../domain/digest.ts";
 import type { Environment } from "../domain/environment.ts";

@@ -4,8 +4,7 @@ import type { Interval } from "../domain/verdict.ts";
 import { plural, points } from "../domain/words.ts";
 import { canReplay, ReplayError, replayTest } from "../gate/replay.ts";
 import { type Axis, axisUpTo, chart, type Layer, type Point, SHARE_AXIS } from "./page/chart.ts";
-import { type Content, html, type Markup } from "./page/markup.ts";
-import { note } from "./page/parts.ts";
+import { type Content, html, type Markup, note } from "./page/html.ts";
 import { percent } from "./words.ts";
 
 /** The state of the test after so many trials. */

@@ -4,16 +4,25 @@ import { type Finished, stepsIn } from "../domain/test-steps.ts";
 import { isScored, type ScoredTrial } from "../domain/trial.ts";
 import { clip, plural, points, some } from "../domain/words.ts";
 import { courseOf } from "./course.ts";
-import { describeGaps } from "./gaps.ts";
-import { diffView } from "./page/diff.ts";
-import { documentOf } from "./page/document.ts";
-import { intervalRows } from "./page/interval.ts";
-import { type Content, html, type Markup } from "./page/markup.ts";
-import type { Pair } from "./page/pair.ts";
-import { fact, firstScreen, list, note, scroller, table, verbatim } from "./page/parts.ts";
-import { type Embedding, type Trials, trialSections } from "./page/trials.ts";
+import { intervalRows } from "./page/chart.ts";
+import {
+  type Content,
+  diffView,
+  documentOf,
+  fact,
+  firstScreen,
+  html,
+  list,
+  type Markup,
+  note,
+  scroller,
+  table,
+  verbatim,
+} from "./page/html.ts";
+import { type Embedding, type ShownPair, type ShownTrials, trialSections } from "./page/trials.ts";
 import type { Subject } from "./subject.ts";
 import * as words from "./words.ts";
+import { describeGaps } from "./words.ts";
 
 const MOST_PROPOSAL_CHARACTERS = 40_000;
 const MOST_FLAGS = 200;
@@ -110,12 +119,12 @@ function rulesOf({ rules }: Subject): Content {
   );
 }
 
-function trialsOf({ generation, record, lines }: Subject): Trials {
+function trialsOf({ generation, record, lines }: Subject): ShownTrials {
   const steps = stepsIn(lines);
   const scored = ({ result }: Finished): ScoredTrial[] => (result && isScored(result) ? [result] : []);
-  const paired = steps.pairs.flatMap(({ incumbent, candidate }, at): Pair[] =>
+  const paired = steps.pairs.flatMap(({ incumbent, candidate }, at): ShownPair[] =>
     scored(candidate).map((trial) => ({
-      label: `Pair ${at + 1}`,
+      label: `ShownPair ${at + 1}`,
       column: "candidate",
       base: scored(incumbent)[0],
       trial,
@@ -123,7 +132,9 @@ function trialsOf({ generation, record, lines }: Subject): Trials {
   );
   const scouts = steps.scouts
     .flatMap(scored)
-    .map((trial, at): Pair => ({ label: `Scouting trial ${at + 1}`, column: "candidate alone (scouting)", trial }));
+    .map(
+      (trial, at): ShownPair => ({ label: `Scouting trial ${at + 1}`, column: "candidate alone (scouting)", trial }),
+    );
   const faults = lines.flatMap(({ result }) =>
     result?.outcome.kind === "fault" ? clip(result.outcome.message, 300) : [],
   );

@@ -4,11 +4,8 @@ import type { Generation } from "../domain/generation.ts";
 import { clip, describeGain, dollars, plural } from "../domain/words.ts";
 import { type Fate, fateOf, type Lineage } from "../promotion/lineage.ts";
 import { generationFiles } from "../store/generations.ts";
-import { type Axis, axisUpTo, chart, type Point, SHARE_AXIS } from "./page/chart.ts";
-import { documentOf } from "./page/document.ts";
-import { intervalBar } from "./page/interval.ts";
-import { type Content, html, type Markup } from "./page/markup.ts";
-import { fact, filter, note, table } from "./page/parts.ts";
+import { type Axis, axisUpTo, chart, intervalBar, type Point, SHARE_AXIS } from "./page/chart.ts";
+import { type Content, documentOf, fact, filter, html, type Markup, note, table } from "./page/html.ts";
 import { DECISIONS, dayOf, FATES, TONES } from "./words.ts";
 
 /** `hasReport`: there is a report.html to link to. */

@@ -1,9 +1,9 @@
 import type { Decision, TrialSpend } from "../domain/generation.ts";
 import type { PromotionRecord } from "../domain/record.ts";
 import type { Verdict } from "../domain/verdict.ts";
-import { dollars, plural, points } from "../domain/words.ts";
+import { dollars, plural, points, some } from "../domain/words.ts";
 import type { Fate } from "../promotion/lineage.ts";
-import type { Tone } from "./page/parts.ts";
+import type { Tone } from "./page/html.ts";
 import type { Subject } from "./subject.ts";
 
 // These sentences go into pull requests, so they are made from figures alone: a verdict's own reasons name tasks.
@@ -104,3 +104,17 @@ export const describeSpent = ({ trials, usd }: TrialSpend): string =>
 export const percent = (share: number): string => `${Number((100 * share).toFixed(2))}%`;
 
 export const dayOf = (time: string): string => new Date(time).toISOString().slice(0, 10);
+
+/** A terminal names this many of each. The report and `--json` have them all. */
+export const MOST_NAMED = 50;
+
+/** Names the held-out tasks that a promotion's gain does not cover, so it is not for a pull request or a proposer. */
+export function describeGaps(
+  { lostOn = [], neverRan = [] }: Pick<Verdict, "lostOn" | "neverRan">,
+  most = Number.POSITIVE_INFINITY,
+): string[] {
+  return [
+    lostOn.length > 0 && `It scored lower on ${plural(lostOn.length, "task")}: ${some(lostOn, most)}.`,
+    neverRan.length > 0 && `The verdict counts no pair on ${plural(neverRan.length, "task")}: ${some(neverRan, most)}.`,
+  ].filter((sentence) => typeof sentence === "string");
+}

@@ -1,7 +1,13 @@
 import type { Arm } from "../domain/arm.ts";
 import { seededRandom, seedFrom, shuffled } from "../domain/random.ts";
-import type { ScoredTrial, TrialJob, TrialOrigin, TrialResult } from "../domain/trial.ts";
-import { BudgetSpent, isScored } from "../domain/trial.ts";
+import {
+  BudgetSpent,
+  isScored,
+  type ScoredTrial,
+  type TrialJob,
+  type TrialOrigin,
+  type TrialResult,
+} from "../domain/trial.ts";
 import type { TrialRunner } from "./runner.ts";
 import { STREAK, unusableTrials } from "./unusable.ts";
 

@@ -1,7 +1,6 @@
 import { EventEmitter, once, setMaxListeners } from "node:events";
 import { setImmediate } from "node:timers/promises";
-import type { Arm } from "../domain/arm.ts";
-import { armDigest } from "../domain/arm.ts";
+import { type Arm, armDigest } from "../domain/arm.ts";
 import type { Budget } from "../domain/budget.ts";
 import { digestOfJson } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
@@ -9,9 +8,8 @@ import type { OnEvent } from "../domain/progress.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import type { ScoredTrial, TrialJob, TrialOrigin, TrialResult } from "../domain/trial.ts";
 import type { Ledger } from "../store/ledger.ts";
-import type { TrialStore } from "../store/trials.ts";
-import { scoredByTask } from "../store/trials.ts";
-import type { Executor } from "../trial/executor.ts";
+import { scoredByTask, type TrialStore } from "../store/trials.ts";
+import type { Executor } from "../trial/pool.ts";
 import { CheckWatch, unrunnableChecks, watchStreak } from "./unusable.ts";
 
 export interface RunnerParts {

@@ -3,10 +3,8 @@ import { isInside, WORKSPACE } from "../domain/paths.ts";
 import { LAUNCHER, LAZY_RELAY_PRELUDE, limitsPrelude, PERL, RELAY_PRELUDE } from "./launcher.ts";
 import { limitsOf, watchOutOfMemory } from "./limits.ts";
 import { type Bind, bindsOf, masksOf } from "./mounts.ts";
-import type { SandboxStart } from "./run.ts";
-import { KILLED, probe, type RunFolder, runSandboxed } from "./run.ts";
-import type { SandboxFor } from "./sandbox.ts";
-import { GUEST, type Sandbox, type SandboxCommand, type SandboxContext } from "./sandbox.ts";
+import { KILLED, probe, type RunFolder, runSandboxed, type SandboxStart } from "./run.ts";
+import { GUEST, type Sandbox, type SandboxCommand, type SandboxContext, type SandboxFor } from "./sandbox.ts";
 import { AGENT_ID, guestBinds, HOSTNAME, makeEtc } from "./system-files.ts";
 import { SYSTEM_PATH } from "./variables.ts";
 

@@ -11,10 +11,8 @@ import { type Image, obtainImage } from "./images.ts";
 import { fileSizePrelude, LAUNCHER, RELAY_PRELUDE } from "./launcher.ts";
 import { limitsOf } from "./limits.ts";
 import { type Bind, bindsOf, masksOf } from "./mounts.ts";
-import type { SandboxStart } from "./run.ts";
-import { probe, type RunFolder, runSandboxed } from "./run.ts";
-import type { SandboxFor } from "./sandbox.ts";
-import { GUEST, type Sandbox, type SandboxCommand, type SandboxContext } from "./sandbox.ts";
+import { probe, type RunFolder, runSandboxed, type SandboxStart } from "./run.ts";
+import { GUEST, type Sandbox, type SandboxCommand, type SandboxContext, type SandboxFor } from "./sandbox.ts";
 import { guestBinds, HOSTNAME, hostsFile, selfContainedGuestBinds } from "./system-files.ts";
 
 /** Containers, through the podman or docker command. Each image is readied once. */

@@ -9,10 +9,8 @@ import { isInside, WORKSPACE } from "../domain/paths.ts";
 import { shellWord } from "../domain/words.ts";
 import { packagedFile } from "../store/layout.ts";
 import { type Bind, bindsOf } from "./mounts.ts";
-import type { SandboxStart } from "./run.ts";
-import { type RunFolder, runSandboxed } from "./run.ts";
-import type { SandboxFor } from "./sandbox.ts";
-import { GATEWAY_URL, GUEST, type SandboxCommand, type SandboxContext } from "./sandbox.ts";
+import { type RunFolder, runSandboxed, type SandboxStart } from "./run.ts";
+import { GATEWAY_URL, GUEST, type SandboxCommand, type SandboxContext, type SandboxFor } from "./sandbox.ts";
 import { SYSTEM_PATH } from "./variables.ts";
 
 /** No isolation, for `--unsafe-no-sandbox`. It keeps what a process can have without any: its own variables, home and group. */

@@ -9,10 +9,15 @@ import { FaultError } from "../domain/trial.ts";
 import { removeTree, temporaryFolder } from "../store/scratch.ts";
 import { GATEWAY_SOCKET, LAUNCHER, launcherScript, STARTED } from "./launcher.ts";
 import { diskGauge, limitsOf, memoryExcess } from "./limits.ts";
-import type { Bind } from "./mounts.ts";
-import { withMountPoints } from "./mounts.ts";
-import type { Sandbox, SandboxCommand, SandboxContext, SandboxExit } from "./sandbox.ts";
-import { AGENT_HOME, failureOf } from "./sandbox.ts";
+import { type Bind, withMountPoints } from "./mounts.ts";
+import {
+  AGENT_HOME,
+  failureOf,
+  type Sandbox,
+  type SandboxCommand,
+  type SandboxContext,
+  type SandboxExit,
+} from "./sandbox.ts";
 import { networkSettings, variablesOf } from "./variables.ts";
 
 /** One run's own files on this machine. Home and /tmp are on disk, since build caches outgrow memory. */

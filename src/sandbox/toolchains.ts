@@ -5,9 +5,8 @@ import { digestOfJson } from "../domain/digest.ts";
 import { type Environment, parseTool } from "../domain/environment.ts";
 import { UserError } from "../domain/errors.ts";
 import { withTemporaryFolder } from "../store/scratch.ts";
-import type { SandboxCommand, SandboxFor } from "./sandbox.ts";
-import { AGENT_HOME, failureOf, type SandboxContext } from "./sandbox.ts";
-import { findRuntime, type ProvidedTool, TOOLCHAIN } from "./toolchain/runtimes.ts";
+import { findRuntime, type ProvidedTool, TOOLCHAIN } from "./runtimes.ts";
+import { AGENT_HOME, failureOf, type SandboxCommand, type SandboxContext, type SandboxFor } from "./sandbox.ts";
 
 const MOST_MINUTES = 10;
 

@@ -1,8 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { z } from "zod";
-import type { FrozenTest, TestLine } from "../domain/generation.ts";
-import { frozenTestSchema, testLineSchema } from "../domain/generation.ts";
+import { type FrozenTest, frozenTestSchema, type TestLine, testLineSchema } from "../domain/generation.ts";
 import { parseInput } from "../domain/parse.ts";
 import { writeDurably } from "./durable.ts";
 import { readFirstReleaseJob } from "./first-release.ts";

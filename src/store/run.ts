@@ -5,8 +5,7 @@ import { z } from "zod";
 import { ifMissing, UserError } from "../domain/errors.ts";
 import { generationIdSchema } from "../domain/generation.ts";
 import { readFirstReleaseRuns } from "./first-release.ts";
-import type { JobLog } from "./job-log.ts";
-import { beginJob, readJob, withJobLog } from "./job-log.ts";
+import { beginJob, type JobLog, readJob, withJobLog } from "./job-log.ts";
 import { layoutOf, protectEvidence } from "./layout.ts";
 import { tryLock } from "./lock.ts";
 

@@ -1,10 +1,10 @@
 import { readFile } from "node:fs/promises";
 import type { Attempt } from "../checks/attempt.ts";
-import { runnableHidden } from "../checks/scripts.ts";
+import { runnableHidden } from "../checks/tamper/shell.ts";
 import { pathMatcher } from "../domain/targets.ts";
-import { runInSlot } from "../workspace/allowed-hosts.ts";
 import { type Capture, MOST_FILE_BYTES } from "../workspace/capture.ts";
-import { type Edit, edited, entryAt, followLinks, justWritten, leavesOf } from "../workspace/tree.ts";
+import { runInSlot } from "../workspace/programs.ts";
+import { edited, entryAt, followLinks, justWritten, leavesOf, type TreeEdit } from "../workspace/tree.ts";
 import type { Workspace } from "../workspace/workspaces.ts";
 
 /** Shows the checks what was captured. Their commands run on the captured result, without what git ignores. */
@@ -17,8 +17,8 @@ export async function openAttempt(
   const { result, changes, patch, ignored } = captured;
   const { environment } = facts.task;
   const changed = new Map(changes.map((change) => [change.path, change]));
-  const edit = async (edits: Edit[]) => slot.become(await edited(await slot.look(), edits));
-  let hidden: Edit[] = [];
+  const edit = async (edits: TreeEdit[]) => slot.become(await edited(await slot.look(), edits));
+  let hidden: TreeEdit[] = [];
   await slot.become(result);
 
   return {
@@ -42,7 +42,7 @@ export async function openAttempt(
         .sort();
     },
     async restore(paths) {
-      if (paths.length > 0) await edit([...paths.map((path): Edit => [path, entryAt(files, path)]), ...hidden]);
+      if (paths.length > 0) await edit([...paths.map((path): TreeEdit => [path, entryAt(files, path)]), ...hidden]);
     },
     async layHidden() {
       hidden = justWritten(await contents.pinned(await runnableHidden(facts.task)));
@@ -50,7 +50,7 @@ export async function openAttempt(
     },
     async write(texts) {
       const held = await slot.look();
-      const edits: Edit[] = [];
+      const edits: TreeEdit[] = [];
       for (const [path, text] of Object.entries(texts)) {
         const old = entryAt(held, path);
         edits.push([path, await contents.text(text, old?.kind === "link" || Boolean(old && old.mode & 0o100))]);

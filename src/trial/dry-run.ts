@@ -1,12 +1,10 @@
-import { agentRunner } from "../agents/run.ts";
-import type { AgentRun } from "../agents/runner.ts";
+import { type AgentRun, agentRunner } from "../agents/run.ts";
 import { modelsOf } from "../agents/version.ts";
 import type { Arm } from "../domain/arm.ts";
 import type { SpendLimiter } from "../domain/budget.ts";
 import type { Targets } from "../domain/targets.ts";
 import type { PinnedTask } from "../domain/task.ts";
-import { openGateway } from "../gateway/gateway.ts";
-import type { Gateway } from "../gateway/session.ts";
+import { type Gateway, openGateway } from "../gateway/gateway.ts";
 import { temporaryFolder } from "../store/scratch.ts";
 import { Rehearser } from "./rehearse.ts";
 import type { SandboxedProject } from "./sandboxed.ts";

@@ -1,5 +1,5 @@
 import { sum } from "simple-statistics";
-import type { AgentRun } from "../agents/runner.ts";
+import type { AgentRun } from "../agents/run.ts";
 import { armDigest } from "../domain/arm.ts";
 import { shortened } from "../domain/excerpt.ts";
 import type { Redact } from "../domain/redact.ts";

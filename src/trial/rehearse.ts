@@ -4,6 +4,7 @@ import pLimit, { type LimitFunction } from "p-limit";
 import type { Attempt } from "../checks/attempt.ts";
 import { filePinner } from "../corpus/files.ts";
 import { gitStderr, isolatedGit } from "../corpus/git.ts";
+import { namedPrograms, toolFor } from "../corpus/named-programs.ts";
 import { type Digest, digestOf } from "../domain/digest.ts";
 import type { Environment } from "../domain/environment.ts";
 import type { Host, Project } from "../domain/project.ts";
@@ -13,14 +14,13 @@ import { FaultError } from "../domain/trial.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { readIncumbent } from "../store/incumbent.ts";
 import { concealedPaths } from "../store/layout.ts";
-import { runScript } from "../workspace/allowed-hosts.ts";
-import { digestOfFile } from "../workspace/bytes.ts";
 import { capture } from "../workspace/capture.ts";
 import { takeCheckout, writeCheckout } from "../workspace/checkout.ts";
-import { pace } from "../workspace/pace.ts";
+import { digestOfFile, yieldIfBusy } from "../workspace/files.ts";
+import { runScript } from "../workspace/programs.ts";
 import { type Builder, type StartPlan, type StartRequest, sourceFiles } from "../workspace/start/start-state.ts";
 import type { ArmFiles } from "../workspace/targets.ts";
-import { type Edit, edited, justWritten, type Leaf, leavesOf } from "../workspace/tree.ts";
+import { edited, justWritten, type Leaf, leavesOf, type TreeEdit } from "../workspace/tree.ts";
 import { type Workspace, Workspaces } from "../workspace/workspaces.ts";
 import { openAttempt } from "./attempt.ts";
 import { explained } from "./run.ts";
@@ -126,7 +126,7 @@ export class Rehearser {
     const list = async (builder: Builder, plan: StartPlan) => {
       const listed: StartFile[] = [];
       for (const [path, leaf] of await leavesOf(await sourceFiles(builder, { ...plan, withheld: [] }))) {
-        await pace();
+        await yieldIfBusy();
         const withheld = plan.withheld.includes(path);
         if (leaf.kind === "link") listed.push({ path, digest: digestOf(leaf.target), withheld });
         if (leaf.kind !== "file") continue;
@@ -183,7 +183,9 @@ export class Rehearser {
     if (patch) await slot.lend((folder) => applyPatch(host, folder, patch));
     if (!run) return;
 
-    const outside = edits.flatMap(([path, entry]): Edit[] => (path.startsWith("/") ? [[path.slice(1), entry]] : []));
+    const outside = edits.flatMap(([path, entry]): TreeEdit[] =>
+      path.startsWith("/") ? [[path.slice(1), entry]] : [],
+    );
     const runWith = (shown: Workspace) => {
       const mounts = [...shown.files.entries.keys()].map((top) => ({
         from: join(shown.slot.path, top),
@@ -202,4 +204,13 @@ async function applyPatch(host: Host, folder: string, patch: string): Promise<vo
   await git(["apply", "--whitespace=nowarn"], patch.endsWith("\n") ? patch : `${patch}\n`).catch((error) => {
     throw new SolutionFailed(host.redact(`The solution's patch does not apply:\n${gitStderr(error)}`));
   });
+}
+
+/** The entries of `environment.toolchain` that the instructions name, and that this machine can give a sandbox. */
+export async function availableTools({ targets, sandbox }: { targets: Targets; sandbox: Sandbox }): Promise<string[]> {
+  const named = [...new Set(namedPrograms(targets).flatMap((program) => toolFor(program) ?? []))].sort();
+  const available = await Promise.all(
+    named.map((tool) => sandbox.describe({ toolchain: [tool] }).then(Boolean, () => false)),
+  );
+  return named.filter((_, at) => available[at]);
 }

@@ -1,4 +1,4 @@
-import type { AgentRun, RunAgent } from "../agents/runner.ts";
+import type { AgentRun, RunAgent } from "../agents/run.ts";
 import type { Grade } from "../checks/attempt.ts";
 import { grade } from "../checks/grade.ts";
 import { DEFAULT_CAPS } from "../domain/budget.ts";
@@ -17,7 +17,7 @@ import {
 } from "../domain/trial.ts";
 import { some } from "../domain/words.ts";
 import { askModel } from "../gateway/ask.ts";
-import type { Gateway } from "../gateway/session.ts";
+import type { Gateway } from "../gateway/gateway.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Blobs } from "../store/blobs.ts";
 import { type Capture, capture } from "../workspace/capture.ts";

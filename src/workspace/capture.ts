@@ -2,10 +2,8 @@ import { isUtf8 } from "node:buffer";
 import { readFile } from "node:fs/promises";
 import { folderMatcher } from "../domain/targets.ts";
 import type { Change } from "../domain/trial.ts";
-import { haveSameBytes } from "./bytes.ts";
+import { below, encodePath, haveSameBytes, yieldIfBusy } from "./files.ts";
 import { withoutIgnored } from "./ignore.ts";
-import { below, encodePath } from "./names.ts";
-import { pace } from "./pace.ts";
 import { type FileDifference, type FileVersion, unifiedDiff } from "./patch.ts";
 import { WorkspaceTooLarge } from "./scan.ts";
 import { asFolder, EMPTY, entryAt, type Folder, type Leaf, type TreeEntry } from "./tree.ts";
@@ -51,7 +49,7 @@ async function* differences(at: string, before: Folder, after: Folder): AsyncGen
   const names = [...new Set([...before.entries.keys(), ...after.entries.keys()])];
   for (const name of names.filter((name) => before.entries.get(name) !== after.entries.get(name)).sort()) {
     if (name === ".git") continue;
-    await pace();
+    await yieldIfBusy();
     const [old, now, path] = [before.entries.get(name), after.entries.get(name), below(at, name)];
     if (asLeaf(old) || asLeaf(now)) yield [path, asLeaf(old), asLeaf(now)];
     if (asFolder(old) || asFolder(now)) yield* differences(path, asFolder(old) ?? EMPTY, asFolder(now) ?? EMPTY);

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { filePinner } from "../corpus/files.ts";
 import { reconcile } from "./reconcile.ts";
-import { asFolder, type Edit, EMPTY, edited, entryAt, type Folder, justWritten, leavesOf } from "./tree.ts";
+import { asFolder, EMPTY, edited, entryAt, type Folder, justWritten, leavesOf, type TreeEdit } from "./tree.ts";
 import type { Workspace } from "./workspaces.ts";
 
 /** Where a checkout holds the task's prompt. It is no part of the work. */
@@ -10,7 +10,7 @@ export const PROMPT_FILE = "EVOLVE_TASK.md";
 
 /** Writes a start state and its prompt to an empty folder. */
 export async function writeCheckout({ files, contents }: Workspace, prompt: string, folder: string): Promise<void> {
-  const added: Edit[] = [
+  const added: TreeEdit[] = [
     [PROMPT_FILE, await contents.text(prompt)],
     [".git/info/exclude", await contents.text(`/${PROMPT_FILE}\n`)],
   ];
@@ -30,7 +30,7 @@ export async function takeCheckout(
   const paths = new Set(found.map(({ path }) => path));
   const deleted = (await leavesOf(tracked))
     .filter(([path]) => !paths.has(path) && !isTarget(path) && !existsSync(join(folder, path)))
-    .map(([path]): Edit => [path, undefined]);
+    .map(([path]): TreeEdit => [path, undefined]);
   await slot.become(await edited(files, [...deleted, ...justWritten(await contents.pinned(found))]));
 }
 

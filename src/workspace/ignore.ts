@@ -1,7 +1,6 @@
 import { readFileSync } from "node:fs";
 import ignore, { type Ignore } from "ignore";
-import { below } from "./names.ts";
-import { pace } from "./pace.ts";
+import { below, yieldIfBusy } from "./files.ts";
 import { asFolder, EMPTY, entryAt, type Folder, type TreeEntry } from "./tree.ts";
 
 interface IgnoreRules {
@@ -28,7 +27,7 @@ export async function withoutIgnored(
     const [old, now] = [asFolder(trees.before), asFolder(trees.after)];
     const entries = new Map<string, TreeEntry>();
     for (const name of new Set([...(now ?? EMPTY).entries.keys(), ...(old ?? EMPTY).entries.keys()])) {
-      await pace();
+      await yieldIfBusy();
       const inner = (entry: TreeEntry | undefined) => asFolder(entry)?.entries.get(name);
       const next = { before: inner(old), after: inner(now), rules: inner(trees.rules), tracked: inner(trees.tracked) };
       const isSettled = next.before === next.after || name === ".git";

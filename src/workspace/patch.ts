@@ -1,7 +1,6 @@
 import { formatPatch, OMIT_HEADERS, type StructuredPatch, type StructuredPatchHunk, structuredPatch } from "diff";
 import type { Change } from "../domain/trial.ts";
-import { gitQuoted } from "./names.ts";
-import { pace } from "./pace.ts";
+import { gitQuoted, yieldIfBusy } from "./files.ts";
 
 /** One version of a path. A link's `text` is its target. */
 export interface FileVersion {
@@ -27,7 +26,7 @@ export async function unifiedDiff(changes: FileDifference[]): Promise<{ patch: s
   let patch = "";
   let linesChanged = 0;
   for (const change of changes.flatMap(splitByType)) {
-    await pace();
+    await yieldIfBusy();
     const { path, before, after } = change;
     const [a, b] = [gitQuoted(`a/${path}`), gitQuoted(`b/${path}`)];
     const [from, to] = [before ? a : "/dev/null", after ? b : "/dev/null"];

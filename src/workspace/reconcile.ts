@@ -2,9 +2,7 @@ import * as fs from "node:fs";
 import { chmod, copyFile, stat, utimes } from "node:fs/promises";
 import { FaultError } from "../domain/trial.ts";
 import { removeTree } from "../store/scratch.ts";
-import { SMALL_BYTES } from "./bytes.ts";
-import { below, encodePath } from "./names.ts";
-import { pace } from "./pace.ts";
+import { below, encodePath, SMALL_BYTES, yieldIfBusy } from "./files.ts";
 import { type DiskFolder, inodeOf } from "./scan.ts";
 import { asFolder, type Folder, type KnownFile, type TreeEntry } from "./tree.ts";
 
@@ -44,7 +42,7 @@ export async function reconcile(place: DiskFolder, held: Folder | undefined, wan
     const aside = moveToTrash(onDisk(path));
     makeFolder(path, mode);
     for (const name of old.entries.keys()) {
-      await pace();
+      await yieldIfBusy();
       fs.renameSync(encodePath(below(aside, name)), onDisk(below(path, name)));
     }
     fs.rmdirSync(aside);
@@ -55,7 +53,7 @@ export async function reconcile(place: DiskFolder, held: Folder | undefined, wan
     else if (old.mode !== folder.mode || (old.used && !folder.used)) await renew(path, old, folder.mode);
     for (const [name, entry] of old?.entries ?? []) {
       if (folder.entries.has(name)) continue;
-      await pace();
+      await yieldIfBusy();
       remove(onDisk(below(path, name)), entry);
     }
     for (const [name, entry] of folder.entries) {
@@ -65,7 +63,7 @@ export async function reconcile(place: DiskFolder, held: Folder | undefined, wan
   }
 
   async function put(path: string, old: TreeEntry | undefined, entry: TreeEntry): Promise<void> {
-    await pace();
+    await yieldIfBusy();
     if (old?.kind === "link" && entry.kind === "link" && old.target === entry.target) return;
     if (old?.kind === "file" && entry.kind === "file" && old.source === entry.source && old.mode === entry.mode) {
       if (old.mtime !== entry.mtime) fs.utimesSync(onDisk(path), entry.mtime, entry.mtime);

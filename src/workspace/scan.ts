@@ -2,9 +2,7 @@ import { chmodSync, lstatSync, readlinkSync, type Stats, statfsSync, statSync, w
 import { readdir } from "node:fs/promises";
 import { setTimeout } from "node:timers/promises";
 import { execa } from "execa";
-import { haveSameBytes } from "./bytes.ts";
-import { below, decodePath, encodePath, nulSeparated } from "./names.ts";
-import { pace } from "./pace.ts";
+import { below, decodePath, encodePath, haveSameBytes, nulSeparated, yieldIfBusy } from "./files.ts";
 import { asFolder, type Folder, type TreeEntry, type UncachedFile } from "./tree.ts";
 
 /** A folder on disk. `inodes` has each folder in it, to tell it from another that was moved to its path. */
@@ -32,7 +30,7 @@ export async function scan(place: DiskFolder, held: Folder, changed: Set<string>
 
   async function look(path: string, known: TreeEntry | undefined): Promise<TreeEntry> {
     if (known && affected && !affected.has(path)) return inMemory ? compared(place, path, known) : known;
-    await pace();
+    await yieldIfBusy();
     if (++seen > MOST_ENTRIES) throw new WorkspaceTooLarge("The workspace holds over 1,000,000 new files.");
     const onDisk = encodePath(below(place.root, path));
     if (onDisk.length > MOST_PATH_BYTES) throw new WorkspaceTooLarge(`The path ${path.slice(0, 100)}... is too long.`);
@@ -50,7 +48,7 @@ export async function scan(place: DiskFolder, held: Folder, changed: Set<string>
     const names = used ? (await readdir(onDisk, "buffer")).map(decodePath) : before.entries.keys();
     const entries = new Map<string, TreeEntry>();
     for (const name of names) {
-      await pace();
+      await yieldIfBusy();
       entries.set(name, await look(below(path, name), before?.entries.get(name)));
     }
     return { kind: "folder", mode, entries, used: used || before.used };
@@ -60,7 +58,7 @@ export async function scan(place: DiskFolder, held: Folder, changed: Set<string>
 
 /** An entry that seems untouched, with each file that differs from its source as it is now. */
 async function compared(place: DiskFolder, path: string, known: TreeEntry): Promise<TreeEntry> {
-  await pace();
+  await yieldIfBusy();
   if (known.kind === "file") {
     const onDisk = encodePath(below(place.root, path));
     return (await haveSameBytes(known.source, onDisk, known.size)) ? known : found(onDisk, lstatSync(onDisk));
@@ -86,7 +84,7 @@ async function withAncestors(paths: Set<string>): Promise<Set<string>> {
   const all = new Set(paths);
   // A set's iterator also visits what is added on the way.
   for (const path of all) {
-    await pace();
+    await yieldIfBusy();
     all.add(path.slice(0, Math.max(0, path.lastIndexOf("/"))));
   }
   return all;
@@ -122,7 +120,7 @@ export async function watchChanges(root: string, file: string): Promise<ListChan
     if (failed || wasSetBack()) return undefined;
     const changed = new Set<string>();
     for (const path of nulSeparated(Buffer.from(stdout))) {
-      await pace();
+      await yieldIfBusy();
       changed.add(path);
     }
     return changed;

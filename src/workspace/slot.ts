@@ -1,10 +1,9 @@
 import { copyFile, mkdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { removeTree, temporaryFolder } from "../store/scratch.ts";
-import { below, encodePath } from "./names.ts";
+import { below, encodePath } from "./files.ts";
 import { reconcile } from "./reconcile.ts";
-import type { ListChanges } from "./scan.ts";
-import { type DiskFolder, scan, watchChanges } from "./scan.ts";
+import { type DiskFolder, type ListChanges, scan, watchChanges } from "./scan.ts";
 import { type Folder, mapLeaves } from "./tree.ts";
 
 const MOST_SAVED_BYTES = 2 ** 30;

@@ -8,7 +8,7 @@ import { isReincluded, literalPattern } from "./ignore.ts";
 import type { Contents } from "./start/contents.ts";
 import { LOCAL_EXCLUDES, withRepository } from "./start/repository.ts";
 import type { Builder, StartState } from "./start/start-state.ts";
-import { asFolder, type Edit, edited, entryAt, type Folder, followLinks, leavesOf } from "./tree.ts";
+import { asFolder, edited, entryAt, type Folder, followLinks, leavesOf, type TreeEdit } from "./tree.ts";
 
 /** An arm, as far as the workspace shows it. Without an agent, the targets get no copies. */
 export interface ArmFiles {
@@ -49,7 +49,7 @@ function filesFor({ targets, agent }: ArmFiles, files: Folder): Targets {
 }
 
 /** Each skill gets those of its other files that the start state lacks, and its copy gets them all. */
-async function companionsOf(arm: ArmFiles, files: Folder, contents: Contents): Promise<Edit[]> {
+async function companionsOf(arm: ArmFiles, files: Folder, contents: Contents): Promise<TreeEdit[]> {
   const { targets, agent, skillFiles = [] } = arm;
   const skills = skillsIn(targets);
   const inPlace = (path: string) => entryAt(files, followLinks(files, path) ?? path);
@@ -61,11 +61,11 @@ async function companionsOf(arm: ArmFiles, files: Folder, contents: Contents): P
   for (const { from, to } of agent ? skillCopies(agent, targets) : []) {
     if (followLinks(files, `${to}SKILL.md`) === `${from}SKILL.md`) continue;
     const folder = asFolder(entryAt(files, from.slice(0, -1)));
-    const held = (folder ? await leavesOf(folder) : []).map(([path, leaf]): Edit => [from + path, leaf]);
+    const held = (folder ? await leavesOf(folder) : []).map(([path, leaf]): TreeEdit => [from + path, leaf]);
     for (const [path, leaf] of [...ownOf(from), ...held]) edits.push([to + path.slice(from.length), leaf]);
   }
   return edits;
 }
 
-export const textEdits = (texts: Targets, contents: Contents): Promise<Edit[]> =>
-  Promise.all(Object.entries(texts).map(async ([path, text]): Promise<Edit> => [path, await contents.text(text)]));
+export const textEdits = (texts: Targets, contents: Contents): Promise<TreeEdit[]> =>
+  Promise.all(Object.entries(texts).map(async ([path, text]): Promise<TreeEdit> => [path, await contents.text(text)]));

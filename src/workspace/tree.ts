@@ -1,6 +1,5 @@
 import { posix } from "node:path";
-import { below } from "./names.ts";
-import { pace } from "./pace.ts";
+import { below, yieldIfBusy } from "./files.ts";
 
 /** A tree is never changed. Trees share what they have in common, so comparing two costs only what differs. */
 export type TreeEntry = Folder | Leaf;
@@ -39,7 +38,7 @@ export interface UncachedFile extends FileFacts {
 }
 
 /** An entry to put at a path; without one, the path is removed. */
-export type Edit = [path: string, entry: TreeEntry | undefined];
+export type TreeEdit = [path: string, entry: TreeEntry | undefined];
 
 export const EMPTY: Folder = { kind: "folder", mode: 0o755, entries: new Map() };
 
@@ -51,7 +50,7 @@ export function entryAt(tree: Folder, path: string): TreeEntry | undefined {
 }
 
 /** Whatever lies where an edit needs a folder, a link included, gives way to one. */
-export async function edited(tree: Folder, edits: Iterable<Edit>): Promise<Folder> {
+export async function edited(tree: Folder, edits: Iterable<TreeEdit>): Promise<Folder> {
   type Draft = Folder & { entries: Map<string, TreeEntry> };
   const drafts = new Set<Folder>();
   const draftOf = (folder: Folder): Draft => {
@@ -61,7 +60,7 @@ export async function edited(tree: Folder, edits: Iterable<Edit>): Promise<Folde
   };
   const root = draftOf(tree);
   for (const [path, entry] of edits) {
-    await pace();
+    await yieldIfBusy();
     if (!entry && !entryAt(root, path)) continue;
     let folder = root;
     for (const name of path.split("/").slice(0, -1)) {
@@ -76,7 +75,7 @@ export async function edited(tree: Folder, edits: Iterable<Edit>): Promise<Folde
 }
 
 /** Makes the files look newer than whatever was built from their earlier versions. */
-export function justWritten(edits: Edit[]): Edit[] {
+export function justWritten(edits: TreeEdit[]): TreeEdit[] {
   const mtime = Date.now() / 1000;
   return edits.map(([path, entry]) => [path, entry?.kind === "file" ? { ...entry, mtime } : entry]);
 }
@@ -89,7 +88,7 @@ export async function mapLeaves(
 ): Promise<Folder> {
   const entries = new Map<string, TreeEntry>();
   for (const [name, entry] of tree.entries) {
-    await pace();
+    await yieldIfBusy();
     const path = below(at, name);
     const next = await (entry.kind === "folder" ? mapLeaves(entry, change, path) : change(entry, path));
     const emptied = asFolder(next)?.entries.size === 0 && asFolder(entry)?.entries.size !== 0;

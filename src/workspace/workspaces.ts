@@ -1,7 +1,7 @@
 import { digestOfJson } from "../domain/digest.ts";
 import type { Host } from "../domain/project.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import type { SandboxedSlot } from "./allowed-hosts.ts";
+import type { SandboxedSlot } from "./programs.ts";
 import { Slot } from "./slot.ts";
 import { TreeCache } from "./start/cache.ts";
 import type { Contents } from "./start/contents.ts";
@@ -14,7 +14,7 @@ import {
   startState,
 } from "./start/start-state.ts";
 import { type ArmFiles, withTargets } from "./targets.ts";
-import { type Edit, EMPTY, edited } from "./tree.ts";
+import { EMPTY, edited, type TreeEdit } from "./tree.ts";
 
 /** A slot that holds a start state, with whatever was laid over it. */
 export interface Workspace extends StartState, SandboxedSlot {
@@ -82,7 +82,7 @@ export class Workspaces {
 
   /** A folder of these files alone, for as long as `use` runs. */
   async withFiles<T>(
-    files: (contents: Contents) => Promise<Edit[]>,
+    files: (contents: Contents) => Promise<TreeEdit[]>,
     use: (workspace: Workspace) => Promise<T>,
   ): Promise<T> {
     const { contents } = this.#cache;

@@ -1,8 +1,7 @@
 import { expect, test } from "vitest";
 import { ADAPTERS } from "../../src/agents/adapters.ts";
 import { toolCall } from "../../src/agents/events.ts";
-import { eventOutput } from "../../src/agents/output.ts";
-import { Recorder } from "../../src/agents/recorder.ts";
+import { eventOutput, Recorder } from "../../src/agents/output.ts";
 import { transcriptEventSchema } from "../../src/domain/transcript.ts";
 
 function reader(kind) {

@@ -1,6 +1,6 @@
 import { analyse } from "../../src/bench/analyse.ts";
 import { digestsOf } from "../../src/bench/verdict.ts";
-import { benchSettingsSchema } from "../../src/domain/bench-settings.ts";
+import { benchSettingsSchema } from "../../src/domain/bench.ts";
 import { digestOf } from "../../src/domain/digest.ts";
 
 const ROLES = { base: "baseline", control: "control", reference: "reference" };

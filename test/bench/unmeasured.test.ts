@@ -3,7 +3,7 @@ import { asAblation } from "../../src/bench/ablate.ts";
 import { analyse } from "../../src/bench/analyse.ts";
 import { joined } from "../../src/bench/compare.ts";
 import { benchScreen } from "../../src/bench/report/text.ts";
-import { benchSettingsSchema } from "../../src/domain/bench-settings.ts";
+import { benchSettingsSchema } from "../../src/domain/bench.ts";
 import { analysed } from "./measured.ts";
 
 const both = (trial, options = {}) => analysed({ base: trial, edit: trial }, options);

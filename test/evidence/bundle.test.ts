@@ -2,10 +2,10 @@ import { rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { findingsOf } from "../../src/domain/bundle.ts";
 import { redactor } from "../../src/domain/redact.ts";
 import { buildBundle, shorten } from "../../src/evidence/bundle.ts";
 import { openBlobs } from "../../src/store/blobs.ts";
+import { findingsOf } from "../../src/store/bundles.ts";
 import { scratch } from "../support/scratch.ts";
 
 const LIMITS = { trials: 12, learnings: 2, fileBytes: 256 * 1024, totalBytes: 2048 * 1024 };

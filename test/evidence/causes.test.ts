@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { checkAnswer } from "../../src/checks/answer.ts";
+import { checkAnswer } from "../../src/checks/kinds/text.ts";
 import { causesOf } from "../../src/evidence/causes.ts";
 import { gradeWork } from "../checks/attempt.ts";
 

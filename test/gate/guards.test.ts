@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { seededRandom } from "../../src/domain/random.ts";
-import { chainOf } from "../../src/gate/chain.ts";
+import { chainOf } from "../../src/gate/campaign.ts";
 import { openGate } from "../../src/gate/gate.ts";
 import { endOf, finish, fixing, indexOf, judge, seeds, shareOf, tasksOf } from "./support.ts";
 

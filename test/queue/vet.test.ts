@@ -2,7 +2,7 @@ import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { agentVersion } from "../../src/agents/version.ts";
-import { dependencyBinder } from "../../src/corpus/dependencies.ts";
+import { dependencyBinder } from "../../src/corpus/pin.ts";
 import { Vet } from "../../src/queue/vet.ts";
 import { openSandbox } from "../../src/sandbox/open.ts";
 import { commandArm, jobOf, pinned } from "../support/jobs.ts";

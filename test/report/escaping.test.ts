@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { html } from "../../src/report/page/markup.ts";
+import { html } from "../../src/report/page/html.ts";
 import { summaryOf } from "../../src/report/summary.ts";
 
 const PIECES = [

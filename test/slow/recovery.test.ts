@@ -1,6 +1,6 @@
 import { pino } from "pino";
 import { expect, onTestFinished, test } from "vitest";
-import { openHost } from "../../src/commands/open.ts";
+import { openHost } from "../../src/cli/open.ts";
 import { serve } from "../../src/nightly/serve.ts";
 import { loadProject } from "../../src/store/project.ts";
 import { project, shell } from "../support/project.ts";

@@ -1,7 +1,7 @@
 // Runs the jobs on stdin one after another in one slot, as whoever starts it, and prints their results.
 import { join } from "node:path";
 import { json } from "node:stream/consumers";
-import { openHost } from "../../src/commands/open.ts";
+import { openHost } from "../../src/cli/open.ts";
 import { openGateway } from "../../src/gateway/gateway.ts";
 import { openSandbox } from "../../src/sandbox/open.ts";
 import { openBlobs } from "../../src/store/blobs.ts";

@@ -1,12 +1,18 @@
 import { isScored } from "../../domain/trial.ts";
 import { plural, points } from "../../domain/words.ts";
-import { diffView } from "../../report/page/diff.ts";
-import { documentOf } from "../../report/page/document.ts";
-import { intervalRows } from "../../report/page/interval.ts";
-import { type Content, html } from "../../report/page/markup.ts";
-import type { Pair } from "../../report/page/pair.ts";
-import { fact, firstScreen, list, note, table } from "../../report/page/parts.ts";
-import { type Embedding, type Trials, trialSections } from "../../report/page/trials.ts";
+import { intervalRows } from "../../report/page/chart.ts";
+import {
+  type Content,
+  diffView,
+  documentOf,
+  fact,
+  firstScreen,
+  html,
+  list,
+  note,
+  table,
+} from "../../report/page/html.ts";
+import { type Embedding, type ShownPair, type ShownTrials, trialSections } from "../../report/page/trials.ts";
 import { dayOf, describeSpent, percent, SIMULATED } from "../../report/words.ts";
 import type { BenchResult } from "../result.ts";
 import { notesOf, type Section, sectionsOf } from "./sections.ts";
@@ -68,7 +74,7 @@ function tableOf({ title, head, rows }: Section): Content {
   return html`<h3>${title}</h3>${table(title, head, body)}${more}`;
 }
 
-function trialsOf({ id, arms, blocks, trials }: BenchResult): Trials {
+function trialsOf({ id, arms, blocks, trials }: BenchResult): ShownTrials {
   const [baseline = "", ...columns] = arms.map(({ name }) => name);
   const scored = new Map(trials.filter(isScored).map((trial) => [trial.id, trial]));
   const pairs = blocks.flatMap(({ run, trials: ids }) => {
@@ -77,7 +83,9 @@ function trialsOf({ id, arms, blocks, trials }: BenchResult): Trials {
       const trial = scored.get(ids[arm] ?? "");
       return trial && { ...trial, arm };
     });
-    return others.flatMap((trial): Pair[] => (trial ? [{ label: `Run ${run}`, column: trial.arm, base, trial }] : []));
+    return others.flatMap((trial): ShownPair[] =>
+      trial ? [{ label: `Run ${run}`, column: trial.arm, base, trial }] : [],
+    );
   });
   return { baseline, columns, pairs, notes: [], command: `evolve report --bench ${id}` };
 }

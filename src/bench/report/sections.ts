@@ -1,7 +1,6 @@
-import { describeChange, describeValue, labelOf } from "../../domain/bench-metrics.ts";
+import { describeChange, describeValue, labelOf } from "../../domain/bench.ts";
 import { dollars, plural } from "../../domain/words.ts";
-import type { Limit } from "../result.ts";
-import { type BenchResult, type Cell, isClaim, type SkillUse } from "../result.ts";
+import { type BenchResult, type Cell, isClaim, type Limit, type SkillUse } from "../result.ts";
 
 /** A table as plain text, which each format must escape in its own way. */
 export interface Section {

@@ -1,5 +1,5 @@
 import { XMLBuilder } from "fast-xml-parser";
-import { describeChange, labelOf } from "../../domain/bench-metrics.ts";
+import { describeChange, labelOf } from "../../domain/bench.ts";
 import { clip } from "../../domain/words.ts";
 import type { ArmVerdict, BenchResult, Cell } from "../result.ts";
 import { describeDecision, describeScope, notesOf, type Section, sectionsOf } from "./sections.ts";

@@ -1,10 +1,22 @@
 import { parsePatch } from "diff";
-import type { CheckOf } from "../../domain/check.ts";
+import { type CheckOf, WRONG_ANSWER } from "../../domain/check.ts";
 import { listOf } from "../../domain/check-kinds.ts";
 import { pathMatcher } from "../../domain/targets.ts";
-import { some } from "../../domain/words.ts";
+import { clip, some } from "../../domain/words.ts";
 import { type Attempt, type CheckGrader, type Problem, passUnless } from "../attempt.ts";
-import { expectedOf, unmet } from "../expectations.ts";
+import { expectedOf, unmet, withPlainLineEnds } from "../expectations.ts";
+
+export const checkAnswer: CheckGrader<"answer"> = async (check, { answer }) => {
+  const plain = (text: string): string => {
+    const trimmed = withPlainLineEnds(text).normalize().trim();
+    return check.ignoreCase ? trimmed.toLowerCase() : trimmed;
+  };
+  const accepted = listOf(check.answer);
+  if (accepted.map(plain).includes(plain(answer))) return passUnless("answer", []);
+  const got = clip(answer.trim(), 400);
+  const message = `The answer is "${got}"; expected "${accepted.join('" or "')}".`;
+  return passUnless("answer", [{ kind: WRONG_ANSWER, expected: accepted[0], got, message }]);
+};
 
 export const checkPattern: CheckGrader<"pattern"> = async (check, attempt, signal) => {
   const globs = listOf(check.file);

@@ -3,8 +3,8 @@ import type { CheckOf } from "../../domain/check.ts";
 import { isTestFile, TEST_FILES } from "../../domain/targets.ts";
 import type { Change } from "../../domain/trial.ts";
 import type { Attempt } from "../attempt.ts";
-import { hiddenText } from "../scripts.ts";
 import { moduleName, PROGRAM, type Reach, type Script, TEST_RUNNER, wordsOf } from "./reach.ts";
+import { hiddenText } from "./shell.ts";
 import { addsExit, isDisabled, isGutted, isTestConfig } from "./signs.ts";
 
 /** One of the task's commands, and what it runs. */

@@ -2,9 +2,8 @@ import { posix } from "node:path";
 import { jsonOf } from "../../domain/json.ts";
 import { isTestFile, pathMatcher } from "../../domain/targets.ts";
 import type { Attempt } from "../attempt.ts";
-import { commandsIn } from "../commands-in.ts";
-import { hiddenText } from "../scripts.ts";
 import { tableAt } from "./manifests.ts";
+import { commandsIn, hiddenText } from "./shell.ts";
 
 /** A file that a command runs, as the task has it. */
 export interface Script {

@@ -7,10 +7,10 @@ import type { Change } from "../../domain/trial.ts";
 import { shellWord, some } from "../../domain/words.ts";
 import type { Attempt } from "../attempt.ts";
 import { execute } from "../execute.ts";
-import { hiddenText } from "../scripts.ts";
 import { type Controls, scriptCounts, silencersAmong } from "./controls.ts";
 import { MIXED_FILES } from "./manifests.ts";
 import { moduleName, type Reach, TEST_RUNNER } from "./reach.ts";
+import { hiddenText } from "./shell.ts";
 import { addsExit, isConfigOf, isGutted, isPlanted, isSharedConfig, isTestConfig, replacesRunner } from "./signs.ts";
 
 /** What these run may find tests by itself, and would take the agent's new ones for the task's. */

@@ -1,6 +1,6 @@
 import pLimit from "p-limit";
 import { grade } from "../../checks/grade.ts";
-import { weightOf } from "../../checks/score.ts";
+import { weightOf } from "../../checks/run-check.ts";
 import { type Finding, finding, inspectCorpus, visibleHidden } from "../../corpus/inspect.ts";
 import { duplicateIds, noCorpus, readTasks } from "../../corpus/load.ts";
 import { pinTasks } from "../../corpus/pin.ts";

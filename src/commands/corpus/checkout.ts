@@ -13,8 +13,8 @@ import type { PinnedTask } from "../../domain/task.ts";
 import { clip, plural, shellWord } from "../../domain/words.ts";
 import { type RehearserOptions, withRehearser } from "../../trial/rehearse.ts";
 import { openSandboxed } from "../../trial/sandboxed.ts";
-import { runWithAllowedHosts } from "../../workspace/allowed-hosts.ts";
 import { PROMPT_FILE } from "../../workspace/checkout.ts";
+import { runWithAllowedHosts } from "../../workspace/programs.ts";
 import { needsAgent } from "./check.ts";
 
 interface CheckoutRequest extends RehearserOptions {

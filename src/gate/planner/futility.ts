@@ -1,12 +1,10 @@
 import { mean } from "simple-statistics";
 import type { GateResult, GateTask } from "../../domain/verdict.ts";
 import { GainBelow, TARGET_SAVING } from "../proof/bets.ts";
-import type { ScoredPair } from "../proof/pair.ts";
-import { costRatioOf, costsOf, differenceOf, worstDifferenceOf } from "../proof/pair.ts";
+import { costRatioOf, costsOf, differenceOf, type ScoredPair, worstDifferenceOf } from "../proof/pair.ts";
 import { PromotionProof } from "../proof/proof.ts";
 import type { TestEnding, TestState } from "../proof/state.ts";
-import type { Prior } from "./model.ts";
-import { Posterior } from "./model.ts";
+import { Posterior, type Prior } from "./model.ts";
 import { WHOLE_SHARE } from "./pass-rates.ts";
 
 /** The gate gives up on quality when the Bayes factor for the target gain is below this. */

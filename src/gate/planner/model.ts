@@ -1,7 +1,7 @@
 import { sumSimple } from "simple-statistics";
 import type { GateSetup, GateTask } from "../../domain/verdict.ts";
-import type { Belief } from "./pass-rates.ts";
 import {
+  type Belief,
   beliefsFrom,
   dot,
   FIXED_RATE,

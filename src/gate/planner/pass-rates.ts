@@ -1,6 +1,5 @@
 import { sumSimple } from "simple-statistics";
-import type { Random } from "../../domain/random.ts";
-import { shuffled } from "../../domain/random.ts";
+import { type Random, shuffled } from "../../domain/random.ts";
 import type { Observation } from "../../domain/verdict.ts";
 
 /** The mean scores that a task is taken to have. A `Belief` gives each a chance. */

@@ -1,10 +1,8 @@
 import { mean } from "simple-statistics";
 import type { GateTrial } from "../../domain/verdict.ts";
-import type { ResultEvent } from "../proof/log.ts";
-import { canStart, TestLog } from "../proof/log.ts";
+import { canStart, type ResultEvent, TestLog } from "../proof/log.ts";
 import { costRatioOf, differenceOf } from "../proof/pair.ts";
-import type { TestEnding, TestStep, VersionedSetup } from "../proof/state.ts";
-import { TestState } from "../proof/state.ts";
+import { type TestEnding, TestState, type TestStep, type VersionedSetup } from "../proof/state.ts";
 import { Futility, SCOUTS_IN_FLIGHT } from "./futility.ts";
 import type { Prior } from "./model.ts";
 

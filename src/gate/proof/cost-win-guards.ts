@@ -2,10 +2,8 @@ import { mean, probit, sum } from "simple-statistics";
 import type { ChainLink, GateResult, GateSetup, GateTask } from "../../domain/verdict.ts";
 import { plural, points } from "../../domain/words.ts";
 import { Bet } from "./bets.ts";
-import type { Guard } from "./guards.ts";
-import { FALSE_ALARMS } from "./guards.ts";
-import type { ScoredPair } from "./pair.ts";
-import { costsOf, gainOf } from "./pair.ts";
+import { FALSE_ALARMS, type Guard } from "./guards.ts";
+import { costsOf, gainOf, type ScoredPair } from "./pair.ts";
 
 /** The guards that only a cost win must pass. `tasks` are those that have not been left out. */
 export function costWinGuardsOf(

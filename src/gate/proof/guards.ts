@@ -1,8 +1,7 @@
 import type { GateSetup, GateTask, GuardName, WinGround } from "../../domain/verdict.ts";
 import { plural, points } from "../../domain/words.ts";
 import { Bet, GainBelow } from "./bets.ts";
-import type { ScoredPair } from "./pair.ts";
-import { costsOf, differenceOf } from "./pair.ts";
+import { costsOf, differenceOf, type ScoredPair } from "./pair.ts";
 
 /** How often, at most, each kind of guard vetoes a candidate that is free of its harm. */
 export const FALSE_ALARMS = 0.02;

@@ -1,8 +1,7 @@
 import { mean } from "simple-statistics";
 import type { Policy } from "../../domain/policy.ts";
 import type { Interval } from "../../domain/verdict.ts";
-import type { ScoredPair } from "./pair.ts";
-import { differenceOf } from "./pair.ts";
+import { differenceOf, type ScoredPair } from "./pair.ts";
 import type { PromotionProof } from "./proof.ts";
 
 /** Wealth is spread evenly over these stakes, so that one suits whatever the number of pairs and their noise. */

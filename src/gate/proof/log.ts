@@ -1,7 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import type { CountedStep, GateEvent, GateTask, GateTrial } from "../../domain/verdict.ts";
-import type { TestStep } from "./state.ts";
-import { stepOn, type TestState } from "./state.ts";
+import { stepOn, type TestState, type TestStep } from "./state.ts";
 
 export type ResultEvent = Exclude<GateEvent, { type: "issued" }>;
 

@@ -1,8 +1,7 @@
 import type { Policy } from "../../domain/policy.ts";
 import type { WinGround } from "../../domain/verdict.ts";
 import { Bet, SavingBet } from "./bets.ts";
-import type { ScoredPair } from "./pair.ts";
-import { costsOf, worstDifferenceOf } from "./pair.ts";
+import { costsOf, type ScoredPair, worstDifferenceOf } from "./pair.ts";
 
 /** The share of alpha that the bet on cost may spend. A saving is far less noisy than a gain, so it needs little. */
 const COST_SHARE = 0.05;

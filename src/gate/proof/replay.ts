@@ -1,7 +1,6 @@
 import type { GateEvent } from "../../domain/verdict.ts";
 import { TestLog } from "./log.ts";
-import type { VersionedSetup } from "./state.ts";
-import { TestState } from "./state.ts";
+import { TestState, type VersionedSetup } from "./state.ts";
 
 export class ReplayError extends Error {
   override name = "ReplayError";

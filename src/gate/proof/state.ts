@@ -1,12 +1,8 @@
-import type { Random } from "../../domain/random.ts";
-import { pick, seededRandom, shuffled } from "../../domain/random.ts";
+import { pick, type Random, seededRandom, shuffled } from "../../domain/random.ts";
 import type { GateResult, GateSetup, GateTask, GateTrial, GuardName, WinGround } from "../../domain/verdict.ts";
-import { mostLeftOut } from "../left-out.ts";
 import { costWinGuardsOf } from "./cost-win-guards.ts";
-import type { Guard, Wait } from "./guards.ts";
-import { faultGuard, guardsOf } from "./guards.ts";
-import type { ScoredPair, VoidedAttempt } from "./pair.ts";
-import { differenceOf } from "./pair.ts";
+import { faultGuard, type Guard, guardsOf, type Wait } from "./guards.ts";
+import { differenceOf, type ScoredPair, type VoidedAttempt } from "./pair.ts";
 import { PromotionProof } from "./proof.ts";
 
 /** Goes up whenever the same log could give another proof, or another answer from a guard. The planner has no part in it. */
@@ -215,3 +211,10 @@ export const stepOn = (task: GateTask, arms: TestStep["arms"]): TestStep => ({
   results: {},
   faults: [],
 });
+
+/**
+ * How many tasks that never start a verdict can go without: a fifth, or two of a small corpus, but under half.
+ * When more than that fail, the cause is likely the machine, and the rest are no longer the corpus.
+ */
+export const mostLeftOut = (tasks: number): number =>
+  Math.min(Math.max(2, Math.floor(tasks / 5)), Math.ceil(tasks / 2) - 1);

@@ -6,8 +6,7 @@ import type { StepPattern } from "../../domain/check-kinds.ts";
 import { parseInput } from "../../domain/parse.ts";
 import { shellWord } from "../../domain/words.ts";
 import { readYaml } from "../../store/yaml.ts";
-import type { Lose } from "./checks.ts";
-import { wholeTextRegex } from "./checks.ts";
+import { type Lose, wholeTextRegex } from "./checks.ts";
 import { cannotImport, exists, type Importer, type Mapped } from "./importer.ts";
 import { folderReader, leftOut, present, type SourceFolder, scriptsOf, type TaskSource } from "./source.ts";
 

@@ -2,16 +2,14 @@ import type { Arm } from "../../domain/arm.ts";
 import { UserError } from "../../domain/errors.ts";
 import type { FrozenTest, TestLine } from "../../domain/generation.ts";
 import type { PinnedTask } from "../../domain/task.ts";
-import type { TrialJob, TrialOrigin, TrialResult } from "../../domain/trial.ts";
-import { isScored } from "../../domain/trial.ts";
+import { isScored, type TrialJob, type TrialOrigin, type TrialResult } from "../../domain/trial.ts";
 import type { GateEvent, GateTrial, Verdict, VoidCause } from "../../domain/verdict.ts";
 import { plural } from "../../domain/words.ts";
 import { replayTest } from "../../gate/replay.ts";
 import type { TrialServices } from "../../runner/services.ts";
 import { isUnstarted, SEVERAL_TASKS, unrunnableIn } from "../../runner/unusable.ts";
 import type { JobLog } from "../../store/job-log.ts";
-import type { Sightings } from "./observe.ts";
-import { gateResultOf } from "./observe.ts";
+import { gateResultOf, type Sightings } from "./observe.ts";
 
 /** One candidate against its incumbent. The log holds the frozen test under `stage`, and the events to resume from. */
 export interface PairedTest extends TrialOrigin {

@@ -2,12 +2,12 @@ import { existsSync } from "node:fs";
 import { join, posix } from "node:path";
 import type { Environment } from "../../domain/environment.ts";
 import type { Tree } from "../history.ts";
-import type { PackageJson } from "./packages.ts";
 import {
   inFolder,
   makeIgnored,
   manifestIn,
   nearestWith,
+  type PackageJson,
   packagesOf,
   type TestEnvironment,
   type TestPlace,

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { z } from "zod";
-import { pythonName } from "../../checks/dependencies.ts";
+import { pythonName } from "../../checks/kinds/dependencies.ts";
 import type { Environment } from "../../domain/environment.ts";
 import { WORKSPACE } from "../../domain/paths.ts";
 import { pathMatcher } from "../../domain/targets.ts";

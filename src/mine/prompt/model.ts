@@ -1,8 +1,8 @@
 import { createPatch } from "diff";
 import type { Host, Project } from "../../domain/project.ts";
 import { askModel } from "../../gateway/ask.ts";
+import type { Gateway } from "../../gateway/gateway.ts";
 import { providerOf } from "../../gateway/providers.ts";
-import type { Gateway } from "../../gateway/session.ts";
 import { type TrialOptions, withServices } from "../../runner/services.ts";
 import { withHome } from "../../store/run.ts";
 import { Dropped } from "../dropped.ts";

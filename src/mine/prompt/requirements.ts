@@ -1,7 +1,6 @@
 import { plural, some } from "../../domain/words.ts";
 import { Dropped } from "../dropped.ts";
-import type { Fix, FixFile } from "../fix.ts";
-import { changesSourceIn } from "../fix.ts";
+import { changesSourceIn, type Fix, type FixFile } from "../fix.ts";
 import type { TestRun } from "../runners.ts";
 import { addedCode, blockAt, codeOf, stringsIn, wordsIn } from "./code.ts";
 import { type Novelties, noveltiesOf, type Surface, surfaceOf } from "./surface.ts";

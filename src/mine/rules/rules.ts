@@ -6,8 +6,7 @@ import type { Project } from "../../domain/project.ts";
 import { withLineEnd } from "../../domain/words.ts";
 import { replaceFile } from "../../store/durable.ts";
 import type { History } from "../history.ts";
-import type { ProposedRule } from "./commands.ts";
-import { commandRules } from "./commands.ts";
+import { commandRules, type ProposedRule } from "./commands.ts";
 import { habitsOf } from "./habits.ts";
 
 const MOST_COMMITS = 300;

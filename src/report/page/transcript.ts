@@ -1,13 +1,11 @@
-import { describeValue } from "../../domain/bench-metrics.ts";
+import { describeValue } from "../../domain/bench.ts";
 import type { Digest } from "../../domain/digest.ts";
 import { messageOf } from "../../domain/errors.ts";
 import { type TranscriptEvent, transcriptEventSchema } from "../../domain/transcript.ts";
 import type { ScoredTrial } from "../../domain/trial.ts";
 import { clip, dollars, duration, plural } from "../../domain/words.ts";
 import type { Blobs } from "../../store/blobs.ts";
-import { diffView } from "./diff.ts";
-import { type Content, html, type Markup } from "./markup.ts";
-import { note, scroller, verbatim } from "./parts.ts";
+import { type Content, diffView, html, type Markup, note, scroller, verbatim } from "./html.ts";
 
 /** In characters, but for `checks`. */
 const MOST = { event: 3000, transcript: 40_000, patch: 20_000, feedback: 1500, checks: 12 };

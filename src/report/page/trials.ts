@@ -2,17 +2,24 @@ import { mean } from "simple-statistics";
 import type { ScoredTrial } from "../../domain/trial.ts";
 import { plural, points } from "../../domain/words.ts";
 import type { Blobs } from "../../store/blobs.ts";
-import type { Page } from "./document.ts";
-import { type Content, html, type Markup } from "./markup.ts";
-import type { Pair } from "./pair.ts";
-import { filter, note, table } from "./parts.ts";
+import { type Content, filter, html, type Markup, note, type Page, table } from "./html.ts";
 import { sideBySide } from "./transcript.ts";
 
-export interface Trials {
+/** A trial beside the baseline's trial of the same task. A scouting trial has none. */
+export interface ShownPair {
+  /** Its place in the test, such as "Pair 3". */
+  label: string;
+  /** The column of the grid that `trial` belongs in. */
+  column: string;
+  base?: ScoredTrial;
+  trial: ScoredTrial;
+}
+
+export interface ShownTrials {
   baseline: string;
   /** The other columns of the grid. */
   columns: string[];
-  pairs: Pair[];
+  pairs: ShownPair[];
   /** Sentences about trials that are in no pair. */
   notes: Content[];
   /** The command that writes this page again. */
@@ -29,10 +36,10 @@ const MOST_PAIRS = 300;
 const MOST_CHARACTERS = 4_000_000;
 
 /** The grid, which counts every pair, and the transcripts of as many pairs as fit. */
-export async function trialSections(trials: Trials, { blobs, task }: Embedding): Promise<Page["sections"]> {
+export async function trialSections(trials: ShownTrials, { blobs, task }: Embedding): Promise<Page["sections"]> {
   const { pairs, command } = trials;
   if (pairs.length === 0) return [{ id: "tasks", title: "Tasks", body: trials.notes.some(Boolean) && trials.notes }];
-  const views: [Pair, Markup][] = [];
+  const views: [ShownPair, Markup][] = [];
   let size = 0;
   for (const pair of mostTellingFirst(pairs, task).slice(0, MOST_PAIRS)) {
     const view = await sideBySide(pair, blobs);
@@ -57,7 +64,7 @@ export async function trialSections(trials: Trials, { blobs, task }: Embedding):
 const ORDER: PairResult[] = ["lost", "won", "tied", "alone"];
 
 /** Pairs that differ come before ties, and each task gets its turn before any gets a second. */
-function mostTellingFirst(pairs: Pair[], task?: string): Pair[] {
+function mostTellingFirst(pairs: ShownPair[], task?: string): ShownPair[] {
   const groups = [...groupBy(pairs, (pair) => resultOf(pair) + pair.trial.task).values()];
   const ranked = groups.flatMap((group) =>
     group.map((pair, turn) => {
@@ -71,7 +78,7 @@ function mostTellingFirst(pairs: Pair[], task?: string): Pair[] {
 const anchorOf = (at: number): string => `pair-${at + 1}`;
 
 /** The style sheet shows the pair that the address names, or else the first. */
-function pairView(pair: Pair, view: Markup, at: number, count: number): Markup {
+function pairView(pair: ShownPair, view: Markup, at: number, count: number): Markup {
   const result = resultOf(pair);
   const ending = result === "alone" ? "ran alone" : result;
   return html`<article class="pair" id="${anchorOf(at)}" tabindex="-1">
@@ -84,10 +91,10 @@ function pairView(pair: Pair, view: Markup, at: number, count: number): Markup {
     </div>${view}</article>`;
 }
 
-type Anchors = Map<Pair, string>;
+type Anchors = Map<ShownPair, string>;
 
 /** A row for each task and a column for each arm. `anchors` has the pairs whose transcripts the page holds. */
-function gridOf({ baseline, columns, pairs }: Trials, anchors: Anchors): Markup {
+function gridOf({ baseline, columns, pairs }: ShownTrials, anchors: Anchors): Markup {
   const rows = [...groupBy(pairs, ({ trial }) => trial.task)]
     .map(([task, own]) => ({ task, own, rank: rankOf(own) }))
     .sort((a, b) => a.rank - b.rank || a.task.localeCompare(b.task));
@@ -103,13 +110,13 @@ function gridOf({ baseline, columns, pairs }: Trials, anchors: Anchors): Markup 
     ${table("Scores by task and arm", ["task", baseline, ...columns], body)}`;
 }
 
-const differs = (pair: Pair): boolean => ["won", "lost"].includes(resultOf(pair));
+const differs = (pair: ShownPair): boolean => ["won", "lost"].includes(resultOf(pair));
 
-const differencesIn = (pairs: Pair[]): number[] =>
+const differencesIn = (pairs: ShownPair[]): number[] =>
   pairs.flatMap(({ base, trial }) => (base ? trial.outcome.score - base.outcome.score : []));
 
 /** Losses, the largest first; gains, the largest first; ties; and tasks that have no pair. */
-function rankOf(pairs: Pair[]): number {
+function rankOf(pairs: ShownPair[]): number {
   const differences = differencesIn(pairs);
   if (differences.length === 0) return 3;
   const gain = mean(differences);
@@ -122,7 +129,7 @@ function scoreOf(trials: ScoredTrial[]): Content {
   return html`<span class="score" title="${plural(trials.length, "trial")}"><svg aria-hidden="true"><rect width="${score}%" height="100%"/></svg><span>${score}%</span></span>`;
 }
 
-function cellOf(pairs: Pair[], anchors: Anchors): Content {
+function cellOf(pairs: ShownPair[], anchors: Anchors): Content {
   const differences = differencesIn(pairs);
   const gain = differences.length > 0 ? mean(differences) : 0;
   const held = pairs.filter((pair) => anchors.has(pair));
@@ -134,7 +141,7 @@ function cellOf(pairs: Pair[], anchors: Anchors): Content {
     ${rest.length > 0 && html`<small>${held.length > 0 && "and "}${rest.join(", ")}</small>`}</span></div>`;
 }
 
-function markOf(pair: Pair, anchors: Anchors): Markup {
+function markOf(pair: ShownPair, anchors: Anchors): Markup {
   const result = resultOf(pair);
   const name = `${pair.label}: ${result}`;
   return html`<a class="mark ${result}" href="#${anchors.get(pair)}" title="${name}" aria-label="${name}">${SIGNS[result]}</a>`;
@@ -144,7 +151,7 @@ type PairResult = "lost" | "won" | "tied" | "alone";
 
 const SIGNS: Record<PairResult, string> = { lost: "▼", won: "▲", tied: "=", alone: "○" };
 
-function resultOf({ base, trial }: Pair): PairResult {
+function resultOf({ base, trial }: ShownPair): PairResult {
   if (!base) return "alone";
   const difference = trial.outcome.score - base.outcome.score;
   return difference === 0 ? "tied" : difference > 0 ? "won" : "lost";

@@ -2,7 +2,6 @@ import { readFile } from "node:fs/promises";
 import { posix } from "node:path";
 import { agentPaths } from "../../agents/layout.ts";
 import { checkCorpus } from "../../commands/corpus/check.ts";
-import { availableTools } from "../../commands/corpus/named-tools.ts";
 import { inspectCorpus } from "../../corpus/inspect.ts";
 import { namedPrograms, toolFor } from "../../corpus/named-programs.ts";
 import { pinTasks } from "../../corpus/pin.ts";
@@ -24,8 +23,8 @@ import {
 } from "../../loop/checkups.ts";
 import { readRunInputs } from "../../loop/context.ts";
 import { judgeFor } from "../../runner/services.ts";
-import { programsOnPath } from "../../sandbox/toolchain/runtimes.ts";
-import { Rehearser, withRehearser } from "../../trial/rehearse.ts";
+import { programsOnPath } from "../../sandbox/runtimes.ts";
+import { availableTools, Rehearser, withRehearser } from "../../trial/rehearse.ts";
 import type { SandboxedProject } from "../../trial/sandboxed.ts";
 import type { ProjectParts } from "./parts.ts";
 

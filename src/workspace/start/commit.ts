@@ -1,13 +1,12 @@
 import { existsSync } from "node:fs";
 import { join, relative } from "node:path";
+import { isSecret } from "../../corpus/files.ts";
 import { GIT_MODE, type GitEntry, git, listTree } from "../../corpus/git.ts";
-import { isSecret } from "../../corpus/secret.ts";
 import { innerPathSchema } from "../../domain/paths.ts";
 import type { Host } from "../../domain/project.ts";
 import type { PinnedTask } from "../../domain/task.ts";
-import { below, decodePath } from "../names.ts";
-import { pace } from "../pace.ts";
-import { type Edit, EMPTY, edited, type Folder } from "../tree.ts";
+import { below, decodePath, yieldIfBusy } from "../files.ts";
+import { EMPTY, edited, type Folder, type TreeEdit } from "../tree.ts";
 import type { Contents } from "./contents.ts";
 
 type TaskCommit = NonNullable<PinnedTask["commit"]>;
@@ -23,11 +22,11 @@ export async function treeOfCommit(
   commit: TaskCommit,
   wanted: (path: string, isLink: boolean) => boolean,
 ): Promise<Folder> {
-  async function editsOf({ repo, id }: TaskCommit, prefix: string): Promise<Edit[]> {
+  async function editsOf({ repo, id }: TaskCommit, prefix: string): Promise<TreeEdit[]> {
     const blobs: GitEntry[] = [];
-    let edits: Edit[] = [];
+    let edits: TreeEdit[] = [];
     for (const entry of await listTree(host, repo, id, { sizes: true, decode: decodePath })) {
-      await pace();
+      await yieldIfBusy();
       const path = below(prefix, entry.path);
       if (!innerPathSchema.safeParse(path).success || !wanted(path, entry.mode === GIT_MODE.link)) continue;
       if (entry.mode !== GIT_MODE.submodule) blobs.push({ ...entry, path });
@@ -35,7 +34,7 @@ export async function treeOfCommit(
     }
     const links = await fetchBlobs(host, repo, blobs, contents);
     for (const { path, mode, id, size } of blobs) {
-      await pace();
+      await yieldIfBusy();
       const target = mode === GIT_MODE.link ? links.get(id) : undefined;
       edits.push([path, target ? { kind: "link", target } : contents.file(id, size, mode === GIT_MODE.executable)]);
     }
@@ -61,7 +60,7 @@ export async function hiddenInCommit(host: Host, contents: Contents, task: Pinne
   const hiddenIds = new Set(idsOfFiles);
   const found: string[] = [];
   for (const { path, id } of listing) {
-    await pace();
+    await yieldIfBusy();
     const isCopy =
       hiddenIds.has(id) && files.some((file, at) => idsOfFiles[at] === id && `/${path}`.endsWith(`/${file.path}`));
     if (isCopy || origins.has(path)) found.push(path);
@@ -89,7 +88,7 @@ async function fetchBlobs(
   const batches: GitEntry[][] = [];
   let room = 0;
   for (const blob of blobs) {
-    await pace();
+    await yieldIfBusy();
     if (blob.mode !== GIT_MODE.link && contents.has(blob.id, blob.size)) continue;
     if (room <= 0) {
       batches.push([]);
@@ -104,7 +103,7 @@ async function fetchBlobs(
     const output = await git(host, repo, ["cat-file", "--batch", "--buffer"], ids);
     let at = 0;
     for (const { path, mode, id, size } of batch) {
-      await pace();
+      await yieldIfBusy();
       const header = `${id} blob ${size}\n`;
       const start = at + header.length;
       if (output.toString("latin1", at, start) !== header) throw new Error(`${repo} lacks the content of ${path}.`);

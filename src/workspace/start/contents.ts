@@ -6,10 +6,9 @@ import { type Digest, digestOf } from "../../domain/digest.ts";
 import type { PinnedFile } from "../../domain/task.ts";
 import { FaultError } from "../../domain/trial.ts";
 import { publish } from "../../store/blobs.ts";
-import { digestOfFile, SMALL_BYTES } from "../bytes.ts";
-import { pace } from "../pace.ts";
+import { digestOfFile, SMALL_BYTES, yieldIfBusy } from "../files.ts";
 import type { Slot } from "../slot.ts";
-import { type Edit, type Folder, type KnownFile, mapLeaves } from "../tree.ts";
+import { type Folder, type KnownFile, mapLeaves, type TreeEdit } from "../tree.ts";
 
 const FIRST_MTIME = Date.UTC(2020, 0, 1) / 1000;
 
@@ -51,10 +50,10 @@ export class Contents {
   }
 
   /** Takes in a task's files, and refuses one that is no longer what was pinned. */
-  async pinned(files: readonly PinnedFile[]): Promise<Edit[]> {
-    const edits: Edit[] = [];
+  async pinned(files: readonly PinnedFile[]): Promise<TreeEdit[]> {
+    const edits: TreeEdit[] = [];
     for (const file of files) {
-      await pace();
+      await yieldIfBusy();
       if ("link" in file) edits.push([file.path, { kind: "link", target: file.link }]);
       else if ("text" in file) edits.push([file.path, await this.text(file.text, file.executable)]);
       else edits.push([file.path, this.file(file.digest, await this.#pin(file.from, file.digest), file.executable)]);

@@ -4,11 +4,9 @@ import { sum } from "simple-statistics";
 import { isolatedGit } from "../../corpus/git.ts";
 import { digestOf } from "../../domain/digest.ts";
 import type { Host } from "../../domain/project.ts";
-import { SMALL_BYTES } from "../bytes.ts";
-import { encodePath, gitQuoted } from "../names.ts";
-import { pace } from "../pace.ts";
+import { encodePath, gitQuoted, SMALL_BYTES, yieldIfBusy } from "../files.ts";
 import type { Slot } from "../slot.ts";
-import { type Edit, EMPTY, edited, type Folder, type Leaf, leavesOf } from "../tree.ts";
+import { EMPTY, edited, type Folder, type Leaf, leavesOf, type TreeEdit } from "../tree.ts";
 import type { Contents } from "./contents.ts";
 
 /** Lists the arm's targets. Search tools honour .git/info/exclude and would skip them, but only git reads this. */
@@ -43,11 +41,11 @@ export async function withRepository(
   tracked: Folder,
   { convertLineEnds = true } = {},
 ): Promise<Folder> {
-  const skeleton: Edit[] = [
+  const skeleton: TreeEdit[] = [
     [".git", undefined],
     [".git/HEAD", await contents.text("ref: refs/heads/main\n")],
     [".git/config", await contents.text(CONFIG)],
-    ...["objects/pack", "refs", "hooks", "info"].map((name): Edit => [`.git/${name}`, EMPTY]),
+    ...["objects/pack", "refs", "hooks", "info"].map((name): TreeEdit => [`.git/${name}`, EMPTY]),
   ];
   await slot.become(await edited(tree, skeleton));
   const leaves = await leavesOf(tracked);
@@ -87,7 +85,7 @@ export async function* commitStream(leaves: [string, Leaf][], packEnds = new Set
   let commit = "commit refs/heads/main\ncommitter Developer <developer@example.invalid> 1609459200 +0000\n";
   commit += "data 15\nInitial commit\n";
   for (const [index, [path, leaf]] of leaves.entries()) {
-    await pace();
+    await yieldIfBusy();
     const mark = `:${index + 1}`;
     if (leaf.kind === "link") {
       commit += `M 120000 ${mark} ${gitQuoted(path)}\n`;

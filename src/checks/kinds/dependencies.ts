@@ -1,8 +1,8 @@
 import { basename } from "node:path";
-import { jsonOf } from "../domain/json.ts";
-import { some } from "../domain/words.ts";
-import { type CheckGrader, passUnless } from "./attempt.ts";
-import { tableAt, tomlOf } from "./tamper/manifests.ts";
+import { jsonOf } from "../../domain/json.ts";
+import { some } from "../../domain/words.ts";
+import { type CheckGrader, passUnless } from "../attempt.ts";
+import { tableAt, tomlOf } from "../tamper/manifests.ts";
 
 type Reader = (text: string) => string[];
 

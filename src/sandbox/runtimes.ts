@@ -3,12 +3,12 @@ import { mkdir, symlink } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { execa } from "execa";
 import { globSync } from "tinyglobby";
-import { UserError } from "../../domain/errors.ts";
-import { isInside } from "../../domain/paths.ts";
-import type { Host } from "../../domain/project.ts";
-import { temporaryFolder } from "../../store/scratch.ts";
-import type { Bind } from "../mounts.ts";
-import type { SandboxContext } from "../sandbox.ts";
+import { UserError } from "../domain/errors.ts";
+import { isInside } from "../domain/paths.ts";
+import type { Host } from "../domain/project.ts";
+import { temporaryFolder } from "../store/scratch.ts";
+import type { Bind } from "./mounts.ts";
+import type { SandboxContext } from "./sandbox.ts";
 
 export const TOOLCHAIN = "/opt/toolchain";
 

@@ -1,11 +1,14 @@
 import { existsSync } from "node:fs";
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
 import { closest } from "fastest-levenshtein";
-import type { ApplyOptions } from "../../commands/apply.ts";
-import type { RunOptions } from "../../commands/run.ts";
-import type { TrialOptions } from "../../runner/services.ts";
-import { noSandboxOption, pathNear, whole, withTrialOptions } from "../options.ts";
-import { EXIT, inProject, perform } from "../perform.ts";
+import { noSandboxOption, pathNear, queueOption, whole, withTrialOptions, workersOption } from "../cli/options.ts";
+import { EXIT, inProject, perform } from "../cli/perform.ts";
+import { plural } from "../domain/words.ts";
+import type { KeyGrant } from "../queue/vet.ts";
+import type { WorkerOptions } from "../queue/worker.ts";
+import type { TrialOptions } from "../runner/services.ts";
+import type { ApplyOptions } from "./apply.ts";
+import type { RunOptions } from "./run.ts";
 
 // After `npm start` in a checkout, evolve is not on PATH.
 const { npm_package_name: owner, npm_lifecycle_event: script } = process.env;
@@ -20,8 +23,8 @@ export function runCommands(program: Command): void {
     .option("--expensive", "use the tasks marked expensive too")
     .option("--scheduled", "spend nothing while a promotion awaits review, and recheck when the agent has changed");
   inProject(loop, async ({ project, host, cwd, signal, onEvent }, options: RunOptions & { scheduled?: boolean }) => {
-    const { describeRun, run } = await import("../../commands/run.ts");
-    const start = options.scheduled ? (await import("../../commands/scheduled.ts")).scheduledRun : run;
+    const { describeRun, run } = await import("./run.ts");
+    const start = options.scheduled ? (await import("./scheduled.ts")).scheduledRun : run;
     const overlay = options.overlay && pathNear(project.home, options.overlay);
     const result = await start(project, host, { ...options, overlay, signal, onEvent });
     const exitCode = result.refused || result.recheck?.finding === "regressed" ? EXIT.refused : EXIT.done;
@@ -45,8 +48,8 @@ export function applyCommands(program: Command): void {
     .option("--for-review", "the change goes to a pull request, and awaits review until that is merged")
     .addOption(noSandboxOption());
   inProject(apply, async ({ project, host }, record: string, options: Omit<ApplyOptions, "record">) => {
-    const { apply, describeApply } = await import("../../commands/apply.ts");
-    const { generationFiles } = await import("../../store/generations.ts");
+    const { apply, describeApply } = await import("./apply.ts");
+    const { generationFiles } = await import("../store/generations.ts");
     const isNumber = /^\d+$/.test(record) && !existsSync(record);
     const path = isNumber ? generationFiles(project.home, record.padStart(4, "0")).record : record;
     const result = await apply(project, host, { ...options, record: pathNear(project.home, path) });
@@ -56,7 +59,7 @@ export function applyCommands(program: Command): void {
   const rollback = program.command("rollback").description("undo the last apply");
   rollback.action(() =>
     perform(rollback, async ({ project }) => {
-      const { rollback, describeRollback } = await import("../../commands/rollback.ts");
+      const { rollback, describeRollback } = await import("./apply.ts");
       const result = await rollback(await project());
       return { result, text: describeRollback(result) };
     }),
@@ -71,7 +74,7 @@ export function reviewCommands(program: Command): void {
     .description("what is running, spent, pending and expiring")
     .option("--watch", "first follow the run under way, until it ends");
   inProject(status, async ({ project, host, cwd, terminal, signal }, options: { watch?: boolean }) => {
-    const { describeStatus, follow, status } = await import("../../commands/status.ts");
+    const { describeStatus, follow, status } = await import("./status.ts");
     if (options.watch) await follow(project.home, terminal.follow, signal);
     const result = await status(project, host);
     return { result, text: describeStatus(result, cwd) };
@@ -82,20 +85,20 @@ export function reviewCommands(program: Command): void {
     .description("decline a promotion that awaits review, so that scheduled runs go on")
     .argument("[generation]", "its number (default: all that await review)");
   inProject(dismiss, async ({ project, host }, generation?: string) =>
-    (await import("../../commands/feedback.ts")).dismiss(project, host, generation),
+    (await import("./feedback.ts")).dismiss(project, host, generation),
   );
 
   const recheck = program.command("recheck").description("test the last applied change against what it replaced");
   inProject(withTrialOptions(recheck), async ({ project, host, signal, onEvent }, options: TrialOptions) => {
-    const { recheck } = await import("../../loop/recheck.ts");
-    const { describeRecheck } = await import("../../commands/run.ts");
+    const { recheck } = await import("../loop/recheck.ts");
+    const { describeRecheck } = await import("./run.ts");
     const result = await recheck(project, host, { ...options, signal, onEvent });
     return { result, text: describeRecheck(result), exitCode: RECHECK_EXITS[result.finding] };
   });
 
   const learn = program.command("learn").description("add a note from real use, for the proposer");
   inProject(learn.argument("<note...>"), async ({ project, host }, words: string[]) =>
-    (await import("../../commands/feedback.ts")).learn(project.home, host.redact(words.join(" ").trim())),
+    (await import("./feedback.ts")).learn(project.home, host.redact(words.join(" ").trim())),
   );
 }
 
@@ -115,10 +118,39 @@ export function reportCommands(
     });
   type ReportFlags = { bench?: string; task?: string };
   inProject(command, async ({ project, host, cwd }, generation: string | undefined, { bench, task }: ReportFlags) => {
-    const { describeReport, report } = await import("../../commands/report.ts");
+    const { describeReport, report } = await import("./report.ts");
     const result = bench
       ? { report: await reportBench(project.home, bench, task) }
       : await report(project, host, generation, task);
     return { result, text: describeReport(result, cwd) };
   });
+}
+
+export function workerCommands(program: Command): void {
+  program
+    .command("worker")
+    .description("run trials for the drivers on a queue, until stopped")
+    .addOption(queueOption().makeOptionMandatory())
+    .option("--store <address>", "where this machine finds the store (default: the driver's address)")
+    .addOption(workersOption().default(4))
+    .option("--name <name>", "what drivers call this worker (default: host and process id)")
+    .option("--allow-key <VARIABLE=URL>", "let runs send this variable's key to this address (repeatable)", grant)
+    .option("--module <path>", "load this extension module (repeatable)", (path, earlier: string[] = []) => [
+      ...earlier,
+      path,
+    ])
+    .addOption(noSandboxOption())
+    .action((options: WorkerOptions, command: Command) =>
+      perform(command, async ({ host, signal, say }) => {
+        const { runWorker } = await import("../queue/worker.ts");
+        const result = await runWorker(await host(), { ...options, signal, say });
+        return { result, text: `Worker ${result.name} ran ${plural(result.trials, "trial")}.` };
+      }),
+    );
+}
+
+function grant(text: string, earlier: KeyGrant[] = []): KeyGrant[] {
+  const [, variable, url] = /^([A-Za-z_]\w*)=(https?:\/\/.+)$/.exec(text) ?? [];
+  if (variable && url && URL.canParse(url)) return [...earlier, { variable, url }];
+  throw new InvalidArgumentError("Give a variable's name and an address, as in MY_API_KEY=https://llm.example.com.");
 }

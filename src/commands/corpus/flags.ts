@@ -1,8 +1,8 @@
 import { type Command, Option } from "commander";
+import { absolute, corpusGroup, noSandboxOption, SPLITS, whole, workersOption } from "../../cli/options.ts";
+import { EXIT, inProject } from "../../cli/perform.ts";
 import type { Split } from "../../domain/task.ts";
 import type { RehearserOptions } from "../../trial/rehearse.ts";
-import { absolute, corpusGroup, noSandboxOption, SPLITS, whole, workersOption } from "../options.ts";
-import { EXIT, inProject } from "../perform.ts";
 
 interface CheckFlags extends RehearserOptions {
   runs: number;
@@ -25,7 +25,7 @@ export function corpusCommands(program: Command): void {
     .addOption(workersOption())
     .addOption(noSandboxOption());
   inProject(check, async ({ project, host, signal, say }, ids: string[], options: CheckFlags) => {
-    const { checkCorpus, describeCheck } = await import("../../commands/corpus/check.ts");
+    const { checkCorpus, describeCheck } = await import("./check.ts");
     const filter = { ids, tags: options.tag, splits: options.split, expensive: options.expensive };
     const result = await checkCorpus(project, host, { ...options, filter, signal, say });
     const failed = (options.strict ? result.findings : result.broken).length > 0;
@@ -33,7 +33,7 @@ export function corpusCommands(program: Command): void {
   });
 
   // With these a person tries one task by hand.
-  const load = () => import("../../commands/corpus/checkout.ts");
+  const load = () => import("./checkout.ts");
   const onFolder = (name: string, description: string): Command =>
     corpusGroup(program)
       .command(name)

@@ -1,4 +1,8 @@
 import { isUtf8 } from "node:buffer";
+import { createHash } from "node:crypto";
+import { createReadStream, readFileSync } from "node:fs";
+import { setImmediate } from "node:timers/promises";
+import { type Digest, digestOf } from "../domain/digest.ts";
 
 // A file name is any bytes. Those of a name that is not UTF-8 are kept as lone surrogates, which no UTF-8 decodes to.
 const ESCAPE = 0xdc00;
@@ -34,4 +38,33 @@ export function gitQuoted(path: string): string {
   const octal = (byte: string): string => `\\${byte.charCodeAt(0).toString(8).padStart(3, "0")}`;
   const bytes = encodePath(path).toString("latin1");
   return `"${bytes.replace(/[^ -~]|["\\]/g, octal)}"`;
+}
+
+/** A larger file takes long enough to read, copy or delete that it must not block. */
+export const SMALL_BYTES = 256 * 1024;
+
+export async function digestOfFile(path: string | Buffer, size: number): Promise<Digest> {
+  if (size <= SMALL_BYTES) return digestOf(readFileSync(path));
+  const hash = createHash("sha256");
+  for await (const chunk of createReadStream(path)) hash.update(chunk);
+  return hash.digest("hex");
+}
+
+/** For two files of this size. */
+export async function haveSameBytes(one: string, other: Buffer, size: number): Promise<boolean> {
+  if (size <= SMALL_BYTES) return readFileSync(one).equals(readFileSync(other));
+  return (await digestOfFile(one, size)) === (await digestOfFile(other, size));
+}
+
+const SLICE_MS = 2;
+let due = 0;
+
+/**
+ * Call this in each round of a long loop. Blocking calls are several times quicker than promises for many small
+ * files, but the gateway shares the event loop.
+ */
+export async function yieldIfBusy(): Promise<void> {
+  if (performance.now() < due) return;
+  await setImmediate();
+  due = performance.now() + SLICE_MS;
 }
