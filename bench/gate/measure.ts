@@ -1,6 +1,6 @@
 import { mean, sum } from "simple-statistics";
 import { seededRandom } from "../../src/domain/random.ts";
-import type { GateResult, GateTrial } from "../../src/domain/verdict.ts";
+import type { GateResult, GateSetupInput, GateTrial } from "../../src/domain/verdict.ts";
 import { openGate } from "../../src/gate/gate.ts";
 import type { Rule } from "./rivals.ts";
 import { GAINS, type Setting, TRAPS, worldOf } from "./worlds.ts";
@@ -26,26 +26,30 @@ const STREAM: [Name, number][] = [
   ...TARGETS.map((name): [Name, number] => [name, 0.125]),
 ];
 
-/** The gate under its default policy, with every worker kept as busy as it allows. */
-export const evolve: Rule = (world, seed) => {
-  const gate = openGate({ tasks: world.tasks, seed });
-  const running: { trial: GateTrial; result: GateResult; faulted: boolean; ends: number }[] = [];
-  world.time = 0;
-  while (!gate.verdict()) {
-    const trial = running.length < world.workers ? gate.next() : undefined;
-    if (trial) {
-      const { result, duration, faulted } = world.run(trial.task, trial.arm);
-      running.push({ trial, result, faulted, ends: world.time + duration });
-      continue;
+/** The gate, with every worker kept as busy as it allows. */
+export const evolveWith =
+  (terms: Pick<GateSetupInput, "aim" | "policy">): Rule =>
+  (world, seed) => {
+    const gate = openGate({ tasks: world.tasks, seed, ...terms });
+    const running: { trial: GateTrial; result: GateResult; faulted: boolean; ends: number }[] = [];
+    world.time = 0;
+    while (!gate.verdict()) {
+      const trial = running.length < world.workers ? gate.next() : undefined;
+      if (trial) {
+        const { result, duration, faulted } = world.run(trial.task, trial.arm);
+        running.push({ trial, result, faulted, ends: world.time + duration });
+        continue;
+      }
+      const first = running.reduce((soonest, other) => (other.ends < soonest.ends ? other : soonest));
+      running.splice(running.indexOf(first), 1);
+      world.time = first.ends;
+      if (first.faulted) gate.void(first.trial, "fault");
+      else gate.record(first.trial, first.result);
     }
-    const first = running.reduce((soonest, other) => (other.ends < soonest.ends ? other : soonest));
-    running.splice(running.indexOf(first), 1);
-    world.time = first.ends;
-    if (first.faulted) gate.void(first.trial, "fault");
-    else gate.record(first.trial, first.result);
-  }
-  return gate.verdict()?.decision === "promote";
-};
+    return gate.verdict()?.decision === "promote";
+  };
+
+export const evolve = evolveWith({});
 
 /** How a rule does in each world, measured when first asked for. */
 export function measure(rule: Rule, setting: Setting, repeats: number): Outcomes {

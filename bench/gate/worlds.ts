@@ -53,7 +53,7 @@ export const TRAPS = {
   "10 points worse": (rates) => ({ candidate: evenly(rates, -0.1) }),
   "fixes some, breaks as many": (rates, random) => ({ candidate: onFew(onFew(rates, 0.1, random), -0.1, random) }),
   "30% cheaper, 10 points worse": (rates, random) => ({ candidate: onFew(rates, -0.1, random), cost: () => 0.7 }),
-  "often cheaper, dearer on average": (_, random) => ({ cost: () => (random() < 0.1 ? 6 : 0.6) }),
+  "often cheaper, but not on average": (_, random) => ({ cost: () => (random() < 0.1 ? 6 : 0.6) }),
   "cheaper but for 1 trial in 30": (_, random) => ({ cost: () => (random() < 1 / 30 ? 12.6 : 0.6) }),
   "no change, all tasks pass": (rates) => {
     const easy = rates.map(() => 0.99);

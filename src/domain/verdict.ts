@@ -130,17 +130,24 @@ const linkSchema = z.strictObject({ gain: z.number(), error: z.number().min(0) }
 export type ChainLink = z.infer<typeof linkSchema>;
 
 /** What a test freezes. */
-export const gateSetupSchema = z.strictObject({
-  tasks: z
-    .array(gateTaskSchema)
-    .min(1)
-    .refine((tasks) => new Set(tasks.map(({ id }) => id)).size === tasks.length, "Two tasks have the same id."),
-  seed: z.int(),
-  policy: policySchema.prefault({}),
-  /** The changed targets whose text must reach the model. */
-  changed: z.array(z.string()).default([]),
-  /** The cost wins that led to the incumbent: see `chainOf`. */
-  chain: z.array(linkSchema).default([]),
-});
+export const gateSetupSchema = z
+  .strictObject({
+    tasks: z
+      .array(gateTaskSchema)
+      .min(1)
+      .refine((tasks) => new Set(tasks.map(({ id }) => id)).size === tasks.length, "Two tasks have the same id."),
+    seed: z.int(),
+    policy: policySchema.prefault({}),
+    /** The changed targets whose text must reach the model. */
+    changed: z.array(z.string()).default([]),
+    /** The cost wins that led to the incumbent: see `chainOf`. */
+    chain: z.array(linkSchema).default([]),
+    /** The only ground on which the candidate can win, which then has all of `alpha`. Without it, the test tries both. */
+    aim: groundSchema.optional(),
+  })
+  .refine(
+    ({ aim, policy }) => aim !== "cost" || policy.costMetric !== "none",
+    'A test cannot aim at cost while gate.costMetric is "none".',
+  );
 export type GateSetup = z.infer<typeof gateSetupSchema>;
 export type GateSetupInput = z.input<typeof gateSetupSchema>;

@@ -1,5 +1,6 @@
 import { mean, min, quantile } from "simple-statistics";
-import { type Random, seededRandom } from "../domain/random.ts";
+import { normal, type Random, seededRandom } from "../domain/random.ts";
+import type { GateTask } from "../domain/verdict.ts";
 import {
   type GateResult,
   type GateSetup,
@@ -10,9 +11,10 @@ import {
 import { type Prior, priorOf } from "./planner/model.ts";
 import { type Belief, beliefsFrom, dot, evenly, FIXED_RATE, mostlyWhole, onFew, RATES } from "./planner/pass-rates.ts";
 import { TestScheduler } from "./planner/scheduler.ts";
+import { TARGET_SAVING } from "./proof/bets.ts";
 import { GATE_VERSION } from "./proof/state.ts";
 
-export interface QuoteRequest extends Pick<GateSetupInput, "tasks" | "policy"> {
+export interface QuoteRequest extends Pick<GateSetupInput, "tasks" | "policy" | "aim"> {
   workers: number;
   /** The trials that one test may spend. May be `Infinity`. */
   budget: number;
@@ -33,11 +35,11 @@ export interface TestSpend {
 export interface Quote {
   /** A candidate that changes nothing. */
   useless: TestSpend;
-  /** A candidate that gains the policy's `targetGain`. */
+  /** A candidate that gains the policy's `targetGain` or, if the aim is cost, saves a quarter of it. */
   good: TestSpend;
   /** No test promotes in fewer trials. A smaller budget cannot give a promotion. */
   fewestTrials: number;
-  /** The smallest gain found 80% of the time within the budget. Missing when there is none. */
+  /** The smallest gain found 80% of the time within the budget. Missing when there is none, or the aim is cost. */
   detectableGain?: number;
 }
 
@@ -45,11 +47,11 @@ const GAINS = [0.02, 0.03, 0.05, 0.07, 0.1, 0.12, 0.15, 0.2, 0.25, 0.3, 0.4, 0.5
 const POWER = 0.8;
 
 /** Simulates the real gate on tasks that behave as their history says. The same request gives the same quote. */
-export function quoteGate({ tasks, policy, workers, budget }: QuoteRequest): Quote {
-  const setup = gateSetupSchema.parse({ tasks, policy, seed: 1 });
+export function quoteGate({ tasks, policy, aim, workers, budget }: QuoteRequest): Quote {
+  const setup = gateSetupSchema.parse({ tasks, policy, aim, seed: 1 });
   const simulation = new GateSimulation(setup, workers);
   const { targetGain } = setup.policy;
-  const good = simulation.of(targetGain);
+  const good = aim === "cost" ? simulation.of(0, TARGET_SAVING) : simulation.of(targetGain);
   const isFound = (gain: number) => {
     const tests = gain === targetGain ? good : simulation.of(gain);
     const found = (most: number) => mean(tests.map(({ won, trials }) => Number(won && trials <= most)));
@@ -61,7 +63,7 @@ export function quoteGate({ tasks, policy, workers, budget }: QuoteRequest): Quo
   // The gate gives up on gains below its target by design, so the search starts there.
   const gains = [targetGain, ...GAINS.filter((gain) => gain > targetGain)].filter((gain) => gain <= simulation.room);
   const fewestTrials = simulation.fewestTrials();
-  const detectableGain = budget < fewestTrials ? undefined : smallest(gains, isFound);
+  const detectableGain = aim === "cost" || budget < fewestTrials ? undefined : smallest(gains, isFound);
   return {
     useless: spendOf(simulation.of(0)),
     good: spendOf(good),
@@ -104,8 +106,10 @@ const MOST = { tests: 200, trials: 15_000, tasks: 60_000 };
 const FEWEST_TESTS = 5;
 /** A new truth is drawn for each test, until this many tasks' rates have been. Later tests use them again. */
 const MOST_RATES = 4000;
+/** The standard deviation of log cost between runs of one task, in public results. */
+const COST_NOISE = 0.35;
 
-/** Runs the gate's own scheduler on simulated trials. Costs are left unknown, so only quality can win. */
+/** Runs the gate's own scheduler on simulated trials. Unless the aim is cost, costs are left unknown. */
 class GateSimulation {
   /** The largest gain that the tasks leave room for. */
   readonly room: number;
@@ -129,9 +133,10 @@ class GateSimulation {
   }
 
   /** Tests of a candidate with this gain: in half of them a little on every task, in half all of it on a few. */
-  of(gain: number): SimulatedTest[] {
+  of(gain: number, saving = 0): SimulatedTest[] {
     const random = seededRandom(1);
     const { length } = this.#setup.tasks;
+    const prices = pricesOf(this.#setup.tasks);
     const truths: TrueRates[] = [];
     const tests: SimulatedTest[] = [];
     const most = Math.min(MOST.tests, MOST.tasks / length);
@@ -148,7 +153,10 @@ class GateSimulation {
       const test = simulate(setup, this.#prior, this.#workers, (trial) => {
         const place = this.#places.get(trial.task) ?? 0;
         const rate = truth?.[trial.arm][place] ?? 0;
-        return { score: rate + this.#swing * (Number(draw(trial, place) < rate) - rate) };
+        const score = rate + this.#swing * (Number(draw(trial, place) < rate) - rate);
+        if (setup.aim !== "cost") return { score };
+        const price = (prices[place] ?? 0) * (trial.arm === "candidate" ? 1 - saving : 1);
+        return { score, cost: price * Math.exp(COST_NOISE * normal(() => draw(trial, place))) };
       });
       tests.push(test);
       trials += test.trials;
@@ -156,13 +164,13 @@ class GateSimulation {
     return tests;
   }
 
-  /** What a candidate that wins every pair takes, with no scouting and at its luckiest. */
+  /** What a candidate that wins every pair, or saves the whole cost, takes, with no scouting and at its luckiest. */
   fewestTrials(): number {
-    const perfect = (seed: number) =>
-      simulate({ ...this.#setup, seed }, undefined, 1, ({ arm }) => ({
-        score: Number(arm === "candidate"),
-      }));
-    return min([1, 2, 3, 4, 5].map((seed) => perfect(seed).trials));
+    const perfect = ({ arm }: GateTrial): GateResult =>
+      this.#setup.aim === "cost"
+        ? { score: 1, cost: Number(arm === "incumbent") }
+        : { score: Number(arm === "candidate") };
+    return min([1, 2, 3, 4, 5].map((seed) => simulate({ ...this.#setup, seed }, undefined, 1, perfect).trials));
   }
 }
 
@@ -196,6 +204,13 @@ function drawsOf(test: number): (trial: GateTrial, place: number) => number {
     streams.set(key, stream);
     return stream();
   };
+}
+
+/** Each task's mean cost in its history. One that has none costs what the others do on average. */
+function pricesOf(tasks: GateTask[]): number[] {
+  const costs = tasks.map(({ history }) => history.flatMap(({ cost }) => cost || []));
+  const usual = costs.flat().length > 0 ? mean(costs.flat()) : 1;
+  return costs.map((own) => (own.length > 0 ? mean(own) : usual));
 }
 
 function drawRate(belief: Belief, random: Random): number {

@@ -61,7 +61,11 @@ function measuresOf({ proof, setup: { policy } }: TestState): Measures {
 function describeEnding(test: TestScheduler, ending: TestEnding | undefined): (string | false)[] {
   const { proof, waits, setup } = test.state;
   const { alpha, margin, targetGain, maxPairs, costMetric } = setup.policy;
-  const sought = `a gain of ${points(targetGain)} points${proof.cheaper ? " or of a saving at the same quality" : ""}`;
+  const goals = [
+    proof.better && `a gain of ${points(targetGain)} points`,
+    (proof.cheaper || !proof.better) && "a saving at the same quality",
+  ];
+  const sought = goals.filter(Boolean).join(" or of ");
   const { trials, candidate, useless } = test.futility.scouted;
   const scouted =
     trials > 0 &&
@@ -116,7 +120,10 @@ function describeMeasures({ proof, setup, tasks }: TestState, { gain, gainBeyond
       `In ${plural(pairs.length, "pair")} on ${plural(new Set(pairs.map(({ task }) => task)).size, "task")} it won ${count(1)}, ` +
         `lost ${count(-1)} and tied ${count(0)}: a gain of ${points(gain.estimate)} points, ${range(gain)}.`,
     gainBeyondTasks && `On other work like these tasks, the gain is ${range(gainBeyondTasks)}.`,
-    costMetric !== "none" && !cheaper && `A trial's ${COST_NAMES[costMetric]} is unknown, so only quality can win.`,
+    costMetric !== "none" &&
+      setup.aim !== "quality" &&
+      !cheaper &&
+      `A trial's ${COST_NAMES[costMetric]} is unknown, so ${setup.aim ? "no saving can be proven" : "only quality can win"}.`,
     costRatio !== undefined &&
       `Its mean ${COST_NAMES[costMetric]} was ${change === 0 ? "the same" : `${Math.abs(change)}% ${change < 0 ? "lower" : "higher"}`}.`,
     rerun > 0 &&

@@ -32,6 +32,15 @@ test("tasks that always pass leave no gain to find", () => {
   expect(quote({ tasks: tasksOf(24, () => ({ history: historyOf(1) })) }).detectableGain).toBeUndefined();
 });
 
+test("a quote follows the aim", () => {
+  const tasks = tasksOf(24, () => ({ history: historyOf(1, 5, 2) }));
+  const { good, useless, fewestTrials, detectableGain } = quote({ tasks, aim: "cost" });
+  expect([fewestTrials, detectableGain]).toEqual([220, undefined]);
+  expect(good.trials.typical).toBeGreaterThan(220);
+  expect(useless.trials.typical).toBeLessThan(50);
+  expect(quote({ aim: "quality", policy: { alpha: 0.005 } }).fewestTrials).toBeGreaterThan(quote({}).fewestTrials);
+});
+
 test("more workers take fewer rounds", () => {
   expect(quote({ workers: 8 }).good.rounds.typical).toBeLessThan(quote({}).good.rounds.typical / 4);
 });

@@ -59,11 +59,11 @@ describe("after any past, a fair outcome does not raise the expected wealth", ()
 
 describe("exact error rates", () => {
   /** The chance of a win in `depth` pairs, over every sequence of results. Futility is left out: it only lowers it. */
-  function chanceOfWin(policy, law, depth, past = []) {
-    const proof = fed(new PromotionProof(policySchema.parse(policy)), past);
+  function chanceOfWin(terms, law, depth, past = []) {
+    const proof = fed(new PromotionProof(terms), past);
     if (proof.ground || depth === 0) return Number(Boolean(proof.ground));
     return law.reduce(
-      (total, [chance, pair]) => total + chance * chanceOfWin(policy, law, depth - 1, [...past, pair]),
+      (total, [chance, pair]) => total + chance * chanceOfWin(terms, law, depth - 1, [...past, pair]),
       0,
     );
   }
@@ -95,9 +95,26 @@ describe("exact error rates", () => {
       ],
     ],
   ])("a win is no likelier than alpha on %s", (_, law) => {
-    const chance = chanceOfWin({ alpha: 0.2 }, law, 13);
-    expect(chance).toBeLessThanOrEqual(0.2);
-    expect(chance).toBeGreaterThan(0.04);
+    for (const aim of [undefined, "quality"]) {
+      const chance = chanceOfWin({ policy: policySchema.parse({ alpha: 0.2 }), aim }, law, 13);
+      expect(chance).toBeLessThanOrEqual(0.2);
+      expect(chance).toBeGreaterThan(0.04);
+    }
+  });
+
+  // A cost win takes too many pairs to list every sequence, so these are drawn. Nothing stops them but the last pair.
+  test.each([
+    ["the same mean cost, and far higher quality", (random) => pair(1, 0, random() < 0.8 ? 0.5 : 3)],
+    ["no cost, at the margin", (random) => (random() < 0.45 ? pair(1, 0, 0) : pair(0, 1, 0))],
+  ])("with all of alpha on cost, a win is no likelier than 5% on %s", (_, draw) => {
+    const [random, policy] = [seededRandom(1), policySchema.parse({})];
+    const wins = seeds(1000).map(() => {
+      const proof = new PromotionProof({ policy, aim: "cost" });
+      while (!proof.ground && proof.pairs.length < 800) proof.add(draw(random));
+      return proof.ground;
+    });
+    expect(shareOf(wins)).toBeLessThanOrEqual(0.05);
+    expect(wins).toContain("cost");
   });
 
   test("the fault guard fires at most 2% of the time at its limit, over 200 attempts", () => {

@@ -21,6 +21,8 @@ const SAVING = { enough: 2, scouted: 30 };
 const ENOUGH_COSTS = 9;
 /** However clear a saving is, the test ends at this much evidence that the candidate is worse. */
 const WORSE = 10;
+/** A test that aims at cost ends when the Bayes factor for the target saving, or either bet's wealth, is below these. */
+const COST_AIM = { factor: 0.125, cheaper: 0.5, withinMargin: 0.17 };
 
 /** The mean square of the log of a pair's cost ratio in public results, and how many pairs that counts for. */
 const USUAL_NOISE = 0.2;
@@ -60,7 +62,7 @@ export class Futility {
   constructor(state: TestState, prior: Prior | undefined) {
     const { policy } = state.setup;
     this.#state = state;
-    this.#asMeasured = new PromotionProof(policy, !state.isVersion3);
+    this.#asMeasured = new PromotionProof(state.setup, !state.isVersion3);
     this.#isThin = prior?.thin ?? true;
     this.#posterior = prior && new Posterior(prior);
     this.#scoutable = new Set(state.scoutingOrder?.slice(0, MOST_SCOUTABLE));
@@ -98,7 +100,7 @@ export class Futility {
     const { scouting, targetGain } = this.#state.setup.policy;
     const { factor, information } = this.#isThin ? SCOUT_WHILE.thin : SCOUT_WHILE.known;
     const isSavingUnclear = pairs.length === 0 && this.#scoutedSaving.value < SAVING.enough;
-    const isSettled = better.won || (this.qualityOdds < 1 && !isSavingUnclear);
+    const isSettled = !better || better.won || (this.qualityOdds < 1 && !isSavingUnclear);
     if (!scouting || !model || isSettled || model.bayesFactor > factor) return [];
     const left = Math.max(0, Math.ceil(MOST_GAINED / targetGain) - this.scouted.trials);
     return [...this.#scoutable]
@@ -122,9 +124,9 @@ export class Futility {
 
   /** The evidence for a win on quality, over the bar for giving up: below 1, it is not worth waiting for. */
   get qualityOdds(): number {
-    const [model, { evidence }] = [this.#model, this.#belowTarget];
+    const [model, { evidence }, { pairs, better }] = [this.#model, this.#belowTarget, this.#asMeasured];
+    if (!better) return 0;
     if (!model) return BELOW_TARGET.alone / evidence;
-    const { pairs, better } = this.#asMeasured;
     const usual = pairs.length === 0 ? GIVE_UP.beforePairs : GIVE_UP.inPairs / better.wealth ** WEALTH_POWER;
     const bar = this.#isThin
       ? GIVE_UP.thinHistory
@@ -134,8 +136,12 @@ export class Futility {
 
   /** The same for a win on cost. */
   get costOdds(): number {
-    const { cheaper } = this.#asMeasured;
+    const { cheaper, better, withinMargin } = this.#asMeasured;
     if (!cheaper) return 0;
+    if (!better) {
+      const bets = Math.min(cheaper.wealth / COST_AIM.cheaper, withinMargin.wealth / COST_AIM.withinMargin);
+      return Math.min(this.#saving.value / COST_AIM.factor, bets, WORSE / this.#worse.evidence);
+    }
     const costs = this.#scoutedSaving.count + this.#saving.count;
     const bar = SAVING.enough * (costs === 0 ? 1 : Math.min(1, costs / ENOUGH_COSTS) ** 2);
     const saving = (Math.min(SAVING.scouted, this.#scoutedSaving.value) * this.#saving.value) / bar;

@@ -1,5 +1,6 @@
 import { mean } from "simple-statistics";
 import type { GateTrial } from "../../domain/verdict.ts";
+import { TARGET_SAVING } from "../proof/bets.ts";
 import { canStart, type ResultEvent, TestLog } from "../proof/log.ts";
 import { costRatioOf, differenceOf } from "../proof/pair.ts";
 import { type TestEnding, TestState, type TestStep, type VersionedSetup } from "../proof/state.ts";
@@ -48,7 +49,8 @@ export class TestScheduler {
   report(event: ResultEvent): void {
     if (this.ending || !this.log.report(event)) return;
     // While only a saving keeps the test going, a bet on quality would add little but false promotions.
-    while (!this.ending && this.log.count(this.#upcoming(0), this.futility.qualityOdds < 1));
+    const isPaused = () => !this.state.setup.aim && this.futility.qualityOdds < 1;
+    while (!this.ending && this.log.count(this.#upcoming(0), isPaused()));
   }
 
   /** About how many more trials would promote a candidate that goes on as it has. A useless one takes fewer. */
@@ -64,13 +66,14 @@ export class TestScheduler {
       distance / Math.min(edge, edge ** 2 / (2 * withGuess(0.2, squares)));
 
     const gain = Math.max(policy.targetGain / 2, withGuess(policy.targetGain, differences));
-    const forQuality = pairsFor(proof.better.distance, gain);
-    const saving = 1 - (costRatioOf(proof.pairs) ?? 1);
+    const forQuality = pairsFor(proof.better?.distance ?? Infinity, gain);
+    const measured = 1 - (costRatioOf(proof.pairs) ?? 1);
+    const saving = proof.better ? measured : Math.max(measured, TARGET_SAVING);
     const forSaving =
       proof.cheaper && saving > 0 && futility.costOdds >= 1 ? proof.cheaper.pairsToWin(saving) : Infinity;
     const forCost = Math.max(forSaving, pairsFor(proof.withinMargin.distance, policy.margin));
     const pairs = futility.qualityOdds < 1 && forSaving < Infinity ? forCost : Math.min(forQuality, forCost);
-    return 2 * Math.max(1, Math.ceil(pairs));
+    return pairs < Infinity ? 2 * Math.max(1, Math.ceil(pairs)) : 0;
   }
 
   #plan(): void {
@@ -103,7 +106,7 @@ export class TestScheduler {
     if (this.state.upcoming(0)?.askedBy) return PAIRS_IN_FLIGHT.most;
     const [{ proof, setup }, futility] = [this.state, this.futility];
     const toWin = Math.max(
-      Math.min(proof.better.distance, proof.cheaper?.distance ?? Infinity),
+      Math.min(proof.better?.distance ?? Infinity, proof.cheaper?.distance ?? Infinity),
       proof.withinMargin.distance,
     );
     const toStop = Math.log(Math.max(1, futility.qualityOdds, futility.costOdds));

@@ -36,7 +36,7 @@ export class Bet {
 
   /** How far the goal is, in log wealth. */
   get distance(): number {
-    return this.won ? 0 : Math.log(this.#goal / this.wealth);
+    return this.won ? 0 : Math.max(0, Math.log(this.#goal / this.wealth));
   }
 
   /** From 0 at the start, or below it, to 1 at the goal. */
@@ -85,14 +85,21 @@ export class SavingBet extends Bet {
   /** It is fixed before the first stake. */
   ceiling: number | undefined;
   readonly #hasCeiling: boolean;
+  readonly #leastPairs: number;
   #pairs = 0;
   #incumbent = 0;
   #highest = 0;
   #largestGap = 0;
 
-  constructor(rate: number, hasCeiling = true) {
+  /** It is not won in fewer than `leastPairs`, and stakes until then. */
+  constructor(rate: number, hasCeiling = true, leastPairs = 0) {
     super(rate, TARGET_SAVING / COST_SCALE);
+    this.#leastPairs = leastPairs;
     this.#hasCeiling = hasCeiling;
+  }
+
+  override get won(): boolean {
+    return this.#pairs >= this.#leastPairs && super.won;
   }
 
   /** An arm that `faulted` in an earlier attempt has an unknown cost, which counts as the worst for the candidate. */
@@ -116,7 +123,7 @@ export class SavingBet extends Bet {
 
   /** About how many more pairs would win it, if the candidate saves this share of the cost. */
   pairsToWin(saving: number): number {
-    return (COST_SCALE * this.distance) / saving;
+    return Math.max(this.#leastPairs - this.#pairs, (COST_SCALE * this.distance) / saving);
   }
 
   /** The scale already keeps usual outcomes small, so Kelly's stake would be more than everything. */

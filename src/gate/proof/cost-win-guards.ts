@@ -43,7 +43,7 @@ const MOST_LEAD = { all: 0.5, each: 1.4 };
 const ALL = "";
 
 /** The pairs in which each arm broke a rule that the other did not, and a bet that the candidate has more. */
-interface RuleTally {
+interface BreakCounts {
   candidate: number;
   incumbent: number;
   worse: Bet;
@@ -54,9 +54,9 @@ interface RuleTally {
  * broken rule takes only part of the score, and nothing from a trial that fails anyway.
  */
 function houseRuleGuard(): Guard {
-  const rules = new Map<string, RuleTally>();
+  const rules = new Map<string, BreakCounts>();
   let [pairs, hasRules] = [0, false];
-  const finding = (is: (tally: RuleTally, name: string) => boolean) => {
+  const finding = (is: (tally: BreakCounts, name: string) => boolean) => {
     const [name, tally] = [...rules].find(([key, one]) => is(one, key)) ?? [];
     return (
       tally &&

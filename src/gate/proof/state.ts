@@ -81,7 +81,7 @@ export class TestState {
     this.tasks = new Set(tasks);
     this.isVersion3 = gateVersion === 3;
     this.maxPairs = policy.maxPairs;
-    this.proof = new PromotionProof(policy, !this.isVersion3);
+    this.proof = new PromotionProof(setup, !this.isVersion3);
     this.#faults = faultGuard(policy.maxFaultRate);
     const forCost = costWinGuardsOf(setup, this.proof.pairs, this.tasks).filter(
       ({ name }) => !this.isVersion3 || name === "slide",
