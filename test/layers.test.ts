@@ -25,7 +25,7 @@ const ROWS = [
   ["sandbox"],
   ["corpus"],
   ["store"],
-  ["gate", "guest", "demo"],
+  ["gate", "screen", "guest", "demo"],
   ["domain"],
 ];
 
@@ -53,7 +53,9 @@ test("only the command line and the guest programs read arguments and the enviro
   expect(readers.filter((path) => !/^(main\.ts|cli\/|guest\/)|\/flags\.ts$/.test(path))).toEqual([]);
 });
 
-test("the gate does no I/O", () => {
-  const imported = files.filter(({ path }) => layerOf(path) === "gate").flatMap(({ imports }) => imports);
+test("the gate and the screen do no I/O", () => {
+  const imported = files
+    .filter(({ path }) => ["gate", "screen"].includes(layerOf(path)))
+    .flatMap(({ imports }) => imports);
   expect(imported.filter((name) => /^node:(fs|net|http|child_process)|^execa$/.test(name))).toEqual([]);
 });

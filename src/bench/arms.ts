@@ -11,7 +11,7 @@ import { withOverlay } from "../domain/overlay.ts";
 import { parseInput, suggestion } from "../domain/parse.ts";
 import type { Host, Project } from "../domain/project.ts";
 import type { Targets } from "../domain/targets.ts";
-import { readOffered } from "../loop/handwritten.ts";
+import { readOverlayFolder } from "../loop/handwritten.ts";
 import { draftOverlay, invalidOverlay } from "../propose/vet.ts";
 
 import type { BenchArm } from "./result.ts";
@@ -103,7 +103,7 @@ async function build(name: string, role: PlannedArm["role"], spec: ArmSpec, sour
   if (spec.ref !== undefined) targets = await targetsAt(host, config.repo, spec.ref, incumbent);
   if (spec.overlay) {
     const folder = resolve(home, spec.overlay);
-    const { edits } = await readOffered(folder);
+    const { edits } = await readOverlayFolder(folder);
     const { overlay, problems } = draftOverlay(edits, { ...incumbent, targets }, config.overlay);
     if (problems.length > 0) throw invalidOverlay(folder, problems);
     targets = withOverlay(targets, overlay);

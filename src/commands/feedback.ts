@@ -1,8 +1,10 @@
 import { UserError } from "../domain/errors.ts";
 import type { Host, Project } from "../domain/project.ts";
+import { stagedAfter } from "../loop/staged.ts";
 import { withTargetsLocked } from "../promotion/journal.ts";
 import { pendingIn, readLineage, undecidedIn } from "../promotion/lineage.ts";
-import { markDismissed } from "../store/generations.ts";
+import { writeDurably } from "../store/durable.ts";
+import { generationFiles, markDismissed } from "../store/generations.ts";
 import { layoutOf } from "../store/layout.ts";
 import { addLearning } from "../store/learnings.ts";
 
@@ -29,6 +31,27 @@ export function dismiss(project: Project, host: Host, generation?: string) {
     const text = `Dismissed generation ${dismissed.join(" and ")}. The proposer will not offer it again.`;
     return { result: { dismissed }, text };
   });
+}
+
+/** Takes a staged edit out. A test that holds it is not resumed. */
+export async function drop(project: Project, host: Host, generation: string) {
+  const lineage = await readLineage(project, host);
+  const { edits, gone } = await stagedAfter(lineage, pendingIn(lineage));
+  const edit = [...edits, ...gone.filter(({ why }) => why === "conflict")].find(
+    ({ id }) => Number(id) === Number(generation),
+  );
+  if (!edit) {
+    throw new UserError({
+      code: "not-staged",
+      message: `Generation ${generation} has no staged edit.`,
+      hint: "`evolve status` lists the staged edits. A promotion is declined whole, with `evolve dismiss`.",
+    });
+  }
+  await writeDurably(generationFiles(project.home, edit.id).dropped, "");
+  return {
+    result: { dropped: edit.id },
+    text: `Dropped the edit of generation ${edit.id}. The proposer will not offer it again.`,
+  };
 }
 
 const MOST_CHARACTERS = 16_000;

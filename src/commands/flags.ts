@@ -88,6 +88,14 @@ export function reviewCommands(program: Command): void {
     (await import("./feedback.ts")).dismiss(project, host, generation),
   );
 
+  const drop = program
+    .command("drop")
+    .description("take a staged edit out of the staged candidate")
+    .argument("<generation>", "the number of the generation that proposed it, as `evolve status` shows it");
+  inProject(drop, async ({ project, host }, generation: string) =>
+    (await import("./feedback.ts")).drop(project, host, generation),
+  );
+
   const recheck = program.command("recheck").description("test the last applied change against what it replaced");
   inProject(withTrialOptions(recheck), async ({ project, host, signal, onEvent }, options: TrialOptions) => {
     const { recheck } = await import("../loop/recheck.ts");

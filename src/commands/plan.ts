@@ -30,7 +30,7 @@ export async function plan(project: Project, host: Host, options: PlanOptions) {
   const { workers = config.workers, generations = 1 } = options;
   const quote = await quoteRun(config, inputs, trials, { workers, budget, monthUsd, generations, proposes: true });
   if (quote.trial.usd && budget.usd === undefined) notes.push("A run needs a dollar cap: set budget.usd.");
-  const campaign = campaignOf(inputs.taskUse.judged(inputs.holdout), config.gate);
+  const campaign = campaignOf(inputs.taskUse.useOf(inputs.holdout), config.gate);
   const simulated = isSimulated(config.agent);
   const lines = [describeQuote(quote), campaign.summary, ...notes];
   if (simulated) lines.push("The model is simulated, so the dollars are not real.");

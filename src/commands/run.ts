@@ -2,6 +2,7 @@ import { relative } from "node:path";
 import { Refusal } from "../domain/errors.ts";
 import type { Host, Project } from "../domain/project.ts";
 import { describeGain, dollars, plural, shellWord } from "../domain/words.ts";
+import { describeFate } from "../loop/edit.ts";
 import type { Recheck } from "../loop/recheck.ts";
 import { type GenerationResult, type LoopOptions, type LoopResult, runLoop } from "../loop/run.ts";
 import { describeGaps, MOST_NAMED } from "../report/words.ts";
@@ -78,7 +79,9 @@ export function describeRun(result: RunResult, project: Project, { cwd, program 
   return [
     ...generations.map(describeGeneration),
     result.recheck && `The agent has changed, so this run was a recheck.\n${describeRecheck(result.recheck)}`,
+    result.idle,
     result.waiting ??
+      (spent.trials === 0 ? "Nothing was spent." : undefined) ??
       `Spent ${plural(spent.trials, "trial")}${cost}${lost}.${simulated ? " The model was simulated." : ""}`,
     stopped && `The run stopped early: ${stopped}. The next run resumes it.`,
     campaign,
@@ -97,6 +100,7 @@ function describeGeneration({
   id,
   decision,
   trials,
+  edit,
   idea,
   reasons,
   flags,
@@ -105,13 +109,17 @@ function describeGeneration({
 }: GenerationResult): string {
   const gain = verdict?.decision === "promote" ? `, ${describeGain(verdict.gain)}` : "";
   const details = [
-    ...(idea ? [idea] : []),
+    ...(edit && !edit.unfinished ? [edit.title] : []),
+    ...(edit && idea ? [describeFate(edit)] : []),
+    ...(idea && idea !== edit?.title ? [edit ? `Tested: ${idea}` : idea] : []),
     ...reasons,
     ...(verdict?.decision === "promote" ? describeGaps(verdict, MOST_NAMED) : []),
     ...flags.map((flag) => `For review: ${flag}`),
     ...(declined ? ["It has been declined."] : []),
   ];
-  return `${id}  ${decision} after ${plural(trials, "trial")}${gain}\n${details.map((line) => `      ${line}\n`).join("")}`;
+  const fate = edit?.screening && (edit.screening.fate === "kept" ? "staged" : "dropped");
+  const head = fate && !idea ? fate : `${decision} after ${plural(trials, "trial")}${gain}`;
+  return `${id}  ${head}\n${details.map((line) => `      ${line}\n`).join("")}`;
 }
 
 /** Why a promotion is not applied unattended, if it is not. */

@@ -2,6 +2,7 @@ import { relative } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { readTasks } from "../corpus/load.ts";
 import { pinTasks } from "../corpus/pin.ts";
+import { describeScreening } from "../domain/edit.ts";
 import { messageOf } from "../domain/errors.ts";
 import type { Generation } from "../domain/generation.ts";
 import { describeProgress, type Progress } from "../domain/progress.ts";
@@ -10,6 +11,7 @@ import { ageInDays } from "../domain/time.ts";
 import { dollars, plural, printable, shellWord } from "../domain/words.ts";
 import { currentFilesOf, currentSetupOf } from "../loop/current-setup.ts";
 import { resumptionOf } from "../loop/resume.ts";
+import { stagedAfter } from "../loop/staged.ts";
 import type { CurrentSetup } from "../promotion/bindings.ts";
 import { expiryOf, isFresh, type Lineage, pathThrough, readLineage, undecidedIn } from "../promotion/lineage.ts";
 import { refusalOf } from "../promotion/plan.ts";
@@ -42,6 +44,11 @@ export async function status(project: Project, host: Host) {
       .catch(() => []),
   ]);
   const all = [...lineage.history.values()];
+  const work = await openWork(lineage, host);
+  const staged = await stagedAfter(
+    lineage,
+    work.pending.flatMap(({ id }) => lineage.history.get(id) ?? []),
+  );
   return {
     running,
     /** The run under way, or else the last one. */
@@ -53,7 +60,11 @@ export async function status(project: Project, host: Host) {
       monthlyCap: config.budget.monthlyUsd,
       totalUsd: spend.totalUsd,
     },
-    ...(await openWork(lineage, host)),
+    ...work,
+    /** The edits that the screen has kept and no test has proven, and those that a hand edit has displaced. */
+    staged: staged.edits,
+    displaced: staged.gone.flatMap(({ id, title, why }) => (why === "conflict" ? { id, title } : [])),
+    unfair: all.flatMap(({ edit }) => edit?.unfair ?? []).filter(({ task }) => tasks.some(({ id }) => id === task)),
     neverPassed: await neverPassed(home, tasks),
     applied: apply && { generations: apply.records.map(({ generation }) => generation), appliedAt: apply.appliedAt },
     generations: {
@@ -89,6 +100,12 @@ export function describeStatus(found: Status, cwd: string): string {
         `      ${one.daysLeft < EXPIRING_DAYS ? "EXPIRING:" : "expires"} in ${plural(one.daysLeft, "day")}: evolve apply ${shellWord(relative(cwd, one.record))}`,
       ]),
     ],
+    [
+      "Staged",
+      found.staged.flatMap(({ id, title, screening }) => [`${id}  ${title}`, `      ${describeScreening(screening)}`]),
+    ],
+    ["", found.staged.length > 0 ? ["`evolve drop NUMBER` takes one out."] : []],
+    ["Displaced", found.displaced.map(({ id, title }) => `${id}  ${title} (its lines have been edited by hand)`)],
     ["Unfinished", running ? [] : unfinished.map((id) => `${id}, which the next run resumes`)],
     [
       "Blocked",
@@ -98,6 +115,7 @@ export function describeStatus(found: Status, cwd: string): string {
       ]),
     ],
     ["Never passed", describeUnpassed(found.neverPassed)],
+    ["Called unfair", found.unfair.slice(-MOST_TASKS).map(({ task, reason }) => `${task}  ${reason}`)],
     ["Applied", applied ? [`${applied.generations.join(" and ")}, at ${applied.appliedAt}`] : []],
     [
       plural(generations.count, "generation"),
@@ -178,7 +196,11 @@ async function openWork(lineage: Lineage, host: Host): Promise<OpenWork> {
   return work;
 }
 
-const briefOf = ({ id, candidate, simulated }: Generation) => ({ id, idea: candidate?.idea, simulated });
+const briefOf = ({ id, edit, candidate, simulated }: Generation) => ({
+  id,
+  idea: candidate?.idea ?? edit?.title,
+  simulated,
+});
 
 /** A record is of no use once an ancestor that it carries has expired. */
 function lifeOf(generation: Generation, lineage: Lineage) {

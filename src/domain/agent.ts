@@ -87,3 +87,6 @@ export function mapPaths(agent: SingleAgent, change: (path: string) => string): 
     ...(agent.mcp && { mcp: Object.fromEntries(servers) }),
   };
 }
+
+/** Whether it answers in one turn, and so cannot open files. */
+export const isOneTurn = ({ tools }: AgentSpec): boolean => tools === false;

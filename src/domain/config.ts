@@ -7,7 +7,6 @@ import { houseRuleSchema } from "./house-rules.ts";
 import { modelSchema, priceSchema } from "./model.ts";
 import { innerPathSchema } from "./paths.ts";
 import { policySchema } from "./policy.ts";
-import { raceSchema } from "./race.ts";
 
 export const MOST_LIFE_DAYS = 90;
 const KIB = 1024;
@@ -21,7 +20,7 @@ const globSchema = z
 
 const evidenceLimitsSchema = z.strictObject({
   trials: whole.default(12).describe("Trials in a bundle."),
-  trainTasks: whole.default(24).describe("Train tasks to run for a new incumbent."),
+  trainTasks: whole.default(24).describe("Train tasks to run before the first proposal."),
   keepDays: z.number().min(1).default(30).describe("Older trials are no evidence, and their transcripts are pruned."),
   learnings: z.int().min(0).default(20).describe("The newest notes in a bundle."),
   fileBytes: z
@@ -79,7 +78,6 @@ export const configSchema = z.strictObject({
   gate: policySchema.prefault({}).describe("What it takes to promote a candidate."),
   evidence: evidenceLimitsSchema.prefault({}).describe("What the proposer is shown."),
   overlay: overlayLimitsSchema.prefault({}).describe("How much one candidate may change."),
-  race: raceSchema.prefault({}),
   bench: benchSettingsSchema.prefault({}),
   arms: armsSchema.default({}).describe("Named arms for `evolve bench --arm`."),
   promotion: z

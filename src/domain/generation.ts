@@ -3,13 +3,14 @@ import { type AgentSpec, agentSchema } from "./agent.ts";
 import { type Arm, agentIdentity } from "./arm.ts";
 import type { CheckSpec } from "./check.ts";
 import { digestSchema } from "./digest.ts";
+import { editGoalSchema, editSchema, stagedEditSchema, trainScoreSchema, trainSetupSchema } from "./edit.ts";
 import { isObject } from "./json.ts";
 import { modelSchema } from "./model.ts";
 import { diffOf, gistOf, type Overlay } from "./overlay.ts";
 import type { Redact } from "./redact.ts";
 import type { Targets } from "./targets.ts";
 import { trialResultSchema } from "./trial.ts";
-import { gateEventSchema, gateSetupSchema, verdictSchema } from "./verdict.ts";
+import { gateEventSchema, gateSetupSchema, groundSchema, verdictSchema } from "./verdict.ts";
 import { clip } from "./words.ts";
 
 export const generationIdSchema = z.string().regex(/^\d{4,}$/);
@@ -49,8 +50,18 @@ export const generationSchema = z.object({
   ancestors: z.array(generationIdSchema),
   /** Missing for a hand-written overlay. */
   proposer: agentStampSchema.optional(),
+  /** The trials of the staged text that came before the proposal, the arm that ran them, and what they led to. */
+  train: z
+    .object({
+      setup: trainSetupSchema,
+      arm: digestSchema,
+      scores: z.array(trainScoreSchema),
+      goal: editGoalSchema.optional(),
+    })
+    .optional(),
+  edit: editSchema.optional(),
   bundle: digestSchema.optional(),
-  /** The bundles of the rounds after the first. */
+  /** The first release could stage further bundles. */
   laterBundles: z.array(digestSchema).optional(),
   candidate: z
     .object({
@@ -60,7 +71,10 @@ export const generationSchema = z.object({
       idea: z.string(),
       /** What a reviewer should look at, such as a new URL. */
       flags: z.array(z.string()),
-      /** On evidence, the proposer and the race. */
+      /** The staged edits that it is made of, and what its test is to prove. A hand-written overlay has neither. */
+      edits: z.array(stagedEditSchema).optional(),
+      aim: groundSchema.optional(),
+      /** On evidence, the proposer and the screen. */
       spent: spentSchema,
     })
     .optional(),
@@ -84,12 +98,10 @@ export const generationSchema = z.object({
       closed: z.boolean(),
       decision: decisionSchema,
       reasons: z.array(z.string()),
-      /** There was no candidate because the proposer finished no proposal. */
-      proposerFailed: z.boolean().optional(),
       verdict: verdictSchema.optional(),
       createdAt: z.iso.datetime(),
       expiresAt: z.iso.datetime(),
-      /** All that the generation ran: evidence, proposer, race and test. */
+      /** All that the generation ran: evidence, proposer, screen and test. */
       spent: spentSchema,
       /** Mean scores over the test's pairs. */
       scores: z.object({ incumbent: z.number(), candidate: z.number() }).optional(),
@@ -127,6 +139,8 @@ export const frozenTestSchema = z.object({
   ),
   /** The candidates that these tasks have judged, this one included. */
   judged: z.int(),
+  /** The chance, at most, that any of those tests gives a false promotion. */
+  risk: z.number().optional(),
 });
 export type FrozenTest = z.infer<typeof frozenTestSchema>;
 export type FrozenTask = FrozenTest["tasks"][number];
@@ -147,7 +161,7 @@ const trySchema = z.object({
   diff: z.string(),
   /** Why it never reached the gate. Missing for the candidate, which has its generation's decision. */
   setback: z.string().optional(),
-  /** It helped and was left out, so it may be offered again. */
+  /** It may be offered again, since one screen can miss a gain. */
   spare: z.literal(true).optional(),
 });
 export type Try = z.infer<typeof trySchema>;
@@ -159,26 +173,12 @@ export const tryOf = (targets: Targets, overlay: Overlay, idea: string, redact: 
   diff: redact(clip(diffOf(targets, overlay), 8000)),
 });
 
-/** rounds.json: how far the rounds of proposals have come. */
-export const roundsSchema = z.object({
-  schemaVersion: z.literal(1),
-  done: z.int(),
-  /** Rounds since the last that had a winner. */
-  idle: z.int(),
-  last: z.boolean(),
-  /** All that has won so far, on the incumbent. */
-  overlay: z.record(z.string(), z.string().nullable()).readonly(),
-  won: z.array(z.object({ idea: z.string(), text: z.string() })),
-  /** The text of the last round without a winner, and the reasons of all such. */
-  lost: z.object({ text: z.string(), reasons: z.array(z.string()), proposerFailed: z.boolean().optional() }).optional(),
-  tries: z.array(trySchema),
-});
-export type Rounds = z.infer<typeof roundsSchema>;
-
 export interface NotebookEntry extends Try {
   generation: string;
   /** Of held-out tasks, this is all that the proposer learns. */
   decision?: Decision;
+  /** It is part of the text under edit, and has not been proven. */
+  staged?: boolean;
   /** Whether its fate still holds: it was tried on the incumbent as it is now, and no new test is due. */
   stands: boolean;
 }

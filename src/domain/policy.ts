@@ -8,6 +8,12 @@ export const policySchema = z.strictObject({
     .max(0.25)
     .default(0.05)
     .describe("How often, at most, a candidate that is neither better nor cheaper is promoted."),
+  lifetimeAlpha: z
+    .number()
+    .min(0.001)
+    .max(0.5)
+    .optional()
+    .describe("The chance, at most, of any false promotion over the life of a held-out set. Its tests share this."),
   targetGain: z
     .number()
     .min(0.02)

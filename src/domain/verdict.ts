@@ -20,7 +20,7 @@ export const guardSchema = z.enum([
 ]);
 export type GuardName = z.infer<typeof guardSchema>;
 
-const groundSchema = z.enum(["quality", "cost"]);
+export const groundSchema = z.enum(["quality", "cost"]);
 export type WinGround = z.infer<typeof groundSchema>;
 
 const findings = {

@@ -12,8 +12,10 @@ import { causesOf, selectCases, type TrainCase } from "./causes.ts";
 import { feedbackOf, notebookOf, overviewOf } from "./pages.ts";
 
 interface Evidence {
-  /** Scored trials of the incumbent on train tasks, oldest first. */
+  /** Scored trials of the staged text on train tasks, oldest first. */
   cases: TrainCase[];
+  /** The task that the proposer is to work on. It comes first. */
+  focus?: string;
   learnings: string[];
   notebook: NotebookEntry[];
 }
@@ -34,7 +36,9 @@ export async function buildBundle(
   const ids = new Set<string>();
   const twice = cases.find(({ trial }) => ids.has(trial.id) || !ids.add(trial.id));
   if (twice) throw damaged(`Trial ${twice.trial.id} is stored twice.`);
-  const staged = await Promise.all(selectCases(cases, limits.trials).map((one, at) => readCase(one, at, blobs)));
+  const staged = await Promise.all(
+    selectCases(cases, limits.trials, evidence.focus).map((one, at) => readCase(one, at, blobs)),
+  );
 
   for (let count = staged.length; count >= Math.min(1, staged.length); count--) {
     const texts = textsOf({ ...evidence, cases }, staged.slice(0, count), limits);
@@ -73,7 +77,7 @@ function textsOf(evidence: Evidence, staged: StagedCase[], limits: EvidenceLimit
   const brief = Math.min(1000, Math.floor(limits.fileBytes / 24 / Math.max(1, staged.length)));
   const findings: Findings = {
     schemaVersion: 1,
-    causes: causesOf(evidence.cases)
+    causes: causesOf(evidence.cases, evidence.focus)
       .slice(0, staged.length)
       .map(({ cases, ...cause }) => ({ ...cause, tasks: [...new Set(cases.map(({ task }) => task.id))].slice(0, 24) })),
     trials: staged.map((one) => ({

@@ -16,8 +16,8 @@ export interface TrainCase {
 type Complaint = { cause: string; skill?: string; key?: string };
 type CauseGroup = Omit<Complaint, "key"> & { cases: TrainCase[] };
 
-/** The failures by cause, the cause that fails the most tasks first. A trial may have several. */
-export function causesOf(cases: TrainCase[]): CauseGroup[] {
+/** The failures by cause, first those of the task in `focus` and then those that fail the most tasks. A trial may have several. */
+export function causesOf(cases: TrainCase[], focus?: string): CauseGroup[] {
   const complaints = cases.map((one) => complaintsOf(one).map((complaint) => ({ ...complaint, one })));
   const groups = new Map<string, CauseGroup>();
   for (const { one, cause, skill, key = cause } of inTurn(complaints)) {
@@ -25,13 +25,17 @@ export function causesOf(cases: TrainCase[]): CauseGroup[] {
     if (!group.cases.includes(one)) group.cases.push(one);
     groups.set(key, group);
   }
-  return [...groups.values()].sort((a, b) => onePerTask(b.cases).length - onePerTask(a.cases).length);
+  const isFocus = ({ task }: TrainCase): number => Number(task.id === focus);
+  const rankOf = (group: CauseGroup): number =>
+    onePerTask(group.cases).length + (group.cases.some(isFocus) ? cases.length : 0);
+  for (const group of groups.values()) group.cases.sort((a, b) => isFocus(b) - isFocus(a));
+  return [...groups.values()].sort((a, b) => rankOf(b) - rankOf(a));
 }
 
 /** The cases worth a proposer's time, best first: failures, then passes of the same tasks, then the most expensive passes. */
-export function selectCases(cases: TrainCase[], most: number): TrainCase[] {
+export function selectCases(cases: TrainCase[], most: number, focus?: string): TrainCase[] {
   const newestFirst = cases.toReversed();
-  const failures = inTurn(causesOf(newestFirst).map((cause) => cause.cases));
+  const failures = inTurn(causesOf(newestFirst, focus).map((cause) => cause.cases));
   const passes = onePerTask(newestFirst.filter(passed).sort((a, b) => costOf(b) - costOf(a)));
   const contrasts = passes.filter((pass) => failures.some(({ task }) => task.id === pass.task.id));
   const chosen = [...new Set([...onePerTask(failures), ...contrasts, ...failures, ...passes])].slice(0, most);

@@ -58,12 +58,13 @@ const DECISIONS = {
 
 /** notebook.md, the newest entry first. */
 export function notebookOf(entries: NotebookEntry[]): string {
-  const pages = entries.toReversed().map(({ generation, idea, diff, setback, spare, decision }) => {
+  const pages = entries.toReversed().map(({ generation, idea, diff, setback, staged, decision }) => {
+    const verdict = decision ? DECISIONS[decision] : "Not tested yet.";
     const fate = setback
-      ? `${spare ? "Set aside" : "Rejected before the gate"}: ${setback}`
-      : decision
-        ? DECISIONS[decision]
-        : "Still under test.";
+      ? `Left out: ${setback}`
+      : staged
+        ? `Staged, and so part of the text under edit. ${verdict}`
+        : verdict;
     return `## ${generation}: ${idea}\n\n${fate}\n\n${clip(diff, 3000).replace(/^(?=.)/gm, "    ")}`;
   });
   return `# Notebook\n\n${pages.join("\n") || "Nothing has been tried yet.\n"}`;

@@ -1,5 +1,6 @@
 import type { Policy } from "../domain/policy.ts";
 import type { ChainLink, Verdict } from "../domain/verdict.ts";
+import { plural } from "../domain/words.ts";
 
 /** What the candidates that one held-out set has judged mean for its promotions. */
 export interface Campaign {
@@ -15,21 +16,50 @@ export interface Campaign {
   summary: string;
 }
 
-/** New tasks are due once the bound allows for one whole false promotion. */
-export function campaignOf(judged: number, { alpha }: Pick<Policy, "alpha">): Campaign {
-  const falsePromotions = judged * alpha;
-  // Each test has fresh trials, so its bound holds whatever the earlier tests showed.
-  const chanceOfAny = 1 - (1 - alpha) ** judged;
-  const left = Math.max(0, Math.ceil(1 / alpha) - judged);
-  const advice =
-    left === 0
-      ? "Bring new held-out tasks: the promotions may by now fit these tasks more than your work."
-      : `Bring new held-out tasks after ${left} more.`;
+/** How far a held-out set has been used. Without `risk`, each test is taken to have had the policy's `alpha`. */
+export interface HoldoutUse {
+  judged: number;
+  risk?: number;
+}
+
+type ErrorRates = Pick<Policy, "alpha" | "lifetimeAlpha">;
+
+/** Under `lifetimeAlpha`, each test gets this share of what is left. Most sets see few tests, so the first gets most. */
+const SHARE = 0.6;
+/** A test at a lower rate would cost more than new tasks do. */
+const LEAST_ALPHA = 0.0005;
+
+/** Each test has fresh trials, so its bound holds whatever the earlier tests showed. */
+export const riskOf = ({ judged, risk }: HoldoutUse, { alpha }: ErrorRates): number =>
+  risk ?? 1 - (1 - alpha) ** judged;
+export const riskAfter = (risk: number, alpha: number): number => risk + (1 - risk) * alpha;
+
+/** The next test's rate of false promotions. There is none once `lifetimeAlpha` is used up. */
+export function nextAlpha(risk: number, { alpha, lifetimeAlpha }: ErrorRates): number | undefined {
+  if (lifetimeAlpha === undefined) return alpha;
+  const share = SHARE * (lifetimeAlpha - risk);
+  return share < LEAST_ALPHA ? undefined : Math.min(alpha, share);
+}
+
+/** Without `lifetimeAlpha`, new tasks are due once the bound allows for one whole false promotion. */
+export function campaignOf(use: HoldoutUse, policy: ErrorRates): Campaign {
+  const { judged } = use;
+  const chanceOfAny = riskOf(use, policy);
+  const testsAfter = (risk: number): number => {
+    const alpha = nextAlpha(risk, policy);
+    return alpha ? 1 + testsAfter(riskAfter(risk, alpha)) : 0;
+  };
+  const left = policy.lifetimeAlpha ? testsAfter(chanceOfAny) : Math.max(0, Math.ceil(1 / policy.alpha) - judged);
+  const why = policy.lifetimeAlpha
+    ? "these have used up gate.lifetimeAlpha"
+    : "the promotions may by now fit these tasks more than your work";
+  const advice = left === 0 ? `Bring new held-out tasks: ${why}.` : `Bring new held-out tasks after ${left} more.`;
   const summary =
     judged === 0
       ? `These held-out tasks have judged no candidate yet. Bring new ones after ${left}.`
-      : `These held-out tasks have judged ${judged} ${judged === 1 ? "candidate" : "candidates"}. ` +
+      : `These held-out tasks have judged ${plural(judged, "candidate")}. ` +
         `Even if none was any good, the chance of one or more false promotions is at most ${Math.ceil(100 * chanceOfAny - 1e-9)}%. ${advice}`;
+  const falsePromotions = policy.lifetimeAlpha ? -Math.log(1 - chanceOfAny) : judged * policy.alpha;
   return { judged, falsePromotions, chanceOfAny, left, needsNewTasks: left === 0, summary };
 }
 

@@ -1,10 +1,10 @@
 import { mean, min, quantile } from "simple-statistics";
 import { normal, type Random, seededRandom } from "../domain/random.ts";
-import type { GateTask } from "../domain/verdict.ts";
 import {
   type GateResult,
   type GateSetup,
   type GateSetupInput,
+  type GateTask,
   type GateTrial,
   gateSetupSchema,
 } from "../domain/verdict.ts";

@@ -1,7 +1,6 @@
 import { type Arm, armDigest } from "../domain/arm.ts";
 import { digestOfJson } from "../domain/digest.ts";
 import { type Generation, generationSchema, stampOf } from "../domain/generation.ts";
-import type { Incumbent } from "../domain/incumbent.ts";
 import { offeredNow } from "../promotion/decisions.ts";
 import type { Path } from "../promotion/lineage.ts";
 import type { TrialServices } from "../runner/services.ts";
@@ -9,45 +8,42 @@ import { type GenerationFiles, generationFiles, nextGenerationId, writeBase } fr
 import { beginJob, type JobLog, withJobLog } from "../store/job-log.ts";
 import { shortId } from "../store/run.ts";
 import type { RunContext } from "./context.ts";
-import type { Handwritten } from "./handwritten.ts";
+import type { Offer } from "./handwritten.ts";
 import { resumptionOf } from "./resume.ts";
 
 /** A generation whose log is open, with the targets that it works on. */
-export interface OpenGeneration {
+export interface OpenGeneration extends Path {
   log: JobLog<Generation>;
   files: GenerationFiles;
-  incumbent: Incumbent;
   /** The incumbent under the agent. */
   arm: Arm;
 }
 
-/** Opens the generation to run next: one that was left unfinished, which comes before any new proposal, or a new one. */
+/** Opens the generation that was left unfinished, or else a new one on `start`. */
 export async function withGeneration<Result>(
   loop: RunContext,
-  promoted: Path,
-  handwritten: Handwritten | undefined,
+  { unfinished, start, isProposed }: { unfinished?: Path & { id: string }; start: Path; isProposed: boolean },
   work: (open: OpenGeneration) => Promise<Result>,
 ): Promise<Result> {
   const { project, armOf, onEvent } = loop.services;
-  const unfinished = await unfinishedGeneration(loop, promoted, handwritten);
   const { id, incumbent, ancestors } = unfinished ?? {
-    ...promoted,
-    id: await newGeneration(loop.services, promoted, !handwritten),
+    ...start,
+    id: await newGeneration(loop.services, start, isProposed),
   };
   onEvent({ type: "stage", generation: id, name: unfinished ? "resuming" : "starting" });
   const files = generationFiles(project.home, id);
   return withJobLog(files.folder, generationSchema, async (log) => {
     // Its record need not carry the ancestors that have been applied meanwhile.
     if (unfinished) await log.note({ id, ancestors: ancestors.map((ancestor) => ancestor.id) });
-    return work({ log, files, incumbent, arm: await armOf("incumbent", incumbent.targets) });
+    return work({ log, files, incumbent, ancestors, arm: await armOf("incumbent", incumbent.targets) });
   });
 }
 
 /** Once the run has a promotion, only what builds on it can go on: anything else would drop that promotion. */
-async function unfinishedGeneration(
+export async function unfinishedGeneration(
   loop: RunContext,
   promoted: Path,
-  handwritten?: Handwritten,
+  handwritten?: Offer,
 ): Promise<(Path & { id: string }) | undefined> {
   const { services, tree, history } = loop;
   const last = promoted.ancestors.at(-1);

@@ -1,18 +1,19 @@
 import { digestOfJson } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
-import type { FrozenTest, TestLine } from "../domain/generation.ts";
+import { type FrozenTest, type TestLine, tryOf } from "../domain/generation.ts";
 import { type Overlay, withOverlay } from "../domain/overlay.ts";
 import { withoutNamesakes } from "../domain/skills.ts";
-import { chainOf } from "../gate/campaign.ts";
+import { chainOf, nextAlpha } from "../gate/campaign.ts";
 import { verdictsBehind } from "../promotion/lineage.ts";
 import type { Tested } from "../promotion/record.ts";
 import { flagsOf } from "../propose/guards.ts";
-import type { Proposal } from "../propose/propose.ts";
 import type { TrialServices } from "../runner/services.ts";
-import { writeDurably, writeJson } from "../store/durable.ts";
+import { policyForStaged } from "../screen/choose.ts";
 import { readOverlay, writeOverlay } from "../store/generations.ts";
 import type { OpenGeneration } from "./begin.ts";
-import type { RunContext } from "./context.ts";
+import type { RunContext, RunInputs } from "./context.ts";
+import type { Offer } from "./handwritten.ts";
+import { writeTry } from "./notebook.ts";
 import { spentOn } from "./outcome.ts";
 import { freezeTest } from "./paired-test/freeze.ts";
 import { sightingsOf } from "./paired-test/observe.ts";
@@ -22,17 +23,16 @@ import { runPairedTest } from "./paired-test/run.ts";
 export async function freezeCandidate(
   { runner, host, onEvent }: Pick<TrialServices, "runner" | "host" | "onEvent">,
   { log, files, incumbent: { targets } }: OpenGeneration,
-  proposal: Proposal,
+  { overlay, idea, edits, aim }: Offer,
 ): Promise<void> {
-  await writeDurably(files.proposal, `${proposal.text}\n`);
-  await writeJson(files.tries, { schemaVersion: 1, tries: proposal.tries });
-  if (proposal.kind === "no-candidate") return;
-  const { overlay, idea } = proposal;
+  if (!edits) await writeTry(files, `This is ${idea}.`, tryOf(targets, overlay, idea, host.redact));
   await writeOverlay(files.overlay, overlay);
   const candidate = {
     targets: digestOfJson(withOverlay(targets, overlay)),
     overlay: digestOfJson(overlay),
     idea,
+    edits,
+    aim,
     flags: flagsOf(targets, overlay).map(host.redact),
     spent: spentOn(await runner.ownedBy(log.facts.uid)),
   };
@@ -66,12 +66,26 @@ export async function testCandidate(loop: RunContext, open: OpenGeneration, over
   // An open test keeps a task that has retired to train since: it was still unseen when the candidate was written.
   const tasks = begun ? await current.tasks(begun.tasks) : holdout;
   if (!begun) {
+    const { edits, aim } = log.facts.candidate ?? {};
+    const { gate } = loop.project.config;
+    const policy = { ...(edits ? policyForStaged(gate) : gate), alpha: alphaFor(loop) };
     const chain = chainOf(verdictsBehind(open.incumbent, loop));
-    const terms = { arms, tasks, corpus, changed: Object.keys(sightings), chain, policy: loop.project.config.gate };
-    await log.freeze(stage, await freezeTest(services, { ...terms, judged: await taskUse.judge(holdout) }));
+    const terms = { arms, tasks, corpus, changed: Object.keys(sightings), chain, policy, aim };
+    await log.freeze(stage, await freezeTest(services, { ...terms, ...(await taskUse.judge(holdout, policy.alpha)) }));
   }
   services.onEvent({ type: "stage", name: stage });
   const verdict = await runPairedTest(services, { log, owner: log.facts.uid, stage, arms, tasks, sightings });
   const { frozen: test, lines } = log.tests.get(stage) as { frozen: FrozenTest; lines: TestLine[] };
   return { base, overlay, test, lines, verdict };
+}
+
+/** The error rate of the next test. Throws once the held-out tasks have used up `gate.lifetimeAlpha`. */
+export function alphaFor({ project, holdout, taskUse }: Pick<RunInputs, "project" | "holdout" | "taskUse">): number {
+  const alpha = nextAlpha(taskUse.useOf(holdout).risk, project.config.gate);
+  if (alpha) return alpha;
+  throw new UserError({
+    code: "holdout-used-up",
+    message: "The held-out tasks have used up gate.lifetimeAlpha, so they can judge no further candidate.",
+    hint: "Add new held-out tasks until they are the greater part, as with `evolve corpus mine`. The old ones may retire to train.",
+  });
 }

@@ -33,7 +33,7 @@ export async function readRunInputs(
   const [lineage, corpus, taskUse] = await Promise.all([
     readLineage(project, host),
     loadCorpus(project),
-    openTaskUse(project.home),
+    openTaskUse(project.home, project.config.gate),
   ]);
   const { train, holdout } = splitForLoop(selectTasks(corpus, { expensive }), { needsTrain });
   const pinned = await pinTasks([...train, ...holdout], host);

@@ -18,11 +18,13 @@ export async function record(
   finding: Tested | Untested,
 ): Promise<Generation> {
   const { decision, reasons, verdict, createdAt, expiresAt } = await writeRecord(project, log.facts, finding);
-  const closed = decision !== "insufficient_evidence" || (verdict?.decision === decision && verdict.closed);
+  const closed =
+    "closed" in finding
+      ? finding.closed
+      : finding.verdict.decision !== "insufficient_evidence" || finding.verdict.closed;
   const spent = spentOn(await runner.ownedBy(log.facts.uid));
   const scores = "lines" in finding ? pairScores(finding.lines) : undefined;
-  const proposerFailed = ("proposerFailed" in finding && finding.proposerFailed) || undefined;
-  const outcome = { closed, decision, reasons, proposerFailed, verdict, createdAt, expiresAt, spent, scores };
+  const outcome = { closed, decision, reasons, verdict, createdAt, expiresAt, spent, scores };
   if (closed) return saveGeneration(project.home, { ...log.facts, outcome });
   await log.note({ outcome });
   return log.facts;

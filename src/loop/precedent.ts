@@ -1,23 +1,21 @@
 import { isDeepStrictEqual } from "node:util";
 import { digestOfJson } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
-import { type FrozenTest, type Generation, type NotebookEntry, triesSchema } from "../domain/generation.ts";
+import type { FrozenTest, Generation } from "../domain/generation.ts";
 import { weakerThan } from "../domain/policy.ts";
 import { ageInDays } from "../domain/time.ts";
 import { canReplay } from "../gate/replay.ts";
 import { type CurrentSetup, driftOf } from "../promotion/bindings.ts";
-import { isFresh, type Lineage, pathThrough } from "../promotion/lineage.ts";
+import { isFresh, type Lineage, pathThrough, pendingIn } from "../promotion/lineage.ts";
 import { refusalOf } from "../promotion/plan.ts";
-import { readStored } from "../store/documents.ts";
-import { generationFiles, readTest } from "../store/generations.ts";
+import { policyForStaged } from "../screen/choose.ts";
+import { readTest } from "../store/generations.ts";
 import type { RunContext } from "./context.ts";
-
-/** The notebook goes back this many generations. */
-const NOTEBOOK_GENERATIONS = 60;
 
 /** The closed test of the same candidate, if its verdict still holds. */
 export async function precedentOf(loop: RunContext, generation: Generation): Promise<Generation | undefined> {
   const { home, config } = loop.project;
+  const policy = generation.candidate?.edits ? policyForStaged(config.gate) : config.gate;
   for (const earlier of [...loop.history.values()].reverse()) {
     const verdict = earlier.outcome?.verdict;
     if (!verdict || earlier.candidate?.overlay !== generation.candidate?.overlay || !isStillValid(earlier, loop))
@@ -31,7 +29,15 @@ export async function precedentOf(loop: RunContext, generation: Generation): Pro
     const test = earlier.incumbentArm === generation.incumbentArm && (await readTest(home, earlier));
     // A veto belongs to the limits that it was cast under.
     const vetoed = verdict.decision === "keep_incumbent" && verdict.stoppedBy !== "futility";
-    if (!test || (vetoed && !isDeepStrictEqual(test.setup.policy, config.gate))) continue;
+    if (
+      !test ||
+      (vetoed &&
+        !isDeepStrictEqual(test.setup.policy, {
+          ...policy,
+          ...(policy.lifetimeAlpha && { alpha: test.setup.policy.alpha }),
+        }))
+    )
+      continue;
     if (!(await objectionTo(test, loop.current))) return earlier;
   }
   return undefined;
@@ -49,25 +55,17 @@ function asObjection(error: unknown): string {
   throw error;
 }
 
-/** What earlier generations tried, oldest first. */
-export async function notebookFor(loop: RunContext, generation: Generation): Promise<NotebookEntry[]> {
-  const { project, history, promotions } = loop;
-  const earlier = [...history.values()].filter(({ id, repeats }) => id !== generation.id && !repeats);
-  const pages = earlier.slice(-NOTEBOOK_GENERATIONS).map(async (one) => {
-    const { tries = [] } = (await readStored(generationFiles(project.home, one.id).tries, triesSchema)) ?? {};
-    return tries.map((tried) => ({
-      ...(promotions.get(one.id)?.state === "declined" && { setback: "A reviewer declined it." }),
-      ...tried,
-      generation: one.id,
-      decision: one.outcome?.closed ? one.outcome.decision : undefined,
-      stands: one.incumbentArm === generation.incumbentArm && isStillValid(one, loop),
-    }));
-  });
-  return (await Promise.all(pages)).flat();
+/** The pending promotions that apply would accept, oldest first. Any other is not worth waiting for or building on. */
+export async function applicableIn(lineage: Lineage, current: CurrentSetup): Promise<Generation[]> {
+  const pending: Generation[] = [];
+  for (const generation of pendingIn(lineage)) {
+    if (!(await refusalOf(generation.id, lineage, current))) pending.push(generation);
+  }
+  return pending;
 }
 
 /** An outcome ages out with its record, or with the history that it rested on. Faults say nothing of a candidate. */
-function isStillValid(generation: Generation, lineage: Lineage): boolean {
+export function isStillValid(generation: Generation, lineage: Lineage): boolean {
   const { outcome } = generation;
   if (!outcome?.closed || !isFresh(generation, lineage)) return false;
   const stoppedBy = outcome.verdict?.decision === "keep_incumbent" && outcome.verdict.stoppedBy;

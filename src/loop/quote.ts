@@ -4,7 +4,6 @@ import { type AgentSpec, stepsOf } from "../domain/agent.ts";
 import { armDigest } from "../domain/arm.ts";
 import type { Budget } from "../domain/budget.ts";
 import type { Config } from "../domain/config.ts";
-import { racePlanOf } from "../domain/race.ts";
 import type { Targets } from "../domain/targets.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { daysAfter } from "../domain/time.ts";
@@ -68,6 +67,8 @@ const ASSUMED = {
   session: { input: 150_000, cacheRead: 2_500_000, output: 40_000, seconds: 600 },
 };
 
+const SCREEN_TRIALS = { typical: 5, high: 14 };
+
 /** What a run will take, from the incumbent's trials and a simulation of the real gate. It spends nothing. */
 export async function quoteRun(
   config: Config,
@@ -87,37 +88,26 @@ export async function quoteRun(
 
   const allTrain = proposes ? Math.min(train.length, config.evidence.trainTasks) : 0;
   const unseen = Math.max(0, allTrain - evidence.size);
-  const plan = racePlanOf(config);
-  const { fewest, most } = proposes ? plan.candidates : { fewest: 0, most: 0 };
-  const races = fewest * plan.rounds > 1;
-  // Rounds end early when they stop winning. At worst, a combination fails on the train tasks and its best runs them too.
-  const proposing = {
-    typical: { rounds: Math.ceil(plan.rounds / 2), each: fewest, checked: allTrain },
-    high: { rounds: plan.rounds, each: most, checked: 2 * allTrain },
-  };
+  const proposals = proposes ? 1 : 0;
   const costOf = (trainTrials: number, spend: TestSpend, how: keyof CostRange): Cost => {
-    const { rounds: count, each, checked } = proposing[how];
-    const proposals = count * each;
-    const raced = races ? proposals * plan.tasks + count * checked : 0;
-    const agents = Math.round(trainTrials + raced + spend.trials[how]);
-    const rounds = Math.ceil(trainTrials / workers) + Math.ceil(raced / workers) + spend.rounds[how];
+    const screened = proposals * SCREEN_TRIALS[how];
+    const agents = Math.round(trainTrials + screened + spend.trials[how]);
+    const rounds = Math.ceil(trainTrials / workers) + screened + spend.rounds[how];
     return {
       trials: agents + proposals,
       usd: trial.usd === undefined ? undefined : agents * trial.usd + proposals * (proposal.usd ?? 0),
-      hours: (rounds * trial.seconds + Math.ceil(proposals / workers) * proposal.seconds) / 3600,
+      hours: (rounds * trial.seconds + proposals * proposal.seconds) / 3600,
     };
   };
 
-  const { affordable, limit } = tightestCap(terms, trial, fewest * ((proposal.usd ?? 0) - (trial.usd ?? 0)));
-  // Rounds after the first are run only if the budget has room for them.
-  const before = unseen + fewest + (races ? Math.min(allTrain, config.evidence.trials) : 0);
+  const { affordable, limit } = tightestCap(terms, trial, proposals * ((proposal.usd ?? 0) - (trial.usd ?? 0)));
+  const before = unseen + proposals * (1 + SCREEN_TRIALS.typical);
   const tasks = gateTasksOf(holdout, history, config.gate);
   const gate = quoteGate({ tasks, policy: config.gate, workers, budget: Math.max(0, affordable - before) });
   const range = (spend: TestSpend) => ({
     typical: costOf(unseen, spend, "typical"),
     high: costOf(unseen, spend, "high"),
   });
-  // A rejection leaves the incumbent's train trials in use. After a promotion, the new incumbent runs them all.
   const whole = (spend: TestSpend, laterTrain: number): Cost =>
     plus(costOf(unseen, spend, "typical"), generations - 1, costOf(laterTrain, spend, "typical"));
   return {
@@ -125,7 +115,7 @@ export async function quoteRun(
     ...{ workers, trial, generations, limit, affordable },
     useless: range(gate.useless),
     good: { gain: config.gate.targetGain, ...range(gate.good) },
-    run: { useless: whole(gate.useless, 0), good: whole(gate.good, allTrain) },
+    run: { useless: whole(gate.useless, 0), good: whole(gate.good, 0) },
     fewestTrials: before + gate.fewestTrials,
     detectableGain: gate.detectableGain,
   };

@@ -7,6 +7,7 @@ import { turnedDown } from "../promotion/decisions.ts";
 import { isFresh, type Lineage, type Path, pathTo } from "../promotion/lineage.ts";
 import { readCandidate, readTest } from "../store/generations.ts";
 import { objectionTo } from "./precedent.ts";
+import { isDropped } from "./staged.ts";
 
 /**
  * How an unfinished generation would go on: on the targets that it began with, whatever has become of other skills
@@ -30,7 +31,14 @@ export async function resumptionOf(generation: Generation, lineage: Lineage, cur
 export const objectionToTesting = (generation: Generation, candidate: Candidate, lineage: Lineage) =>
   pathTo(generation, candidate, lineage).objection ?? declinedIn(generation, candidate, lineage);
 
-function declinedIn({ proposer }: Generation, candidate: Candidate, { promotions }: Lineage): string | undefined {
+function declinedIn(
+  generation: Generation,
+  candidate: Candidate,
+  { project, promotions }: Lineage,
+): string | undefined {
+  const { proposer } = generation;
+  const dropped = generation.candidate?.edits?.find(({ id }) => isDropped(project.home, id));
+  if (dropped) return `It holds the edit of generation ${dropped.id}, which was dropped.`;
   const declined = proposer && turnedDown(promotions).find(({ edits }) => repeats(candidate, edits));
   return declined && `It repeats generation ${declined.id}, which was declined.`;
 }

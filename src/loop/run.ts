@@ -1,24 +1,29 @@
 import { digestOfJson } from "../domain/digest.ts";
+import type { StagedEdit } from "../domain/edit.ts";
 import type { Decision, Generation } from "../domain/generation.ts";
 import { powersOf } from "../domain/powers.ts";
 import type { Host, Project } from "../domain/project.ts";
 import type { Verdict } from "../domain/verdict.ts";
-import { campaignOf } from "../gate/campaign.ts";
+import { campaignOf, nextAlpha } from "../gate/campaign.ts";
 import { type Lineage, pathAfter } from "../promotion/lineage.ts";
 import { type TrialOptions, withServices } from "../runner/services.ts";
 import { generationFiles } from "../store/generations.ts";
 import type { JobLog } from "../store/job-log.ts";
 import { prune } from "../store/retention.ts";
 import { type RunState, withRun } from "../store/run.ts";
-import { withGeneration } from "./begin.ts";
+import { unfinishedGeneration, withGeneration } from "./begin.ts";
 import { type RunContext, readDecisions, readRunInputs } from "./context.ts";
 import { currentSetupOf } from "./current-setup.ts";
 import { runGeneration } from "./generation.ts";
-import { type Handwritten, readOffered, vetOffered } from "./handwritten.ts";
+import type { Offer } from "./handwritten.ts";
+import { readOverlayFolder, vetOverlayFolder } from "./handwritten.ts";
+import { applicableIn } from "./precedent.ts";
 import { preflight } from "./preflight.ts";
 import { quoteRun, recentTrials } from "./quote.ts";
 import { describeQuote } from "./quote-words.ts";
 import { reportGeneration } from "./report.ts";
+import { lastProven, stagedOn } from "./staged.ts";
+import { trainingOn, whyIdle } from "./training.ts";
 
 export interface LoopOptions extends TrialOptions {
   /** Default: 1. */
@@ -27,6 +32,8 @@ export interface LoopOptions extends TrialOptions {
   overlay?: string;
   /** Use the tasks marked `expensive` too. */
   expensive?: boolean;
+  /** Later runs follow, so staged edits wait until they are well worth a test. */
+  scheduled?: boolean;
   /** Runs while the run is still open, so that after a kill the same call comes back to it and spends nothing. */
   beforeEnd?(result: LoopResult): Promise<void>;
 }
@@ -40,10 +47,11 @@ export interface GenerationResult {
   report: string;
   /** The trials that the gate issued for this generation's test. */
   trials: number;
+  /** What its proposer wrote, and what the screen made of it. */
+  edit?: Generation["edit"];
+  /** The candidate that was tested. */
   idea?: string;
   reasons: string[];
-  /** There was no candidate because the proposer finished no proposal. */
-  proposerFailed?: boolean;
   flags: string[];
   verdict?: Verdict;
   /** For a promotion: how it changes what an agent may do. If it does, it waits for a person. */
@@ -61,6 +69,10 @@ export interface LoopResult {
   simulated: boolean;
   /** Over the whole run, restarts included. `usd` is missing when unknown, and `interruptedUsd` gave no result. */
   spent: { trials: number; usd?: number; interruptedUsd: number };
+  /** The edits that the screen has kept and that no test has proven yet, oldest first. */
+  staged: StagedEdit[];
+  /** Why the run ended early with nothing more to learn, if it did. */
+  idle?: string;
   /** The cap that ended the run early, if one did. */
   stopped?: string;
   campaign?: string;
@@ -71,14 +83,14 @@ export async function runLoop(project: Project, host: Host, options: LoopOptions
   const { config } = project;
   const count = options.generations ?? 1;
   const proposes = count > 1 || !options.overlay;
-  const offered = options.overlay ? await readOffered(options.overlay) : undefined;
+  const offered = options.overlay ? await readOverlayFolder(options.overlay) : undefined;
   const request = digestOfJson({ count, edits: offered?.edits });
   return withRun(project.home, { command: "run", request }, async (run) => {
     const ground = await readRunInputs(project, host, { needsTrain: proposes, expensive: options.expensive });
     const rules = { incumbent: ground.tree, limits: config.overlay, tasks: ground.corpus, redact: host.redact };
     // Once it has been judged, it may well have been applied too.
     const judged = ground.history.get(run.facts.generations[0] ?? "")?.outcome?.closed;
-    const handwritten = offered && !judged ? await vetOffered(offered, rules) : undefined;
+    const handwritten = offered && !judged ? await vetOverlayFolder(offered, rules) : undefined;
     const agents = [config.agent, ...(proposes && config.proposer ? [config.proposer] : [])];
     const tasks = [...ground.train, ...ground.holdout];
 
@@ -91,7 +103,7 @@ export async function runLoop(project: Project, host: Host, options: LoopOptions
       const terms = { workers: services.runner.slots, budget: services.budget, monthUsd, generations: count, proposes };
       services.onEvent({ type: "note", text: describeQuote(await quoteRun(config, ground, trials, terms)) });
       const loop = { ...ground, services, current: currentSetupOf(services, ground.corpus) };
-      const result = await runGenerations(loop, run, count, handwritten);
+      const result = await runGenerations(loop, run, { count, byHand: !options.scheduled, handwritten });
       await options.beforeEnd?.(result);
       await prune(project, [...loop.history.values()]);
       return result;
@@ -102,27 +114,37 @@ export async function runLoop(project: Project, host: Host, options: LoopOptions
 async function runGenerations(
   loop: RunContext,
   run: JobLog<RunState>,
-  count: number,
-  handwritten?: Handwritten,
+  { count, byHand, handwritten }: { count: number; byHand: boolean; handwritten?: Offer },
 ): Promise<LoopResult> {
   const { services, history } = loop;
   const done = run.facts.generations.flatMap((id) => history.get(id) ?? []).filter(({ outcome }) => outcome?.closed);
   // A kill may have come between a verdict and its report.
   for (const generation of done.slice(-1)) await reportGeneration(loop, generation);
-  let stopped: string | undefined;
+  // Edits that were proven and await review are not proposed and tested again.
+  const proven = handwritten ? undefined : lastProven(await applicableIn(loop, loop.current));
+
+  let [stopped, idle]: (string | undefined)[] = [];
   while (done.length < count && !stopped) {
-    const offered = done.length === 0 ? handwritten : undefined;
-    const generation = await withGeneration(loop, pathAfter(done.at(-1), loop), offered, async (open) => {
+    const offer = done.length === 0 ? handwritten : undefined;
+    const unfinished = await unfinishedGeneration(loop, pathAfter(done.at(-1), loop), offer);
+    const start = pathAfter(done.at(-1) ?? proven, loop);
+    idle = unfinished || offer ? undefined : whyIdle(await trainingOn(loop, start), byHand);
+    // Nothing is spent on an edit that could never be tested.
+    if (!unfinished && !nextAlpha(loop.taskUse.useOf(loop.holdout).risk, loop.project.config.gate)) {
+      idle = "No further candidate can be tested, since the held-out tasks have used up gate.lifetimeAlpha.";
+    }
+    if (idle) break;
+    const generation = await withGeneration(loop, { unfinished, start, isProposed: !offer }, async (open) => {
       await run.note({ generations: [...done, open.log.facts].map(({ id }) => id) });
-      return runGeneration(loop, open, offered);
+      return runGeneration(loop, open, { offer, byHand, isLast: done.length + 1 === count });
     });
     const { id } = generation;
+    await readDecisions(loop);
     if ("objection" in generation) {
       services.onEvent({ type: "note", text: `Generation ${id} is left untested. ${generation.objection}` });
       continue;
     }
     done.push(generation);
-    await readDecisions(loop);
     await reportGeneration(loop, generation);
     services.onEvent({
       type: "note",
@@ -132,7 +154,8 @@ async function runGenerations(
   }
   const { trials, usd, interruptedUsd } = services.ledger.spent();
   const known = usd > 0 || trials === 0 || done.some(({ outcome }) => outcome?.spent.usd !== undefined);
-  const standing = pathAfter(done.at(-1), loop).ancestors.filter(({ state }) => state === "undecided");
+  const end = pathAfter(done.at(-1) ?? proven, loop);
+  const standing = end.ancestors.filter(({ state }) => state === "undecided");
   return {
     generations: done.map((generation) => resultOf(loop, generation)),
     promotions: standing
@@ -140,14 +163,16 @@ async function runGenerations(
       .map((generation) => resultOf(loop, generation)),
     simulated: services.simulated,
     spent: { trials, ...(known && { usd }), interruptedUsd },
+    staged: (await stagedOn(loop, end)).edits,
     stopped,
-    campaign: campaignOf(loop.taskUse.judged(loop.holdout), services.project.config.gate).summary,
+    idle,
+    campaign: campaignOf(loop.taskUse.useOf(loop.holdout), services.project.config.gate).summary,
   };
 }
 
 export function resultOf(
   { project, promotions }: Lineage,
-  { id, repeats, candidate, outcome }: Generation,
+  { id, repeats, edit, candidate, outcome }: Generation,
 ): GenerationResult {
   const { home } = project;
   const promotion = promotions.get(repeats ?? id);
@@ -157,9 +182,9 @@ export function resultOf(
     record: generationFiles(home, repeats ?? id).record,
     report: generationFiles(home, id).report,
     trials: outcome?.verdict?.trials ?? 0,
+    edit,
     idea: candidate?.idea,
     reasons: outcome?.reasons ?? [],
-    proposerFailed: outcome?.proposerFailed,
     flags: candidate?.flags ?? [],
     verdict: outcome?.verdict,
     ...(promotion && {

@@ -28,11 +28,12 @@ export interface Tested {
   verdict: Verdict;
 }
 
-/** A generation that had no candidate to test. */
+/** A generation that tested no candidate. */
 export interface Untested {
   decision: "keep_incumbent" | "insufficient_evidence";
   reasons: string[];
-  proposerFailed?: boolean;
+  /** False when only the budget ended it, so that the next run resumes it. */
+  closed: boolean;
 }
 
 /** Writes promotion.json and trials.jsonl, beside copies of the ancestors that it needs in order to apply anywhere. */
@@ -83,7 +84,7 @@ async function measurementOf(
   const paths = Object.keys({ ...base, ...overlay }).sort();
   return {
     verdict,
-    campaign: campaignOf(test.judged, test.setup.policy).summary,
+    campaign: campaignOf(test, test.setup.policy).summary,
     overlay: { digest: candidate.overlay, paths: Object.keys(overlay), flags: candidate.flags },
     base: Object.fromEntries(paths.map((path) => [path, digestOfText(base[path])])),
     test,

@@ -97,7 +97,7 @@ function checkLife(record: PromotionRecord, lifeDays: number, hasExpired: boolea
 
 function checkDecision(record: PromotionRecord): asserts record is MeasuredRecord {
   const { verdict, decision, reasons } = record;
-  if (decision === "insufficient_evidence" && (!verdict || ("closed" in verdict && !verdict.closed))) {
+  if (decision === "insufficient_evidence" && verdict && "closed" in verdict && !verdict.closed) {
     throw unfinished(` Its verdict so far is ${decision}, not promote.`);
   }
   if (decision !== "promote") {

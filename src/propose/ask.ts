@@ -1,11 +1,11 @@
 import { isAbsolute } from "node:path";
 import { z } from "zod";
 import { pinTasks } from "../corpus/pin.ts";
+import { isOneTurn } from "../domain/agent.ts";
 import type { Arm } from "../domain/arm.ts";
 import { digestOf } from "../domain/digest.ts";
 import type { NotebookEntry } from "../domain/generation.ts";
 import { diffOf, gistOf, type Overlay } from "../domain/overlay.ts";
-import { isOneTurn } from "../domain/race.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { changeSchema, type ScoredTrial } from "../domain/trial.ts";
 import { clip } from "../domain/words.ts";
@@ -24,7 +24,7 @@ export interface ProposedEdit {
   overlay: Overlay;
   /** The proposer's account of it, for the reviewer. */
   text: string;
-  /** The ids of the train tasks that it is meant to fix. */
+  /** The ids of the train tasks that its proposer says it fixes. */
   claims: string[];
   /** Why it cannot be tried. */
   setback?: string;
@@ -34,10 +34,10 @@ export interface ProposedEdit {
 
 /** Asks the proposer for one edit, and once more if that breaks a rule. */
 export async function askForEdit(services: ProposerServices, request: EditRequest): Promise<ProposedEdit> {
-  const { incumbent, notebook, focus = [], proposer } = request;
+  const { incumbent, notebook, proposer } = request;
   const answer = await runProposer(services, request);
   const { text } = answer;
-  const claims = [...claimsOf(text), ...focus];
+  const claims = claimsOf(text);
   if ("failure" in answer) return { overlay: {}, text, claims, setback: answer.failure, unfinished: true };
 
   const { overlay, problems: broken } = await request.vet(answer.edits);
@@ -59,8 +59,8 @@ export async function askForEdit(services: ProposerServices, request: EditReques
 
 export const NO_CHANGE = "The proposer changed nothing: its overlay is identical to the incumbent.";
 
-export const wasRejected = ({ stands, setback, spare, decision }: NotebookEntry): boolean =>
-  stands && !spare && (setback !== undefined || decision === "keep_incumbent");
+export const wasRejected = ({ stands, staged, setback, spare, decision }: NotebookEntry): boolean =>
+  stands && !staged && !spare && (setback !== undefined || decision === "keep_incumbent");
 
 export type ProposerServices = Pick<TrialServices, "project" | "host" | "runner" | "blobs" | "onEvent">;
 

@@ -50,7 +50,7 @@ export function headline(record: PromotionRecord): string {
 
 function because({ verdict, decision }: PromotionRecord): string {
   if (!verdict) {
-    return decision === "keep_incumbent" ? "there was no candidate to test" : "the budget ran out before a candidate";
+    return decision === "keep_incumbent" ? "there was no candidate to test" : "no candidate has been tested yet";
   }
   if (verdict.decision === "keep_incumbent") return STOPS[verdict.stoppedBy];
   if (verdict.decision === "insufficient_evidence") {

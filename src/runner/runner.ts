@@ -2,7 +2,7 @@ import { EventEmitter, once, setMaxListeners } from "node:events";
 import { setImmediate } from "node:timers/promises";
 import { type Arm, armDigest } from "../domain/arm.ts";
 import type { Budget } from "../domain/budget.ts";
-import { digestOfJson } from "../domain/digest.ts";
+import { type Digest, digestOfJson } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
 import type { OnEvent } from "../domain/progress.ts";
 import type { PinnedTask } from "../domain/task.ts";
@@ -111,8 +111,8 @@ export class TrialRunner {
   }
 
   /** An arm's scored trials by task id: see `scoredByTask`. */
-  async history(arm: Arm, tasks: PinnedTask[], days: number): Promise<Map<string, ScoredTrial[]>> {
-    return scoredByTask((await this.parts.store.ofArm(armDigest(arm))).values(), tasks, days);
+  async history(arm: Digest, tasks: PinnedTask[], days: number): Promise<Map<string, ScoredTrial[]>> {
+    return scoredByTask((await this.parts.store.ofArm(arm)).values(), tasks, days);
   }
 
   ownedBy(owner: string): Promise<TrialResult[]> {

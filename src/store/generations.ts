@@ -21,7 +21,8 @@ export function filesIn(folder: string) {
     state: join(folder, "generation.json"),
     incumbent: join(folder, "incumbent.json"),
     bundle: join(folder, "bundle"),
-    rounds: join(folder, "rounds.json"),
+    edit: join(folder, "edit.json"),
+    dropped: join(folder, "dropped"),
     proposal: join(folder, "proposal.md"),
     tries: join(folder, "tries.json"),
     overlay: join(folder, "overlay"),
@@ -77,6 +78,19 @@ export async function markDismissed(home: string, ids: string[]): Promise<void> 
 }
 
 const incumbentSchema = z.object({ schemaVersion: z.literal(1), targets: z.record(z.string(), z.string()) });
+
+const changeFileSchema = z.object({
+  base: incumbentSchema.shape.targets,
+  overlay: z.record(z.string(), z.string().nullable()),
+});
+
+/** A generation's own edit, with the text that each file of it had before. */
+export const readEdit = (files: GenerationFiles): Promise<Candidate> => readJson(files.edit, changeFileSchema);
+
+export function writeEdit(files: GenerationFiles, { base, overlay }: Candidate): Promise<void> {
+  const before = Object.fromEntries(Object.entries(base).filter(([path]) => path in overlay));
+  return writeJson(files.edit, { schemaVersion: 1, base: before, overlay });
+}
 
 /** The text that a generation started from. */
 export const readBase = async (files: GenerationFiles): Promise<Targets> =>

@@ -1,6 +1,8 @@
 import { median } from "simple-statistics";
 import { z } from "zod";
 import { digestOf, digestSchema } from "../domain/digest.ts";
+import type { Policy } from "../domain/policy.ts";
+import { type HoldoutUse, riskAfter, riskOf } from "../gate/campaign.ts";
 import { readStored } from "./documents.ts";
 import { writeJson } from "./durable.ts";
 import { layoutOf } from "./layout.ts";
@@ -29,19 +31,24 @@ const taskUseSchema = z.object({
   unseen: z.array(shownTaskSchema).optional(),
   /** How many candidates each held-out task has judged. */
   judged: z.record(z.string(), z.int()),
+  /** For each, the chance at most that any of those tests gave a false promotion. */
+  risk: z.record(z.string(), z.number()).optional(),
 });
 
 /** How far a home has used up its tasks. A task is known by its id and prompt together. */
-export async function openTaskUse(home: string) {
+export async function openTaskUse(home: string, policy: Policy) {
   const file = layoutOf(home).taskUse;
   const use = (await readStored(file, taskUseSchema)) ?? { schemaVersion: 1, trained: [], judged: {} };
   const trained = new Set(use.trained);
-  const judged = (tasks: readonly Named[]): number =>
-    tasks.length > 0 ? Math.ceil(median(tasks.map((task) => use.judged[keyOf(task)] ?? 0))) : 0;
+  const riskAt = (key: string): number => riskOf({ judged: use.judged[key] ?? 0, risk: use.risk?.[key] }, policy);
+  const useOf = (tasks: readonly Named[]): Required<HoldoutUse> => {
+    const typical = (of: (key: string) => number): number => (tasks.length > 0 ? median(tasks.map(keyOf).map(of)) : 0);
+    return { judged: Math.ceil(typical((key) => use.judged[key] ?? 0)), risk: typical(riskAt) };
+  };
   return {
     wasTrainedOn: (task: Named): boolean => trained.has(keyOf(task)),
-    /** The candidates that a typical one of these tasks has judged. */
-    judged,
+    /** That of a typical one of these tasks, so a set is new once most of its tasks are. */
+    useOf,
     known: (): KnownTasks => ({ shown: use.shown ?? [], unseen: use.unseen ?? [] }),
     async train(tasks: ShownTask[], heldOut: ShownTask[]): Promise<void> {
       for (const task of tasks) trained.add(keyOf(task));
@@ -50,10 +57,12 @@ export async function openTaskUse(home: string) {
       use.trained = [...trained];
       await writeJson(file, use);
     },
-    async judge(tasks: readonly Named[]): Promise<number> {
-      for (const key of tasks.map(keyOf)) use.judged[key] = (use.judged[key] ?? 0) + 1;
+    async judge(tasks: readonly Named[], alpha: number): Promise<HoldoutUse> {
+      const keys = tasks.map(keyOf);
+      use.risk = { ...use.risk, ...Object.fromEntries(keys.map((key) => [key, riskAfter(riskAt(key), alpha)])) };
+      for (const key of keys) use.judged[key] = (use.judged[key] ?? 0) + 1;
       await writeJson(file, use);
-      return judged(tasks);
+      return useOf(tasks);
     },
   };
 }

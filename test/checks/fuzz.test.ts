@@ -10,18 +10,7 @@ const seeded = { seed: 5, numRuns: 300 };
 const textOf = (...pieces) => fc.array(fc.constantFrom(...pieces), { maxLength: 14 }).map((parts) => parts.join(""));
 
 test("an added line is found in its own file, whatever surrounds it in the diff", async () => {
-  const text = textOf(
-    "\n",
-    "\n",
-    "\r",
-    "\f",
-    "-- a/x",
-    "++ b/x",
-    "@@ -1 +1 @@",
-    "\\ No",
-    "diff --git a/x b/x",
-    " ",
-  );
+  const text = textOf("\n", "\n", "\r", "\f", "-- a/x", "++ b/x", "@@ -1 +1 @@", "\\ No", "diff --git a/x b/x", " ");
   const name = fc.constantFrom("a b", 'q"x', "é", "t\tb", "b/x");
   const side = (held) => ({ kind: "text", mode: "100644", text: held });
   const property = fc.asyncProperty(text, text, text, name, async (old, now, other, path) => {

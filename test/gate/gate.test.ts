@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { seededRandom } from "../../src/domain/random.ts";
 import { verdictSchema } from "../../src/domain/verdict.ts";
-import { campaignOf } from "../../src/gate/campaign.ts";
+import { campaignOf, nextAlpha, riskAfter } from "../../src/gate/campaign.ts";
 import { openGate } from "../../src/gate/gate.ts";
 import { endOf, finish, fixing, historyOf, indexOf, judge, seeds, shareOf, tasksOf } from "./support.ts";
 
@@ -188,7 +188,19 @@ describe("an undecided test", () => {
 });
 
 test("a campaign's risk grows with the candidates judged, until new tasks are due", () => {
-  expect(campaignOf(2, { alpha: 0.05 })).toMatchObject({ left: 18, needsNewTasks: false });
-  expect(campaignOf(2, { alpha: 0.05 }).chanceOfAny).toBeCloseTo(0.0975);
-  expect(campaignOf(20, { alpha: 0.05 })).toMatchObject({ falsePromotions: 1, needsNewTasks: true });
+  expect(campaignOf({ judged: 2 }, { alpha: 0.05 })).toMatchObject({ left: 18, needsNewTasks: false });
+  expect(campaignOf({ judged: 2 }, { alpha: 0.05 }).chanceOfAny).toBeCloseTo(0.0975);
+  expect(campaignOf({ judged: 20 }, { alpha: 0.05 })).toMatchObject({ falsePromotions: 1, needsNewTasks: true });
+});
+
+test("the tests of one held-out set never spend more than its lifetime budget, whatever came before it was set", () => {
+  const policy = { alpha: 0.05, lifetimeAlpha: 0.05 };
+  for (const earlier of [0, 0.02, 0.0975]) {
+    const { left } = campaignOf({ judged: 1, risk: earlier }, policy);
+    let risk = earlier;
+    for (let test = 0; test < left; test++) risk = riskAfter(risk, nextAlpha(risk, policy));
+    expect(nextAlpha(risk, policy)).toBeUndefined();
+    expect(risk).toBeLessThanOrEqual(Math.max(0.05, earlier));
+  }
+  expect(nextAlpha(0, policy)).toBeCloseTo(0.03);
 });

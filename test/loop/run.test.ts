@@ -63,14 +63,16 @@ test("a test that ran out of budget is finished by the next run, before any new 
 test("the proposer sees the targets and train evidence, and nothing of held-out tasks", async () => {
   const snoop = `find . -type f > /tmp/seen; ${LEARNER}; cat /tmp/seen; touch /evidence/x 2>/dev/null && echo WRITABLE; true`;
   const { home, json, read } = project({
+    words: ["alpha", "beta"],
+    train: 4,
     config: { proposer: shell(snoop) },
     files: { "src/app.js": "code", "evidence/learnings.jsonl": '\uFEFF{"note":"from real use"}\r\n\r\n' },
   });
   await json("--generations", "2");
-  expect(read("generations/0001/proposal.md")).toBe("Teach alpha\n./AGENTS.md\n");
+  expect(read("generations/0001/proposal.md")).toMatch(/^Teach \w+\n\.\/AGENTS\.md\n$/);
   const bundle = treeOf(join(home, "generations/0002/bundle"));
   expect(bundle["learnings.jsonl"]).toBe('{"note":"from real use"}\n');
-  expect(bundle["notebook.md"]).toMatch(/Teach alpha\n\nPromoted\./);
+  expect(bundle["notebook.md"]).toMatch(/Teach \w+\n\nPromoted\./);
   expect(JSON.stringify(bundle)).not.toMatch(/holdout-\d/);
   for (const path of ["evidence", "generations/0002/bundle", "generations/0002/bundle/index.md"]) {
     expect(statSync(join(home, path)).mode & 0o077).toBe(0);
@@ -92,23 +94,12 @@ test("an invalid overlay gets one repair round, and has no held-out trial if it 
   expect(stubborn.trials().filter(({ split }) => split === "holdout")).toEqual([]);
 });
 
-test("a rejected idea is not tested again", async () => {
-  const { json } = project({ config: { proposer: shell("echo 'Be brief.' >> AGENTS.md; echo Brevity") } });
-  const { generations } = await json("--generations", "2");
-  expect(generations[1]).toMatchObject({ trials: 0, reasons: [expect.stringMatching(/rejected in generation 0001/)] });
-});
-
-test("candidates race on train tasks, and those that help are combined", async () => {
-  const byCause = `n=$(grep -o 'Work on cause [0-9]' | tr -dc 0-9); word=$(sed -n "s/^\${n:-9}\\. .*needs \\([a-z]*\\).*/\\1/p" /evidence/index.md | grep -v gamma); echo "\${word:-nothing}" >> AGENTS.md; echo "Teach $word"`;
-  const { json, read, readJson } = project({
-    words: ["alpha", "beta", "gamma"],
-    train: 6,
-    config: { agent: shell(`${OBEDIENT}; echo $word > word`), proposer: shell(byCause), race: { candidates: 3 } },
-    task: { checks: [{ run: 'test -f done || { echo "It needs $(cat word)"; exit 1; }' }] },
-  });
-  expect(decisions(await json())).toEqual(["promote"]);
-  expect(read("generations/0001/overlay/AGENTS.md").split("\n").sort()).toEqual(["", "# Rules", "alpha", "beta"]);
-  expect(readJson("generations/0001/tries.json").tries[0].setback).toMatch(/race/);
+test("an edit that two screens have dropped is not screened again, and none has a held-out trial", async () => {
+  const { json, trials } = project({ config: { proposer: shell("echo 'Be brief.' >> AGENTS.md; echo Brevity") } });
+  const { generations } = await json("--generations", "3");
+  expect(generations.map(({ edit }) => edit.screening?.fate)).toEqual(["useless", "useless", undefined]);
+  expect(generations[2].reasons).toEqual([expect.stringMatching(/rejected in generation 0002/)]);
+  expect(trials().filter(({ split }) => split === "holdout")).toEqual([]);
 });
 
 test("keys and key-shaped text reach nothing that is stored or printed", async () => {
@@ -144,7 +135,7 @@ test("a task that a proposer has seen cannot be held out", async () => {
   expect((await evolve()).stderr).toMatch(/already been shown train-0/);
 });
 
-test("one run holds a home, SIGTERM stops it cleanly, and the same command carries on past a torn line", async () => {
+test("one run holds a home, SIGTERM stops it cleanly, and the same command resumes past a torn line", async () => {
   const { home, evolve, json, trials } = project({ config: { agent: shell(`sleep 0.2; ${OBEDIENT}`) } });
   const first = evolve();
   const log = join(home, "generations/0001/log.jsonl");
@@ -161,6 +152,6 @@ test("one run holds a home, SIGTERM stops it cleanly, and the same command carri
 
   appendFileSync(log, '{"schemaVersion":1,"at":"20');
   expect((await json()).generations).toMatchObject([{ id: "0001", decision: "promote" }]);
-  const before = trials().filter(({ split }) => split === "train");
+  const before = trials().filter(({ stage }) => stage === "train" || stage === "propose");
   expect(before.map(({ task }) => task).sort()).toEqual(["proposal", "train-0", "train-1", "train-2"]);
 });

@@ -74,7 +74,10 @@ test("a trial that takes down four workers is a fault", async () => {
     await worker.stop();
     worker = startWorker(redis, "next", { env: provider.env });
   }
-  expect((await result).outcome).toMatchObject({ kind: "fault", message: "4 workers went silent while they ran this." });
+  expect((await result).outcome).toMatchObject({
+    kind: "fault",
+    message: "4 workers went silent while they ran this.",
+  });
   expect(provider.requests).toHaveLength(4);
   gate.resolve();
 });

@@ -6,31 +6,33 @@ import { seedFrom } from "../../domain/random.ts";
 import { skillsIn } from "../../domain/skills.ts";
 import type { PinnedTask, Task } from "../../domain/task.ts";
 import type { ScoredTrial } from "../../domain/trial.ts";
+import type { WinGround } from "../../domain/verdict.ts";
 import { type ChainLink, type GateTask, gateSetupSchema } from "../../domain/verdict.ts";
+import type { HoldoutUse } from "../../gate/campaign.ts";
 import { GATE_VERSION } from "../../gate/gate.ts";
 import type { TrialServices } from "../../runner/services.ts";
 import { observationOf } from "./observe.ts";
 
-const HISTORY_TRIALS = 20;
+export const HISTORY_TRIALS = 20;
 
-export interface TestTerms {
+export interface TestTerms extends HoldoutUse {
   arms: Record<"incumbent" | "candidate", Arm>;
   tasks: PinnedTask[];
   /** The tasks as they are stated. */
   corpus: Task[];
   changed: string[];
   chain: ChainLink[];
-  judged: number;
   policy: Policy;
+  aim?: WinGround;
 }
 
 /** Fixes a test's tasks, history, policy and seed before its first trial. */
 export async function freezeTest(
   { runner, sandbox, host, project }: Pick<TrialServices, "runner" | "sandbox" | "host" | "project">,
-  { arms, tasks, corpus, changed, chain, judged, policy }: TestTerms,
+  { arms, tasks, corpus, changed, chain, judged, risk, policy, aim }: TestTerms,
 ): Promise<FrozenTest> {
   const { config } = project;
-  const history = await runner.history(arms.incumbent, tasks, policy.historyDays);
+  const history = await runner.history(armDigest(arms.incumbent), tasks, policy.historyDays);
   const seed = seedFrom(`${armDigest(arms.incumbent)} ${armDigest(arms.candidate)} ${judged}`);
   const sandboxes = await Promise.all(tasks.map(({ environment }) => sandbox.describe(environment)));
   const refs = new Map(corpus.map(({ id, commit }) => [id, commit?.ref]));
@@ -43,6 +45,7 @@ export async function freezeTest(
       policy,
       changed,
       chain,
+      aim,
     }),
     agent: stampOf(arms.incumbent, host.redact),
     ...(config.judge && { judge: { model: config.judge.model } }),
@@ -56,6 +59,7 @@ export async function freezeTest(
       sandbox: sandboxes[index] as string,
     })),
     judged,
+    risk,
   };
 }
 

@@ -1,0 +1,133 @@
+import { agentIdentity } from "../domain/arm.ts";
+import { type Digest, digestOfJson } from "../domain/digest.ts";
+import type { EditGoal, ProposedEditFacts, StagedEdit, TrainScore, TrainSetup } from "../domain/edit.ts";
+import type { Generation } from "../domain/generation.ts";
+import { seedFrom } from "../domain/random.ts";
+import type { PinnedTask } from "../domain/task.ts";
+import { plural } from "../domain/words.ts";
+import type { Lineage, Path } from "../promotion/lineage.ts";
+import { chooseTest, hasWork, passesNearlyAll, type TestChoice } from "../screen/choose.ts";
+import { Knowledge } from "../screen/knowledge.ts";
+import { learnFrom } from "../screen/screen.ts";
+import { readLearnings } from "../store/learnings.ts";
+import { type Staged, stagedOn } from "./staged.ts";
+
+/** The staged text, and all that the generations so far have learnt of the train tasks. */
+export interface Training {
+  staged: Staged;
+  setup: TrainSetup;
+  knowledge: Knowledge;
+  /** The arms that ran the staged text as it grew, oldest first. */
+  arms: Digest[];
+}
+
+/** After a hand edit, the chance that what was known of a task no longer holds. It is high enough to run each again. */
+const HAND_EDIT_DOUBT = 0.4;
+
+/**
+ * Replays the generations' train trials and screens, so that what is known carries over from night to night.
+ * A generation that is resumed comes last, with the edits that were staged when it began.
+ */
+export async function trainingOn(
+  lineage: Lineage & { train: PinnedTask[] },
+  path: Path,
+  resumed?: Generation,
+): Promise<Training> {
+  const { project, history, train } = lineage;
+  const { agent, proposer = agent, gate } = project.config;
+  const staged = await stagedOn(lineage, path, resumed?.train?.setup.edits);
+  const setup = resumed?.train?.setup ?? {
+    agent: digestOfJson([agentIdentity(agent), gate.costMetric]),
+    text: digestOfJson(staged.targets),
+    proposer: digestOfJson([agentIdentity(proposer), await readLearnings(project.home)]),
+    edits: staged.edits.map(({ id }) => id),
+  };
+  // The order is that of the first sample, and adding a task does not change it for the others.
+  const ids = train.map(({ id }) => id).sort((a, b) => seedFrom(a) - seedFrom(b));
+  const training: Training = { staged, setup, knowledge: new Knowledge(ids), arms: [] };
+  const { knowledge } = training;
+  const { gone, edits } = resumed?.train ? await stagedOn(lineage, path) : staged;
+  const digests = new Map(train.map(({ id, digest }) => [id, shortDigest(digest)]));
+  const stillValid = (scores: TrainScore[]) => scores.filter(({ task, digest }) => digests.get(task) === digest);
+
+  let last: TrainSetup | undefined;
+  const moveTo = (next: TrainSetup): void => {
+    const left = next.edits.flatMap((id) => history.get(id)?.edit?.screening ?? []);
+    for (const { id, screening } of gone) {
+      if (last?.edits.includes(id) && !next.edits.includes(id)) knowledge.unstage(screening, left);
+    }
+    if (last && next.agent !== last.agent) {
+      knowledge.forget(1);
+      knowledge.costRatio = 1;
+      training.arms = [];
+    } else if (last && next.text !== last.text) knowledge.forget(HAND_EDIT_DOUBT);
+    else if (last && next.proposer !== last.proposer) knowledge.retry();
+    last = next;
+  };
+  const replay = (generation: Generation): void => {
+    const { id, train, edit } = generation;
+    if (!train) return;
+    moveTo(train.setup);
+    for (const score of stillValid(train.scores)) knowledge.see(score);
+    training.arms.push(train.arm);
+    const screening = edit?.screening && { ...edit.screening, scores: stillValid(edit.screening.scores) };
+    if (edit && train.goal) learnFromEdit(knowledge, train.goal, { ...edit, screening });
+    if (screening?.fate === "kept") {
+      last = { ...train.setup, text: screening.text, edits: [...train.setup.edits, id] };
+      training.arms.push(screening.arm);
+    }
+    if (wasJudged(generation, edits)) knowledge.tested();
+  };
+
+  for (const generation of history.values()) if (generation.id !== resumed?.id) replay(generation);
+  if (resumed?.train) replay(resumed);
+  else moveTo(setup);
+  return training;
+}
+
+export const shortDigest = (digest: Digest): string => digest.slice(0, 12);
+
+/** A proposer that crashed says nothing of its task. One that found no usable edit has had a try. */
+export function learnFromEdit(
+  knowledge: Knowledge,
+  goal: EditGoal,
+  { screening, unfinished, unfair = [] }: ProposedEditFacts,
+) {
+  if (unfinished) return;
+  learnFrom(knowledge, screening ?? { ...goal, fate: "useless", scores: [] });
+  const assigned = knowledge.tasks.get(goal.source ?? "");
+  if (assigned && screening && screening.source !== goal.source) assigned.tries++;
+  for (const { task } of unfair) knowledge.see({ task });
+}
+
+/** Faults judge nothing, and nor does a promotion that expired unapplied and so left its edits staged. */
+function wasJudged({ candidate, outcome }: Generation, staged: StagedEdit[]): boolean {
+  if (!candidate?.edits || !outcome?.closed) return false;
+  if (outcome.decision === "promote") return !candidate.edits.some(({ id }) => staged.some((edit) => edit.id === id));
+  return outcome.verdict?.decision !== "keep_incumbent" || outcome.verdict.stoppedBy !== "faults";
+}
+
+/** Why a new generation would have nothing to do, if it would not. */
+export function whyIdle({ knowledge, staged }: Training, byHand: boolean): string | undefined {
+  const test = chooseTest(knowledge, byHand);
+  if (hasWork(knowledge) || (test.worthTesting && staged.edits.length > 0)) return undefined;
+  const state = passesNearlyAll(knowledge)
+    ? "The agent passes nearly every train task, and no further saving has been found."
+    : "No proposal has helped the train tasks that still fail.";
+  const next =
+    "New tasks, notes from `evolve learn`, or a change of the targets or the models will give it work again.";
+  return [`There is nothing new to learn from. ${state}`, whyUntested(staged, knowledge, test), next]
+    .filter(Boolean)
+    .join(" ");
+}
+
+/** Why the staged edits are not tested now, if there are any. */
+export function whyUntested({ edits }: Staged, { untested }: Knowledge, { aim, estimate, needed }: TestChoice) {
+  if (edits.length === 0) return undefined;
+  const pile = `${plural(edits.length, "edit")} ${edits.length === 1 ? "is" : "are"} staged`;
+  if (untested === 0)
+    return `${pile}. The last test did not prove the staged text, and it is tested again only with a further edit.`;
+  const size = (share: number) => `${Math.max(0, Math.floor(100 * share))}${aim === "cost" ? "%" : " points"}`;
+  const since = untested < edits.length ? " since the last test" : "";
+  return `${pile}, with an estimated ${aim === "cost" ? "saving" : "gain"} of ${size(estimate)}${since}. A test is worth its price from ${size(needed)}.`;
+}
