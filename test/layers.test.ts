@@ -9,7 +9,8 @@ const SOURCE = join(import.meta.dirname, "../src");
 const ROWS = [
   ["main.ts", "index.ts"],
   ["nightly", "setup"],
-  ["bench", "mine", "import"],
+  ["bench", "mine", "import", "learn"],
+  ["write"],
   ["commands"],
   ["cli"],
   ["loop"],
