@@ -12,16 +12,20 @@ export interface TrainCase {
   task: PinnedTask;
 }
 
-/** Complaints with one `key` have one cause. Without a key, the sentence is the key. */
-type Complaint = { cause: string; skill?: string; key?: string };
-type CauseGroup = Omit<Complaint, "key"> & { cases: TrainCase[] };
+/**
+ * Complaints with one `key` have one cause. Without a key, the sentence is the key. `general` words the cause if their
+ * sentences differ, so that one task's values do not pass for those of all.
+ */
+type Complaint = { cause: string; skill?: string; key?: string; general?: string };
+type CauseGroup = Pick<Complaint, "cause" | "skill"> & { cases: TrainCase[] };
 
 /** The failures by cause, first those of the task in `focus` and then those that fail the most tasks. A trial may have several. */
 export function causesOf(cases: TrainCase[], focus?: string): CauseGroup[] {
   const complaints = cases.map((one) => complaintsOf(one).map((complaint) => ({ ...complaint, one })));
   const groups = new Map<string, CauseGroup>();
-  for (const { one, cause, skill, key = cause } of inTurn(complaints)) {
+  for (const { one, cause, skill, key = cause, general } of inTurn(complaints)) {
     const group = groups.get(key) ?? { cause, skill, cases: [] };
+    if (general && cause !== group.cause) group.cause = general;
     if (!group.cases.includes(one)) group.cases.push(one);
     groups.set(key, group);
   }
@@ -91,8 +95,12 @@ function factComplaint(failure: CheckFailure): Complaint {
   // An exception is the same wherever it is thrown, but an assertion means something only in its own test.
   const place = /(Error|Exception)$/.test(kind) ? "" : test.replace(/\[.*/s, "");
   // The cases of one parametrised test differ in what they expect, and so do the answers to different tasks.
-  const detail = (place && test !== place) || kind === WRONG_ANSWER ? "" : (expected ?? shapeOf(got));
-  return { key: JSON.stringify([kind, place, detail]), cause: describe(failure) };
+  const varies = (place && test !== place) || kind === WRONG_ANSWER;
+  return {
+    key: JSON.stringify([kind, place, varies ? "" : (expected ?? shapeOf(got))]),
+    cause: describe(failure),
+    general: varies ? `${describe({ test: place, kind })}. The values differ: see each trial's feedback.` : undefined,
+  };
 }
 
 function describe({ test, kind, expected, got }: CheckFailure): string {

@@ -13,8 +13,9 @@ const causesIn = async (...rows) =>
 
 test("wrong answers are one cause, whatever each task expects", async () => {
   expect(await causesIn(["logo", "art"], ["icon", "art"], ["5", "7"], ["ops", "ops"])).toEqual([
-    { cause: "wrong answer: expected art, got logo", count: 3 },
+    { cause: "wrong answer. The values differ: see each trial's feedback.", count: 3 },
   ]);
+  expect(await causesIn(["5", "7"], ["5", "7"])).toEqual([{ cause: "wrong answer: expected 7, got 5", count: 2 }]);
 });
 
 test("a task that withholds its feedback gives away no answer", async () => {
