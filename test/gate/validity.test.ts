@@ -113,7 +113,8 @@ describe("exact error rates", () => {
       while (!proof.ground && proof.pairs.length < 800) proof.add(draw(random));
       return proof.ground;
     });
-    expect(shareOf(wins)).toBeLessThanOrEqual(0.05);
+    // At the margin the bet uses nearly all of its 5%, so a sample needs room for two standard errors.
+    expect(shareOf(wins)).toBeLessThanOrEqual(0.05 + 2 * Math.sqrt((0.05 * 0.95) / wins.length));
     expect(wins).toContain("cost");
   });
 
