@@ -68,12 +68,11 @@ export type StagedEdit = z.infer<typeof stagedEditSchema>;
 
 /** What the screen saw, in a sentence. It names train tasks only. */
 export function describeScreening({ aim, scores, gain = 0, costRatio, fate }: Screening): string {
-  const tasks = [...new Set(scores.map(({ task }) => task))];
-  const meanOn = (id: string) => mean(scores.filter(({ task }) => task === id).map(({ score = 0 }) => score));
-  const ran = `${plural(scores.length, "train trial")} (${some(
-    tasks.map((id) => `${id} ${Math.round(100 * meanOn(id))}%`),
-    8,
-  )})`;
+  const scored = scores.filter(({ score }) => score !== undefined);
+  if (scored.length === 0) return "It could not be tried, since its train tasks gave no score.";
+  const meanOn = (id: string) => mean(scored.filter(({ task }) => task === id).map(({ score = 0 }) => score));
+  const tasks = [...new Set(scored.map(({ task }) => task))].map((id) => `${id} ${Math.round(100 * meanOn(id))}%`);
+  const ran = `${plural(scored.length, "train trial")} (${some(tasks, 8)})`;
   if (fate === "harmful") return `It broke tasks that passed before, in ${ran}.`;
   if (fate === "useless") return `It showed no ${aim === "cost" ? "saving" : "gain that carries over"} in ${ran}.`;
   const worth = costRatio

@@ -3,18 +3,20 @@ import type { EditGoal, TrainScore } from "../domain/edit.ts";
 import { beforeHelp, chanceOf, helped, likelihoodOf, mixed, type RateBelief, weighed } from "./belief.ts";
 import type { Knowledge, TaskKnowledge } from "./knowledge.ts";
 
-type Role = "source" | "claimed" | "other";
+/** A task is `unsaid` when the proposer has claimed none, which leaves open how far the edit reaches. */
+type Role = "source" | "claimed" | "other" | "unsaid";
 
 /** What an edit may be, each with the chance that it helps a task in each role. */
 const HYPOTHESES = [
-  // It helps the tasks that are like its source.
-  { carriesOver: true, prior: 0.3, source: 0.9, claimed: 0.55, other: 0.02 },
+  // It helps the tasks that are like its source, which may be few or many.
+  { carriesOver: true, prior: 0.22, source: 0.9, claimed: 0.55, other: 0.02, unsaid: 0.04 },
+  { carriesOver: true, prior: 0.08, source: 0.9, claimed: 0.55, other: 0.02, unsaid: 0.5 },
   // It helps most tasks, whatever it claims.
-  { carriesOver: true, prior: 0.01, source: 0.9, claimed: 0.85, other: 0.7 },
+  { carriesOver: true, prior: 0.01, source: 0.9, claimed: 0.85, other: 0.7, unsaid: 0.9 },
   // It fits its source alone.
-  { carriesOver: false, prior: 0.19, source: 0.9, claimed: 0, other: 0 },
+  { carriesOver: false, prior: 0.19, source: 0.9, claimed: 0, other: 0, unsaid: 0 },
   // It does nothing.
-  { carriesOver: false, prior: 0.5, source: 0, claimed: 0, other: 0 },
+  { carriesOver: false, prior: 0.5, source: 0, claimed: 0, other: 0, unsaid: 0 },
 ];
 
 const carried = (chances: number[]): number => sum(chances.filter((_chance, at) => HYPOTHESES[at]?.carriesOver));
@@ -81,7 +83,9 @@ export class Effect {
   }
 
   #roleOf({ id }: TaskKnowledge): Role {
-    return id === this.goal.source ? "source" : this.goal.claims.includes(id) ? "claimed" : "other";
+    const { source, claims } = this.goal;
+    if (id === source) return "source";
+    return claims.length === 0 ? "unsaid" : claims.includes(id) ? "claimed" : "other";
   }
 
   #fitsOf(task: TaskKnowledge): { now: number[]; passed: number[] } {

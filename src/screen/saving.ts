@@ -27,6 +27,7 @@ export async function screenSaving(
     ] as TaskKnowledge;
     const trial = await run(task.id);
     scores.push(trial);
+    if (trial.score === undefined) tasks.splice(tasks.indexOf(task), 1);
     lost += (task.last ?? 0) - (trial.score ?? task.last ?? 0);
     if (!trial.cost) continue;
     logRatios.push(Math.log(trial.cost) - mean(task.costs.map(Math.log)));

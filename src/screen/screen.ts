@@ -18,7 +18,7 @@ const LEAST_INFORMATION = 0.009;
 /** The odds that a helpful edit halves the scores of tasks that passed: at first, to accept the edit, and to refuse it. */
 const HARM_ODDS = { prior: 0.1, acceptBelow: 0.06, refuseAbove: 2 };
 const MOST_HARM_TRIALS = 6;
-const MOST_PROBES = 4;
+const MOST_PROBES = 6;
 
 /** Decides whether an edit joins the staged text, on as few train trials as that takes. It changes nothing. */
 export async function screenEdit(knowledge: Knowledge, goal: EditGoal, run: RunEdit): Promise<Screening> {
@@ -59,7 +59,10 @@ export async function screenEdit(knowledge: Knowledge, goal: EditGoal, run: RunE
 
   // An edit may do more than it claims. These trials are seldom wasted, since the next proposal starts from such a task.
   const failing = likeliestFailures(knowledge).filter((task) => task.last !== undefined && !tasks.has(task));
-  for (const task of failing.slice(0, MOST_PROBES)) if (((await take(task)) ?? 0) <= meanOf(task.belief)) break;
+  let misses = goal.claims.length === 0 ? 3 : 1;
+  for (const task of failing.slice(0, MOST_PROBES)) {
+    if (((await take(task)) ?? 0) <= meanOf(task.belief) && --misses === 0) break;
+  }
   const gains = knowledge.seen.map((task) => gainOf(effect.beliefAbout(task, true)) - gainOf(task.belief));
   return { ...goal, fate: "kept", scores, gain: mean(gains) };
 }
@@ -68,9 +71,11 @@ export async function screenEdit(knowledge: Knowledge, goal: EditGoal, run: RunE
 async function doesHarm(passing: TaskKnowledge[], take: (task: TaskKnowledge) => Promise<number | undefined>) {
   let odds = HARM_ODDS.prior;
   for (let at = 0; passing.length > 0 && at < MOST_HARM_TRIALS && odds > HARM_ODDS.acceptBelow; at++) {
-    const task = passing[at % passing.length] as TaskKnowledge;
+    const task = passing.shift() as TaskKnowledge;
     const [usual, score] = [meanOf(task.belief), await take(task)];
-    if (score !== undefined) odds *= 0.5 ** score * ((1 - usual / 2) / (1 - usual)) ** (1 - score);
+    if (score === undefined) continue;
+    passing.push(task);
+    odds *= 0.5 ** score * ((1 - usual / 2) / (1 - usual)) ** (1 - score);
     if (odds > HARM_ODDS.refuseAbove) return true;
   }
   return odds > 1;
@@ -82,7 +87,9 @@ export function learnFrom(knowledge: Knowledge, screening: Screening): void {
   const kept = fate === "kept";
   knowledge.misses[aim] = kept ? 0 : knowledge.misses[aim] + 1;
   const origin = knowledge.tasks.get(source ?? "");
-  if (origin && !kept) origin.tries++;
+  const faulted = scores.filter(({ score }) => score === undefined);
+  if (origin && !kept && !faulted.some(({ task }) => task === source)) origin.tries++;
+  for (const trial of faulted) knowledge.see(trial);
   if (fate === "harmful" || (aim === "cost" && !kept)) return;
 
   const effect = new Effect(knowledge, screening);

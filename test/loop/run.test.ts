@@ -69,7 +69,7 @@ test("the proposer sees the targets and train evidence, and nothing of held-out 
     files: { "src/app.js": "code", "evidence/learnings.jsonl": '\uFEFF{"note":"from real use"}\r\n\r\n' },
   });
   await json("--generations", "2");
-  expect(read("generations/0001/proposal.md")).toMatch(/^Teach \w+\n\.\/AGENTS\.md\n$/);
+  expect(read("generations/0001/proposal.md")).toMatch(/^Teach \w+\nFixes: .*\n\.\/AGENTS\.md\s+$/);
   const bundle = treeOf(join(home, "generations/0002/bundle"));
   expect(bundle["learnings.jsonl"]).toBe('{"note":"from real use"}\n');
   expect(bundle["notebook.md"]).toMatch(/Teach \w+\n\nPromoted\./);

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { describeScreening } from "../../src/domain/edit.ts";
 import { seededRandom } from "../../src/domain/random.ts";
 import { chooseGoal, chooseTest, hasWork } from "../../src/screen/choose.ts";
 import { Knowledge } from "../../src/screen/knowledge.ts";
@@ -48,6 +49,17 @@ test("noisy graded scores are learnt to be noisy, so that few useless edits are 
   }
   expect(knowledge.gradedWeight).toBeLessThan(5);
   expect(fates.filter((fate) => fate === "kept").length).toBeLessThan(10);
+});
+
+test("a task that only faults in a screen is asked once, is no score of 0, and costs its source no try", async () => {
+  const { knowledge, ...screening } = await screened(
+    () => ({ score: 0 }),
+    () => ({}),
+    ["t1"],
+  );
+  expect(screening.scores.map(({ task }) => task).sort()).toEqual(["t0", "t1"]);
+  expect(describeScreening(screening)).toMatch(/could not be tried/);
+  expect(knowledge.tasks.get("t0")).toMatchObject({ tries: 0, setAside: true });
 });
 
 test("an edit that helps none of its claims but its source is dropped", async () => {

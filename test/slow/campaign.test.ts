@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { seededRandom } from "../../src/domain/random.ts";
-import { project, shell } from "../support/project.ts";
+import { CLAIM, project, shell } from "../support/project.ts";
 
 // Twelve rules are missing, and each fails one task in eighteen: 5.6 points.
 const RULES = [..."abcdefghijkl"].map((letter) => `rule-${letter}`);
@@ -14,7 +14,7 @@ const PROPOSER = `
   case $((turn % 5)) in 1 | 3) line=$word ;; *) line="Take care, part $turn." ;; esac
   echo "$line" >> AGENTS.md
   echo "Add $line"
-  echo "Fixes: $(grep -lx "$word" /evidence/trials/*/task.md | sed 's/.*[0-9]-train/train/; s,/.*,,' | xargs)"`;
+  ${CLAIM}`;
 
 test("twelve nights adopt at least five small rules for at most 80 trials each, although runs are killed", async () => {
   const { evolve, json, read, trials } = project({

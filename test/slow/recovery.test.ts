@@ -47,3 +47,12 @@ test("one train task that cannot start is left out, but no proposer is paid for 
   expect((await none.evolve()).exitCode).toBe(3);
   expect(none.trials().map(({ outcome }) => outcome.kind)).toEqual(["fault", "fault", "fault"]);
 });
+
+test("a test in which the provider never answers one arm ends for its faults, and does not use up the budget", async () => {
+  const refused = { status: 503, retryAfter: 86_400 };
+  const provider = await mockProvider(({ text }) => (text.includes("Be brief") ? refused : { text: "Done." }));
+  const agent = { kind: "builtin", model: "claude-sonnet-4-6", tools: false };
+  const config = { agent, workers: 1, budget: { usd: 50, trials: 100 }, gate: { scouting: false } };
+  const { generations } = await project({ env: provider.env, config }).json("--overlay", "overlays/useless");
+  expect(generations[0].verdict).toMatchObject({ decision: "keep_incumbent", stoppedBy: "faults" });
+});

@@ -9,8 +9,11 @@ export const shell = (script, model = "script-1") => ({ kind: "command", model, 
 /** Its prompt is one word, and it does the work only if AGENTS.md has that word on a line. */
 export const OBEDIENT = 'read -r word; if grep -q "^$word" AGENTS.md; then touch done; fi; echo "asked for $word"';
 
+/** Claims the tasks in the bundle whose prompt is `$word`. */
+export const CLAIM = `echo "Fixes: $(grep -lx "$word" /evidence/trials/*/task.md | sed 's,/task.md,,; s,.*/[0-9]*-,,' | xargs)"`;
+
 /** Adds the word of the first failed trial in the bundle. */
-export const LEARNER = 'word=$(sed -n 3p /evidence/trials/01-*/task.md); echo "$word" >> AGENTS.md; echo "Teach $word"';
+export const LEARNER = `word=$(sed -n 3p /evidence/trials/01-*/task.md); echo "$word" >> AGENTS.md; echo "Teach $word"; ${CLAIM}`;
 
 /** A project whose agent and proposer are scripts. `words` gives the prompts, in turn, of its tasks. */
 export function projectFiles({ config = {}, words = ["alpha"], train = 3, holdout = 8, task = {} } = {}) {

@@ -7,7 +7,7 @@ import type { GateEvent, GateTrial, Verdict, VoidCause } from "../../domain/verd
 import { plural } from "../../domain/words.ts";
 import { replayTest } from "../../gate/replay.ts";
 import type { TrialServices } from "../../runner/services.ts";
-import { isUnstarted, SEVERAL_TASKS, unrunnableIn } from "../../runner/unusable.ts";
+import { isUnstarted, SEVERAL_TASKS, STREAK, unrunnableIn } from "../../runner/unusable.ts";
 import type { JobLog } from "../../store/job-log.ts";
 import { gateResultOf, type Sightings } from "./observe.ts";
 
@@ -37,6 +37,8 @@ export async function runPairedTest(
   const jobOf = ({ id, task, arm }: GateTrial, name = `${stage}-${id}`): TrialJob =>
     runner.jobOf(test, name, tasks.get(task) as PinnedTask, arms[arm]);
   const running = new Map<number, AbortController>();
+  /** The faults in this process of each pair, or of each task that is being scouted. */
+  const voidsOf = new Map<number | string, number>();
 
   function save(trial?: GateTrial, result?: TrialResult): void {
     const at = new Date().toISOString();
@@ -49,7 +51,13 @@ export async function runPairedTest(
 
   function report(trial: GateTrial, result: TrialResult | undefined): void {
     if (result && isScored(result)) gate.record(trial, gateResultOf(result, gate.setup.policy, sightings));
-    else gate.void(trial, voidCauseOf(result));
+    else {
+      // An outage stops the run sooner than this. A pair in which only one arm is never answered would run for ever.
+      const voids = (voidsOf.get(trial.pair ?? trial.task) ?? 0) + Number(result?.outcome.kind === "fault");
+      voidsOf.set(trial.pair ?? trial.task, voids);
+      const cause = voidCauseOf(result);
+      gate.void(trial, cause === "interrupted" && voids > STREAK ? "fault" : cause);
+    }
     save(trial, result);
     onEvent({ type: "leaning", leaning: gate.leaning(), moreTrials: gate.moreTrials() });
     running.delete(trial.id);
