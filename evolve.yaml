@@ -7,5 +7,3 @@ agent: { kind: builtin, provider: simulated, model: simulated-1 }
 prices:
   simulated-1: { input: 3, output: 15 }
 budget: { usd: 20, trials: 600 }
-# Each missing rule spoils many tasks, so the gate need not look for small gains.
-gate: { targetGain: 0.25 }

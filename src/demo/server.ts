@@ -107,7 +107,6 @@ const RULES: { about: RegExp; apply(entry: string, example: string): string }[] 
         return (/^\d{4}/.test(example) ? numbers : numbers.reverse()).join(/\D/.exec(example)?.[0] ?? "");
       }),
   },
-  { about: /\bbullet\b/i, apply: (entry, example) => `${example} ${entry}` },
 ];
 
 /** Loads the skill whose description fits, writes the changelog entry as that skill says, and stops. */
@@ -122,12 +121,12 @@ function actAsAgent({ system, prompt, results }: Conversation, random: Random): 
     const example = lines.flatMap((line) => (about.test(line) && /`([^`]+)`/.exec(line)?.[1]) || [])[0];
     if (example && random() >= SLIP) entry = apply(entry, example.trim());
   }
-  return { tool: "write_file", input: { path: "CHANGELOG.md", content: `# Unreleased\n\n${entry}\n` } };
+  return { tool: "write_file", input: { path: "CHANGELOG.md", content: `# Unreleased\n\n- ${entry}\n` } };
 }
 
 const SURVEY = "cat /evidence/index.md /evidence/notebook.md; echo; echo Skill: $(find . -name SKILL.md | head -n 1)";
 
-/** Turns the bundle's most common complaint that the notebook does not show as tried into a rule of the skill. */
+/** Copies the first complaint of the checks that is in neither the skill nor the notebook into the skill, as a rule. */
 function actAsProposer({ results }: Conversation): SimulatedReply {
   const [survey, skill, written] = results;
   if (survey === undefined) return { tool: "bash", input: { command: SURVEY } };
@@ -136,13 +135,12 @@ function actAsProposer({ results }: Conversation): SimulatedReply {
   if (skill === undefined) return { tool: "read_file", input: { path } };
 
   const [index = "", notebook = ""] = survey.split("# Notebook");
-  const rejected = notebook.split(/^## /m).filter((entry) => !/^Promoted\.$/m.test(entry));
   const lesson = [...index.matchAll(/^\d+\. (.+) \(([^()]+)\)$/gm)]
     .map(([, rule = "", tasks = ""]) => ({ rule, tasks }))
-    .find(({ rule }) => !skill.includes(rule) && !rejected.some((entry) => entry.includes(rule)));
+    .find(({ rule }) => !skill.includes(rule) && !notebook.includes(rule));
   if (!lesson) return { text: "The evidence holds no complaint that has not been tried." };
   if (written === undefined)
     return { tool: "write_file", input: { path, content: `${skill.trimEnd()}\n- ${lesson.rule}\n` } };
-  const evidence = "It is the most common complaint of the checks that has not been tried.";
+  const evidence = "The check asks for this, and the skill does not say it.";
   return { text: `Add the rule "${lesson.rule}"\n\n${evidence}\n\nFixes: ${lesson.tasks}` };
 }

@@ -1,30 +1,28 @@
-import { join } from "node:path";
 import { expect, test } from "vitest";
 import { projectAt } from "../support/project.ts";
 import { scratch } from "../support/scratch.ts";
 
 const SKILL = "example/shop/.claude/skills/changelog/SKILL.md";
 
-test("the example promotes two rules, drops a useless one, and prints a command that works", {
+test("the example stages three rules, proves them in one test, and prints a command that works", {
   timeout: 300_000,
 }, async () => {
-  const { home, evolve, read, readJson, write } = projectAt(scratch());
+  const { home, evolve, json, read, readJson, write } = projectAt(scratch());
   await evolve("init", "--demo");
   // Whoever tried `npm start` in this checkout may have applied its rules already.
   write({ [SKILL]: read(SKILL).replace(/^- (Write|Mark) .*\n/gm, "") });
   const { exitCode, stdout, stderr } = await evolve("--generations", "3");
   expect(exitCode, stderr).toBe(0);
-  const records = ["0001", "0002", "0003"].map((id) => readJson(join("generations", id, "promotion.json")));
-  expect(records.map(({ decision, simulated }) => [decision, simulated])).toEqual([
-    ["promote", true],
-    ["keep_incumbent", true],
-    ["promote", true],
-  ]);
-  expect(records[1].verdict.trials).toBeLessThan(20);
-  expect(stdout).toMatch(/simulated/);
+  expect(stdout).toMatch(/^0001 {2}staged$.*^0002 {2}staged$.*^0003 {2}promote after.*simulated/ms);
+  expect(readJson("generations/0003/promotion.json")).toMatchObject({ decision: "promote", simulated: true });
+  const { edits } = readJson("generations/0003/generation.json").candidate;
+  expect(edits.map(({ id }) => id)).toEqual(["0001", "0002", "0003"]);
 
   const [, ...command] = stdout.split("\n").at(-1).trim().split(" ");
   expect((await evolve(...command)).exitCode, home).toBe(0);
-  expect(read(SKILL)).toMatch(/SHOP-123[\s\S]*BREAKING/);
+  for (const rule of ["SHOP-123", "BREAKING", "2030-12-31"]) expect(read(SKILL)).toContain(rule);
+
+  const [vague] = (await json("--generations", "1")).generations;
+  expect(vague.edit).toMatchObject({ title: expect.stringContaining("customers"), screening: { fate: "useless" } });
   expect((await evolve("init", "--demo")).exitCode).toBe(3);
 });

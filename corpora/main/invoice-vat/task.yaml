@@ -1,14 +1,14 @@
 prompt: |
-  Add this to the changelog: Fixed VAT on invoices to Ireland. (ticket 501)
+  Add this to the changelog: Fixed VAT on invoices to Ireland.
 split: train
-tags: [ticket]
+tags: [plain]
 skill: changelog
 workspace:
   CHANGELOG.md: "# Unreleased\n"
 hidden: ../../hidden
 checks:
   - run: |
-      sh check.sh "- Fixed VAT on invoices to Ireland. [SHOP-501]"
+      sh check.sh "- Fixed VAT on invoices to Ireland."
 solution:
   files:
-    CHANGELOG.md: "# Unreleased\n\n- Fixed VAT on invoices to Ireland. [SHOP-501]\n"
+    CHANGELOG.md: "# Unreleased\n\n- Fixed VAT on invoices to Ireland.\n"

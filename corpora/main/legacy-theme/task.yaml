@@ -1,14 +1,14 @@
 prompt: |
-  Add this to the changelog: Removed the legacy theme. This breaks custom shops.
+  Add this to the changelog: Removed the legacy theme.
 split: holdout
-tags: [breaking]
+tags: [plain]
 skill: changelog
 workspace:
   CHANGELOG.md: "# Unreleased\n"
 hidden: ../../hidden
 checks:
   - run: |
-      sh check.sh "- BREAKING: Removed the legacy theme."
+      sh check.sh "- Removed the legacy theme."
 solution:
   files:
-    CHANGELOG.md: "# Unreleased\n\n- BREAKING: Removed the legacy theme.\n"
+    CHANGELOG.md: "# Unreleased\n\n- Removed the legacy theme.\n"

@@ -1,14 +1,14 @@
 prompt: |
-  Add this to the changelog: Changed the default page size to 20. This breaks crawlers.
+  Add this to the changelog: Changed the default page size to 20.
 split: holdout
-tags: [breaking]
+tags: [plain]
 skill: changelog
 workspace:
   CHANGELOG.md: "# Unreleased\n"
 hidden: ../../hidden
 checks:
   - run: |
-      sh check.sh "- BREAKING: Changed the default page size to 20."
+      sh check.sh "- Changed the default page size to 20."
 solution:
   files:
-    CHANGELOG.md: "# Unreleased\n\n- BREAKING: Changed the default page size to 20.\n"
+    CHANGELOG.md: "# Unreleased\n\n- Changed the default page size to 20.\n"

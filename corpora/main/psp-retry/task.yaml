@@ -1,7 +1,7 @@
 prompt: |
-  Add this to the changelog: Added retries to the PSP client.
+  Add this to the changelog: Added a second try for declined payments.
 split: train
-tags: [wording]
+tags: [plain]
 skill: changelog
 workspace:
   CHANGELOG.md: "# Unreleased\n"

@@ -1,14 +1,14 @@
 prompt: |
-  Add this to the changelog: Fixed the refund email's subject. (ticket 829)
+  Add this to the changelog: Fixed the refund email's subject.
 split: holdout
-tags: [ticket]
+tags: [plain]
 skill: changelog
 workspace:
   CHANGELOG.md: "# Unreleased\n"
 hidden: ../../hidden
 checks:
   - run: |
-      sh check.sh "- Fixed the refund email's subject. [SHOP-829]"
+      sh check.sh "- Fixed the refund email's subject."
 solution:
   files:
-    CHANGELOG.md: "# Unreleased\n\n- Fixed the refund email's subject. [SHOP-829]\n"
+    CHANGELOG.md: "# Unreleased\n\n- Fixed the refund email's subject.\n"

@@ -1,14 +1,14 @@
 prompt: |
-  Add this to the changelog: Added photos to reviews. (ticket 470)
+  Add this to the changelog: Added photos to reviews.
 split: holdout
-tags: [ticket]
+tags: [plain]
 skill: changelog
 workspace:
   CHANGELOG.md: "# Unreleased\n"
 hidden: ../../hidden
 checks:
   - run: |
-      sh check.sh "- Added photos to reviews. [SHOP-470]"
+      sh check.sh "- Added photos to reviews."
 solution:
   files:
-    CHANGELOG.md: "# Unreleased\n\n- Added photos to reviews. [SHOP-470]\n"
+    CHANGELOG.md: "# Unreleased\n\n- Added photos to reviews.\n"

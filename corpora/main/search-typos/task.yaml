@@ -1,14 +1,14 @@
 prompt: |
-  Add this to the changelog: Added typo tolerance to search. (ticket 388)
+  Add this to the changelog: Added typo tolerance to search.
 split: train
-tags: [ticket]
+tags: [plain]
 skill: changelog
 workspace:
   CHANGELOG.md: "# Unreleased\n"
 hidden: ../../hidden
 checks:
   - run: |
-      sh check.sh "- Added typo tolerance to search. [SHOP-388]"
+      sh check.sh "- Added typo tolerance to search."
 solution:
   files:
-    CHANGELOG.md: "# Unreleased\n\n- Added typo tolerance to search. [SHOP-388]\n"
+    CHANGELOG.md: "# Unreleased\n\n- Added typo tolerance to search.\n"

@@ -1,14 +1,14 @@
 prompt: |
-  Add this to the changelog: Added a size guide. (ticket 145)
+  Add this to the changelog: Added a size guide.
 split: holdout
-tags: [ticket]
+tags: [plain]
 skill: changelog
 workspace:
   CHANGELOG.md: "# Unreleased\n"
 hidden: ../../hidden
 checks:
   - run: |
-      sh check.sh "- Added a size guide. [SHOP-145]"
+      sh check.sh "- Added a size guide."
 solution:
   files:
-    CHANGELOG.md: "# Unreleased\n\n- Added a size guide. [SHOP-145]\n"
+    CHANGELOG.md: "# Unreleased\n\n- Added a size guide.\n"

@@ -1,7 +1,7 @@
 prompt: |
-  Add this to the changelog: Changed the SKU cache to write-through.
+  Add this to the changelog: Changed stock levels to update at once.
 split: train
-tags: [wording]
+tags: [plain]
 skill: changelog
 workspace:
   CHANGELOG.md: "# Unreleased\n"

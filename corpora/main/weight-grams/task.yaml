@@ -1,14 +1,14 @@
 prompt: |
-  Add this to the changelog: Changed weights to grams. This breaks carriers.
+  Add this to the changelog: Changed weights to grams.
 split: holdout
-tags: [breaking]
+tags: [plain]
 skill: changelog
 workspace:
   CHANGELOG.md: "# Unreleased\n"
 hidden: ../../hidden
 checks:
   - run: |
-      sh check.sh "- BREAKING: Changed weights to grams."
+      sh check.sh "- Changed weights to grams."
 solution:
   files:
-    CHANGELOG.md: "# Unreleased\n\n- BREAKING: Changed weights to grams.\n"
+    CHANGELOG.md: "# Unreleased\n\n- Changed weights to grams.\n"

@@ -1,14 +1,14 @@
 prompt: |
-  Add this to the changelog: Added sharing of wishlists. (ticket 233)
+  Add this to the changelog: Added sharing of wishlists.
 split: train
-tags: [ticket]
+tags: [plain]
 skill: changelog
 workspace:
   CHANGELOG.md: "# Unreleased\n"
 hidden: ../../hidden
 checks:
   - run: |
-      sh check.sh "- Added sharing of wishlists. [SHOP-233]"
+      sh check.sh "- Added sharing of wishlists."
 solution:
   files:
-    CHANGELOG.md: "# Unreleased\n\n- Added sharing of wishlists. [SHOP-233]\n"
+    CHANGELOG.md: "# Unreleased\n\n- Added sharing of wishlists.\n"

@@ -1,14 +1,14 @@
 prompt: |
-  Add this to the changelog: Removed the XML product feed. This breaks resellers.
+  Add this to the changelog: Removed the XML feed.
 split: holdout
-tags: [breaking]
+tags: [plain]
 skill: changelog
 workspace:
   CHANGELOG.md: "# Unreleased\n"
 hidden: ../../hidden
 checks:
   - run: |
-      sh check.sh "- BREAKING: Removed the XML product feed."
+      sh check.sh "- Removed the XML feed."
 solution:
   files:
-    CHANGELOG.md: "# Unreleased\n\n- BREAKING: Removed the XML product feed.\n"
+    CHANGELOG.md: "# Unreleased\n\n- Removed the XML feed.\n"
