@@ -43,7 +43,11 @@ export type AgentOption = keyof typeof optionsSchema.shape;
 export const AGENT_OPTIONS = optionsSchema.keyof().options;
 
 const fieldsSchema = modelSchema.extend({
-  kind: z.string().describe("Such as claude-code, codex, gemini, opencode, builtin or command."),
+  kind: z
+    .string({
+      error: ({ input }) => (input === undefined ? "is missing; expected claude-code or another agent" : undefined),
+    })
+    .describe("Such as claude-code, codex, gemini, opencode, builtin or command."),
   ...optionsSchema.shape,
 });
 /** An agent without steps: one run of one program. */
