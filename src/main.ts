@@ -7,6 +7,7 @@ import { EXIT } from "./cli/perform.ts";
 import { corpusCommands } from "./commands/corpus/flags.ts";
 import { applyCommands, reportCommands, reviewCommands, runCommands, workerCommands } from "./commands/flags.ts";
 import { importCommands } from "./import/flags.ts";
+import { learnCommands } from "./learn/flags.ts";
 import { mineCommands } from "./mine/flags.ts";
 import { nightlyCommands } from "./nightly/flags.ts";
 import { setupCommands } from "./setup/flags.ts";
@@ -29,6 +30,7 @@ const program = new Command("evolve")
 runCommands(program);
 applyCommands(program);
 reviewCommands(program);
+learnCommands(program);
 reportCommands(program, async (...args) => (await import("./bench/output.ts")).reportBench(...args));
 nightlyCommands(program);
 setupCommands(program);

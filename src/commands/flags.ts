@@ -103,11 +103,6 @@ export function reviewCommands(program: Command): void {
     const result = await recheck(project, host, { ...options, signal, onEvent });
     return { result, text: describeRecheck(result), exitCode: RECHECK_EXITS[result.finding] };
   });
-
-  const learn = program.command("learn").description("add a note from real use, for the proposer");
-  inProject(learn.argument("<note...>"), async ({ project, host }, words: string[]) =>
-    (await import("./feedback.ts")).learn(project.home, host.redact(words.join(" ").trim())),
-  );
 }
 
 /** `reportBench` gives the path of the report that it wrote. */

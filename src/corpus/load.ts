@@ -79,8 +79,9 @@ function readFolder(folder: string, steps: string[], parse: ParseYaml): StatedTa
       hint,
     });
   }
-  const corpusFiles =
-    steps.length === 0 ? entries.filter(({ name }) => isCorpusFile(name) && !folders.includes(name)) : [];
+  const holdsTasks = (name: string): boolean =>
+    isCorpusFile(name) && !folders.includes(name) && join(folder, name) !== layoutOf(join(folder, "..")).keptLessons;
+  const corpusFiles = steps.length === 0 ? entries.filter(({ name }) => holdsTasks(name)) : [];
   return [
     ...corpusFiles.flatMap(({ name }) => readCorpusFile(join(folder, name), parse)),
     ...(steps.length < MOST_DEPTH ? folders : []).flatMap((name) =>

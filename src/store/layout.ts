@@ -17,6 +17,9 @@ export function layoutOf(home: string) {
     generations: join(home, "generations"),
     lineage: join(home, "generations", "index.html"),
     learnings: join(evidence, "learnings.jsonl"),
+    foundLessons: join(evidence, "lessons.json"),
+    /** In a folder that is committed, and that no start state holds. */
+    keptLessons: join(home, "corpora", "lessons.yaml"),
     trials: join(evidence, "trials"),
     taskUse: join(evidence, "task-use.json"),
     parsedCorpus: join(evidence, "corpus-cache.json"),
