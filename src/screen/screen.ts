@@ -1,4 +1,4 @@
-import { mean } from "simple-statistics";
+import { mean, sum } from "simple-statistics";
 import type { EditGoal, Screening, TrainScore } from "../domain/edit.ts";
 import { gainOf, meanOf } from "./belief.ts";
 import { likeliestFailures } from "./choose.ts";
@@ -15,6 +15,9 @@ const MOST_TRIALS = 14;
 /** A trial that would tell less than this is not worth its price. */
 const LEAST_INFORMATION = 0.009;
 
+/** Those two limits are for an edit that could gain this much if it fixed all that it claims. */
+const USUAL_GAIN = 0.15;
+
 /** The odds that a helpful edit halves the scores of tasks that passed: at first, to accept the edit, and to refuse it. */
 const HARM_ODDS = { prior: 0.1, acceptBelow: 0.06, refuseAbove: 2 };
 const MOST_HARM_TRIALS = 6;
@@ -27,6 +30,9 @@ export async function screenEdit(knowledge: Knowledge, goal: EditGoal, run: RunE
   const priceOf = knowledge.prices();
   const scores: TrainScore[] = [];
   const tasks = new Set([goal.source ?? "", ...goal.claims].flatMap((id) => knowledge.tasks.get(id) ?? []));
+  // The more an edit could gain, the longer it is worth looking.
+  const couldGain = sum([...tasks].map(gapOf)) / Math.max(1, knowledge.seen.length);
+  const haste = Math.min(1, USUAL_GAIN / couldGain);
   const take = async (task: TaskKnowledge): Promise<number | undefined> => {
     const trial = await run(task.id);
     scores.push(trial);
@@ -36,12 +42,12 @@ export async function screenEdit(knowledge: Knowledge, goal: EditGoal, run: RunE
 
   while (
     scores.length < MOST_TRIALS &&
-    effect.carriesOver > CHANCE.stopBelow &&
+    effect.carriesOver > haste * CHANCE.stopBelow &&
     effect.carriesOver < CHANCE.stopAbove
   ) {
     const [best] = [...tasks]
       .map((task) => ({ task, information: effect.informationOf(task) }))
-      .filter(({ task, information }) => !task.setAside && information > LEAST_INFORMATION)
+      .filter(({ task, information }) => !task.setAside && information > haste * LEAST_INFORMATION)
       .sort((a, b) => b.information / priceOf(b.task) - a.information / priceOf(a.task));
     if (!best) break;
     if ((await take(best.task)) === undefined) tasks.delete(best.task);

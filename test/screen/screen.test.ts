@@ -62,6 +62,12 @@ test("a task that only faults in a screen is asked once, is no score of 0, and c
   expect(knowledge.tasks.get("t0")).toMatchObject({ tries: 0, setAside: true });
 });
 
+test("an edit that claims every task and fixes half is kept, even if its source is not among them", async () => {
+  const after = (task) => ({ score: IDS.indexOf(task) % 4 >= 2 ? 1 : 0 });
+  const { fate, knowledge } = await screened(() => ({ score: 0 }), after, IDS);
+  expect([fate, chooseTest(knowledge, false).worthTesting]).toEqual(["kept", true]);
+});
+
 test("an edit that helps none of its claims but its source is dropped", async () => {
   const after = (task) => ({ score: Number(task === "t0") });
   expect((await screened(() => ({ score: 0 }), after, IDS.slice(0, 6))).fate).toBe("useless");
