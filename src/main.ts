@@ -11,6 +11,7 @@ import { learnCommands } from "./learn/flags.ts";
 import { mineCommands } from "./mine/flags.ts";
 import { nightlyCommands } from "./nightly/flags.ts";
 import { setupCommands } from "./setup/flags.ts";
+import { generateCommands } from "./write/generate/flags.ts";
 
 const require = createRequire(import.meta.url);
 const manifestFile = require.resolve("skill-evolve/package.json");
@@ -36,6 +37,7 @@ nightlyCommands(program);
 setupCommands(program);
 mineCommands(program);
 importCommands(program);
+generateCommands(program);
 corpusCommands(program);
 benchCommands(program);
 workerCommands(program);

@@ -1,4 +1,5 @@
 import { type Command, InvalidArgumentError, Option } from "commander";
+import { inConfinedProject } from "../cli/only.ts";
 import { absolute, positive, SPLITS, whole, withTrialOptions } from "../cli/options.ts";
 import { inProject } from "../cli/perform.ts";
 
@@ -23,7 +24,7 @@ export function benchCommands(program: Command): void {
     .option("--overlay <dir...>", "test the incumbent with this overlay on it")
     .option("--reference <arm>", "a guardrail: falling behind it fails, unless the baseline already had")
     .addHelpText("after", BENCH_HELP);
-  inProject(judging(measuring(bench)), async ({ project, host, cwd, signal, onEvent }, flags: object) =>
+  inConfinedProject(judging(measuring(bench)), async ({ project, host, cwd, signal, onEvent }, flags: object) =>
     (await import("./measure.ts")).bench(project, host, { ...flags, cwd, signal, onEvent }),
   );
 

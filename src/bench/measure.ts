@@ -4,7 +4,7 @@ import { modelsOf } from "../agents/version.ts";
 import type { CommandOutput } from "../cli/perform.ts";
 import { loadCorpus } from "../corpus/load.ts";
 import { pinTasks } from "../corpus/pin.ts";
-import { selectTasks } from "../corpus/select.ts";
+import { selectTasks, tasksInScope } from "../corpus/select.ts";
 import { type Arm, armDigest } from "../domain/arm.ts";
 import { type BenchSettings, benchSettingsSchema } from "../domain/bench.ts";
 import { digestOfJson } from "../domain/digest.ts";
@@ -13,7 +13,10 @@ import { diffOf, overlayBetween } from "../domain/overlay.ts";
 import { parseInput } from "../domain/parse.ts";
 import type { Host, Project } from "../domain/project.ts";
 import { seededRandom, seedFrom, shuffled } from "../domain/random.ts";
+import type { SkillScope } from "../domain/skill-scope.ts";
+import { confinedIncumbent, filesOfSkill, laidTargets } from "../domain/skill-scope.ts";
 import { withoutNamesakes } from "../domain/skills.ts";
+import type { Targets } from "../domain/targets.ts";
 import { skillOf } from "../domain/targets.ts";
 import type { PinnedTask, Split } from "../domain/task.ts";
 import { isScored, type TrialResult } from "../domain/trial.ts";
@@ -57,7 +60,10 @@ const MOST_DIFF_CHARACTERS = 200_000;
 
 /** Measures arms against a baseline, without evolving anything. */
 export async function bench(project: Project, host: Host, options: ArmChoice & MeasureOptions): Promise<CommandOutput> {
-  const arms = await planArms(options, { project, host, incumbent: await readIncumbent(project), cwd: options.cwd });
+  const { only } = project;
+  const incumbent = confinedIncumbent(await readIncumbent(project), only);
+  const planned = await planArms(options, { project, host, incumbent, cwd: options.cwd });
+  const arms = only ? planned.map((arm) => withOthersOf(incumbent.targets, arm, only)) : planned;
   const [baseline, candidate] = arms as [PlannedArm, PlannedArm];
   const guardsChange = baseline.ref !== undefined && !options.arm?.length && !options.overlay?.length;
   if (!guardsChange || digestOfJson(baseline.targets) !== digestOfJson(candidate.targets)) {
@@ -66,6 +72,13 @@ export async function bench(project: Project, host: Host, options: ArmChoice & M
   // A pull request that touches no target needs no key and no sandbox, and leaves nothing in the home.
   const result = unchangedSince(baseline.name, settingsOf(project, options));
   return publish(result, project.home, host, options.dryRun ? { cwd: options.cwd } : options);
+}
+
+/** Under `--only`, arms differ in no target but the skill's. So `none` lacks that skill, and has the rest. */
+function withOthersOf(incumbent: Targets, arm: PlannedArm, scope: SkillScope): PlannedArm {
+  const own = filesOfSkill(incumbent, scope.skill);
+  const others = Object.entries(laidTargets(incumbent, scope)).filter(([path]) => !(path in own));
+  return { ...arm, targets: { ...Object.fromEntries(others), ...filesOfSkill(arm.targets, scope.skill) } };
 }
 
 interface MeasureRequest {
@@ -172,7 +185,7 @@ function withControl(arms: PlannedArm[], control = false): PlannedArm[] {
 /** A sealed task is run only when its split or its exact id is asked for. */
 async function tasksOf(project: Project, host: Host, options: MeasureOptions): Promise<PinnedTask[]> {
   const { task: ids = [], tag: tags, split: splits = [], count, expensive } = options;
-  const matching = selectTasks(await loadCorpus(project), { ids, tags, splits, expensive });
+  const matching = selectTasks(tasksInScope(await loadCorpus(project), project.only), { ids, tags, splits, expensive });
   const open = matching.filter(({ id, split }) => split !== "sealed" || splits.includes(split) || ids.includes(id));
   if (open.length > 0) return pinTasks(selectTasks(open, { count, expensive: true }), host);
   throw new UserError({

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { type Command, InvalidArgumentError } from "commander";
 import { closest } from "fastest-levenshtein";
+import { inConfinedProject } from "../cli/only.ts";
 import { noSandboxOption, pathNear, queueOption, whole, withTrialOptions, workersOption } from "../cli/options.ts";
 import { EXIT, inProject, perform } from "../cli/perform.ts";
 import { plural } from "../domain/words.ts";
@@ -16,20 +17,23 @@ const PROGRAM = owner === "skill-evolve" && script === "start" ? ["npx", "evolve
 
 export function runCommands(program: Command): void {
   const loop = withTrialOptions(program.command("run", { isDefault: true }))
-    .description("run the loop: evidence, proposal, benchmark, record (the default command)")
+    .description("run the loop: evidence, proposal, screen, test, record (the default command)")
     .option("--generations <n>", "how many generations to run", whole, 1)
     .option("--apply", "apply what the run promotes")
     .option("--overlay <dir>", "test this hand-written candidate in place of the first proposal")
     .option("--expensive", "use the tasks marked expensive too")
     .option("--scheduled", "spend nothing while a promotion awaits review, and recheck when the agent has changed");
-  inProject(loop, async ({ project, host, cwd, signal, onEvent }, options: RunOptions & { scheduled?: boolean }) => {
-    const { describeRun, run } = await import("./run.ts");
-    const start = options.scheduled ? (await import("./scheduled.ts")).scheduledRun : run;
-    const overlay = options.overlay && pathNear(project.home, options.overlay);
-    const result = await start(project, host, { ...options, overlay, signal, onEvent });
-    const exitCode = result.refused || result.recheck?.finding === "regressed" ? EXIT.refused : EXIT.done;
-    return { result, text: describeRun(result, project, { cwd, program: PROGRAM }, options), exitCode };
-  });
+  inConfinedProject(
+    loop,
+    async ({ project, host, cwd, signal, onEvent }, options: RunOptions & { scheduled?: boolean }) => {
+      const { describeRun, run } = await import("./run.ts");
+      const start = options.scheduled ? (await import("./scheduled.ts")).scheduledRun : run;
+      const overlay = options.overlay && pathNear(project.home, options.overlay);
+      const result = await start(project, host, { ...options, overlay, signal, onEvent });
+      const exitCode = result.refused || result.recheck?.finding === "regressed" ? EXIT.refused : EXIT.done;
+      return { result, text: describeRun(result, project, { cwd, program: PROGRAM }, options), exitCode };
+    },
+  );
 
   // As the default command it is handed any word that names no other.
   loop.allowExcessArguments().hook("preAction", ({ args: [word] }) => {

@@ -61,8 +61,12 @@ export async function status(project: Project, host: Host) {
       totalUsd: spend.totalUsd,
     },
     ...work,
+    /** For each unfinished generation that ran under `--only`, its skill. */
+    unfinishedOnly: Object.fromEntries(
+      all.flatMap(({ id, only }) => (only && work.unfinished.includes(id) ? [[id, only.skill]] : [])),
+    ),
     /** The edits that the screen has kept and no test has proven, and those that a hand edit has displaced. */
-    staged: staged.edits,
+    staged: staged.edits.map((edit) => ({ ...edit, only: lineage.history.get(edit.id)?.only?.skill })),
     displaced: staged.gone.flatMap(({ id, title, why }) => (why === "conflict" ? { id, title } : [])),
     unfair: all.flatMap(({ edit }) => edit?.unfair ?? []).filter(({ task }) => tasks.some(({ id }) => id === task)),
     neverPassed: await neverPassed(home, tasks),
@@ -102,11 +106,22 @@ export function describeStatus(found: Status, cwd: string): string {
     ],
     [
       "Staged",
-      found.staged.flatMap(({ id, title, screening }) => [`${id}  ${title}`, `      ${describeScreening(screening)}`]),
+      found.staged.flatMap(({ id, title, screening, only }) => [
+        `${id}  ${title}${only ? ` (--only ${only})` : ""}`,
+        `      ${describeScreening(screening)}`,
+      ]),
     ],
     ["", found.staged.length > 0 ? ["`evolve drop NUMBER` takes one out."] : []],
     ["Displaced", found.displaced.map(({ id, title }) => `${id}  ${title} (its lines have been edited by hand)`)],
-    ["Unfinished", running ? [] : unfinished.map((id) => `${id}, which the next run resumes`)],
+    [
+      "Unfinished",
+      running
+        ? []
+        : unfinished.map(
+            (id) =>
+              `${id}, which the next run${id in found.unfinishedOnly ? ` with --only ${found.unfinishedOnly[id]}` : ""} resumes`,
+          ),
+    ],
     [
       "Blocked",
       blocked.flatMap((one) => [

@@ -15,7 +15,8 @@ import { type StatedTask, TASK_FOLDERS, toTask } from "./task.ts";
 import { parseTask, TASK_FILE, TASK_KEYS } from "./task-file.ts";
 
 const MOST_DEPTH = 8;
-const GET_TASKS = "Run `evolve corpus mine` or `evolve corpus import`, or write a task: see docs/tasks.md.";
+const GET_TASKS =
+  "Run `evolve corpus mine` for tasks from commits with tests, `evolve corpus generate` for a skill's, or `evolve corpus import`. To write one, see docs/tasks.md.";
 
 /** The project's tasks, in the order of their ids. */
 export async function loadCorpus(project: Project): Promise<Task[]> {

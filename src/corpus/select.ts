@@ -1,6 +1,8 @@
+import { listOf } from "../domain/check-kinds.ts";
 import { UserError } from "../domain/errors.ts";
 import { suggestion } from "../domain/parse.ts";
 import { seedFrom } from "../domain/random.ts";
+import type { SkillScope } from "../domain/skill-scope.ts";
 import { pathMatcher } from "../domain/targets.ts";
 import type { Split, Task } from "../domain/task.ts";
 
@@ -40,6 +42,22 @@ export function selectTasks<T extends Selectable>(tasks: readonly T[], filter: T
   return count === undefined ? affordable : sample(affordable, count);
 }
 
+/** Under `--only`: the tasks that expect the skill, are tagged with its name, or check whether it loads. */
+export function tasksInScope(tasks: Task[], scope?: SkillScope): Task[] {
+  if (!scope) return tasks;
+  const own = tasks.filter((task) => isTaskOf(scope.skill, task));
+  if (own.length > 0) return own;
+  throw nothing(
+    `No task is for the skill ${scope.skill}.`,
+    `Run \`evolve corpus generate ${scope.skill}\`, or set \`skill: ${scope.skill}\` in its tasks.`,
+  );
+}
+
+export const isTaskOf = (name: string, { skill, tags, checks }: Task): boolean =>
+  skill === name ||
+  tags.includes(name) ||
+  checks.some((check) => "skill" in check && !check.rule && listOf(check.skill).includes(name));
+
 /** Refuses a corpus on which the loop could not reach a verdict. */
 export function splitForLoop<T extends Selectable>(
   tasks: readonly T[],
@@ -62,7 +80,7 @@ function remedy({ train, holdout }: Record<Split, Selectable[]>, leastTrain: num
   const lacking = LEAST_HELD_OUT + leastTrain - train.length - holdout.length;
   const wanted = LEAST_HELD_OUT - holdout.length;
   const more =
-    "`evolve corpus mine` and `evolve corpus import` bring tasks; 20 held out make a verdict that carries over.";
+    "`evolve corpus mine`, `generate` and `import` bring tasks; 20 held out make a verdict that carries over.";
   if (lacking > 0) {
     const additions = [
       wanted > 0 && `${wanted} with \`split: holdout\``,

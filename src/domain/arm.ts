@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { type AgentSpec, mapAgents, mapPaths } from "./agent.ts";
 import { type Digest, digestOfJson } from "./digest.ts";
+import type { SkillScope } from "./skill-scope.ts";
 import type { Targets } from "./targets.ts";
 import type { PinnedFile } from "./task.ts";
 
@@ -13,6 +14,8 @@ export interface Arm {
   agent: AgentSpec;
   /** Covers every program and plugin that the agent runs. */
   agentVersion: string;
+  /** Its targets are those of this scope, as must be those of an arm that is made from it. */
+  only?: SkillScope;
 }
 
 /** Trials with equal arm and task digests measure the same thing, so one is history for the other. */

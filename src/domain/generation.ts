@@ -8,6 +8,7 @@ import { isObject } from "./json.ts";
 import { modelSchema } from "./model.ts";
 import { diffOf, gistOf, type Overlay } from "./overlay.ts";
 import type { Redact } from "./redact.ts";
+import { skillScopeSchema } from "./skill-scope.ts";
 import type { Targets } from "./targets.ts";
 import { trialResultSchema } from "./trial.ts";
 import { gateEventSchema, gateSetupSchema, groundSchema, verdictSchema } from "./verdict.ts";
@@ -48,6 +49,8 @@ export const generationSchema = z.object({
   incumbentArm: digestSchema,
   /** The unapplied promotions that its incumbent holds, oldest first. */
   ancestors: z.array(generationIdSchema),
+  /** Set if it ran under `--only`. */
+  only: skillScopeSchema.optional(),
   /** Missing for a hand-written overlay. */
   proposer: agentStampSchema.optional(),
   /** The trials of the staged text that came before the proposal, the arm that ran them, and what they led to. */

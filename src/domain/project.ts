@@ -1,6 +1,7 @@
 import type { Logger } from "pino";
 import type { Config } from "./config.ts";
 import type { Redact } from "./redact.ts";
+import type { SkillScope } from "./skill-scope.ts";
 
 /** A home with its config read. Every path is absolute, those inside `config` too. */
 export interface Project {
@@ -9,6 +10,8 @@ export interface Project {
   config: Config;
   /** The files and folders that hold graders in other tools' formats. No trial sees them. */
   evals?: string[];
+  /** Set by `--only`. */
+  only?: SkillScope;
 }
 
 /** What the process knows of its machine. The CLI builds it once; nothing below reads the environment. */

@@ -1,6 +1,7 @@
 import { type Arm, armDigest } from "../domain/arm.ts";
 import { digestOfJson } from "../domain/digest.ts";
 import { type Generation, generationSchema, stampOf } from "../domain/generation.ts";
+import { isSameScope, laidTargets } from "../domain/skill-scope.ts";
 import { offeredNow } from "../promotion/decisions.ts";
 import type { Path } from "../promotion/lineage.ts";
 import type { TrialServices } from "../runner/services.ts";
@@ -55,6 +56,7 @@ export async function unfinishedGeneration(
   const newest = [...history.keys()].at(-1);
 
   for (const generation of [...history.values()].filter((one) => !one.outcome?.closed && fits(one)).reverse()) {
+    if (!isSameScope(generation, loop.project)) continue;
     const { ancestors, incumbent, objection } = await resumptionOf(generation, loop, loop.current);
     if (handwritten && ancestors.length > 0) continue;
     if (!objection) return { id: generation.id, ancestors, incumbent };
@@ -84,7 +86,8 @@ async function newGeneration(
     startedAt: new Date().toISOString(),
     simulated,
     incumbent: digestOfJson(incumbent.targets),
-    incumbentArm: armDigest({ ...(await armOf("", {})), targets: incumbent.targets }),
+    incumbentArm: armDigest({ ...(await armOf("", {})), targets: laidTargets(incumbent.targets, project.only) }),
+    only: project.only,
     ancestors: ancestors.map((ancestor) => ancestor.id),
     offered: await offeredNow(project, host),
     proposer: proposer && stampOf(proposer, host.redact),

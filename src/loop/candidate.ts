@@ -2,7 +2,10 @@ import { digestOfJson } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
 import { type FrozenTest, type TestLine, tryOf } from "../domain/generation.ts";
 import { type Overlay, withOverlay } from "../domain/overlay.ts";
+import type { SkillScope } from "../domain/skill-scope.ts";
+import { laidTargets } from "../domain/skill-scope.ts";
 import { withoutNamesakes } from "../domain/skills.ts";
+import { some } from "../domain/words.ts";
 import { chainOf, nextAlpha } from "../gate/campaign.ts";
 import { verdictsBehind } from "../promotion/lineage.ts";
 import type { Tested } from "../promotion/record.ts";
@@ -33,12 +36,15 @@ export async function freezeCandidate(
     idea,
     edits,
     aim,
-    flags: flagsOf(targets, overlay).map(host.redact),
+    flags: [...flagsOf(targets, overlay).map(host.redact), ...(log.facts.only ? [describeScope(log.facts.only)] : [])],
     spent: spentOn(await runner.ownedBy(log.facts.uid)),
   };
   await log.note({ candidate });
   onEvent({ type: "note", text: `Candidate: ${idea}` });
 }
+
+const describeScope = ({ skill, leftOut }: SkillScope): string =>
+  `It is measured on the tasks of ${skill} alone${leftOut.length > 0 ? `, and without ${some(leftOut, 3)}` : ""}.`;
 
 export async function frozenOverlay({ log, files }: OpenGeneration): Promise<Overlay> {
   const overlay = await readOverlay(files.overlay);
@@ -57,7 +63,7 @@ export async function testCandidate(loop: RunContext, open: OpenGeneration, over
   const base = open.incumbent.targets;
   const [incumbent, candidate] = withoutNamesakes([
     arm,
-    { ...arm, name: "candidate", targets: withOverlay(base, overlay) },
+    { ...arm, name: "candidate", targets: laidTargets(withOverlay(base, overlay), arm.only) },
   ]);
   const arms = { incumbent, candidate };
   const sightings = sightingsOf(open.incumbent, overlay);

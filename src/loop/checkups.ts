@@ -1,9 +1,12 @@
+import { sum } from "simple-statistics";
 import { INSTRUCTION_FILES } from "../agents/adapters.ts";
 import type { AgentRun } from "../agents/run.ts";
 import { callsModel } from "../agents/version.ts";
 import type { Finding } from "../corpus/inspect.ts";
 import type { Arm } from "../domain/arm.ts";
+import { fieldsOf } from "../domain/front-matter.ts";
 import { copiesOf, type Incumbent } from "../domain/incumbent.ts";
+import { skillsIn } from "../domain/skills.ts";
 import { isSkill, pathMatcher, skillOf, type Targets } from "../domain/targets.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import type { TrialResult } from "../domain/trial.ts";
@@ -131,9 +134,16 @@ export function checkReach(incumbent: Incumbent, exposure: Exposure): Checkup {
   const seen = (path: string) => copiesOf(incumbent, path).some((copy) => exposure[copy] || exposure[nameKey(copy)]);
   const unseen = paths.filter((path) => !seen(path));
   const missed = unseen.filter(isUpFront);
+  const crowded = crowdedOut(incumbent.targets, missed);
   if (unseen.length === paths.length)
-    return fail(`The agent's first request to the model holds nothing of ${some(unseen)}.`, fixFor(unseen));
-  if (missed.length > 0) return warn(`The model is shown nothing of ${some(missed)}.`, fixFor(missed));
+    return fail(`The agent's first request to the model holds nothing of ${some(unseen)}.`, fixFor(unseen, crowded));
+  const others = missed.filter((path) => !crowded.includes(path));
+  const found = [
+    crowded.length > 0 &&
+      `The agent's listing of skills overflows, so the model gets no description of ${some(crowded)}.`,
+    others.length > 0 && `The model is shown nothing of ${some(others)}.`,
+  ];
+  if (missed.length > 0) return warn(found.filter(Boolean).join(" "), fixFor(missed, crowded));
   const whole = paths.filter((path) => exposure[path] === "text").length;
   const parts = [
     whole > 0 && `holds the text of ${plural(whole, "target")}`,
@@ -143,9 +153,28 @@ export function checkReach(incumbent: Incumbent, exposure: Exposure): Checkup {
   return ok(`The first request ${parts.filter(Boolean).join(" and ")}.${rest}`);
 }
 
-function fixFor(paths: string[]): string {
+/** Claude Code gives its listing about 8,000 characters, of which its own skills take a part. */
+const CROWDED_CHARACTERS = 3000;
+
+/** The skills among `missed` that the agent would list if it had the room. */
+function crowdedOut(targets: Targets, missed: string[]): string[] {
+  const listed = skillsIn(targets).flatMap(({ name, prefix }) => {
+    const path = `${prefix}SKILL.md`;
+    const { description, paths, "disable-model-invocation": disabled } = fieldsOf(targets[path] ?? "");
+    return description && !paths && disabled !== "true" ? { name, path, size: String(description).length } : [];
+  });
+  const sizes = new Map(listed.map(({ name, size }) => [name, name.length + size]));
+  return sum([...sizes.values()]) < CROWDED_CHARACTERS
+    ? []
+    : missed.filter((path) => listed.some((one) => one.path === path));
+}
+
+function fixFor(paths: string[], crowded: string[]): string {
   const fixes = [
-    paths.some(isSkill) && "A SKILL.md needs front matter with a `name` and a `description`, and must not be disabled.",
+    crowded.length > 0 &&
+      "Pass --only SKILL, which lays only the skills that are installed with that one. If these are installed together, shorten their descriptions.",
+    paths.some((path) => isSkill(path) && !crowded.includes(path)) &&
+      "A SKILL.md needs front matter with a `name` and a `description`, and must not be disabled.",
     paths.some((path) => INSTRUCTION_FILES.has(path)) &&
       "An agent reads its own instruction file in place of another's: import this one there (`@AGENTS.md`), or make that one the target.",
     !paths.every(isUpFront) && "Name any other file in a skill or an instruction file, so that the agent opens it.",

@@ -1,9 +1,10 @@
 import { loadCorpus } from "../corpus/load.ts";
 import { pinTasks } from "../corpus/pin.ts";
-import { selectTasks, splitForLoop } from "../corpus/select.ts";
+import { selectTasks, splitForLoop, tasksInScope } from "../corpus/select.ts";
 import { shownTwins } from "../corpus/twins.ts";
 import { UserError } from "../domain/errors.ts";
 import type { Host, Project } from "../domain/project.ts";
+import { confinedIncumbent } from "../domain/skill-scope.ts";
 import type { PinnedTask, Task } from "../domain/task.ts";
 import { some } from "../domain/words.ts";
 import type { CurrentSetup } from "../promotion/bindings.ts";
@@ -35,7 +36,9 @@ export async function readRunInputs(
     loadCorpus(project),
     openTaskUse(project.home, project.config.gate),
   ]);
-  const { train, holdout } = splitForLoop(selectTasks(corpus, { expensive }), { needsTrain });
+  const { train, holdout } = splitForLoop(selectTasks(tasksInScope(corpus, project.only), { expensive }), {
+    needsTrain,
+  });
   const pinned = await pinTasks([...train, ...holdout], host);
   const tasks = { train: pinned.slice(0, train.length), holdout: pinned.slice(train.length) };
   const twins = shownTwins(tasks.holdout, taskUse.known());
@@ -50,7 +53,7 @@ export async function readRunInputs(
       hint: "Set `split: train` there. A held-out task may retire to train, but never the reverse.",
     });
   }
-  return { ...lineage, ...tasks, corpus, taskUse };
+  return { ...lineage, tree: confinedIncumbent(lineage.tree, project.only), ...tasks, corpus, taskUse };
 }
 
 /** Takes in what people have applied, dismissed or reverted since the run last looked. */

@@ -4,6 +4,7 @@ import { describeScreening, type EditGoal, type ProposedEditFacts, type TrainSco
 import { type Generation, type NotebookEntry, tryOf } from "../domain/generation.ts";
 import type { Incumbent } from "../domain/incumbent.ts";
 import { overlayBetween, withOverlay } from "../domain/overlay.ts";
+import { laidTargets } from "../domain/skill-scope.ts";
 import { clip } from "../domain/words.ts";
 import type { Untested } from "../promotion/record.ts";
 import { ideaOf } from "../propose/answer.ts";
@@ -82,7 +83,7 @@ export async function screenAndStage(
       claimedGoal(knowledge, goal, claims),
       async (id) => (await run([id]))[0] as TrainScore,
     );
-    edit.screening = { ...screening, text: digestOfJson(targets), arm: armDigest(arm) };
+    edit.screening = { ...screening, text: digestOfJson(laidTargets(targets, incumbent.only)), arm: armDigest(arm) };
     await writeEdit(files, { base: staged.targets, overlay });
   }
   const isEmpty = Object.keys(overlay).length === 0;

@@ -5,6 +5,7 @@ import type { TrainScore } from "../domain/edit.ts";
 import { UserError } from "../domain/errors.ts";
 import type { NotebookEntry } from "../domain/generation.ts";
 import type { Policy } from "../domain/policy.ts";
+import { laidTargets } from "../domain/skill-scope.ts";
 import { withoutNamesakes } from "../domain/skills.ts";
 import type { Targets } from "../domain/targets.ts";
 import type { PinnedTask } from "../domain/task.ts";
@@ -109,7 +110,7 @@ async function casesOf(
 
 /** The incumbent's agent on other targets. */
 export const armWith = (incumbent: Arm, name: string, targets: Targets): Arm =>
-  withoutNamesakes([incumbent, { ...incumbent, name, targets }])[1];
+  withoutNamesakes([incumbent, { ...incumbent, name, targets: laidTargets(targets, incumbent.only) }])[1];
 
 /** Runs an arm on train tasks. A task's nth run has the same id in every process, so resuming pays for none twice. */
 export function trainRunner(

@@ -1,6 +1,7 @@
 import { describeScreening } from "../domain/edit.ts";
 import { type Generation, type NotebookEntry, type Try, triesSchema } from "../domain/generation.ts";
 import type { Lineage } from "../promotion/lineage.ts";
+import { generationsInScope } from "../promotion/lineage.ts";
 import { readStored } from "../store/documents.ts";
 import { writeDurably, writeJson } from "../store/durable.ts";
 import { type GenerationFiles, generationFiles } from "../store/generations.ts";
@@ -18,8 +19,10 @@ export async function writeTry(files: GenerationFiles, text: string, tried?: Try
 
 /** What earlier generations tried, oldest first. */
 export async function notebookFor(lineage: Lineage, generation: Generation, staged: Staged): Promise<NotebookEntry[]> {
-  const { project, history, promotions } = lineage;
-  const earlier = [...history.values()].filter(({ id }) => id !== generation.id).slice(-NOTEBOOK_GENERATIONS);
+  const { project, promotions } = lineage;
+  const earlier = generationsInScope(lineage)
+    .filter(({ id }) => id !== generation.id)
+    .slice(-NOTEBOOK_GENERATIONS);
   const entries: NotebookEntry[] = [];
   for (const one of earlier.filter(({ repeats, edit }) => edit || !repeats)) {
     const { id, edit } = one;

@@ -2,6 +2,7 @@ import { callsModel } from "../agents/version.ts";
 import { inspectCorpus } from "../corpus/inspect.ts";
 import { UserError } from "../domain/errors.ts";
 import type { OnEvent } from "../domain/progress.ts";
+import { laidTargets } from "../domain/skill-scope.ts";
 import { skillOf } from "../domain/targets.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { explained } from "../trial/run.ts";
@@ -30,11 +31,12 @@ interface PreflightOptions {
 /** The free checks that opening the services has not made. It stops a run only if no trial of it could say anything. */
 export async function preflight(
   services: SandboxedProject & { onEvent: OnEvent },
-  { tree, train, holdout }: Pick<RunInputs, "tree" | "train" | "holdout">,
+  { tree: whole, train, holdout }: Pick<RunInputs, "tree" | "train" | "holdout">,
   { proposes, handwritten, signal = new AbortController().signal }: PreflightOptions,
 ): Promise<void> {
   const { agent, proposer, repo } = services.project.config;
-  const { targets } = tree;
+  const targets = laidTargets(whole.targets, services.project.only);
+  const tree = { ...whole, targets };
   const say = (text: string): void => services.onEvent({ type: "note", text });
   const tryAgent = async (task: PinnedTask): Promise<Checkup[]> => {
     const { arm, run } = await firstRequestOf(services, targets, task, signal);

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { z } from "zod";
 import { loadCorpus } from "../corpus/load.ts";
 import { pinTasks } from "../corpus/pin.ts";
-import { selectTasks } from "../corpus/select.ts";
+import { selectTasks, tasksInScope } from "../corpus/select.ts";
 import { type Arm, armDigest } from "../domain/arm.ts";
 import { driftFrom } from "../domain/candidate.ts";
 import { digestOfJson } from "../domain/digest.ts";
@@ -15,11 +15,14 @@ import { missingFrom } from "../domain/line-edits.ts";
 import { withOverlay } from "../domain/overlay.ts";
 import type { Policy } from "../domain/policy.ts";
 import type { Host, Project } from "../domain/project.ts";
+import type { SkillScope } from "../domain/skill-scope.ts";
+import { isSameScope } from "../domain/skill-scope.ts";
 import { withoutNamesakes } from "../domain/skills.ts";
 import type { Verdict } from "../domain/verdict.ts";
 import { type TrialOptions, type TrialServices, withServices } from "../runner/services.ts";
 import { type Apply, editsOf, lastApply, sideOf } from "../store/applies.ts";
 import { writeJson } from "../store/durable.ts";
+import { listGenerations } from "../store/generations.ts";
 import { readIncumbent } from "../store/incumbent.ts";
 import { beginJob, readJob, withJobLog } from "../store/job-log.ts";
 import { layoutOf } from "../store/layout.ts";
@@ -46,15 +49,16 @@ export interface Recheck {
 }
 
 /** Tests the last applied change against what it replaced, with today's agent and on sealed tasks if there are any. */
-export function recheck(project: Project, host: Host, options: TrialOptions = {}): Promise<Recheck> {
-  return withRun(project.home, { command: "recheck", request: "" }, async (run) => {
-    const incumbent = await readIncumbent(project);
-    const apply = await standingApply(project, incumbent);
+export function recheck(whole: Project, host: Host, options: TrialOptions = {}): Promise<Recheck> {
+  return withRun(whole.home, { command: "recheck", request: "" }, async (run) => {
+    const incumbent = await readIncumbent(whole);
+    const apply = await standingApply(whole, incumbent);
     if (!apply) {
       const hint = "It tests what `evolve apply` wrote. See `evolve status`.";
       throw new UserError({ code: "nothing-applied", message: "There is no applied change to recheck.", hint });
     }
-    const corpus = selectTasks(await loadCorpus(project));
+    const project = { ...whole, only: await scopeOfApply(whole.home, apply) };
+    const corpus = selectTasks(tasksInScope(await loadCorpus(project), project.only));
     const split = corpus.some((task) => task.split === "sealed") ? "sealed" : "holdout";
     const current = await pinTasks(selectTasks(corpus, { splits: [split] }), host);
     const purpose = { run: run.facts.id, agents: [project.config.agent], tasks: current };
@@ -117,6 +121,13 @@ async function testBothWays(
   const harms = await test("harms", { incumbent: applied, candidate: replaced }, { ...policy, costMetric: "none" });
   const finding = harms.decision === "promote" ? "regressed" : "unconfirmed";
   return { finding, closed: isClosed(harms), verdicts: [helps, harms] };
+}
+
+/** A change that was measured under `--only` is rechecked in the same way. */
+async function scopeOfApply(home: string, { records }: Apply): Promise<SkillScope | undefined> {
+  const applied = (await listGenerations(home)).filter(({ id }) => records.some(({ generation }) => generation === id));
+  const last = applied.at(-1);
+  return last && applied.every((one) => isSameScope(one, last)) ? last.only : undefined;
 }
 
 /** One that the working tree has gone back on, as after a pull request that was closed, is passed over. */

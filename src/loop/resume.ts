@@ -1,7 +1,9 @@
 import { armDigest } from "../domain/arm.ts";
 import type { Candidate } from "../domain/candidate.ts";
+import { digestOfJson } from "../domain/digest.ts";
 import type { Generation } from "../domain/generation.ts";
 import { repeats } from "../domain/line-edits.ts";
+import { laidTargets } from "../domain/skill-scope.ts";
 import type { CurrentSetup } from "../promotion/bindings.ts";
 import { turnedDown } from "../promotion/decisions.ts";
 import { isFresh, type Lineage, type Path, pathTo } from "../promotion/lineage.ts";
@@ -44,10 +46,12 @@ function declinedIn(
 }
 
 async function changeOfSetup(generation: Generation, { base }: Candidate, { project }: Lineage, current: CurrentSetup) {
+  const targets = laidTargets(base, generation.only);
+  if (project.only && digestOfJson(targets) !== digestOfJson(laidTargets(base, project.only)))
+    return `Other skills are now installed with ${project.only.skill}.`;
   const test = await readTest(project.home, generation);
   if (test) return objectionTo(test, current);
   const agentVersion = await current.agentVersion?.();
-  const arm =
-    agentVersion !== undefined && armDigest({ name: "", targets: base, agent: project.config.agent, agentVersion });
+  const arm = agentVersion !== undefined && armDigest({ name: "", targets, agent: project.config.agent, agentVersion });
   return arm && arm !== generation.incumbentArm ? "The agent has changed since." : undefined;
 }

@@ -84,25 +84,25 @@ export async function runLoop(project: Project, host: Host, options: LoopOptions
   const count = options.generations ?? 1;
   const proposes = count > 1 || !options.overlay;
   const offered = options.overlay ? await readOverlayFolder(options.overlay) : undefined;
-  const request = digestOfJson({ count, edits: offered?.edits });
+  const request = digestOfJson({ count, edits: offered?.edits, ...(project.only && { only: project.only.skill }) });
   return withRun(project.home, { command: "run", request }, async (run) => {
-    const ground = await readRunInputs(project, host, { needsTrain: proposes, expensive: options.expensive });
-    const rules = { incumbent: ground.tree, limits: config.overlay, tasks: ground.corpus, redact: host.redact };
+    const inputs = await readRunInputs(project, host, { needsTrain: proposes, expensive: options.expensive });
+    const rules = { incumbent: inputs.tree, limits: config.overlay, tasks: inputs.corpus, redact: host.redact };
     // Once it has been judged, it may well have been applied too.
-    const judged = ground.history.get(run.facts.generations[0] ?? "")?.outcome?.closed;
+    const judged = inputs.history.get(run.facts.generations[0] ?? "")?.outcome?.closed;
     const handwritten = offered && !judged ? await vetOverlayFolder(offered, rules) : undefined;
     const agents = [config.agent, ...(proposes && config.proposer ? [config.proposer] : [])];
-    const tasks = [...ground.train, ...ground.holdout];
+    const tasks = [...inputs.train, ...inputs.holdout];
 
     return withServices(project, host, { ...options, run: run.facts.id, agents, tasks }, async (services) => {
       if (run.facts.generations.length > 0)
         services.onEvent({ type: "note", text: "Resuming the run that was interrupted." });
-      await preflight(services, ground, { proposes, handwritten: Boolean(offered), signal: options.signal });
-      const trials = await recentTrials(services, ground.tree.targets, proposes);
+      await preflight(services, inputs, { proposes, handwritten: Boolean(offered), signal: options.signal });
+      const trials = await recentTrials(services, inputs.tree.targets, proposes);
       const { monthUsd } = services.ledger.spent();
       const terms = { workers: services.runner.slots, budget: services.budget, monthUsd, generations: count, proposes };
-      services.onEvent({ type: "note", text: describeQuote(await quoteRun(config, ground, trials, terms)) });
-      const loop = { ...ground, services, current: currentSetupOf(services, ground.corpus) };
+      services.onEvent({ type: "note", text: describeQuote(await quoteRun(config, inputs, trials, terms)) });
+      const loop = { ...inputs, services, current: currentSetupOf(services, inputs.corpus) };
       const result = await runGenerations(loop, run, { count, byHand: !options.scheduled, handwritten });
       await options.beforeEnd?.(result);
       await prune(project, [...loop.history.values()]);
@@ -121,7 +121,7 @@ async function runGenerations(
   // A kill may have come between a verdict and its report.
   for (const generation of done.slice(-1)) await reportGeneration(loop, generation);
   // Edits that were proven and await review are not proposed and tested again.
-  const proven = handwritten ? undefined : lastProven(await applicableIn(loop, loop.current));
+  const proven = handwritten ? undefined : lastProven(await applicableIn(loop, loop.current), loop.project);
 
   let [stopped, idle]: (string | undefined)[] = [];
   while (done.length < count && !stopped) {

@@ -4,9 +4,11 @@ import { type StagedEdit, stagedEditSchema } from "../domain/edit.ts";
 import type { Generation } from "../domain/generation.ts";
 import { type LineEdit, lineEditsOf, missingFrom } from "../domain/line-edits.ts";
 import { type Overlay, withOverlay } from "../domain/overlay.ts";
+import type { Project } from "../domain/project.ts";
+import { isSameScope } from "../domain/skill-scope.ts";
 import type { Targets } from "../domain/targets.ts";
 import { type Promotions, turnedDown } from "../promotion/decisions.ts";
-import { type Lineage, type Path, pathAfter } from "../promotion/lineage.ts";
+import { generationsInScope, type Lineage, type Path, pathAfter } from "../promotion/lineage.ts";
 import { mergeOverlays } from "../propose/merge.ts";
 import { generationFiles, readEdit } from "../store/generations.ts";
 
@@ -24,13 +26,14 @@ export const isDropped = (home: string, id: string): boolean => existsSync(gener
 
 /**
  * Nothing stores the staged candidate. It follows from the generations' edits, so it survives kills and hand edits.
- * With `only`, it is those edits, whatever has become of them.
+ * Each skill that runs under `--only` has its own. With `ids`, it is those edits, whatever has become of them.
  */
 export async function stagedOn(
-  { project: { home }, history, promotions }: Lineage,
+  { project, history, promotions }: Lineage,
   { incumbent, ancestors }: Path,
-  only?: string[],
+  ids?: string[],
 ): Promise<Staged> {
+  const { home } = project;
   const staged: Staged = { edits: [], targets: incumbent.targets, gone: [] };
   const taken = new Map<string, "proven" | "declined">();
   for (const { id, state } of promotions.values()) {
@@ -39,13 +42,13 @@ export async function stagedOn(
       taken.set(edit.id, state === "declined" ? state : "proven");
   }
 
-  for (const { id, edit } of history.values()) {
-    if (edit?.screening?.fate !== "kept" || (only ? !only.includes(id) : taken.get(id) === "proven")) continue;
+  for (const { id, edit } of generationsInScope({ project, history })) {
+    if (edit?.screening?.fate !== "kept" || (ids ? !ids.includes(id) : taken.get(id) === "proven")) continue;
     const change = await readEdit(generationFiles(home, id));
     const lines = lineEditsOf(change);
     const kept = stagedEditSchema.parse({ ...edit, id });
     const merged = rebased(change, staged.targets);
-    const refused = only ? undefined : isDropped(home, id) ? "dropped" : taken.has(id) ? "declined" : undefined;
+    const refused = ids ? undefined : isDropped(home, id) ? "dropped" : taken.has(id) ? "declined" : undefined;
     const isThere = missingFrom(staged.targets, lines).length === 0;
     if (refused || isThere || !merged) {
       staged.gone.push({ ...kept, lines, why: refused ?? (isThere ? "written by hand" : "conflict") });
@@ -71,10 +74,20 @@ export const refusedEdits = (promotions: Promotions, { gone }: Staged): { id: st
   ...gone.flatMap(({ id, why, lines }) => (why === "dropped" || why === "declined" ? { id, edits: lines } : [])),
 ];
 
-/** What is staged beyond the pending promotions, on which the next run builds. */
-export const stagedAfter = (lineage: Lineage, pending: Generation[]): Promise<Staged> =>
-  stagedOn(lineage, pathAfter(lastProven(pending), lineage));
+/** What is staged beyond the pending promotions, on which the next runs build: for all targets, and for each skill. */
+export async function stagedAfter(lineage: Lineage, pending: Generation[]): Promise<Omit<Staged, "targets">> {
+  const scopes = new Map([...lineage.history.values()].map(({ only }) => [only?.skill, only]));
+  const all = await Promise.all(
+    (lineage.project.only ? [lineage.project.only] : [...scopes.values()]).map((only) => {
+      const project = { ...lineage.project, only };
+      return stagedOn({ ...lineage, project }, pathAfter(lastProven(pending, project), lineage));
+    }),
+  );
+  return { edits: all.flatMap(({ edits }) => edits), gone: all.flatMap(({ gone }) => gone) };
+}
 
-/** The newest of these promotions that was made of staged edits. */
-export const lastProven = (pending: Generation[]): Generation | undefined =>
-  pending.findLast(({ candidate }) => candidate?.edits);
+/** The newest of these promotions that was made of staged edits. One of the same scope comes before any other. */
+export function lastProven(pending: Generation[], project: Project): Generation | undefined {
+  const proven = pending.filter(({ candidate }) => candidate?.edits);
+  return proven.findLast((one) => isSameScope(one, project)) ?? proven.at(-1);
+}

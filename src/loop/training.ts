@@ -3,9 +3,11 @@ import { type Digest, digestOfJson } from "../domain/digest.ts";
 import type { EditGoal, ProposedEditFacts, StagedEdit, TrainScore, TrainSetup } from "../domain/edit.ts";
 import type { Generation } from "../domain/generation.ts";
 import { seedFrom } from "../domain/random.ts";
+import { laidTargets } from "../domain/skill-scope.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { plural } from "../domain/words.ts";
 import type { Lineage, Path } from "../promotion/lineage.ts";
+import { generationsInScope } from "../promotion/lineage.ts";
 import { chooseTest, hasWork, passesNearlyAll, type TestChoice } from "../screen/choose.ts";
 import { Knowledge } from "../screen/knowledge.ts";
 import { learnFrom } from "../screen/screen.ts";
@@ -38,7 +40,7 @@ export async function trainingOn(
   const staged = await stagedOn(lineage, path, resumed?.train?.setup.edits);
   const setup = resumed?.train?.setup ?? {
     agent: digestOfJson([agentIdentity(agent), gate.costMetric]),
-    text: digestOfJson(staged.targets),
+    text: digestOfJson(laidTargets(staged.targets, project.only)),
     proposer: digestOfJson([agentIdentity(proposer), await readLearnings(project.home)]),
     edits: staged.edits.map(({ id }) => id),
   };
@@ -79,7 +81,7 @@ export async function trainingOn(
     if (wasJudged(generation, edits)) knowledge.tested();
   };
 
-  for (const generation of history.values()) if (generation.id !== resumed?.id) replay(generation);
+  for (const generation of generationsInScope(lineage)) if (generation.id !== resumed?.id) replay(generation);
   if (resumed?.train) replay(resumed);
   else moveTo(setup);
   return training;

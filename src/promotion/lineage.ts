@@ -3,6 +3,7 @@ import type { Generation } from "../domain/generation.ts";
 import type { Incumbent } from "../domain/incumbent.ts";
 import { overlayBetween, withOverlay } from "../domain/overlay.ts";
 import type { Host, Project } from "../domain/project.ts";
+import { isSameScope } from "../domain/skill-scope.ts";
 import { daysAfter, latestOf } from "../domain/time.ts";
 import type { Verdict } from "../domain/verdict.ts";
 import { some } from "../domain/words.ts";
@@ -25,6 +26,10 @@ export async function readLineage(project: Project, host: Host): Promise<Lineage
   const history = new Map(generations.map((generation) => [generation.id, generation]));
   return { project, tree, history, promotions: await readPromotions(project, host, generations, tree.targets) };
 }
+
+/** The generations that ran under the same `--only` as this project, or like it under none. Oldest first. */
+export const generationsInScope = ({ project, history }: Pick<Lineage, "project" | "history">): Generation[] =>
+  [...history.values()].filter((generation) => isSameScope(generation, project));
 
 /** Unapplied promotions, oldest first, and the working tree with them on top. */
 export interface Path {

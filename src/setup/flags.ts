@@ -1,6 +1,7 @@
 import { type Command, Option } from "commander";
+import { inConfinedProject } from "../cli/only.ts";
 import { budgetOption, noSandboxOption, whole, workersOption } from "../cli/options.ts";
-import { inProject, perform } from "../cli/perform.ts";
+import { perform } from "../cli/perform.ts";
 import type { AgentSpec } from "../domain/agent.ts";
 
 /** All but `command`, whose program init cannot know. */
@@ -27,7 +28,7 @@ export function setupCommands(program: Command): void {
     .option("--live", "add one small paid trial")
     .addOption(budgetOption())
     .addOption(noSandboxOption());
-  inProject(doctor, async ({ project, host, signal, say }, flags: object) =>
+  inConfinedProject(doctor, async ({ project, host, signal, say }, flags: object) =>
     (await import("./doctor/doctor.ts")).doctor(project, host, { ...flags, signal, say }),
   );
 
@@ -39,7 +40,7 @@ export function setupCommands(program: Command): void {
     .addOption(workersOption())
     .addOption(budgetOption())
     .addOption(noSandboxOption());
-  inProject(plan, async ({ project, host }, flags: object) =>
+  inConfinedProject(plan, async ({ project, host }, flags: object) =>
     (await import("../commands/plan.ts")).plan(project, host, flags),
   );
 }

@@ -2,6 +2,7 @@ import { agentVersion } from "../agents/version.ts";
 import type { AgentSpec } from "../domain/agent.ts";
 import type { Arm } from "../domain/arm.ts";
 import type { Host, Project } from "../domain/project.ts";
+import { laidTargets } from "../domain/skill-scope.ts";
 import type { Targets } from "../domain/targets.ts";
 import { openSandbox, type SandboxOptions } from "../sandbox/open.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
@@ -22,7 +23,7 @@ export async function openSandboxed(
   host: Host,
   { unsafeNoSandbox }: { unsafeNoSandbox?: boolean } = {},
 ): Promise<SandboxedProject> {
-  const { home, config } = project;
+  const { home, config, only } = project;
   const kind = unsafeNoSandbox ? "none" : config.sandbox;
   const sandboxOptions: SandboxedProject["sandboxOptions"] = { kind, conceal: [config.repo, home, config.corpus] };
   const sandbox = await openSandbox(host, sandboxOptions);
@@ -32,9 +33,17 @@ export async function openSandboxed(
     host,
     sandbox,
     sandboxOptions,
-    async armOf(name, targets, agent = config.agent) {
+    async armOf(name, given, agent = config.agent) {
+      const targets = laidTargets(given, only);
       const skillFiles = await skillFilesOf(project, host, targets);
-      return { name, targets, skillFiles, agent, agentVersion: await agentVersion(agent, place) };
+      return {
+        name,
+        targets,
+        skillFiles,
+        agent,
+        agentVersion: await agentVersion(agent, place),
+        ...(only && { only }),
+      };
     },
   };
 }

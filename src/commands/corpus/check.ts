@@ -122,7 +122,7 @@ type ReportFinding = (kind: Finding["kind"], message: string) => void;
 const MOST_FEEDBACK_CHARACTERS = 800;
 
 /** What shows when a task's start state is built, and its checks run on it untouched and solved. */
-async function tryTask(
+export async function tryTask(
   task: Task,
   pinned: PinnedTask,
   rehearser: Rehearser,
@@ -173,6 +173,7 @@ function findingOf(error: unknown, { id }: Task): Finding {
 const isFlaky = ({ scores }: CheckRuns): boolean => new Set(scores).size > 1;
 
 function reportFreePoints(checks: CheckSpec[], untouched: CheckRuns[], report: ReportFinding): void {
+  if (untouched.some(({ check, scores }) => check.disqualifying && scores.every((score) => score < 1))) return;
   const weighted = checks.filter((check) => !check.rule && weightOf(check) > 0);
   const passing = untouched.filter(({ scores }) => scores.every((score) => score === 1));
   const earning = passing.filter(({ check }) => weighted.length === 0 || weighted.includes(check));

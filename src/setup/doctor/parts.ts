@@ -1,6 +1,8 @@
 import { readTasks } from "../../corpus/load.ts";
 import { pinTasks } from "../../corpus/pin.ts";
+import { tasksInScope } from "../../corpus/select.ts";
 import type { Host, Project } from "../../domain/project.ts";
+import { confinedIncumbent, laidTargets } from "../../domain/skill-scope.ts";
 import type { PinnedTask, Task } from "../../domain/task.ts";
 import { firstRequestOf } from "../../loop/checkups.ts";
 import { readIncumbent } from "../../store/incumbent.ts";
@@ -32,9 +34,17 @@ export class ProjectParts {
 
   readonly sandboxed = once(() => openSandboxed(this.project, this.host, this.options));
   readonly workingSandbox = () => needs(this.sandboxed(), "a sandbox that works");
-  readonly tree = once(() => readIncumbent(this.project));
+  readonly tree = once(async () => {
+    const { only } = this.project;
+    const tree = confinedIncumbent(await readIncumbent(this.project), only);
+    return { ...tree, targets: laidTargets(tree.targets, only) };
+  });
   readonly targets = async () => (await this.tree().catch(() => undefined))?.targets ?? {};
-  readonly tasks = once(() => readTasks(this.project).catch((): Task[] => []));
+  readonly tasks = once(() =>
+    readTasks(this.project)
+      .then((tasks) => tasksInScope(tasks, this.project.only))
+      .catch((): Task[] => []),
+  );
 
   /** A task of the corpus or, until there is one, the repository's last commit. */
   readonly sample = once(async (): Promise<PinnedTask> => {

@@ -3,8 +3,10 @@ import { posix } from "node:path";
 import { agentPaths } from "../../agents/layout.ts";
 import { checkCorpus } from "../../commands/corpus/check.ts";
 import { inspectCorpus } from "../../corpus/inspect.ts";
+import { noCorpus, readTasks } from "../../corpus/load.ts";
 import { namedPrograms, toolFor } from "../../corpus/named-programs.ts";
 import { pinTasks } from "../../corpus/pin.ts";
+import { skillsIn } from "../../domain/skills.ts";
 import { pathMatcher, type Targets } from "../../domain/targets.ts";
 import type { PinnedTask } from "../../domain/task.ts";
 import { plural, some } from "../../domain/words.ts";
@@ -22,6 +24,7 @@ import {
   warn,
 } from "../../loop/checkups.ts";
 import { readRunInputs } from "../../loop/context.ts";
+import { detectTestRunner } from "../../mine/runners.ts";
 import { judgeFor } from "../../runner/services.ts";
 import { programsOnPath } from "../../sandbox/runtimes.ts";
 import { availableTools, Rehearser, withRehearser } from "../../trial/rehearse.ts";
@@ -37,6 +40,12 @@ export async function checkTasks({ project, host, options, sandboxed, tree }: Pr
   const readable = await tree().then(Boolean, () => false);
   // Targets that cannot be read have their own check, and must not hide what is wrong here.
   const own = readable ? project : { ...project, config: { ...project.config, targets: [], mirrors: {} } };
+  const skills = readable ? skillsIn((await tree()).targets) : [];
+  if (skills.length > 0 && !project.only && (await readTasks(project)).length === 0) {
+    const { message, hint } = noCorpus(project);
+    const fix = `Run \`evolve corpus generate ${skills[0]?.name}\`, which writes and validates tasks for that skill.`;
+    return fail(message, (await detectTestRunner(project.config.repo)) ? hint : fix);
+  }
   const { train, holdout } = await readRunInputs(own, host, { needsTrain: true });
   const tasks = [...train, ...holdout];
   judgeFor(project, tasks);
@@ -44,7 +53,8 @@ export async function checkTasks({ project, host, options, sandboxed, tree }: Pr
   const count = plural(Math.min(tasks.length, MOST_TRIED), "task");
   const canRun = await sandboxed().then(Boolean, () => false);
   if (canRun) options.say(`Trying the checks of ${count}, for about two minutes at most.`);
-  const asked = { ...options, filter: { count: MOST_TRIED }, runs: 1, seconds: MOST_SECONDS, say: () => {} };
+  const ids = project.only && tasks.map(({ id }) => id);
+  const asked = { ...options, filter: { ids, count: MOST_TRIED }, runs: 1, seconds: MOST_SECONDS, say: () => {} };
   const { findings, tried } = canRun
     ? await checkCorpus(project, host, asked)
     : { findings: inspectCorpus(tasks), tried: 0 };

@@ -8,8 +8,8 @@ import type { AgentSpec } from "../../domain/agent.ts";
 import { ifMissing } from "../../domain/errors.ts";
 import { isInside } from "../../domain/paths.ts";
 import type { Host } from "../../domain/project.ts";
-import { pathMatcher } from "../../domain/targets.ts";
-import { some } from "../../domain/words.ts";
+import { pathMatcher, skillOf } from "../../domain/targets.ts";
+import { shellWord, some } from "../../domain/words.ts";
 import { keyVariableOf } from "../../gateway/providers.ts";
 import { detectTestRunner } from "../../mine/runners.ts";
 import { CONFIG_NAME } from "../../store/layout.ts";
@@ -50,8 +50,15 @@ export async function init(cwd: string, host: Host, options: { agent?: AgentSpec
     found: { ...targets, globs, otherAgents, installed, agent, testCommand },
     /** The variable that should hold a key, and does not. */
     missingKey: key && !host.env[key]?.trim() ? key : undefined,
-    next: root && testCommand ? "evolve corpus mine" : "evolve doctor",
+    next: root && testCommand ? "evolve corpus mine" : nextWithoutTests(targets.skills),
   };
+}
+
+/** A skill's tasks can be written for it. With several, one is named, as each costs a trial. */
+function nextWithoutTests([first, ...more]: string[]): string {
+  if (!first) return "evolve doctor";
+  const name = more.length > 0 && skillOf(first);
+  return `evolve corpus generate${name ? ` ${shellWord(name)}` : ""}`;
 }
 type InitResult = Awaited<ReturnType<typeof init>>;
 
@@ -72,6 +79,8 @@ export function describeInit({ configFile, written, found, missingKey, next }: I
     agent.kind === "builtin" && "The agent under test is evolve's own tool loop. Set `agent` to test another.",
     missingKey && `Before a run, set ${missingKey}, or give \`agent\` a local model's \`baseUrl\`.`,
     next === "evolve doctor" && "Mining tasks needs commits with tests. Write some, or run `evolve corpus import`.",
+    next.includes("generate") &&
+      "With no tests to mine tasks from, a model can write them for a skill. That takes one paid trial.",
   ];
   return [
     NEEDS,
