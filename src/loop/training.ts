@@ -12,6 +12,7 @@ import { chooseTest, hasWork, passesNearlyAll, type TestChoice } from "../screen
 import { Knowledge } from "../screen/knowledge.ts";
 import { learnFrom } from "../screen/screen.ts";
 import { readLearnings } from "../store/learnings.ts";
+import { readLessons } from "../store/lessons.ts";
 import { type Staged, stagedOn } from "./staged.ts";
 
 /** The staged text, and all that the generations so far have learnt of the train tasks. */
@@ -38,10 +39,12 @@ export async function trainingOn(
   const { project, history, train } = lineage;
   const { agent, proposer = agent, gate } = project.config;
   const staged = await stagedOn(lineage, path, resumed?.train?.setup.edits);
+  const lessons = (await readLessons(project.home)).map(({ text }) => text).sort();
+  const notes = [...(await readLearnings(project.home)), ...lessons];
   const setup = resumed?.train?.setup ?? {
     agent: digestOfJson([agentIdentity(agent), gate.costMetric]),
     text: digestOfJson(laidTargets(staged.targets, project.only)),
-    proposer: digestOfJson([agentIdentity(proposer), await readLearnings(project.home)]),
+    proposer: digestOfJson([agentIdentity(proposer), notes]),
     edits: staged.edits.map(({ id }) => id),
   };
   // The order is that of the first sample, and adding a task does not change it for the others.

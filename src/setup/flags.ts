@@ -34,8 +34,8 @@ export function setupCommands(program: Command): void {
 
   const plan = program
     .command("plan")
-    .description("quote the trials, dollars and hours of a run, and the gain that it can find; spends nothing")
-    .option("--generations <n>", "how many generations to quote", whole, 1)
+    .description("quote a run, and a month of nights in dollars and likely points; spends nothing")
+    .option("--generations <n>", "generations a run (default: 1, and 3 for each night of the month)", whole)
     .option("--expensive", "use the tasks marked expensive too")
     .addOption(workersOption())
     .addOption(budgetOption())
