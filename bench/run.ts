@@ -3,7 +3,7 @@ import { cpus, totalmem } from "node:os";
 import { join } from "node:path";
 import { execa } from "execa";
 
-const ALL = ["gate", "trial", "sandbox", "gateway", "corpus", "commands", "pool", "queue"];
+const ALL = ["campaign", "gate", "trial", "sandbox", "gateway", "corpus", "commands", "pool", "queue"];
 const asked = process.argv.slice(2);
 const unknown = asked.filter((name) => !ALL.includes(name));
 if (unknown.length > 0) {

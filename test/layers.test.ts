@@ -12,7 +12,7 @@ const ROWS = [
   ["bench", "mine", "import", "learn"],
   ["write"],
   ["commands"],
-  ["cli"],
+  ["cli", "forecast"],
   ["loop"],
   ["evidence", "propose", "report"],
   ["promotion"],

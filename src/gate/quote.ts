@@ -107,7 +107,7 @@ const FEWEST_TESTS = 5;
 /** A new truth is drawn for each test, until this many tasks' rates have been. Later tests use them again. */
 const MOST_RATES = 4000;
 /** The standard deviation of log cost between runs of one task, in public results. */
-const COST_NOISE = 0.35;
+export const COST_NOISE = 0.35;
 
 /** Runs the gate's own scheduler on simulated trials. Unless the aim is cost, costs are left unknown. */
 class GateSimulation {
@@ -207,13 +207,13 @@ function drawsOf(test: number): (trial: GateTrial, place: number) => number {
 }
 
 /** Each task's mean cost in its history. One that has none costs what the others do on average. */
-function pricesOf(tasks: GateTask[]): number[] {
+export function pricesOf(tasks: GateTask[]): number[] {
   const costs = tasks.map(({ history }) => history.flatMap(({ cost }) => cost || []));
   const usual = costs.flat().length > 0 ? mean(costs.flat()) : 1;
   return costs.map((own) => (own.length > 0 ? mean(own) : usual));
 }
 
-function drawRate(belief: Belief, random: Random): number {
+export function drawRate(belief: Belief, random: Random): number {
   let left = random();
   for (const [at, rate] of RATES.entries()) {
     left -= belief[at] ?? 0;
@@ -223,7 +223,7 @@ function drawRate(belief: Belief, random: Random): number {
 }
 
 /** 1 for passes and fails. For partial scores, their spread within a task over that of a pass or fail. */
-function swingOf(histories: number[][]): number {
+export function swingOf(histories: number[][]): number {
   if (mostlyWhole(histories.flat())) return 1;
   let [seen, most] = [0, 0];
   for (const scores of histories.filter(({ length }) => length > 1)) {

@@ -5,14 +5,15 @@ import { armDigest } from "../domain/arm.ts";
 import type { Budget } from "../domain/budget.ts";
 import type { Config } from "../domain/config.ts";
 import type { Targets } from "../domain/targets.ts";
-import type { PinnedTask } from "../domain/task.ts";
 import { daysAfter } from "../domain/time.ts";
 import { isScored, type TrialResult } from "../domain/trial.ts";
 import { quoteGate, type TestSpend } from "../gate/quote.ts";
 import { priceOf } from "../gateway/prices.ts";
 import { isSimulated } from "../gateway/providers.ts";
+import { policyForStaged } from "../screen/choose.ts";
 import { readTrials, scoredByTask } from "../store/trials.ts";
 import type { SandboxedProject } from "../trial/sandboxed.ts";
+import type { RunInputs } from "./context.ts";
 import { gateTasksOf } from "./paired-test/freeze.ts";
 
 export interface QuoteTerms {
@@ -43,18 +44,23 @@ export interface RunQuote {
   workers: number;
   /** One trial. Without `measured` trials behind it, it is an assumption. */
   trial: { usd?: number; seconds: number; measured: number };
-  /** The next generation, whole. */
+  proposal: RunQuote["trial"];
+  /** The train tasks that run before the first proposal, and have not yet. */
+  sample: Cost;
+  /** One proposal and its screen. Missing when the run proposes nothing. */
+  edit?: CostRange;
+  /** One test. Most generations have none. */
   useless: CostRange;
   good: CostRange & { gain: number };
   generations: number;
-  /** All the generations, if every candidate is useless and if every one is good. */
-  run: { useless: Cost; good: Cost };
+  /** All the generations: with no test, and with one test of a good candidate. */
+  run: { untested: Cost; tested: Cost };
   /** The cap that runs out first, and how much of it is left. */
   limit: { key: keyof Budget; left: number };
-  /** The trials that the budget pays for, and the fewest in which a generation can promote. */
+  /** The trials that the budget pays for, and the fewest in which a run can promote. */
   affordable: number;
   fewestTrials: number;
-  /** The smallest gain that one generation finds 80% of the time within the budget. */
+  /** The smallest gain that one test finds 80% of the time within the budget. */
   detectableGain?: number;
 }
 
@@ -67,12 +73,13 @@ const ASSUMED = {
   session: { input: 150_000, cacheRead: 2_500_000, output: 40_000, seconds: 600 },
 };
 
+/** The train trials of one generation, for its evidence and its screen. */
 const SCREEN_TRIALS = { typical: 5, high: 14 };
 
 /** What a run will take, from the incumbent's trials and a simulation of the real gate. It spends nothing. */
 export async function quoteRun(
   config: Config,
-  { train, holdout }: { train: PinnedTask[]; holdout: PinnedTask[] },
+  { train, holdout, history: earlier }: Pick<RunInputs, "train" | "holdout" | "history">,
   trials: TrialResult[],
   terms: QuoteTerms,
 ): Promise<RunQuote> {
@@ -85,37 +92,43 @@ export async function quoteRun(
   const proposal = isLikeTrial
     ? trial
     : await typicalTrial({ ...config, agent: config.proposer ?? config.agent }, proposed);
+  const costOf = (agents: number, rounds: number, proposals = 0): Cost => ({
+    trials: agents + proposals,
+    usd: trial.usd === undefined ? undefined : agents * trial.usd + proposals * (proposal.usd ?? 0),
+    hours: (rounds * trial.seconds + proposals * proposal.seconds) / 3600,
+  });
+  const rangeOf = (cost: (how: keyof CostRange) => Cost): CostRange => ({
+    typical: cost("typical"),
+    high: cost("high"),
+  });
 
-  const allTrain = proposes ? Math.min(train.length, config.evidence.trainTasks) : 0;
-  const unseen = Math.max(0, allTrain - evidence.size);
-  const proposals = proposes ? 1 : 0;
-  const costOf = (trainTrials: number, spend: TestSpend, how: keyof CostRange): Cost => {
-    const screened = proposals * SCREEN_TRIALS[how];
-    const agents = Math.round(trainTrials + screened + spend.trials[how]);
-    const rounds = Math.ceil(trainTrials / workers) + screened + spend.rounds[how];
-    return {
-      trials: agents + proposals,
-      usd: trial.usd === undefined ? undefined : agents * trial.usd + proposals * (proposal.usd ?? 0),
-      hours: (rounds * trial.seconds + proposals * proposal.seconds) / 3600,
-    };
-  };
+  // What earlier generations learnt of a task is kept, whatever text they ran.
+  const known = new Set([...earlier.values()].flatMap((one) => one.train?.scores.map(({ task }) => task) ?? []));
+  const seen = train.filter(({ id }) => known.has(id) || evidence.has(id)).length;
+  const unseen = proposes ? Math.max(0, Math.min(train.length, config.evidence.trainTasks) - seen) : 0;
+  const sample = costOf(unseen, Math.ceil(unseen / workers));
+  const edit = rangeOf((how) => costOf(SCREEN_TRIALS[how], SCREEN_TRIALS[how], 1));
+  const proposals = proposes ? generations : 0;
+  const untested = plus(sample, proposals, edit.typical);
 
   const { affordable, limit } = tightestCap(terms, trial, proposals * ((proposal.usd ?? 0) - (trial.usd ?? 0)));
-  const before = unseen + proposals * (1 + SCREEN_TRIALS.typical);
-  const tasks = gateTasksOf(holdout, history, config.gate);
-  const gate = quoteGate({ tasks, policy: config.gate, workers, budget: Math.max(0, affordable - before) });
-  const range = (spend: TestSpend) => ({
-    typical: costOf(unseen, spend, "typical"),
-    high: costOf(unseen, spend, "high"),
+  const before = plus(sample, Number(proposes), edit.typical).trials;
+  const policy = proposes ? policyForStaged(config.gate) : config.gate;
+  const gate = quoteGate({
+    tasks: gateTasksOf(holdout, history, policy),
+    policy,
+    aim: proposes ? "quality" : undefined,
+    workers,
+    budget: Math.max(0, affordable - before),
   });
-  const whole = (spend: TestSpend, laterTrain: number): Cost =>
-    plus(costOf(unseen, spend, "typical"), generations - 1, costOf(laterTrain, spend, "typical"));
+  const testOf = ({ trials, rounds }: TestSpend) => rangeOf((how) => costOf(trials[how], rounds[how]));
+  const good = { gain: policy.targetGain, ...testOf(gate.good) };
   return {
     tasks: { train: train.length, holdout: holdout.length },
-    ...{ workers, trial, generations, limit, affordable },
-    useless: range(gate.useless),
-    good: { gain: config.gate.targetGain, ...range(gate.good) },
-    run: { useless: whole(gate.useless, 0), good: whole(gate.good, 0) },
+    ...{ workers, trial, proposal, sample, good, generations, limit, affordable },
+    ...(proposes && { edit }),
+    useless: testOf(gate.useless),
+    run: { untested, tested: plus(untested, 1, good.typical) },
     fewestTrials: before + gate.fewestTrials,
     detectableGain: gate.detectableGain,
   };
@@ -131,7 +144,11 @@ export async function recentTrials({ project, armOf }: SandboxedProject, targets
 }
 
 /** `extraUsd` is what the proposals cost beyond as many trials. */
-function tightestCap({ budget, monthUsd, workers }: QuoteTerms, trial: Typical, extraUsd: number) {
+export function tightestCap(
+  { budget, monthUsd, workers }: Pick<QuoteTerms, "budget" | "monthUsd" | "workers">,
+  trial: Typical,
+  extraUsd: number,
+) {
   const byDollars = (usd: number): number => (trial.usd ? (usd - extraUsd) / trial.usd : Infinity);
   const caps = [
     ["usd", budget.usd, byDollars],
@@ -156,7 +173,10 @@ const plus = (first: Cost, count: number, later: Cost): Cost => ({
   hours: first.hours + count * later.hours,
 });
 
-export async function typicalTrial(config: Config, trials: TrialResult[]): Promise<Typical> {
+export async function typicalTrial(
+  config: Pick<Config, "agent" | "prices" | "caps">,
+  trials: TrialResult[],
+): Promise<Typical> {
   if (trials.length > 0) {
     const costs = trials.flatMap(({ usage, judgeUsd = 0 }) => (usage.usd === undefined ? [] : [usage.usd + judgeUsd]));
     const seconds = mean(trials.map((trial) => (Date.parse(trial.finishedAt) - Date.parse(trial.startedAt)) / 1000));

@@ -4,6 +4,7 @@ import { execa } from "execa";
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { checkAccess } from "../../src/gateway/access.ts";
+import { typicalTrial } from "../../src/loop/quote.ts";
 import { init } from "../../src/setup/init/init.ts";
 import { readIncumbent } from "../../src/store/incumbent.ts";
 import { loadProject } from "../../src/store/project.ts";
@@ -71,7 +72,9 @@ test.each([
   const folder = scratch(files);
   await init(folder, hostWith(programs, env));
   const { config } = await loadProject(folder);
-  expect(config).toMatchObject({ agent: { kind, model }, budget: { usd: 50 } });
+  expect(config).toMatchObject({ agent: { kind, model }, budget: { monthlyUsd: 12 * config.budget.usd } });
+  // A first night's train tasks and three screens fit.
+  expect(config.budget.usd).toBeGreaterThan(Math.max(49, 45 * (await typicalTrial(config, [])).usd));
   const keys = { ANTHROPIC_API_KEY: "key", OPENAI_API_KEY: "key", GEMINI_API_KEY: "key" };
   await expect(checkAccess([config.agent], { ...config, env: keys })).resolves.toBeUndefined();
 });

@@ -14,13 +14,15 @@ test("it quotes with no key, agent or sandbox, and prices the proposer as its ow
     env: { PATH: pathWith(), ANTHROPIC_API_KEY: "" },
   });
   const plan = await json("plan", "--generations", "3", "--budget", "409", "--workers", "8");
-  expect(plan).toMatchObject({ workers: 8, trial: { usd: 1, measured: 0 }, affordable: 400, campaign: { judged: 0 } });
-  const { typical } = plan.useless;
+  expect(plan).toMatchObject({ workers: 8, trial: { usd: 1, measured: 0 }, affordable: 382, campaign: { judged: 0 } });
+  const { typical } = plan.edit;
   expect(typical.usd).toBe(typical.trials - 1 + 10);
-  // After a rejection, the one train task is not run again.
-  expect(plan.run.useless.trials).toBe(3 * typical.trials - 2);
-  expect(plan.run.good.usd).toBe(3 * plan.good.typical.usd);
-  expect(plan.detectableGain).toBeGreaterThanOrEqual(0.15);
+  // The one train task runs once, and a generation need have no test.
+  expect(plan.run.untested.trials).toBe(1 + 3 * typical.trials);
+  expect(plan.run.tested.usd).toBe(plan.run.untested.usd + plan.good.typical.trials);
+  expect(plan.good.gain).toBe(0.12);
+  expect(plan.month).toMatchObject({ nights: 30, generations: 3, measuredTasks: 0 });
+  for (const { usd, trials } of plan.month.cases) expect(usd.high).toBeGreaterThan(trials.high);
   expect(plan.notes).toEqual([expect.stringContaining("no earlier trial")]);
   expect(provider.requests).toEqual([]);
   expect(existsSync(join(home, "evidence/spend"))).toBe(false);
@@ -40,8 +42,10 @@ test("it goes by earlier trials, and by what is left of the month", async () => 
   const plan = await json("plan");
   expect(plan).toMatchObject({ trial: { usd: usage.usd, measured: 1 }, affordable: 0, limit: { key: "monthlyUsd" } });
   const proposal = trials().find(({ role }) => role === "proposer");
-  const { typical } = plan.useless;
+  const { typical } = plan.edit;
   expect(typical.usd).toBeCloseTo((typical.trials - 1) * usage.usd + proposal.usage.usd, 9);
   expect(plan.detectableGain).toBeUndefined();
-  expect((await evolve("plan")).stdout).toMatch(/\$0.00 left of budget.monthlyUsd.*too small for a verdict/);
+  expect((await evolve("plan")).stdout).toMatch(
+    /\$0.00 left of budget.monthlyUsd.*too small for a verdict.*A month of 30 nights/s,
+  );
 });

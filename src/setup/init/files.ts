@@ -10,6 +10,7 @@ import { checkSchema } from "../../domain/check.ts";
 import { CHECK_KINDS } from "../../domain/check-kinds.ts";
 import { configSchema } from "../../domain/config.ts";
 import { UserError } from "../../domain/errors.ts";
+import { typicalTrial } from "../../loop/quote.ts";
 import { CONFIG_NAME, packagedFile } from "../../store/layout.ts";
 
 /** The rules of .evolve/.gitignore. */
@@ -23,7 +24,12 @@ export const LINTER_FILES = {
   ".markdownlint.yaml": "# Keeps markdownlint off this folder.\ndefault: false\n",
 };
 
-export function configText(globs: string[], agent: AgentSpec, testCommand?: string): string {
+/** A first night runs the train tasks and screens three edits in about 45 trials, and a month takes about 700. */
+const RUN_CAP = { trials: 75, leastUsd: 50, inMonth: 12 };
+
+export async function configText(globs: string[], agent: AgentSpec, testCommand?: string): Promise<string> {
+  const { usd = 0 } = await typicalTrial({ agent, prices: {}, caps: {} }, []);
+  const cap = Math.max(RUN_CAP.leastUsd, 10 * Math.ceil((RUN_CAP.trials * usd) / 10));
   const tests = testCommand ? ` The tests here run with ${testCommand}.` : "";
   return `# yaml-language-server: $schema=./evolve.schema.json
 # Paths are relative to this file. evolve's docs/config.md lists every key.
@@ -37,8 +43,9 @@ corpus: corpora/main
 # The agent under test. It writes the candidates too, unless you name a \`proposer\`.
 agent: { kind: ${agent.kind}, model: ${agent.model} }
 
-# The most that one run may spend. \`evolve plan\` says what that buys.
-budget: { usd: 50, trials: 600 }
+# The most that one run and one month may spend: enough for a night to screen a few edits, at the price
+# that is assumed for this agent. A longer test goes on in the next run. \`evolve plan\` says what that buys.
+budget: { usd: ${cap}, monthlyUsd: ${cap * RUN_CAP.inMonth}, trials: 600 }
 `;
 }
 

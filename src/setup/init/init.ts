@@ -36,7 +36,7 @@ export async function init(cwd: string, host: Host, options: { agent?: AgentSpec
   await mkdir(home, { recursive: true });
   // The config comes last, so that an init that is cut short can be run again.
   const written = await addIgnoreRules(join(home, ".gitignore"));
-  const files = { ...LINTER_FILES, ...schemaFiles(), [CONFIG_NAME]: configText(globs, agent, testCommand) };
+  const files = { ...LINTER_FILES, ...schemaFiles(), [CONFIG_NAME]: await configText(globs, agent, testCommand) };
   for (const [name, text] of Object.entries(files)) {
     if (existsSync(join(home, name))) continue;
     await writeFile(join(home, name), text, { flag: "wx" });
