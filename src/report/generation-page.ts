@@ -31,17 +31,26 @@ const MOST_FLAGS = 200;
 export async function generationPage(subject: Subject, proposal: string, embedding: Embedding): Promise<string> {
   const { generation, record } = subject;
   const gaps = record.verdict?.decision === "promote" ? describeGaps(record.verdict) : [];
+  // A test can follow an edit that was dropped, and the proposal below is then no part of what it measured.
+  const { edit, candidate } = generation;
+  const isLeftOut = edit && candidate && edit.screening?.fate !== "kept";
+  const ownFate = isLeftOut ? ["This generation's own proposal was not staged, and is no part of the change."] : [];
   const top = firstScreen({
-    tone: words.TONES[record.decision],
-    sentence: words.headline(record),
+    tone: words.standingOf(generation).tone,
+    sentence: words.headline(subject),
     warnings: words.warningsOf(subject),
-    change: [changeOf(subject), html`<h2>Why</h2>`, list([...record.reasons, ...gaps, record.campaign ?? []].flat())],
+    change: [
+      changeOf(subject),
+      html`<h2>Why</h2>`,
+      list([...ownFate, ...record.reasons, ...gaps, record.campaign ?? []].flat()),
+    ],
     facts: [gainOf(subject), costOf(subject), applyOf(subject)],
   });
   return documentOf({
     title: `Generation ${generation.id}, ${words.dayOf(record.createdAt)}`,
     top,
     sections: [
+      { id: "edits", title: "Edits", body: record.verdict && editsOf(subject) },
       { id: "evidence", title: "Evidence", body: isMeasured(record) && courseOf(record) },
       { id: "rules", title: "House rules", body: rulesOf(subject) },
       ...(await trialSections(trialsOf(subject), embedding)),
@@ -68,7 +77,7 @@ function changeOf(subject: Subject): Content {
     ${diffView("This generation's part", ownDiff)}</details>`;
   const parents = record.ancestors.map((ancestor) => ancestor.generation);
   return html`<h2>The change</h2>
-    <p class="idea">${generation.candidate?.idea}</p>
+    <p class="idea">${generation.candidate?.idea ?? subject.edits[0]?.title}</p>
     ${diffView("The change", diff)}
     ${carried.length > 0 && [note(words.describeCarried(subject)), own]}
     ${carried.length === 0 && parents.length > 0 && note(`It was tested on top of generation ${parents.join(" and ")}.`)}
@@ -109,6 +118,13 @@ function applyOf({ expiresAt, command, fate, record }: Subject): Content {
   return [expiry, fact("Apply", html`<code class="command">${command}</code>`, note(hint))];
 }
 
+function editsOf({ edits }: Subject): Content {
+  const rows = edits.map(
+    ({ id, title, evidence }) => html`<tr><th scope="row">${id}</th><td>${title}</td><td>${evidence}</td></tr>`,
+  );
+  return rows.length > 0 && [note(words.EDITS_NOTE), table("The edits", ["generation", "edit", "its screen"], rows)];
+}
+
 function rulesOf({ rules }: Subject): Content {
   const rows = rules.map(
     ({ name, incumbent, candidate }) =>
@@ -124,7 +140,7 @@ function trialsOf({ generation, record, lines }: Subject): ShownTrials {
   const scored = ({ result }: Finished): ScoredTrial[] => (result && isScored(result) ? [result] : []);
   const paired = steps.pairs.flatMap(({ incumbent, candidate }, at): ShownPair[] =>
     scored(candidate).map((trial) => ({
-      label: `ShownPair ${at + 1}`,
+      label: `Pair ${at + 1}`,
       column: "candidate",
       base: scored(incumbent)[0],
       trial,

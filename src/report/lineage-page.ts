@@ -1,12 +1,13 @@
 import { existsSync } from "node:fs";
 import { sum } from "simple-statistics";
+import { describeScreening } from "../domain/edit.ts";
 import type { Generation } from "../domain/generation.ts";
 import { clip, describeGain, dollars, plural } from "../domain/words.ts";
 import { type Fate, fateOf, type Lineage } from "../promotion/lineage.ts";
 import { generationFiles } from "../store/generations.ts";
 import { type Axis, axisUpTo, chart, intervalBar, type Point, SHARE_AXIS } from "./page/chart.ts";
-import { type Content, documentOf, fact, filter, html, type Markup, note, table } from "./page/html.ts";
-import { DECISIONS, dayOf, FATES, TONES } from "./words.ts";
+import { type Content, documentOf, fact, filter, html, list, type Markup, note, table } from "./page/html.ts";
+import { dayOf, FATES, standingOf } from "./words.ts";
 
 /** `hasReport`: there is a report.html to link to. */
 type ListedGeneration = Generation & { fate?: Fate; hasReport: boolean };
@@ -64,21 +65,40 @@ const linkTo = ({ id, hasReport }: ListedGeneration): Content =>
 function rowsOf(generations: ListedGeneration[]): Markup[] {
   /** The promotion that last led to each set of targets. */
   const makers = new Map<string | undefined, string>();
+  const promotedIn = new Map(
+    generations.flatMap(
+      ({ id, fate, candidate }) => (fate && candidate?.edits?.map((edit) => [edit.id, id] as const)) || [],
+    ),
+  );
   return generations.map((generation) => {
     const { id, startedAt, incumbent, candidate, outcome, repeats, simulated, fate } = generation;
     const [parent, gain] = [makers.get(incumbent), outcome?.verdict?.gain];
     if (fate) makers.set(candidate?.targets, id);
-    const remarks = [fate && FATES[fate], repeats && `repeats ${repeats}`, simulated && "simulated"];
+    const { label, tone } = standingOf(generation);
+    const promotion = !fate && promotedIn.get(id);
+    const remarks = [
+      promotion && `promoted in ${promotion}`,
+      fate && FATES[fate],
+      repeats && `repeats ${repeats}`,
+      simulated && "simulated",
+    ];
     const { trials, usd } = (outcome ?? candidate)?.spent ?? {};
     return html`<tr id="generation-${id}" class="${fate ? "" : "dull"}">
       <th scope="row">${linkTo(generation)}</th><td class="tight">${dayOf(startedAt)}</td>
-      <td class="tight"><b class="${outcome ? TONES[outcome.decision] : "unsure"}">${outcome ? DECISIONS[outcome.decision] : "Unfinished"}</b>
+      <td class="tight"><b class="${tone}">${label}</b>
         <small class="below">${remarks.filter(Boolean).join(", ")}</small></td>
-      <td>${candidate ? clip(candidate.idea, 300) : html`<small>no candidate</small>`}</td>
+      <td>${changeOf(generation)}</td>
       <td class="tight">${parent && html`<a href="#generation-${parent}">${parent}</a>`}</td>
       <td class="tight">${gain && [intervalBar(gain), html`<small class="below">${describeGain(gain)}</small>`]}</td>
       <td class="tight">${trials}</td><td class="tight">${usd === undefined ? "unknown" : dollars(usd)}</td></tr>`;
   });
+}
+
+function changeOf({ candidate, edit }: Generation): Content {
+  if (candidate?.edits) return list(candidate.edits.map(({ id, title }) => `${id}: ${clip(title, 300)}`));
+  if (candidate) return clip(candidate.idea, 300);
+  if (!edit?.screening) return html`<small>no edit</small>`;
+  return [clip(edit.title, 300), html`<small class="below">${describeScreening(edit.screening)}</small>`];
 }
 
 /** A step for each generation, labelled with dates unless all ran on one day. */
@@ -119,7 +139,7 @@ function spendChart(generations: Generation[]): Markup {
     key === "usd" && total < 10 ? dollars(value) : `${key === "usd" ? "$" : ""}${value.toLocaleString("en")}`;
   return chart({
     title: key === "usd" ? "Dollars spent so far" : "Trials run so far",
-    caption: "Evidence, proposals and tests, without benches, rechecks and interrupted work.",
+    caption: "Evidence, proposals, screens and tests, without benches, rechecks and interrupted work.",
     x: timeAxis(generations),
     y: axisUpTo(total, key === "usd" ? 0.01 : 1, label),
     layers: [

@@ -1,6 +1,7 @@
 import { basename, dirname, join, relative } from "node:path";
 import { composed } from "../domain/candidate.ts";
 import { digestOfJson } from "../domain/digest.ts";
+import { describeScreening } from "../domain/edit.ts";
 import { UserError } from "../domain/errors.ts";
 import { type Generation, generationSchema, type TestLine, testLineSchema } from "../domain/generation.ts";
 import { type RuleTally, tallyRules } from "../domain/house-rules.ts";
@@ -14,7 +15,14 @@ import { isScored } from "../domain/trial.ts";
 import { shellWord } from "../domain/words.ts";
 import { type Fate, fateOf, type Lineage, pathThrough } from "../promotion/lineage.ts";
 import { readJson } from "../store/documents.ts";
-import { filesIn, type GenerationFiles, generationFiles, readBase, readOverlay } from "../store/generations.ts";
+import {
+  filesIn,
+  type GenerationFiles,
+  generationFiles,
+  readBase,
+  readEdit,
+  readOverlay,
+} from "../store/generations.ts";
 import { readJournal } from "../store/journal.ts";
 import { CONFIG_NAME } from "../store/layout.ts";
 
@@ -29,10 +37,12 @@ export interface Subject {
   record: PromotionRecord;
   /** The earlier promotions that are applied with this one. */
   carried: Generation[];
-  /** For a promotion, all that apply writes. Otherwise the candidate's change. Empty without a candidate. */
+  /** For a promotion, all that apply writes. Otherwise the candidate's change or, without one, the edit that was screened. */
   diff: string;
   /** The part of `diff` that this generation's test measured. */
   ownDiff: string;
+  /** The edits in `diff`, oldest first, each with what its screen saw. */
+  edits: Record<"id" | "title" | "evidence", string>[];
   flags: string[];
   /** How often each arm kept each house rule, in words. */
   rules: Record<"name" | "incumbent" | "candidate", string>[];
@@ -60,7 +70,10 @@ export async function readSubject(generation: Concluded, lineage: Lineage, redac
   const steps = await Promise.all(
     copies.map(async (copy) => ({ base: await readBase(copy), overlay: await readOverlay(copy.overlay) })),
   );
-  const whole = composed([...steps, { base, overlay }]);
+  const { id, edit, candidate } = generation;
+  const screened = !candidate && edit?.screening ? { ...edit, id, screening: edit.screening } : undefined;
+  const whole = screened ? await readEdit(files) : composed([...steps, { base, overlay }]);
+  const edits = screened ? [screened] : [...carried, generation].flatMap((one) => one.candidate?.edits ?? []);
   const lines = await readJournal(files.trials, testLineSchema);
   const [expiresAt = record.expiresAt] = [record, ...carried.flatMap(({ outcome }) => outcome ?? [])]
     .map((one) => one.expiresAt)
@@ -71,6 +84,11 @@ export async function readSubject(generation: Concluded, lineage: Lineage, redac
     ...{ generation, fate, record, carried, expiresAt, unsandboxed },
     diff: redact(diffOf(whole.base, whole.overlay)),
     ownDiff: redact(diffOf(base, overlay)),
+    edits: edits.map(({ id, title, screening }) => ({
+      id,
+      title: redact(title),
+      evidence: describeScreening(screening),
+    })),
     rules: rulesIn(lines),
     lines: generation.repeats ? [] : lines,
     flags: [...new Set([...powersOf(whole.base, whole.overlay), ...flags].map(redact))],

@@ -7,6 +7,7 @@ import {
   describeEarlyStop,
   describeErrorRate,
   describeSpent,
+  EDITS_NOTE,
   FATES,
   headline,
   percent,
@@ -15,21 +16,24 @@ import {
 } from "./words.ts";
 
 /** Together they stay under the 65,536 characters of a pull request's body on GitHub. */
-const MOST_DIFF_CHARACTERS = 48_000;
+const MOST_DIFF_CHARACTERS = 42_000;
+const MOST_EDIT_CHARACTERS = 6000;
 const MOST_FLAG_CHARACTERS = 8000;
 const MOST_RULE_CHARACTERS = 4000;
 
-/** summary.md. It may be posted in public, so it names no task, and an agent's text appears only inside a fence. */
+/** summary.md. It may be posted in public, so it names no held-out task, and an agent's text appears only inside a fence. */
 export function summaryOf(subject: Subject): string {
-  const { generation, record, carried, diff, flags, rules, command, fate } = subject;
+  const { generation, record, carried, edits, diff, flags, rules, command, fate } = subject;
   const parts = [
     `## evolve: generation ${generation.id}`,
-    `**${headline(record)}**`,
+    `**${headline(subject)}**`,
     ...warningsOf(subject).map((warning) => `> ${warning}`),
     ["| Measure | Result |", "|---|---|", ...rowsOf(subject)].join("\n"),
     [describeEarlyStop(record.verdict), describeErrorRate(record), record.campaign].filter(Boolean).join(" "),
     rules.length > 0 &&
       `### House rules\n\n${RULES_NOTE}\n\n${fenced(rules.map(describeRule).join("\n"), "text", MOST_RULE_CHARACTERS)}`,
+    edits.length > 0 &&
+      `### Edits\n\n${EDITS_NOTE}\n\n${fenced(edits.map(describeEdit).join("\n"), "text", MOST_EDIT_CHARACTERS)}`,
     flags.length > 0 && `### For review\n\n${fenced(flags.join("\n"), "text", MOST_FLAG_CHARACTERS)}`,
     diff && "### The change",
     carried.length > 0 && describeCarried(subject),
@@ -58,10 +62,13 @@ function rowsOf({ generation, record, expiresAt }: Subject): string[] {
     ["Tasks with no pair in the verdict", promotion?.neverRan?.length.toString()],
     ["A trial of the candidate costs", describeCostRatio(record)],
     ["Cost of this generation", describeSpent(generation.outcome.spent)],
-    ["Record expires", dayOf(expiresAt)],
+    ["Record expires", verdict && dayOf(expiresAt)],
   ];
   return rows.filter(([, value]) => value).map(([name, value]) => `| ${name} | ${value} |`);
 }
+
+const describeEdit = ({ id, title, evidence }: Subject["edits"][number]): string =>
+  `${id}  ${title}\n      ${evidence}`;
 
 const describeRule = ({ name, incumbent, candidate }: Subject["rules"][number]): string =>
   `${name}: incumbent ${incumbent}, candidate ${candidate}`;

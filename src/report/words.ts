@@ -1,4 +1,4 @@
-import type { Decision, TrialSpend } from "../domain/generation.ts";
+import type { Decision, Generation, TrialSpend } from "../domain/generation.ts";
 import type { PromotionRecord } from "../domain/record.ts";
 import type { Verdict } from "../domain/verdict.ts";
 import { dollars, plural, points, some } from "../domain/words.ts";
@@ -8,13 +8,13 @@ import type { Subject } from "./subject.ts";
 
 // These sentences go into pull requests, so they are made from figures alone: a verdict's own reasons name tasks.
 
-export const DECISIONS: Record<Decision, string> = {
+const DECISIONS: Record<Decision, string> = {
   promote: "Promote",
   keep_incumbent: "Keep the incumbent",
   insufficient_evidence: "Not enough evidence",
 };
 
-export const TONES: Record<Decision, Tone> = {
+const TONES: Record<Decision, Tone> = {
   promote: "good",
   keep_incumbent: "neutral",
   insufficient_evidence: "unsure",
@@ -44,9 +44,27 @@ const STOPS: Record<Extract<Verdict, { decision: "keep_incumbent" }>["stoppedBy"
 };
 
 /** The verdict in a sentence. */
-export function headline(record: PromotionRecord): string {
-  return `${DECISIONS[record.decision]}: ${because(record)}.`;
+export function headline({ generation, record }: Subject): string {
+  const { label, why = because(record) } = standingOf(generation);
+  return `${label}: ${why}.`;
 }
+
+/** What became of a generation. Most end with their edit's screen, and have no test. */
+export function standingOf({ edit, candidate, outcome }: Generation): { label: string; tone: Tone; why?: string } {
+  if (!outcome) return { label: "Unfinished", tone: "unsure" };
+  const { fate, aim } = (!candidate && edit?.screening) || {};
+  if (!fate) return { label: DECISIONS[outcome.decision], tone: TONES[outcome.decision] };
+  if (fate === "kept")
+    return { label: "Staged", tone: "unsure", why: "the edit helped on train tasks, and no test had proven it yet" };
+  const why =
+    fate === "harmful"
+      ? "broke train tasks that passed before"
+      : `showed no ${aim === "cost" ? "saving" : "gain that carries over"} on train tasks`;
+  return { label: "Dropped", tone: "neutral", why: `the edit ${why}` };
+}
+
+export const EDITS_NOTE =
+  "A screen's figure is a rough estimate from a few train trials. A test vouches for its edits together, and not for each.";
 
 function because({ verdict, decision }: PromotionRecord): string {
   if (!verdict) {

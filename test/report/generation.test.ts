@@ -17,9 +17,10 @@ test("a chain of promotions is reported whole, and its summary holds nothing pri
   expect(summary).toMatch(/```diff\n[^`]* # Rules\n(\+(alpha|beta)\n){2}```/);
   expect(summary).toMatch(/unapplied promotion of generation 0001[\s\S]*apply generations\/0002\/promotion.json/);
   expect(summary).toMatch(/held-out tasks \(95% interval\) \| \+\d+ points \(.*\n.*other work like them \|/);
+  expect(summary).toMatch(/### Edits[^`]*```text\n0001 .*\n +It may gain .*\n0002 .*\n +It may gain/);
   expect(summary).toContain("have judged 2 candidates");
   expect(summary).toContain(readJson("generations/0001/promotion.json").expiresAt.slice(0, 10));
-  expect(summary).not.toMatch(/train-|holdout-|payroll|asked for/);
+  expect(summary).not.toMatch(/holdout-|payroll|asked for/);
 
   const page = read("generations/0002/report.html");
   expect(page).toMatch(/holdout-\d[\s\S]*asked for (alpha|beta)[\s\S]*as train-0 shows/);
@@ -45,8 +46,8 @@ test("a chain of promotions is reported whole, and its summary holds nothing pri
 
 test.each([
   ["had no candidate", { proposer: shell("echo Nothing to add.") }, /there was no candidate to test/],
-  ["ran out before a candidate", { budget: { trials: 2 } }, /the budget ran out before a candidate/],
-  ["ran out in its test", { budget: { trials: 10 } }, /the budget ran out, about \d+ trials short/],
+  ["ran out before a candidate", { budget: { trials: 2 } }, /no candidate has been tested yet/],
+  ["ran out in its test", { budget: { trials: 16 } }, /the budget ran out, about \d+ trials short/],
 ])("a generation that %s has both files", async (_, config, verdict) => {
   const { json, read } = project({ config });
   await json();
@@ -54,4 +55,26 @@ test.each([
     expect(read(`generations/0001/${file}`)).toMatch(verdict);
     expect(read(`generations/0001/${file}`)).not.toMatch(/evolve apply|undefined|NaN/);
   }
+});
+
+test("a generation without a test shows its edit, and what the screen made of it", async () => {
+  const words = ["alpha", "alpha", ...Array(14).fill("known")];
+  const proposer = shell('echo alpha >> AGENTS.md; printf "Teach <b>alpha</b>\\nFixes: train-0, train-1"');
+  const { json, read, write } = project({
+    ...{ words, train: 16, config: { proposer } },
+    files: { "AGENTS.md": "# Rules\nknown\n" },
+  });
+  await json("--scheduled");
+  expect(read("generations/0001/summary.md")).toMatch(
+    /\*\*Staged: .*```text\n0001 {2}Teach <b>alpha<\/b>\n +It may gain \d+ points.*```diff.*\+alpha/s,
+  );
+  expect(read("generations/0001/report.html")).toMatch(/Staged: .*Teach &lt;b&gt;alpha.*It may gain/s);
+
+  write({
+    "corpora/main/new/task.yaml": "prompt: beta\nsplit: train\nchecks: [{ run: test -f done }]\n",
+  });
+  await json("--scheduled");
+  expect(read("generations/0002/summary.md")).toMatch(/\*\*Dropped: the edit showed no gain.*\(new 0%/s);
+  await json("report");
+  expect(read("generations/index.html")).toMatch(/>Dropped<.*showed no gain.*>Staged<.*It may gain/s);
 });

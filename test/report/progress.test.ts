@@ -54,7 +54,7 @@ test("status and --watch follow a run from elsewhere, and Ctrl-C leaves its term
 test("a log has a line for each trial and no terminal codes", async () => {
   const { evolve, trials } = project({ config: { budget: { trials: 8 } } });
   const { stderr } = await evolve();
-  const lines = stderr.split("\n").filter((line) => /^ {2}(incumbent|candidate|proposer) {2}/.test(line));
+  const lines = stderr.split("\n").filter((line) => /^ {2}(incumbent|staged|edit|candidate|proposer) {2}/.test(line));
   expect(lines).toHaveLength(trials().length);
   expect(stderr).toMatch(/Evidence \(3 trials\)\n {2}incumbent {2}train-\d {2}scored 0 /);
   expect(stderr).toMatch(/Proposal \(1 trial\)\n {2}proposer {2}finished /);
