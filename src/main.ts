@@ -28,7 +28,7 @@ const program = new Command("evolve")
   .addHelpText("after", `The manual is in ${join(manifestFile, "../docs")}. Start with setup.md.`)
   .exitOverride();
 
-runCommands(program);
+runCommands(program, async (...args) => (await import("./nightly/scheduled.ts")).scheduledRun(...args));
 applyCommands(program);
 reviewCommands(program);
 learnCommands(program);

@@ -9,13 +9,13 @@ import type { KeyGrant } from "../queue/vet.ts";
 import type { WorkerOptions } from "../queue/worker.ts";
 import type { TrialOptions } from "../runner/services.ts";
 import type { ApplyOptions } from "./apply.ts";
-import type { RunOptions } from "./run.ts";
+import type { RunOptions, run } from "./run.ts";
 
 // After `npm start` in a checkout, evolve is not on PATH.
 const { npm_package_name: owner, npm_lifecycle_event: script } = process.env;
 const PROGRAM = owner === "skill-evolve" && script === "start" ? ["npx", "evolve"] : ["evolve"];
 
-export function runCommands(program: Command): void {
+export function runCommands(program: Command, scheduledRun: typeof run): void {
   const loop = withTrialOptions(program.command("run", { isDefault: true }))
     .description("run the loop: evidence, proposal, screen, test, record (the default command)")
     .option("--generations <n>", "how many generations to run", whole, 1)
@@ -27,7 +27,7 @@ export function runCommands(program: Command): void {
     loop,
     async ({ project, host, cwd, signal, onEvent }, options: RunOptions & { scheduled?: boolean }) => {
       const { describeRun, run } = await import("./run.ts");
-      const start = options.scheduled ? (await import("./scheduled.ts")).scheduledRun : run;
+      const start = options.scheduled ? scheduledRun : run;
       const overlay = options.overlay && pathNear(project.home, options.overlay);
       const result = await start(project, host, { ...options, overlay, signal, onEvent });
       const exitCode = result.refused || result.recheck?.finding === "regressed" ? EXIT.refused : EXIT.done;

@@ -23,6 +23,8 @@ export interface RunResult extends LoopResult {
   refused?: Pick<Refusal, "code" | "message" | "hint">;
   /** Why a scheduled run spent nothing. */
   waiting?: string;
+  /** What came of mining new commits before a scheduled run, if there were any. */
+  mined?: string;
   /** What a scheduled run found in place of running the loop. */
   recheck?: Recheck;
 }
@@ -77,6 +79,7 @@ export function describeRun(result: RunResult, project: Project, { cwd, program 
   ];
   const command = pending && [...program, "apply", relative(cwd, pending.record), ...flags].map(shellWord).join(" ");
   return [
+    result.mined,
     ...generations.map(describeGeneration),
     result.recheck && `The agent has changed, so this run was a recheck.\n${describeRecheck(result.recheck)}`,
     result.idle,

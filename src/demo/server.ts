@@ -142,5 +142,5 @@ function actAsProposer({ results }: Conversation): SimulatedReply {
   if (written === undefined)
     return { tool: "write_file", input: { path, content: `${skill.trimEnd()}\n- ${lesson.rule}\n` } };
   const evidence = "The check asks for this, and the skill does not say it.";
-  return { text: `Add the rule "${lesson.rule}"\n\n${evidence}\n\nFixes: ${lesson.tasks}` };
+  return { text: `Add the rule "${lesson.rule}"\n\nWhy: ${evidence}\nFixes: ${lesson.tasks}` };
 }

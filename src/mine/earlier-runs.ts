@@ -1,14 +1,27 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { parseDocument } from "yaml";
 import { z } from "zod";
 import { LEAST_HELD_OUT } from "../corpus/select.ts";
 import type { Split, Task } from "../domain/task.ts";
-import { readStored, readText } from "../store/documents.ts";
+import { readJson, readText } from "../store/documents.ts";
 import { replaceFile } from "../store/durable.ts";
 import type { Reason } from "./dropped.ts";
 import type { MainLineCommit } from "./history.ts";
 
-const judgedSchema = z.object({
+/** The options of `corpus mine` that a scheduled run uses again. */
+const settingsSchema = z.object({
+  ref: z.string(),
+  commits: z.int().positive(),
+  command: z.string().optional(),
+  setup: z.string().optional(),
+  tests: z.array(z.string()).optional(),
+  maxLines: z.int().positive(),
+  runs: z.int().positive(),
+  timeout: z.number().positive(),
+});
+
+export const judgedSchema = z.object({
   schemaVersion: z.literal(1),
   /** A digest of the options under which commits were dropped. */
   options: z.string(),
@@ -16,7 +29,19 @@ const judgedSchema = z.object({
   commits: z.record(z.string(), z.string()),
   /** The tags of the house rules that mining has written to evolve.yaml. */
   rules: z.array(z.string()).default([]),
+  settings: settingsSchema.optional(),
+  /** A person sets it to false to keep scheduled runs from mining. */
+  scheduled: z.boolean().optional(),
 });
+type JudgedCommits = z.infer<typeof judgedSchema>;
+
+const JUDGED_FILE = ".mined.json";
+
+export const readJudged = async (corpus: string): Promise<JudgedCommits | undefined> =>
+  existsSync(join(corpus, JUDGED_FILE)) ? readJson(join(corpus, JUDGED_FILE), judgedSchema) : undefined;
+
+export const writeJudged = (corpus: string, judged: JudgedCommits): Promise<void> =>
+  replaceFile(join(corpus, JUDGED_FILE), `${JSON.stringify(judged, null, 1)}\n`);
 
 /** These may be the fault of the network or the model at the time, so they are not stored. */
 const TRANSIENT: string[] = ["setup-failed", "no-prompt"] satisfies Reason[];
@@ -25,16 +50,26 @@ const TRANSIENT: string[] = ["setup-failed", "no-prompt"] satisfies Reason[];
  * The commits that earlier runs have judged. One that was kept stays known when its task is deleted, so that the task
  * does not come back, and so does a house rule. One that was dropped gets another chance under other options, or with `retry`.
  */
-export async function openJudged(corpus: string, options: string, retry: boolean) {
-  const file = join(corpus, ".mined.json");
-  const stored = await readStored(file, judgedSchema);
-  const holds = !retry && stored?.options === options;
+export async function openJudged(
+  corpus: string,
+  options: string,
+  given: z.infer<typeof settingsSchema> & { retry?: boolean },
+) {
+  const stored = await readJudged(corpus);
+  const holds = !given.retry && stored?.options === options;
   const commits = new Map(Object.entries(stored?.commits ?? {}).filter(([, outcome]) => holds || outcome === "kept"));
   const rules = new Set(stored?.rules);
   function save(): Promise<void> {
     const lasting = Object.fromEntries([...commits].filter(([, outcome]) => !TRANSIENT.includes(outcome)));
-    const saved = { schemaVersion: 1, options, commits: lasting, rules: [...rules] };
-    return replaceFile(file, `${JSON.stringify(saved, null, 1)}\n`);
+    const settings = settingsSchema.parse(given);
+    return writeJudged(corpus, {
+      schemaVersion: 1,
+      options,
+      commits: lasting,
+      rules: [...rules],
+      settings,
+      scheduled: stored?.scheduled,
+    });
   }
   return { commits, rules, save };
 }
@@ -58,6 +93,23 @@ export function minedTasks(tasks: readonly Task[], mainLine: readonly MainLineCo
     .sort((a, b) => b.age - a.age);
 }
 
+/**
+ * The age under which a commit is later than every mined task that a proposer may have seen: those for training, and
+ * those that have since been deleted. Where there is none, it is that of the oldest mined task.
+ */
+export function ageOfLastSeen(
+  mined: readonly DatedTask[],
+  judged: Map<string, string>,
+  mainLine: readonly MainLineCommit[],
+): number {
+  const present = new Set(mined.map(({ task }) => task.provenance?.commit));
+  const deleted = mainLine.filter(({ id }) => judged.get(id) === "kept" && !present.has(id));
+  const ages = [...deleted, ...mined.filter(({ task }, at) => at === 0 || task.split === "train")].map(
+    ({ age }) => age,
+  );
+  return ages.length > 0 ? Math.min(...ages) : 0;
+}
+
 /** A train task's start state holds the answer to every older task, so nothing older can be held out. */
 export const splitAt = (age: number, mined: readonly DatedTask[]): Split =>
   mined.some((other) => other.task.split === "train" && other.age < age) ? "train" : "holdout";
@@ -74,11 +126,15 @@ export async function retireOldest(mined: readonly DatedTask[]): Promise<Task[]>
     open.findLastIndex(({ split }) => split === "train") + 1,
   );
   const retiring = open.slice(0, boundary).filter(({ split }) => split === "holdout");
-  for (const { file } of retiring) {
+  await retire(retiring);
+  return retiring;
+}
+
+export async function retire(tasks: readonly Task[]): Promise<void> {
+  for (const { file } of tasks) {
     // People edit mined tasks, and their edits and comments stay.
     const document = parseDocument(await readText(file));
     document.set("split", "train");
     await replaceFile(file, document.toString({ lineWidth: 0 }));
   }
-  return retiring;
 }

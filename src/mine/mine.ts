@@ -10,7 +10,7 @@ import { plural } from "../domain/words.ts";
 import { tryLock } from "../store/lock.ts";
 import { type Rehearser, type RehearserOptions, withRehearser } from "../trial/rehearse.ts";
 import { Dropped, gist, NothingPassed } from "./dropped.ts";
-import { minedTasks, openJudged, retireOldest, splitAt } from "./earlier-runs.ts";
+import { ageOfLastSeen, minedTasks, openJudged, retireOldest, splitAt } from "./earlier-runs.ts";
 import { type FixOptions, fixReader } from "./fix.ts";
 import { History, type MainLineCommit } from "./history.ts";
 import { type PromptModel, requestFromModel, withPromptModel } from "./prompt/model.ts";
@@ -31,6 +31,8 @@ export interface MineOptions extends FixOptions, ValidateOptions, RehearserOptio
   prompts: "message" | "model";
   /** Dollars for the model, in place of `budget.usd`. */
   budget?: number;
+  /** A scheduled run leaves evolve.yaml alone, and takes only commits that no proposer can have seen: none from before `since`. */
+  scheduled?: { since?: string };
   signal: AbortSignal;
   say(line: string): void;
 }
@@ -62,20 +64,22 @@ export async function mine(project: Project, host: Host, options: MineOptions): 
 async function mineCommits(history: History, rehearser: Rehearser, options: MineOptions, model?: PromptModel) {
   const { project } = rehearser;
   const { config } = project;
-  const { command, setup, tests, maxLines, timeout, retry = false, say } = options;
+  const { command, setup, tests, maxLines, timeout, scheduled, say } = options;
   const settings = digestOfJson([command, setup, tests, maxLines, timeout, model?.name, config.environment]);
-  const judged = await openJudged(config.corpus, settings, retry);
+  const judged = await openJudged(config.corpus, settings, options);
   const mined = minedTasks(await readTasks(project), history.mainLine);
   for (const { task } of mined) judged.commits.set(task.provenance?.commit ?? "", "kept");
 
   const found: CommitOutcomes = { added: new Set(), dropped: [] };
-  const isWanted = (age: number) => mined.length + found.added.size < options.count || age < (mined[0]?.age ?? 0);
+  const oldest = scheduled ? ageOfLastSeen(mined, judged.commits, history.mainLine) : (mined[0]?.age ?? 0);
+  const isWanted = (age: number) => mined.length + found.added.size < options.count || age < oldest;
+  const since = scheduled?.since ? Date.parse(scheduled.since) : -Infinity;
   const unseen = history.mainLine
     .slice(0, options.commits)
-    .filter(({ id, age }) => !judged.commits.has(id) && isWanted(age));
+    .filter(({ id, age, date }) => !judged.commits.has(id) && isWanted(age) && Date.parse(date) > since);
   if (unseen.length === 0) return judged.save().then(() => found);
   say(`Looking through ${plural(unseen.length, "commit")}, newest first.`);
-  const rules = await minedRules(project, history, judged.rules, tests);
+  const rules = await minedRules(project, history, judged.rules, { tests, findsNew: !scheduled });
   const readFix = fixReader(history, project, options);
   const validate = await validator(rehearser, options, rules.checks);
   const changes = await history.changes(unseen);
@@ -102,7 +106,8 @@ async function mineCommits(history: History, rehearser: Rehearser, options: Mine
     judged.commits.set(fix.commit.id, "kept");
     found.added.add(task.id);
     unrunnable = [];
-    return `kept as ${task.id} (${mined.length + found.added.size} of ${options.count}): ${message.split("\n")[0]}`;
+    const progress = scheduled ? "" : ` (${mined.length + found.added.size} of ${options.count})`;
+    return `kept as ${task.id}${progress}: ${message.split("\n")[0]}`;
   }
 
   function drop({ id }: MainLineCommit, error: unknown): string {

@@ -158,7 +158,7 @@ done 3<<<"$records"`),
 code=0
 timeout --foreground 330m evolve run --scheduled --config "$EVOLVE_CONFIG" --generations "$GENERATIONS" --json \\
   >"$RUNNER_TEMP/result.json" 2>"$EVOLVE_HOME/evidence/workflow.log" || code=$?
-jq -r '(.generations[]? | .id + ": " + .decision), .waiting, .stopped, .error.code,
+jq -r '.mined, (.generations[]? | .id + ": " + .decision), .waiting, .idle, .stopped, .error.code,
   (.recheck // empty | "recheck: " + .finding + ". To revert, undo the last pull request from evolve.")
   | values' "$RUNNER_TEMP/result.json" | tee -a "$GITHUB_STEP_SUMMARY"
 [ "$code" = 124 ] || exit "$code"`),
@@ -168,7 +168,7 @@ jq -r '(.generations[]? | .id + ": " + .decision), .waiting, .stopped, .error.co
 ${PULL_REQUEST}
 [ -z "$state" ] || exit 0
 title="Apply evolve's generation $(jq -r .generation "$record")"
-# The commit holds the targets alone, and the summary names no task and quotes no transcript.
+# The commit holds the targets alone, and the summary names no held-out task and quotes no transcript.
 evolve apply "$record" --for-review --config "$EVOLVE_CONFIG" --json 2>>"$EVOLVE_HOME/evidence/workflow.log" |
   jq -j '.files[] + "\\u0000"' |
   git -C "$EVOLVE_REPO" --literal-pathspecs add --pathspec-from-file=- --pathspec-file-nul

@@ -3,12 +3,12 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { Cron } from "croner";
 import type { Logger } from "pino";
 import { describeRecheck, type RunOptions, type RunResult } from "../commands/run.ts";
-import { scheduledRun } from "../commands/scheduled.ts";
 import { messageOf, UserError } from "../domain/errors.ts";
 import type { RunEvent } from "../domain/progress.ts";
 import type { Host, Project } from "../domain/project.ts";
 import { describeGain } from "../domain/words.ts";
 import { openNetwork } from "../gateway/network.ts";
+import { scheduledRun } from "./scheduled.ts";
 
 export interface ServeOptions extends RunOptions {
   cron: string;
@@ -84,7 +84,7 @@ async function tick(
     const host = await service.host(project);
     const onEvent = (event: RunEvent): void => logEvent(log, event);
     const result = await scheduledRun(project, host, { ...options, onEvent }).finally(host.close);
-    const { spent, stopped, applied, refused, waiting, recheck } = result;
+    const { spent, stopped, applied, refused, waiting, idle, mined, recheck } = result;
     const generations = result.generations.map(({ id, decision, trials, record }) => ({
       id,
       decision,
@@ -92,8 +92,17 @@ async function tick(
       record,
     }));
     log.info(
-      { generations, spent, stopped, applied, refused, recheck: recheck?.finding, memory: process.memoryUsage() },
-      waiting ?? "run finished",
+      {
+        generations,
+        spent,
+        stopped,
+        applied,
+        refused,
+        mined,
+        recheck: recheck?.finding,
+        memory: process.memoryUsage(),
+      },
+      waiting ?? idle ?? "run finished",
     );
     // A run that failed after a promotion told only of its failure.
     return noticesOf(afterFailure && waiting ? { ...result, generations: result.promotions } : result);

@@ -82,7 +82,7 @@ test("serve runs three ticks against the example with flat memory", async () => 
     .filter(({ memory }) => memory);
   expect(ticks.map(({ spent }) => spent.trials > 0)).toEqual([true, true, true]);
   expect(ticks[2].memory.heapUsed).toBeLessThan(1.2 * ticks[0].memory.heapUsed);
-  expect(posts[0]).toMatchObject({ event: "promotion", generation: "0001", simulated: true });
+  expect(posts[0]).toMatchObject({ event: "promotion", generation: "0003", simulated: true });
 });
 
 test("the GitHub workflow passes actionlint, and its steps carry state and open a pull request of the diff alone", async () => {

@@ -12,13 +12,20 @@ import { habitsOf } from "./habits.ts";
 const MOST_COMMITS = 300;
 
 /** `written` has the tags of rules that an earlier run wrote, so that one which a person has deleted stays away. */
-export async function minedRules(project: Project, history: History, written: Set<string>, tests?: string[]) {
+export async function minedRules(
+  project: Project,
+  history: History,
+  written: Set<string>,
+  { tests, findsNew }: { tests?: string[]; findsNew: boolean },
+) {
   const { configFile, config } = project;
   const recent = history.mainLine.slice(0, MOST_COMMITS);
-  const found = [
-    ...(await commandRules(await history.tree(recent[0]?.id ?? "HEAD"))),
-    ...habitsOf([...(await history.changes(recent)).values()], tests),
-  ];
+  const found = !findsNew
+    ? []
+    : [
+        ...(await commandRules(await history.tree(recent[0]?.id ?? "HEAD"))),
+        ...habitsOf([...(await history.changes(recent)).values()], tests),
+      ];
   const isTaken = (name: string): boolean =>
     written.has(RULE_TAG + name) ||
     config.checks.some(({ check, tags }) => check.name === name || tags.includes(RULE_TAG + name));
