@@ -10,7 +10,7 @@ import { screenSaving } from "./saving.ts";
 export type RunEdit = (task: string) => Promise<TrainScore>;
 
 /** The chance that an edit carries over at which its screen stops, and above which it is kept. */
-const CHANCE = { stopBelow: 0.09, stopAbove: 0.85, keepAbove: 0.5 };
+const CHANCE = { stopBelow: 0.09, stopAbove: 0.85, keepAbove: 0.5, keepUnclaimedAbove: 0.4 };
 const MOST_TRIALS = 14;
 /** A trial that would tell less than this is not worth its price. */
 const LEAST_INFORMATION = 0.009;
@@ -21,60 +21,81 @@ const USUAL_GAIN = 0.15;
 /** The odds that a helpful edit halves the scores of tasks that passed: at first, to accept the edit, and to refuse it. */
 const HARM_ODDS = { prior: 0.1, acceptBelow: 0.06, refuseAbove: 2 };
 const MOST_HARM_TRIALS = 6;
+/** Failing tasks that an edit does not claim: the most that it runs and, if it claims none, the most that it may fail. */
 const MOST_PROBES = 6;
+const BLIND_TRIES = 3;
 
 /** Decides whether an edit joins the staged text, on as few train trials as that takes. It changes nothing. */
-export async function screenEdit(knowledge: Knowledge, goal: EditGoal, run: RunEdit): Promise<Screening> {
-  if (goal.aim === "cost") return screenSaving(knowledge, goal, run);
-  const effect = new Effect(knowledge, goal);
-  const priceOf = knowledge.prices();
+export async function screenEdit(knowledge: Knowledge, asked: EditGoal, run: RunEdit): Promise<Screening> {
+  if (asked.aim === "cost") return screenSaving(knowledge, asked, run);
   const scores: TrainScore[] = [];
-  const tasks = new Set([goal.source ?? "", ...goal.claims].flatMap((id) => knowledge.tasks.get(id) ?? []));
-  // The more an edit could gain, the longer it is worth looking.
-  const couldGain = sum([...tasks].map(gapOf)) / Math.max(1, knowledge.seen.length);
-  const haste = Math.min(1, USUAL_GAIN / couldGain);
+  let [goal, effect] = [asked, new Effect(knowledge, asked)];
   const take = async (task: TaskKnowledge): Promise<number | undefined> => {
     const trial = await run(task.id);
     scores.push(trial);
     effect.see(trial);
     return trial.score;
   };
+  // Without claims there is no task to show that an edit carries over, so less is asked of it.
+  const isKept = (): boolean =>
+    effect.carriesOver > (goal.claims.length === 0 ? CHANCE.keepUnclaimedAbove : CHANCE.keepAbove);
+  const rises = async (task: TaskKnowledge): Promise<boolean> => ((await take(task)) ?? 0) > meanOf(task.belief);
+  const unclaimed = (): TaskKnowledge[] =>
+    likeliestFailures(knowledge).filter(
+      ({ id, last }) => last !== undefined && !goal.claims.includes(id) && !scores.some(({ task }) => task === id),
+    );
 
-  while (
-    scores.length < MOST_TRIALS &&
-    effect.carriesOver > haste * CHANCE.stopBelow &&
-    effect.carriesOver < CHANCE.stopAbove
-  ) {
-    const [best] = [...tasks]
-      .map((task) => ({ task, information: effect.informationOf(task) }))
-      .filter(({ task, information }) => !task.setAside && information > haste * LEAST_INFORMATION)
-      .sort((a, b) => b.information / priceOf(b.task) - a.information / priceOf(a.task));
-    if (!best) break;
-    if ((await take(best.task)) === undefined) tasks.delete(best.task);
+  await weigh(knowledge, goal, effect, take);
+  // A proposer that claims nothing may have fixed another failure than the one that it was given.
+  for (const task of goal.claims.length === 0 && !isKept() ? unclaimed().slice(0, BLIND_TRIES) : []) {
+    if (!(await rises(task))) continue;
+    goal = { ...goal, source: task.id };
+    effect = new Effect(knowledge, goal);
+    for (const score of scores) effect.see(score);
+    await weigh(knowledge, goal, effect, take);
+    break;
   }
-  if (effect.carriesOver <= CHANCE.keepAbove) return { ...goal, fate: "useless", scores };
+  if (!isKept()) return { ...goal, fate: "useless", scores };
 
+  const priceOf = knowledge.prices();
   const passing = knowledge.seen.filter((task) => gapOf(task) < 0.25 && task.id !== goal.source && !task.setAside);
-  if (
-    await doesHarm(
-      passing.sort((a, b) => priceOf(a) - priceOf(b)),
-      take,
-    )
-  )
-    return { ...goal, fate: "harmful", scores };
+  passing.sort((a, b) => priceOf(a) - priceOf(b));
+  if (await doesHarm(passing, take)) return { ...goal, fate: "harmful", scores };
 
   // An edit may do more than it claims. These trials are seldom wasted, since the next proposal starts from such a task.
-  const failing = likeliestFailures(knowledge).filter((task) => task.last !== undefined && !tasks.has(task));
-  let misses = goal.claims.length === 0 ? 3 : 1;
-  for (const task of failing.slice(0, MOST_PROBES)) {
-    if (((await take(task)) ?? 0) <= meanOf(task.belief) && --misses === 0) break;
-  }
+  let misses = goal.claims.length === 0 ? BLIND_TRIES : 1;
+  for (const task of unclaimed().slice(0, MOST_PROBES)) if (!(await rises(task)) && --misses === 0) break;
   const gains = knowledge.seen.map((task) => gainOf(effect.beliefAbout(task, true)) - gainOf(task.belief));
   return { ...goal, fate: "kept", scores, gain: mean(gains) };
 }
 
+/** Runs the edit on one task, and tells its effect of the score. A task that only faults gives none. */
+type TakeTrial = (task: TaskKnowledge) => Promise<number | undefined>;
+
+/** Buys the trial that tells most for its price, until the edit's effect is clear or no trial is worth its price. */
+async function weigh(
+  knowledge: Knowledge,
+  { source = "", claims }: EditGoal,
+  effect: Effect,
+  take: TakeTrial,
+): Promise<void> {
+  const priceOf = knowledge.prices();
+  const tasks = new Set([source, ...claims].flatMap((id) => knowledge.tasks.get(id) ?? []));
+  // The more an edit could gain, the longer it is worth looking.
+  const haste = Math.min(1, (USUAL_GAIN * Math.max(1, knowledge.seen.length)) / sum([...tasks].map(gapOf)));
+  const isOpen = (): boolean => effect.carriesOver > haste * CHANCE.stopBelow && effect.carriesOver < CHANCE.stopAbove;
+  for (let trials = 0; trials < MOST_TRIALS && isOpen(); trials++) {
+    const [best] = [...tasks]
+      .map((task) => ({ task, information: effect.informationOf(task) }))
+      .filter(({ task, information }) => !task.setAside && information > haste * LEAST_INFORMATION)
+      .sort((a, b) => b.information / priceOf(b.task) - a.information / priceOf(a.task));
+    if (!best) return;
+    if ((await take(best.task)) === undefined) tasks.delete(best.task);
+  }
+}
+
 /** An edit that breaks many tasks would ruin every later test of the staged text. */
-async function doesHarm(passing: TaskKnowledge[], take: (task: TaskKnowledge) => Promise<number | undefined>) {
+async function doesHarm(passing: TaskKnowledge[], take: TakeTrial): Promise<boolean> {
   let odds = HARM_ODDS.prior;
   for (let at = 0; passing.length > 0 && at < MOST_HARM_TRIALS && odds > HARM_ODDS.acceptBelow; at++) {
     const task = passing.shift() as TaskKnowledge;

@@ -68,6 +68,14 @@ test("an edit that claims every task and fixes half is kept, even if its source 
   expect([fate, chooseTest(knowledge, false).worthTesting]).toEqual(["kept", true]);
 });
 
+test("an edit that claims nothing, and fixes another task than it was given, is kept for that task", async () => {
+  const found = await screened(
+    () => ({ score: 0 }),
+    (task) => ({ score: Number(task === "t2") }),
+  );
+  expect(found).toMatchObject({ fate: "kept", source: "t2" });
+});
+
 test("an edit that helps none of its claims but its source is dropped", async () => {
   const after = (task) => ({ score: Number(task === "t0") });
   expect((await screened(() => ({ score: 0 }), after, IDS.slice(0, 6))).fate).toBe("useless");
