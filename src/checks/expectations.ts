@@ -1,4 +1,5 @@
 import { once } from "node:events";
+import { runInNewContext } from "node:vm";
 import { Worker } from "node:worker_threads";
 import { sum } from "simple-statistics";
 import type { CheckOf } from "../domain/check.ts";
@@ -57,27 +58,47 @@ function occurrences(part: string, text: string): number {
 }
 
 const MOST_SECONDS = 10;
+/** Nearly every search ends within this time, which is less than a thread takes to start. */
+const QUICK_MS = 20;
 
-const COUNTER = `
-const { parentPort, workerData: { patterns, texts } } = require("node:worker_threads");
-const count = (pattern, text) => {
+const COUNT = `patterns.map((pattern) => texts.map((text) => {
   let found = 0;
   for (const _ of text.matchAll(pattern)) found++;
   return found;
-};
-parentPort.postMessage(patterns.map((pattern) => texts.map((text) => count(pattern, text))));
-`;
+}))`;
+const FIND = `patterns.map((pattern) => texts.map((text) =>
+  Array.from(text.matchAll(pattern), (match) => [match.index, match.index + match[0].length])))`;
 
-/** How often each pattern matches in each text. A thread does it, as only a thread can be stopped in mid-match. */
-export async function countMatches(patterns: string[], texts: string[], signal: AbortSignal): Promise<number[][]> {
+/** How often each pattern matches in each text. */
+export const countMatches = (patterns: string[], texts: string[], signal: AbortSignal) =>
+  search<number>(COUNT, patterns, texts, signal);
+
+/** Where each pattern matches in each text. */
+export const findMatches = (patterns: string[], texts: string[], signal: AbortSignal) =>
+  search<[start: number, end: number][]>(FIND, patterns, texts, signal);
+
+/** A slow search moves to a thread, which can be stopped in mid-match and holds up no other trial. */
+async function search<Found>(
+  expression: string,
+  patterns: string[],
+  texts: string[],
+  signal: AbortSignal,
+): Promise<Found[][]> {
   if (patterns.length === 0 || texts.length === 0) return patterns.map(() => []);
   const workerData = { patterns: patterns.map(compilePattern), texts };
-  const worker = new Worker(COUNTER, { eval: true, execArgv: [], workerData });
+  try {
+    return runInNewContext(expression, { ...workerData }, { timeout: QUICK_MS });
+  } catch {
+    signal.throwIfAborted();
+  }
+  const program = `const { parentPort, workerData: { patterns, texts } } = require("node:worker_threads");
+parentPort.postMessage(${expression});`;
+  const worker = new Worker(program, { eval: true, execArgv: [], workerData });
   const slow = new Error(`Matching ${patterns.join(", ")} did not finish in ${MOST_SECONDS} s.`);
   const timer = setTimeout(() => worker.emit("error", slow), MOST_SECONDS * 1000);
   try {
-    const [counts] = await once(worker, "message", { signal });
-    return counts;
+    const [found] = await once(worker, "message", { signal });
+    return found;
   } catch (error) {
     signal.throwIfAborted();
     throw error instanceof RangeError ? slow : error;

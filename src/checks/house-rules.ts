@@ -6,6 +6,7 @@ import { folderMatcher } from "../domain/targets.ts";
 import type { Change } from "../domain/trial.ts";
 import { shellWord } from "../domain/words.ts";
 import type { Attempt } from "./attempt.ts";
+import { newMatches } from "./kinds/new-code.ts";
 import { said } from "./kinds/text.ts";
 import { runCheck } from "./run-check.ts";
 import type { TaskCommand } from "./tamper/controls.ts";
@@ -16,11 +17,10 @@ import { applyReset, resetForRule, withTakenBack } from "./tamper/take-back.ts";
 /** Runs a house rule, if the work gave occasion for it. */
 export async function runRule(rule: CheckSpec, attempt: Attempt, signal: AbortSignal): Promise<CheckResult> {
   const named = { ...rule, name: ruleName(rule) };
-  const run =
-    "run" in named
-      ? runCommandRule(named, attempt, signal)
-      : hasOccasion(rule, attempt) && runCheck(named, attempt, signal);
-  const result = await run;
+  const run = () => ("run" in named ? runCommandRule(named, attempt, signal) : runCheck(named, attempt, signal));
+  // Patterns that take too long fail the check itself, whatever its occasion.
+  const applies = await hasOccasion(rule, attempt, signal).catch(() => true);
+  const result = applies && (await run());
   if (result) return { ...result, rule: result.score === 1 ? "kept" : "broken" };
   return { name: named.name, score: 1, feedback: "The work gave no occasion for it.", rule: "no-occasion" };
 }
@@ -43,9 +43,15 @@ async function runCommandRule(rule: TaskCommand["check"], attempt: Attempt, sign
 }
 
 /** Whether the work is of the sort that a house rule is about. */
-function hasOccasion(rule: CheckSpec, attempt: Attempt): boolean {
+async function hasOccasion(rule: CheckSpec, attempt: Attempt, signal: AbortSignal): Promise<boolean> {
   const paths = attempt.changes.map(({ path }) => path);
-  if (rule.when) return paths.some(folderMatcher(listOf(rule.when)));
+  if (rule.when && !paths.some(folderMatcher(listOf(rule.when)))) return false;
+  if (rule.whenAdds) {
+    const breaks = "neverAdds" in rule && (await newMatches(rule.neverAdds, rule, attempt, signal)).length > 0;
+    const scope = { ...rule, unless: undefined };
+    return breaks || (await newMatches(rule.whenAdds, scope, attempt, signal)).length > 0;
+  }
+  if (rule.when) return true;
   const readsWords = reads(rule, "answer") || reads(rule, "transcript");
   return paths.length > 0 || (readsWords && said(attempt).some((text) => text.trim()));
 }

@@ -16,6 +16,7 @@ import { checkCommand } from "./kinds/command.ts";
 import { checkDependencies } from "./kinds/dependencies.ts";
 import { checkFindings } from "./kinds/findings.ts";
 import { checkByModule } from "./kinds/module.ts";
+import { checkNewCode } from "./kinds/new-code.ts";
 import { checkRubric } from "./kinds/rubric.ts";
 import { checkOrder, checkSkill } from "./kinds/steps.ts";
 import { checkTests } from "./kinds/tests.ts";
@@ -27,6 +28,7 @@ const GRADERS: { [Kind in CheckKind]: CheckGrader<Kind> } = {
   tests: checkTests,
   answer: checkAnswer,
   pattern: checkPattern,
+  newCode: checkNewCode,
   files: checkFiles,
   keepTests: checkKeptTests,
   dependencies: checkDependencies,

@@ -34,6 +34,7 @@ const common = {
   disqualifying: z.boolean().optional(),
   rule: z.boolean().optional(),
   when: oneOrMore(glob).optional(),
+  whenAdds: oneOrMore(regex).optional(),
 };
 
 const expectations = {
@@ -88,6 +89,14 @@ const pattern = z
     (check) => Object.keys(expectations).some((key) => key in check) || (check.file && !check.in),
     "needs contains, notContains, matches or notMatches",
   );
+
+const newCode = z.strictObject({
+  ...common,
+  neverAdds: oneOrMore(regex),
+  unless: oneOrMore(regex).optional(),
+  ignore: oneOrMore(z.enum(["comments", "strings"])).optional(),
+  file: oneOrMore(glob).optional(),
+});
 
 const answer = z.strictObject({ ...common, answer: oneOrMore(text), ignoreCase: z.boolean().optional() });
 
@@ -178,6 +187,7 @@ export const CHECK_KINDS = {
   tests: { schema: tests, marks: ["tests", "junit"] },
   command: { schema: command, marks: ["run"] },
   answer: { schema: answer, marks: ["answer"] },
+  newCode: { schema: newCode, marks: ["neverAdds"] },
   pattern: { schema: pattern, marks: ["file", ...Object.keys(expectations)] },
   files: { schema: files, marks: ["changed", "unchanged", "onlyChanged"] },
   keepTests: { schema: keepTests, marks: ["keepTests"] },

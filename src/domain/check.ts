@@ -42,9 +42,10 @@ export const checkSchema = z.unknown().transform((check, context): CheckSpec => 
   }
   const parsed = CHECK_KINDS[kind].schema.safeParse(check, { error: explain });
   for (const issue of parsed.error?.issues ?? []) context.addIssue({ ...issue });
-  const { rule, when, weight = 0 } = parsed.data ?? {};
+  const { rule, when, whenAdds, weight = 0 } = parsed.data ?? {};
   if ((when || "per" in Object(check)) && !rule)
     context.addIssue("`when` and `per` are for house rules: add `rule: true`");
+  if (whenAdds && !rule) context.addIssue("`whenAdds` is for house rules: add `rule: true`");
   if (rule && weight > 1) context.addIssue("a house rule's `weight` is the share of the score that it costs: 0 to 1");
   if (!parsed.data || !("use" in parsed.data)) return parsed.data ?? z.NEVER;
   const { use, with: options = {} } = parsed.data;
