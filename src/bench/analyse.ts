@@ -17,6 +17,7 @@ import type {
   SkillUse,
   Total,
 } from "./result.ts";
+import { ruleEffects } from "./rules.ts";
 import { type BlockRow, pairsOf, type Slice, tableOf, valuesOf } from "./table.ts";
 import { unstartedTasks, verdictOf } from "./verdict.ts";
 
@@ -66,6 +67,7 @@ export function analyse(origin: Origin, measurement: Measurement, settings: Benc
     limits,
     scorecard: names.flatMap((arm) => scorecardOf(corpus.rows, arm, settings)),
     diagnoses: names.map((arm) => diagnose(arm, corpus.rows, measurement)),
+    rules: ruleEffects(table, arms, settings),
     cells,
     totals: table.slices.flatMap((slice) => names.map((arm) => totalOf(slice, arm, table.metrics))),
     ...measurement,

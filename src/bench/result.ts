@@ -92,6 +92,17 @@ const diagnosisSchema = z.object({
 });
 export type Diagnosis = z.infer<typeof diagnosisSchema>;
 
+const ruleCountsSchema = z.object({ tasks: count, applied: count, kept: count });
+
+/** One house rule, in the trials with the instructions and in those without. */
+const ruleEffectSchema = z.object({
+  name: z.string(),
+  with: ruleCountsSchema,
+  without: ruleCountsSchema,
+  finding: z.enum(["ignored", "kept anyway", "needed", "unclear", "never applied"]),
+});
+export type RuleEffect = z.infer<typeof ruleEffectSchema>;
+
 /** An arm's mean for one trial, beside a bound on it. */
 const markSchema = z.object({ arm: z.string(), metric: z.string(), value: z.number().optional(), bound: z.number() });
 
@@ -144,6 +155,8 @@ export const benchResultSchema = z.object({
   limits: z.array(limitSchema),
   scorecard: z.array(markSchema.extend({ met: z.boolean() })),
   diagnoses: z.array(diagnosisSchema),
+  /** Only if one arm has no targets, and another has the same agent with some. */
+  rules: z.array(ruleEffectSchema).optional(),
   tasks: z.array(benchTaskSchema),
   cells: z.array(cellSchema),
   totals: z.array(totalSchema),

@@ -1,5 +1,7 @@
 import { describeChange, describeValue, labelOf } from "../../domain/bench.ts";
+import type { RuleTally } from "../../domain/house-rules.ts";
 import { dollars, plural } from "../../domain/words.ts";
+import type { RuleEffect } from "../result.ts";
 import { type BenchResult, type Cell, isClaim, type Limit, type SkillUse } from "../result.ts";
 
 /** A table as plain text, which each format must escape in its own way. */
@@ -9,12 +11,16 @@ export interface Section {
   rows: string[][];
   /** Too much for one screen. */
   detail?: boolean;
+  /** The screen shows every row. */
+  whole?: boolean;
 }
 
 /** The tables of a result that have rows, the most important first. */
 export function sectionsOf(result: BenchResult): Section[] {
   const main = result.kind === "ablate" ? [parts(result)] : [corpus(result)];
-  const rest = [gaps, limits, rules, findings, scorecard, failures, skills, totals].map((section) => section(result));
+  const rest = [gaps, limits, ruleFindings, rules, findings, scorecard, failures, skills, totals].map((section) =>
+    section(result),
+  );
   return [...main, ...rest].filter(({ rows }) => rows.length > 0);
 }
 
@@ -146,14 +152,38 @@ const failures = ({ diagnoses }: BenchResult): Section => ({
   }),
 });
 
-function rules({ diagnoses }: BenchResult): Section {
-  const rows = diagnoses.flatMap(({ arm, rules = [] }) =>
-    rules.map(({ name, kept, applied }) => [name, arm, applied > 0 ? `${kept} of ${applied}` : "no occasion"]),
-  );
+/** What to do about each finding, the most pressing first. */
+const RULE_ADVICE: Record<RuleEffect["finding"], string> = {
+  ignored: "ignored: reword it, move it, or enforce it with a tool",
+  "kept anyway": "kept anyway: its text can probably go",
+  needed: "needed: keep its text",
+  unclear: "unclear: needs more tasks or runs",
+  "never applied": "never applied: no task tests it",
+};
+
+const describeKept = ({ kept, applied }: Pick<RuleTally, "kept" | "applied">): string =>
+  applied > 0 ? `${kept} of ${applied}` : "no occasion";
+
+const ruleFindings = ({ rules = [], blocks }: BenchResult): Section => ({
+  title: "House rules, with and without the instructions",
+  head: ["rule", "applied", "kept with", "kept without", "finding"],
+  rows: Object.entries(RULE_ADVICE).flatMap(([finding, advice]) =>
+    rules
+      .filter((rule) => rule.finding === finding)
+      .map((rule) => [
+        ...[rule.name, `${rule.with.applied + rule.without.applied} of ${plural(2 * blocks.length, "trial")}`],
+        ...[describeKept(rule.with), describeKept(rule.without), advice],
+      ]),
+  ),
+  whole: true,
+});
+
+function rules({ diagnoses, rules: effects }: BenchResult): Section {
+  const rows = diagnoses.flatMap(({ arm, rules = [] }) => rules.map((rule) => [rule.name, arm, describeKept(rule)]));
   return {
     title: "House rules",
     head: ["rule", "arm", "kept"],
-    rows: rows.sort(([a = ""], [b = ""]) => a.localeCompare(b)),
+    rows: effects && diagnoses.length === 2 ? [] : rows.sort(([a = ""], [b = ""]) => a.localeCompare(b)),
   };
 }
 

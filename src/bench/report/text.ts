@@ -10,7 +10,9 @@ const SCREEN_ROWS = { first: 20, others: 5 };
 export function benchScreen(result: BenchResult): string {
   const tables = sectionsOf(result)
     .filter(({ detail }) => !detail)
-    .map((section, place) => screenTable(section, place === 0 ? SCREEN_ROWS.first : SCREEN_ROWS.others));
+    .map((section, place) =>
+      screenTable(section, section.whole ? Infinity : place === 0 ? SCREEN_ROWS.first : SCREEN_ROWS.others),
+    );
   return [[result.summary, ...notesOf(result)].join("\n"), ...tables].join("\n\n");
 }
 
