@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+
 import { createRequire } from "node:module";
 import { join } from "node:path";
 import { Command, CommanderError } from "commander";
@@ -11,6 +12,7 @@ import { learnCommands } from "./learn/flags.ts";
 import { mineCommands } from "./mine/flags.ts";
 import { nightlyCommands } from "./nightly/flags.ts";
 import { setupCommands } from "./setup/flags.ts";
+import { rulesCommands } from "./write/flags.ts";
 import { generateCommands } from "./write/generate/flags.ts";
 
 const require = createRequire(import.meta.url);
@@ -39,6 +41,7 @@ mineCommands(program);
 importCommands(program);
 generateCommands(program);
 corpusCommands(program);
+rulesCommands(program);
 benchCommands(program);
 workerCommands(program);
 

@@ -50,7 +50,7 @@ export function toTask({ stated, file, folder, folders = [], id: placeId }: Stat
     checks: [
       ...(stated.checks ?? []),
       ...(expected === undefined ? [] : [{ answer: expected }]),
-      ...rulesFor(config.checks, stated.tags ?? []),
+      ...rulesFor(config.checks, id, stated.tags ?? []),
     ],
     caps: { ...config.caps, ...stated.caps },
     environment: mergeEnvironments(config.environment, withHostPaths(stated.environment ?? {}, folder)),

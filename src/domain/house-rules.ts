@@ -11,16 +11,23 @@ export const houseRuleSchema = z
       .union([z.string(), z.array(z.string()).min(1)], "expected a list of tags")
       .optional()
       .describe("It holds for tasks with one of these tags. Default: every task."),
+    except: z
+      .union([z.string(), z.array(z.string())], "expected a list of task ids")
+      .optional()
+      .describe("The ids of tasks that it does not hold for."),
   })
-  .transform(({ tags, ...written }, context) => {
+  .transform(({ tags, except, ...written }, context) => {
     const parsed = checkSchema.safeParse({ rule: true, ...written });
     for (const issue of parsed.error?.issues ?? []) context.addIssue({ ...issue });
-    return { tags: listOf(tags), check: parsed.data ?? z.NEVER };
+    return { tags: listOf(tags), except: listOf(except), check: parsed.data ?? z.NEVER };
   });
 export type HouseRule = z.infer<typeof houseRuleSchema>;
 
-export const rulesFor = (rules: readonly HouseRule[], taskTags: readonly string[]): CheckSpec[] =>
-  rules.filter(({ tags }) => tags.length === 0 || tags.some((tag) => taskTags.includes(tag))).map(({ check }) => check);
+export const rulesFor = (rules: readonly HouseRule[], id: string, taskTags: readonly string[]): CheckSpec[] =>
+  rules
+    .filter(({ tags }) => tags.length === 0 || tags.some((tag) => taskTags.includes(tag)))
+    .filter(({ except }) => !except.includes(id))
+    .map(({ check }) => check);
 
 export interface RuleTally {
   name: string;
@@ -53,7 +60,7 @@ export function passedOwnChecks({ score, checks }: Scored): boolean {
 
 /** A rule without a name goes by what it says, so that two of one kind are counted apart. */
 export function ruleName(check: CheckSpec): string {
-  const { name, weight, disqualifying, rule, when, ...terms } = check;
+  const { name, weight, disqualifying, rule, when, whenAdds, ...terms } = check;
   const shown = Object.entries(terms).filter(([key]) => key !== "digest");
   const said = "run" in terms ? terms.run : shown.map(describeTerm).join("; ");
   return name ?? clip(said.replace(/\s+/g, " "), 100);

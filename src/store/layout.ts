@@ -7,6 +7,7 @@ import type { Project } from "../domain/project.ts";
 import { writeDurably } from "./durable.ts";
 
 export const CONFIG_NAME = "evolve.yaml";
+export const RULES_NAME = "evolve.rules.yaml";
 export const DATA_FOLDERS = ["corpora", "overlays", "evidence", "generations"];
 
 /** Where a home keeps each thing. */
@@ -39,7 +40,7 @@ export const ownPaths = ({ home, configFile, config, evals = [] }: Project): str
   configFile,
   config.corpus,
   ...config.modules,
-  ...[CONFIG_NAME, ...DATA_FOLDERS].map((name) => join(home, name)),
+  ...[CONFIG_NAME, RULES_NAME, ...DATA_FOLDERS].map((name) => join(home, name)),
   ...evals,
 ];
 

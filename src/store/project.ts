@@ -11,6 +11,7 @@ import { readText } from "./documents.ts";
 import { findEvals } from "./evals.ts";
 import { CONFIG_NAME } from "./layout.ts";
 import { loadModules } from "./modules.ts";
+import { houseRulesIn, readRuleFile } from "./rule-file.ts";
 import { parseYaml } from "./yaml.ts";
 
 /** Reads a project from its evolve.yaml, or from the folder that holds it, and loads its modules. */
@@ -42,6 +43,7 @@ export async function loadProject(path: string, schema = configSchema): Promise<
     ...written,
     repo: await realpath(repoPath),
     modules,
+    checks: [...written.checks, ...houseRulesIn(await readRuleFile(home))],
     corpus: resolve(home, written.corpus),
     agent: withAgentPaths(written.agent, home),
     ...(written.proposer && { proposer: withAgentPaths(written.proposer, home) }),
