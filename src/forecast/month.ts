@@ -110,7 +110,7 @@ export function describeMonth({ nights, generations, measuredTasks, cases }: Mon
   const scores =
     measuredTasks > 0
       ? `Scores go by earlier trials of ${plural(measuredTasks, "task")}.`
-      : "No task has run yet, so the agent is assumed to pass half. One that passes more gains less.";
+      : "With no recent trial, the agent is assumed to pass half the tasks. One that passes more gains less.";
   return [
     `A month of ${nights} nights with ${plural(generations, "generation")} each, simulated within your caps (8 months in 10 in brackets):`,
     ...lines,

@@ -68,7 +68,7 @@ test("a generation without a test shows its edit, and what the screen made of it
   expect(read("generations/0001/summary.md")).toMatch(
     /\*\*Staged: .*```text\n0001 {2}Teach <b>alpha<\/b>\n +It may gain \d+ points.*```diff.*\+alpha/s,
   );
-  expect(read("generations/0001/report.html")).toMatch(/Staged: .*Teach &lt;b&gt;alpha.*It may gain/s);
+  expect(read("generations/0001/report.html")).toMatch(/Staged: .*Teach &#60;b&#62;alpha.*It may gain/s);
 
   write({
     "corpora/main/new/task.yaml": "prompt: beta\nsplit: train\nchecks: [{ run: test -f done }]\n",
