@@ -73,8 +73,8 @@ const ASSUMED = {
   session: { input: 150_000, cacheRead: 2_500_000, output: 40_000, seconds: 600 },
 };
 
-/** The train trials of one generation, for its evidence and its screen. */
-const SCREEN_TRIALS = { typical: 5, high: 14 };
+/** The train trials of one generation, for its evidence and its screen: the mean of simulated months, and 9 in 10. */
+const SCREEN_TRIALS = { typical: 4, high: 8 };
 
 /** What a run will take, from the incumbent's trials and a simulation of the real gate. It spends nothing. */
 export async function quoteRun(

@@ -25,6 +25,7 @@ const summaryWith = (diff, flags) =>
     generation: { id: "0001", outcome: { spent: { trials: 3 } } },
     record: { decision: "keep_incumbent", simulated: true },
     ...{ carried: [], rules: flags.map((name) => ({ name })), expiresAt: "2030-01-01T00:00:00Z", diff, flags },
+    edits: flags.map((title) => ({ id: "0001", title, evidence: title })),
   });
 
 /** The lines outside fences, by CommonMark's rules, with a fence counted up to 255 marks as cmark does. */
@@ -41,7 +42,7 @@ function liveLines(markdown) {
   });
 }
 
-test("no diff or flag changes what a summary says outside its fences", () => {
+test("no diff, flag or edit changes what a summary says outside its fences", () => {
   const plain = liveLines(summaryWith("+a", ["b"]));
   expect(plain.join("\n")).toMatch(/simulated[\s\S]*For review[\s\S]*report\.html/);
   fc.assert(
@@ -55,7 +56,7 @@ test("no diff or flag changes what a summary says outside its fences", () => {
 test("a summary fits a pull request's body, and says what it left out", () => {
   const summary = summaryWith("+\x07 long line\n".repeat(50_000), Array(5000).fill("AGENTS.md: new URL: x"));
   expect(summary.length).toBeLessThan(65_536);
-  expect(summary.match(/characters are left out/g)).toHaveLength(3);
+  expect(summary.match(/characters are left out/g)).toHaveLength(4);
 });
 
 test("a value in a template brings no mark of its own, however it is nested", () => {

@@ -24,7 +24,7 @@ export const LINTER_FILES = {
   ".markdownlint.yaml": "# Keeps markdownlint off this folder.\ndefault: false\n",
 };
 
-/** A first night runs the train tasks and screens three edits in about 45 trials, and a month takes about 700. */
+/** A first night runs the train tasks and screens three edits in about 45 trials, and most months take under 900. */
 const RUN_CAP = { trials: 75, leastUsd: 50, inMonth: 12 };
 
 export async function configText(globs: string[], agent: AgentSpec, testCommand?: string): Promise<string> {
