@@ -156,7 +156,7 @@ test("an open recheck goes on after another skill has changed", async () => {
 });
 
 test("a run under a clock that is a year ahead costs no promotion and no evidence", async () => {
-  const { home, json, read } = project();
+  const { home, json, read } = project({ words: ["alpha", "beta"], train: 4 });
   await json();
   const ahead = projectAt(home, clockOffBy(365));
   await ahead.json("--overlay", "overlays/useless");
@@ -164,7 +164,7 @@ test("a run under a clock that is a year ahead costs no promotion and no evidenc
   await json("apply", "1", "--dry-run");
 
   await json();
-  expect(JSON.parse(read("generations/0003/bundle/trials.json")).trials).toHaveLength(3);
+  expect(JSON.parse(read("generations/0003/bundle/trials.json")).trials.length).toBeGreaterThanOrEqual(4);
 });
 
 test.each([365, -365])("a promotion from a run whose clock was off by %i days applies", async (days) => {

@@ -9,23 +9,23 @@ const rewrite = ({ read, write }, path, from, to) => write({ [path]: read(path).
 /** Leaves the last run as a kill just before its end would. */
 const reopenRun = (home) => rewrite(home, "evidence/runs/run/log.jsonl", /"finishedAt":"[^"]+"/, "");
 
-test("a test that builds on a declined promotion is not carried on", async () => {
+test("a test that builds on a declined promotion is not resumed", async () => {
   const home = project({ words: ["alpha", "beta"], train: 4 });
   await home.json();
   const spent = home.trials().length;
   // Enough for the evidence and the proposal of a second generation, but not for its verdict.
-  rewrite(home, "evolve.yaml", /$/, "budget: { trials: 9 }\n");
+  rewrite(home, "evolve.yaml", /$/, "budget: { trials: 12 }\n");
   await home.json("--generations", "3");
-  expect(home.readJson("generations/0003/generation.json")).toMatchObject({
-    ancestors: ["0001"],
-    outcome: { closed: false },
+  expect(home.readJson("generations/0002/promotion.json")).toMatchObject({
+    ancestors: [{ generation: "0001" }],
+    verdict: { closed: false },
   });
   expect(home.trials().length).toBeGreaterThan(spent);
 
   await home.json("dismiss");
   expect((await home.json("status")).unfinished).toEqual([]);
   const run = await home.json("--apply");
-  expect([run.generations[0].id, run.applied, home.read("AGENTS.md")]).toEqual(["0004", [], "# Rules\n"]);
+  expect([run.generations[0].id, run.applied, home.read("AGENTS.md")]).toEqual(["0003", [], "# Rules\n"]);
 });
 
 test("a promotion that apply refuses holds up no scheduled run, and can be measured again", async () => {
