@@ -40,6 +40,8 @@ export interface Cli {
   pluginManifest?: string;
   /** A file that it writes in the workspace for itself, which is no work of the agent's. */
   leftoverFile?: string;
+  /** Files that it loads whatever its settings say, in any folder. They are renamed while it is a proposer. */
+  alwaysLoads?: string[];
   /** Places outside the workspace from which it would take a user's own setup. `~` is the sandbox's home. */
   userSetup: string[];
 }
@@ -73,6 +75,8 @@ export interface InSandbox {
   node: string;
   /** The folders beside the workspace that it must be allowed to read. */
   readable: string[];
+  /** The workspace's instructions, skills and subagents are text for it to edit, and it must load none. */
+  isProposer: boolean;
 }
 
 export const pluginMounts = ({ plugins = [] }: SingleAgent): Mount[] =>

@@ -1,5 +1,6 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { INERT } from "../corpus/files.ts";
 import type { SingleAgent } from "../domain/agent.ts";
 import type { Environment, Mount } from "../domain/environment.ts";
 import type { Host } from "../domain/project.ts";
@@ -26,8 +27,10 @@ export async function stepCommand(
 ): Promise<AgentLaunch & { environment: Environment }> {
   const { launch, conditions, program: cli } = adapterOf(agent.kind);
   const shown = evidence ? [{ from: evidence, to: "/evidence" }] : [];
-  const sandbox = { ...IN_SANDBOX, readable: shown.map(({ to }) => to) };
-  const { argv, mounts: own = [], ...launched } = launch(agent, prompt, sandbox);
+  const sandbox = { ...IN_SANDBOX, readable: shown.map(({ to }) => to), isProposer: evidence !== undefined };
+  const renamed = sandbox.isProposer && typeof cli !== "string" ? cli.alwaysLoads : undefined;
+  const told = renamed ? `${prompt}\n\n${renamingNote(renamed)}` : prompt;
+  const { argv, mounts: own = [], ...launched } = launch(agent, told, sandbox);
   const mounts = [...own, ...shown, ...pluginMounts(agent), ...serverMounts(agent)];
   if (agent.block) mounts.push(await writeBlockers(agent.block, host.scratchDir));
   const path = [...(agent.block ? [BLOCKED] : []), ...(environment.path ?? [])];
@@ -41,10 +44,32 @@ export async function stepCommand(
   const guard = guardScript([...unused.map(holdsNothing), ...(conditions?.(agent) ?? [])], program.argv);
   return {
     ...command,
-    argv: [...tidyUp, "/bin/sh", "-c", guard, "sh", ...program.argv, ...argv],
+    argv: [
+      ...tidyUp,
+      ...(renamed ? whileRenamed(renamed) : []),
+      "/bin/sh",
+      "-c",
+      guard,
+      "sh",
+      ...program.argv,
+      ...argv,
+    ],
     mounts: [...mounts, ...program.mounts],
     environment: { ...environment, path: cli.helpers ? [...path, HELPERS] : path },
   };
+}
+
+const renamingNote = (files: string[]): string =>
+  `While you work, each ${files.join(" and ")} in the workspace has the further ending ${INERT}. Read and edit it under that name.`;
+
+/** Runs its arguments while these files have another ending. */
+function whileRenamed(files: string[]): string[] {
+  const move = (ending: string, to: string): string => {
+    const paths = files.map((file) => `-path ${shellWord(`*/${file}${ending}`)}`).join(" -o ");
+    return `find . -name .git -prune -o \\( ${paths} \\) -exec sh -c 'mv -f "$0" "${to}"' {} \\; 2>/dev/null`;
+  };
+  const script = [move("", `$0${INERT}`), '"$@"; code=$?', move(INERT, `\${0%${INERT}}`), "exit $code"];
+  return ["/bin/sh", "-c", script.join("\n"), "sh"];
 }
 
 /** Runs its arguments, or exits in their place if a condition does not hold. */

@@ -24,7 +24,7 @@ export interface TrialJob extends TrialOrigin {
   conceal: string[];
   /** The model that judges rubrics. */
   judge?: Model;
-  /** Makes this a proposer's trial: these files are at /evidence, and the workspace holds the targets alone. */
+  /** Makes this a proposer's trial: these files are at /evidence, the agent loads no instructions, and nothing is graded. */
   evidence?: PinnedFile[];
 }
 
@@ -75,7 +75,7 @@ const outcomeSchema = z.discriminatedUnion("kind", [
   }),
   faultSchema.extend({
     kind: z.literal("fault"),
-    /** The fault came before the agent could do any work, so it cannot follow from how the trial was going. */
+    /** The agent had not started, or no provider had answered it, so the fault cannot follow from how the trial was going. */
     beforeAgent: z.literal(true).optional(),
   }),
   /** Ended by the run, so it says nothing about the arm. `lost`: its worker died after the rest of its pair had run. */

@@ -5,11 +5,13 @@ import { UserError } from "../domain/errors.ts";
 import { loadedSkills } from "../domain/failure.ts";
 import type { NotebookEntry } from "../domain/generation.ts";
 import type { Redact } from "../domain/redact.ts";
+import type { PinnedTask } from "../domain/task.ts";
 import { clip, plural } from "../domain/words.ts";
 import type { Blobs } from "../store/blobs.ts";
-import type { Bundle, Findings, Manifest } from "../store/bundles.ts";
-import { causesOf, selectCases, type TrainCase } from "./causes.ts";
-import { feedbackOf, notebookOf, overviewOf } from "./pages.ts";
+import { type Bundle, type Findings, isOfTrial, type Manifest } from "../store/bundles.ts";
+import { causesOf, onePerTask, selectCases, type TrainCase } from "./causes.ts";
+import { failingOf, feedbackOf, notebookOf, overviewOf } from "./pages.ts";
+import type { Reference } from "./reference.ts";
 
 interface Evidence {
   /** Scored trials of the staged text on train tasks, oldest first. */
@@ -18,10 +20,17 @@ interface Evidence {
   focus?: string;
   learnings: string[];
   notebook: NotebookEntry[];
+  /** Screen trials of edits that were dropped, the most telling first. */
+  dropped?: EditCase[];
+  referenceOf?(task: PinnedTask): Promise<Reference>;
 }
 
+/** A trial of the edit that this generation proposed. */
+export type EditCase = TrainCase & { generation: string };
+
 /** A case that has a folder in the bundle. */
-type StagedCase = TrainCase & Record<"folder" | "transcript" | "patch" | "answer", string>;
+type StagedCase = TrainCase &
+  Record<"folder" | "transcript" | "patch" | "answer", string> & { generation?: string; reference?: Reference };
 
 /** Transcripts are not shortened below this; trials are dropped instead. */
 const SHORTEST_BYTES = 4096;
@@ -32,13 +41,20 @@ export async function buildBundle(
   limits: EvidenceLimits,
   { blobs, redact }: { blobs: Blobs; redact: Redact },
 ): Promise<Bundle> {
-  const cases = evidence.cases.filter(({ trial, task }) => trial.split === "train" && task.split === "train");
+  const isTrain = ({ trial, task }: TrainCase) => trial.split === "train" && task.split === "train";
+  const cases = evidence.cases.filter(isTrain);
   const ids = new Set<string>();
   const twice = cases.find(({ trial }) => ids.has(trial.id) || !ids.add(trial.id));
   if (twice) throw damaged(`Trial ${twice.trial.id} is stored twice.`);
-  const staged = await Promise.all(
-    selectCases(cases, limits.trials, evidence.focus).map((one, at) => readCase(one, at, blobs)),
-  );
+  const selected = selectCases(cases, limits.trials, evidence.focus);
+  const firsts = onePerTask(selected);
+  const staged: StagedCase[] = [];
+  for (const [at, one] of selected.entries()) {
+    const reference = firsts.includes(one) ? await evidence.referenceOf?.(one.task) : undefined;
+    staged.push({ ...(await readCase(one, `trials/${String(at + 1).padStart(2, "0")}`, blobs)), reference });
+  }
+  for (const one of evidence.dropped?.filter(isTrain) ?? [])
+    staged.push(await readCase(one, `edits/${one.generation}`, blobs));
 
   for (let count = staged.length; count >= Math.min(1, staged.length); count--) {
     const texts = textsOf({ ...evidence, cases }, staged.slice(0, count), limits);
@@ -46,7 +62,7 @@ export async function buildBundle(
     for (let bytes = limits.fileBytes; ; bytes = Math.floor(bytes * 0.8)) {
       // trials.json is not made of whole lines, and `textsOf` has bounded it.
       const limitOf = (path: string): number =>
-        path === "trials.json" ? Number.POSITIVE_INFINITY : path.startsWith("trials/") ? bytes : limits.fileBytes;
+        path === "trials.json" ? Number.POSITIVE_INFINITY : isOfTrial(path) ? bytes : limits.fileBytes;
       const bundle = withManifest(texts, dropped, limitOf, redact);
       const sizes = Object.values(bundle.files).map(bytesOf);
       if (sum(sizes) <= limits.totalBytes && Math.max(...sizes) <= limits.fileBytes) return bundle;
@@ -60,26 +76,28 @@ export async function buildBundle(
   });
 }
 
-async function readCase(one: TrainCase, index: number, blobs: Blobs): Promise<StagedCase> {
+async function readCase(one: TrainCase, prefix: string, blobs: Blobs): Promise<StagedCase> {
   const { id, artifacts } = one.trial;
   if (!artifacts.transcript) throw damaged(`Trial ${id} has no transcript.`);
   const read = async (digest?: string): Promise<string> => (digest ? (await blobs.get(digest)).toString() : "");
   return {
     ...one,
-    folder: `trials/${String(index + 1).padStart(2, "0")}-${one.task.id.replace(/[^\w.-]+/g, "_").slice(0, 80)}`,
+    folder: `${prefix}-${one.task.id.replace(/[^\w.-]+/g, "_").slice(0, 80)}`,
     transcript: await read(artifacts.transcript),
     patch: await read(artifacts.patch),
     answer: await read(artifacts.answer),
   };
 }
 
-function textsOf(evidence: Evidence, staged: StagedCase[], limits: EvidenceLimits): Record<string, string> {
+function textsOf(evidence: Evidence, all: StagedCase[], limits: EvidenceLimits): Record<string, string> {
+  const staged = all.filter(({ generation }) => !generation);
   const brief = Math.min(1000, Math.floor(limits.fileBytes / 24 / Math.max(1, staged.length)));
   const findings: Findings = {
     schemaVersion: 1,
     causes: causesOf(evidence.cases, evidence.focus)
       .slice(0, staged.length)
       .map(({ cases, ...cause }) => ({ ...cause, tasks: [...new Set(cases.map(({ task }) => task.id))].slice(0, 24) })),
+    copy: staged.find(({ reference }) => reference?.start === "safe")?.task.id,
     trials: staged.map((one) => ({
       folder: one.folder,
       task: one.task.id,
@@ -93,17 +111,22 @@ function textsOf(evidence: Evidence, staged: StagedCase[], limits: EvidenceLimit
   };
   const learnings = evidence.learnings.slice(Math.max(0, evidence.learnings.length - limits.learnings));
   const texts: Record<string, string> = {
-    "index.md": overviewOf(findings, evidence.cases),
+    "index.md": overviewOf(findings, evidence.cases, {
+      isStartWithheld: staged[0]?.reference?.start === "withheld",
+      edits: all.filter(({ generation }) => generation),
+    }),
+    "failing.md": failingOf(evidence.cases),
     "trials.json": `${JSON.stringify(findings, null, 1)}\n`,
     "notebook.md": notebookOf(evidence.notebook),
     "learnings.jsonl": learnings.map((line) => `${line}\n`).join(""),
   };
-  for (const one of staged) {
+  for (const one of all) {
     const { folder, task, answer } = one;
     texts[`${folder}/task.md`] =
       `# Prompt\n\n${task.prompt}\n\n# Answer\n\n${answer}\n\n# Checks\n\n${feedbackOf(one)}\n`;
     texts[`${folder}/transcript.jsonl`] = one.transcript;
     texts[`${folder}/patch.diff`] = one.patch;
+    for (const [name, text] of Object.entries(one.reference?.files ?? {})) texts[`${folder}/${name}`] = text;
   }
   return texts;
 }

@@ -62,7 +62,7 @@ function inTurn<Item>(lists: Item[][]): Item[] {
   return ranked.sort((a, b) => a.rank - b.rank).map(({ item }) => item);
 }
 
-function complaintsOf({ trial, task }: TrainCase): Complaint[] {
+export function complaintsOf({ trial, task }: TrainCase): Complaint[] {
   const failure = failureOf(trial, task.skill);
   if (!failure) return [];
   if (failure === "cap") return [{ cause: `The agent ran into its cap on ${trial.outcome.cap}.` }];

@@ -6,21 +6,23 @@ import type { Incumbent } from "../domain/incumbent.ts";
 import { overlayBetween, withOverlay } from "../domain/overlay.ts";
 import { laidTargets } from "../domain/skill-scope.ts";
 import { clip } from "../domain/words.ts";
+import { readHeldOut } from "../evidence/held-out.ts";
+import { addedBy } from "../evidence/task-files.ts";
 import type { Untested } from "../promotion/record.ts";
-import { ideaOf } from "../propose/answer.ts";
 import { askForEdit, type ProposedEdit } from "../propose/ask.ts";
 import { type Rules, vetEdits } from "../propose/vet.ts";
 import { chooseTest } from "../screen/choose.ts";
 import type { Knowledge } from "../screen/knowledge.ts";
 import { screenEdit } from "../screen/screen.ts";
 import type { Bundle } from "../store/bundles.ts";
+import { findingsOf } from "../store/bundles.ts";
 import { writeEdit } from "../store/generations.ts";
 import type { OpenGeneration } from "./begin.ts";
 import type { RunContext } from "./context.ts";
-import { armWith, trainRunner } from "./evidence.ts";
 import type { Offer } from "./handwritten.ts";
 import { writeTry } from "./notebook.ts";
 import { refusedEdits, type Staged } from "./staged.ts";
+import { armWith, trainRunner } from "./train-trials.ts";
 import { type Training, whyUntested } from "./training.ts";
 
 type VettingParts = Pick<RunContext, "services" | "corpus" | "promotions">;
@@ -35,7 +37,7 @@ const rulesFor = ({ services, corpus, promotions }: VettingParts, incumbent: Inc
 
 /** Asks the proposer for one edit of the staged text. The limits on an overlay hold for all staged edits together. */
 export async function proposeEdit(
-  loop: VettingParts,
+  loop: VettingParts & Pick<RunContext, "train">,
   { log, incumbent: base }: OpenGeneration,
   { staged }: Training,
   { bundle, notebook, goal }: { bundle: Bundle; notebook: NotebookEntry[]; goal: EditGoal },
@@ -44,22 +46,39 @@ export async function proposeEdit(
   const { project, armOf, onEvent } = services;
   const incumbent = { ...base, targets: staged.targets };
   const rules = rulesFor(loop, incumbent, staged);
+  const work = workIn(bundle, notebook);
+  const { copy } = findingsOf(bundle);
+  const copied = loop.train.find(({ id }) => id === copy);
   onEvent({ type: "stage", name: "proposal", trials: 1 });
   return askForEdit(services, {
     owner: log.facts.uid,
     name: "propose",
     proposer: await armOf("proposer", staged.targets, project.config.proposer),
     incumbent,
+    copy: copied && (await (await readHeldOut(services.host, loop.corpus)).copyOf(copied)),
     bundle,
     notebook,
     focus: goal.source ? [goal.source] : undefined,
     async vet(edits) {
-      const vetted = await vetEdits(edits, rules);
+      const vetted = await vetEdits(edits, { ...rules, work });
       if (vetted.problems.length > 0 || staged.edits.length === 0) return vetted;
       const whole = overlayBetween(base.targets, withOverlay(staged.targets, vetted.overlay));
       return { ...vetted, problems: (await vetEdits(whole, { ...rules, incumbent: base })).problems };
     },
   });
+}
+
+/** The lines that the bundle's patches add, but for those that an agent copied out of an earlier edit. */
+function workIn({ files }: Bundle, notebook: NotebookEntry[]): string[] {
+  const addedLines = (diff: string): string[] => [...addedBy(diff).values()].join("").split("\n");
+  const offered = new Set(notebook.flatMap(({ diff }) => addedLines(diff)));
+  return Object.entries(files)
+    .filter(([path]) => path.endsWith("/patch.diff"))
+    .map(([, patch]) =>
+      addedLines(patch)
+        .filter((line) => !offered.has(line))
+        .join("\n"),
+    );
 }
 
 /** Screens the edit on the train tasks that it bears on. Once its fate is in the log, a kept edit is staged. */
@@ -68,10 +87,12 @@ export async function screenAndStage(
   { log, files, arm: incumbent }: OpenGeneration,
   { staged, knowledge }: Training,
   goal: EditGoal,
-  { overlay, text, claims, setback, unfinished }: ProposedEdit,
+  { overlay, text, title, rationale, claims, unfair, setback, unfinished }: ProposedEdit,
 ): Promise<void> {
   const { host, onEvent } = services;
-  const edit: ProposedEditFacts = { title: ideaOf(text), rationale: clip(text.trim(), 2000), setback, unfinished };
+  const edit: ProposedEditFacts = { title, rationale, setback, unfinished, ...(unfair.length > 0 && { unfair }) };
+  for (const { task, reason } of unfair)
+    onEvent({ type: "note", text: `The proposer calls the train task ${task} unfair, so it is left out: ${reason}` });
   if (!setback) {
     onEvent({ type: "note", text: `Edit: ${edit.title}` });
     onEvent({ type: "stage", name: "screen" });

@@ -1,29 +1,29 @@
 import { shownTask } from "../corpus/twins.ts";
-import { type Arm, armDigest } from "../domain/arm.ts";
+import { armDigest } from "../domain/arm.ts";
 import type { Digest } from "../domain/digest.ts";
-import type { TrainScore } from "../domain/edit.ts";
 import { UserError } from "../domain/errors.ts";
-import type { NotebookEntry } from "../domain/generation.ts";
-import type { Policy } from "../domain/policy.ts";
-import { laidTargets } from "../domain/skill-scope.ts";
-import { withoutNamesakes } from "../domain/skills.ts";
-import type { Targets } from "../domain/targets.ts";
+import type { Generation, NotebookEntry } from "../domain/generation.ts";
+import { pathMatcher } from "../domain/targets.ts";
 import type { PinnedTask } from "../domain/task.ts";
-import { isScored, type ScoredTrial, type TrialOrigin, type TrialResult } from "../domain/trial.ts";
+import { isScored, type ScoredTrial } from "../domain/trial.ts";
+import type { EditCase } from "../evidence/bundle.ts";
 import { buildBundle } from "../evidence/bundle.ts";
 import { onePerTask, type TrainCase } from "../evidence/causes.ts";
-import { completeEach } from "../runner/blocks.ts";
+import { readHeldOut } from "../evidence/held-out.ts";
+import type { Reference } from "../evidence/reference.ts";
+import { referenceOf } from "../evidence/reference.ts";
 import type { TrialServices } from "../runner/services.ts";
 import { chooseGoal } from "../screen/choose.ts";
+import type { Blobs } from "../store/blobs.ts";
 import { type Bundle, readBundle } from "../store/bundles.ts";
 import { writeTextFolder } from "../store/documents.ts";
 import { readLearnings } from "../store/learnings.ts";
 import type { OpenGeneration } from "./begin.ts";
 import type { RunContext } from "./context.ts";
-import { observationOf } from "./paired-test/observe.ts";
-import { shortDigest, type Training } from "./training.ts";
+import { armWith, trainRunner, trainScoreOf } from "./train-trials.ts";
+import type { Training } from "./training.ts";
 
-type EvidenceParts = Pick<RunContext, "services" | "train" | "holdout" | "taskUse">;
+type EvidenceParts = Pick<RunContext, "services" | "corpus" | "train" | "holdout" | "taskUse" | "history">;
 
 /** Runs the staged text on as few train tasks as it takes to know what to ask the proposer for, if anything. */
 export async function gatherEvidence(
@@ -45,7 +45,8 @@ export async function gatherEvidence(
   const scores = unseen.map(({ trial }) => trainScoreOf(trial, project.config.gate));
   for (const score of scores) knowledge.see(score);
 
-  onEvent({ type: "stage", name: "evidence" });
+  const trials = Math.max(0, Math.min(trainTasks, train.length) - knowledge.seen.length) || undefined;
+  onEvent({ type: "stage", name: "evidence", trials });
   runner.watchChecks([arm]);
   const run = trainRunner(services, { owner, stage: "train" }, arm, train);
   const goal = await chooseGoal(knowledge, trainTasks, async (ids) => {
@@ -66,18 +67,30 @@ export async function gatherEvidence(
 
 /** The generation's bundle, staged now or by an earlier process. */
 export async function stageBundle(
-  { services, train, holdout, taskUse }: EvidenceParts,
+  { services, corpus, train, holdout, taskUse, history }: EvidenceParts,
   { log, files }: OpenGeneration,
   { arms }: Training,
   notebook: NotebookEntry[],
 ): Promise<Bundle> {
   if (log.facts.bundle) return readBundle(files.bundle, log.facts.bundle);
-  const { project, blobs, host } = services;
+  const { project, blobs, host, onEvent } = services;
   const [cases, learnings] = [await casesOf(services, arms, train), await readLearnings(project.home)];
-  const evidence = { cases, learnings, notebook, focus: log.facts.train?.goal?.source };
+  const focus = log.facts.train?.goal?.source;
+  const dropped = await droppedEditCases(services, [...history.values()], train, focus);
+  const heldOut = await readHeldOut(host, corpus);
+  async function reference(task: PinnedTask): Promise<Reference> {
+    const disclosure = await heldOut.judge(task);
+    const { whyNoStart, whyNoReference } = disclosure;
+    if (task.id === focus && whyNoReference) {
+      const parts = whyNoStart ? "start state, solution or tests" : "solution or tests";
+      onEvent({ type: "note", text: `The proposer does not get the ${parts} of ${task.id}: ${whyNoReference}.` });
+    }
+    return referenceOf(host, task, disclosure, pathMatcher(project.config.targets));
+  }
+  const evidence = { cases, learnings, notebook, focus, dropped, referenceOf: reference };
   const bundle = await buildBundle(evidence, project.config.evidence, { blobs, redact: host.redact });
   await taskUse.train(
-    cases.map(({ task }) => shownTask(task)),
+    [...cases, ...dropped].map(({ task }) => shownTask(task)),
     holdout.map(shownTask),
   );
   await writeTextFolder(files.bundle, bundle.files);
@@ -102,44 +115,40 @@ async function casesOf(
         );
     }
   }
-  const cases = train.flatMap((task) => (newest.get(task.id) ?? []).map((trial) => ({ trial, task })));
-  // Pruning may have taken a transcript early, under a shorter `keepDays` or a wrong clock.
+  return unpruned(
+    blobs,
+    train.flatMap((task) => (newest.get(task.id) ?? []).map((trial) => ({ trial, task }))),
+  );
+}
+
+const MOST_DROPPED = { edits: 3, trialsEach: 2 };
+
+/** The worst screen trials of the last edits that were dropped, those for the same task first. Kept ones are among the cases. */
+async function droppedEditCases(
+  { runner, blobs }: Pick<TrialServices, "runner" | "blobs">,
+  history: Generation[],
+  train: PinnedTask[],
+  focus?: string,
+): Promise<EditCase[]> {
+  const dropped = history.filter(({ edit }) => edit?.screening && edit.screening.fate !== "kept").reverse();
+  const forFocus = dropped.filter(({ edit }) => edit?.screening?.source === focus);
+  const cases: EditCase[] = [];
+  for (const { id, uid } of [...new Set([...forFocus, ...dropped])].slice(0, MOST_DROPPED.edits)) {
+    const trials = (await runner.ownedBy(uid)).filter(isScored).filter(({ stage }) => stage === "screen");
+    const own = trials
+      .sort((a, b) => a.outcome.score - b.outcome.score)
+      .flatMap((trial) => {
+        const task = train.find((one) => one.id === trial.task && one.digest === trial.taskDigest);
+        return task ? [{ trial, task }] : [];
+      });
+    const shown = onePerTask(await unpruned(blobs, own)).slice(0, MOST_DROPPED.trialsEach);
+    cases.push(...shown.map((one) => ({ ...one, generation: id })));
+  }
+  return cases;
+}
+
+/** Pruning may have taken a transcript early, under a shorter `keepDays` or a wrong clock. */
+async function unpruned(blobs: Blobs, cases: TrainCase[]): Promise<TrainCase[]> {
   const kept = await Promise.all(cases.map(({ trial }) => Promise.all(Object.values(trial.artifacts).map(blobs.has))));
   return cases.filter((_case, at) => kept[at]?.every(Boolean));
 }
-
-/** The incumbent's agent on other targets. */
-export const armWith = (incumbent: Arm, name: string, targets: Targets): Arm =>
-  withoutNamesakes([incumbent, { ...incumbent, name, targets: laidTargets(targets, incumbent.only) }])[1];
-
-/** Runs an arm on train tasks. A task's nth run has the same id in every process, so resuming pays for none twice. */
-export function trainRunner(
-  { runner, project, onEvent }: Pick<TrialServices, "runner" | "project" | "onEvent">,
-  origin: TrialOrigin,
-  arm: Arm,
-  train: PinnedTask[],
-): (ids: string[]) => Promise<TrainScore[]> {
-  const tasks = new Map(train.map((task) => [task.id, task]));
-  const runs = new Map<string, number>();
-  return async (ids) => {
-    const blocks = ids.map((id) => {
-      runs.set(id, (runs.get(id) ?? 0) + 1);
-      return { ...origin, name: `${origin.stage}-${runs.get(id)}`, task: tasks.get(id) as PinnedTask, arms: [arm] };
-    });
-    const trials = await completeEach(runner, blocks);
-    for (const { task, outcome } of trials) {
-      if (outcome.kind !== "fault") continue;
-      onEvent({
-        type: "note",
-        text: `Every trial of the train task ${task} was unusable: ${outcome.message}\nIt is left out.`,
-      });
-    }
-    return trials.map((trial) => trainScoreOf(trial, project.config.gate));
-  };
-}
-
-const trainScoreOf = (trial: TrialResult, policy: Policy): TrainScore => ({
-  task: trial.task,
-  digest: shortDigest(trial.taskDigest),
-  ...(isScored(trial) && observationOf(trial, policy)),
-});

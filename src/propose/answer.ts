@@ -44,12 +44,3 @@ function edited(text: string, old: string, fresh: string): string | undefined {
   // A deleted line takes its line end with it.
   return before + fresh + (!fresh && /(^|\n)$/.test(before) ? after.replace(/^\r?\n/, "") : after);
 }
-
-export const ideaOf = (proposal: string): string =>
-  clip(/[^#\s].*/.exec(proposal)?.[0] ?? "", 200) || "(no description)";
-
-export const claimsOf = (proposal: string): string[] =>
-  /^\W*Fixes:\W*(.+)$/im
-    .exec(proposal)?.[1]
-    ?.split(/[\s,;`]+/)
-    .map((id) => id.replace(/\.$/, "")) ?? [];

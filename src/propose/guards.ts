@@ -95,8 +95,13 @@ const STRIDE = 16;
 const WINDOW = RUN - STRIDE;
 const MOST_FILE_BYTES = 2 ** 20;
 
-/** Finds new text that an overlay shares with a task's prompt, checks or solution: an answer, and no lesson. */
-export async function copiedAnswers(targets: Targets, overlay: Overlay, tasks: Task[]): Promise<string[]> {
+/** Finds new text that an overlay shares with a task's prompt, checks or solution, or with an agent's `work` on one. */
+export async function copiedAnswers(
+  targets: Targets,
+  overlay: Overlay,
+  tasks: Task[],
+  work: string[] = [],
+): Promise<string[]> {
   const known = lettersOf(Object.values(targets).join(""));
   const edits = Object.entries(overlay).flatMap(([path, text]) =>
     changedLines(targets[path], text).added.map((run) => ({ path, letters: lettersOf(run) })),
@@ -105,8 +110,8 @@ export async function copiedAnswers(targets: Targets, overlay: Overlay, tasks: T
   if (windows.size === 0) return [];
 
   const problems = new Map<string, string>();
-  for (const task of tasks) {
-    const letters = lettersOf((await answersOf(task)).join(""));
+  for (const source of [...tasks, ...work]) {
+    const letters = lettersOf(typeof source === "string" ? source : (await answersOf(source)).join(""));
     for (let at = 0; at + WINDOW <= letters.length; at += STRIDE) {
       if (!windows.has(letters.slice(at, at + WINDOW))) continue;
       const runs = slices(letters.slice(Math.max(0, at - STRIDE), at + RUN), RUN).filter((run) => !known.includes(run));
@@ -126,7 +131,9 @@ const slices = (text: string, length: number): string[] =>
 
 async function answersOf({ prompt, checks, hidden, solution }: Task): Promise<string[]> {
   const files = await Promise.all([...hidden, ...(solution?.files ?? [])].map(textsOf));
-  return [prompt, ...stringsIn(checks), solution?.patch ?? "", solution?.run ?? "", ...files.flat()];
+  const { patch = "", run = "", answer = "" } = solution ?? {};
+  // Once the patch is applied, no removed line parts those around it.
+  return [prompt, ...stringsIn(checks), patch, patch.replace(/^-.*/gm, ""), run, answer, ...files.flat()];
 }
 
 const stringsIn = (value: unknown): string[] =>

@@ -15,6 +15,8 @@ export interface Rules {
   limits: Config["overlay"];
   /** Every task of the corpus, whatever its split. */
   tasks: Task[];
+  /** What agents wrote in the trials that the proposer was shown. */
+  work?: string[];
   redact: Redact;
   /** The promotions that a person has turned down. Only a hand-written overlay may bring one back. */
   declined?: { id: string; edits: LineEdit[] }[];
@@ -22,14 +24,14 @@ export interface Rules {
 
 /** Checks edits against every rule that a candidate must meet before it has a held-out trial. */
 export async function vetEdits(edits: Overlay, rules: Rules): Promise<VettedOverlay> {
-  const { incumbent: given, limits, tasks, redact, declined = [] } = rules;
+  const { incumbent: given, limits, tasks, work, redact, declined = [] } = rules;
   // An edit may have any path, and "constructor" must not find what every object inherits.
   const incumbent: Incumbent = { ...given, targets: Object.assign(Object.create(null), given.targets) };
   const { overlay, problems } = draftOverlay(unredacted(edits, incumbent.targets, redact), incumbent, limits);
   const repeated = declined.find((promotion) => repeats({ base: incumbent.targets, overlay }, promotion.edits));
   if (repeated) problems.push(`It repeats the edit of generation ${repeated.id}, which a reviewer declined.`);
   if (problems.length === 0) problems.push(...guardOverlay(incumbent.targets, overlay, limits, redact));
-  if (problems.length === 0) problems.push(...(await copiedAnswers(incumbent.targets, overlay, tasks)));
+  if (problems.length === 0) problems.push(...(await copiedAnswers(incumbent.targets, overlay, tasks, work)));
   return { overlay, problems };
 }
 

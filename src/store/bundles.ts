@@ -22,6 +22,8 @@ export type Manifest = z.infer<typeof manifestSchema>;
 const findingsSchema = z.object({
   schemaVersion: z.literal(1),
   causes: z.array(z.object({ cause: z.string(), tasks: z.array(z.string()), skill: z.string().optional() })),
+  /** The task whose start state the proposer works in. */
+  copy: z.string().optional(),
   trials: z.array(
     z.object({
       folder: z.string(),
@@ -81,4 +83,5 @@ export async function readBundle(folder: string, digest: Digest): Promise<Bundle
   return { digest, files };
 }
 
-const isOfTrial = (path: string): boolean => path.startsWith("trials/");
+/** These are shortened to fit a bundle, and pruned when it is old. */
+export const isOfTrial = (path: string): boolean => /^(trials|edits)\//.test(path);

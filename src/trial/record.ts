@@ -69,8 +69,11 @@ export async function storeArtifacts(
   { run, captured }: TrialFacts,
   { blobs, redact }: { blobs: Blobs; redact: Redact },
 ): Promise<TrialResult["artifacts"]> {
-  const isKept = evidence ? () => true : task.outputs.length > 0 && folderMatcher(task.outputs);
-  const kept = isKept ? captured?.changes.filter(({ path }) => isKept(path)) : undefined;
+  const isOutput = folderMatcher(task.outputs);
+  const outputs = captured?.changes.filter(({ path }) => isOutput(path));
+  // A proposer's scratch files come last, where they cannot use up the room.
+  const all = captured && evidence && [...new Set([...(outputs ?? []), ...captured.changes])];
+  const kept = all ?? (task.outputs.length > 0 ? outputs : undefined);
   const texts = {
     transcript: run?.transcript.map((event) => `${JSON.stringify(redacted(event, redact))}\n`).join(""),
     answer: run && redact(run.answer),

@@ -21,6 +21,7 @@ import type { Gateway } from "../gateway/gateway.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Blobs } from "../store/blobs.ts";
 import { type Capture, capture } from "../workspace/capture.ts";
+import { asProposerCopy, hasStartState } from "../workspace/copy.ts";
 import type { Contents } from "../workspace/start/contents.ts";
 import { textEdits } from "../workspace/targets.ts";
 import type { Workspace, Workspaces } from "../workspace/workspaces.ts";
@@ -66,7 +67,10 @@ export async function runTrial(context: TrialContext, job: TrialJob, signal: Abo
  * - `key`, `provider`: the gateway ended the session of the agent (see `runAndGrade`) or of the judge.
  * - `harness`: any error before the agent started, such as a failed setup. After that, an error of the machine, a
  *   `UserError`, a deleted cache, or a `FaultError`: a sandbox that did not start (sandbox/run.ts), a full disk or
- *   no memory (sandbox/limits.ts), a suspension (suspension.ts), a task's file that changed, a result that was not stored.
+ *   no memory (sandbox/limits.ts), a suspension (suspension.ts), a task's file that changed, a result that was not stored,
+ *   a CLI that exited before a model answered it or that is not the arm (agents/run.ts).
+ *
+ * A stored score can also become a fault later: see `giveUpOn` in runner/runner.ts.
  */
 function outcomeOfError(error: unknown, { signal, host, job, facts: { launched, run } }: RunningTrial): Outcome {
   if (signal.aborted) return { kind: "stopped", cause: "cancelled" };
@@ -84,14 +88,19 @@ function outcomeOfError(error: unknown, { signal, host, job, facts: { launched, 
 
 async function inWorkspace(trial: RunningTrial): Promise<Outcome> {
   const { job, workspaces, signal } = trial;
-  const { arm, evidence } = job;
+  const { task, arm, evidence } = job;
   signal.throwIfAborted();
   if (!evidence) return workspaces.withStart(job, arm, signal, (workspace) => runUnlessSuspended(trial, workspace));
   const bundle = (contents: Contents) => contents.pinned(evidence);
-  const targets = (contents: Contents) => textEdits(arm.targets, contents);
-  return workspaces.withFiles(bundle, ({ slot }) =>
-    workspaces.withFiles(targets, (workspace) => runUnlessSuspended(trial, workspace, slot.path)),
-  );
+  const { targets, skillFiles } = arm;
+  return workspaces.withFiles(bundle, ({ slot }) => {
+    const run = (workspace: Workspace) => runUnlessSuspended(trial, workspace, slot.path);
+    if (!hasStartState(task)) return workspaces.withFiles((contents) => textEdits(targets, contents), run);
+    // Without its agent the arm gets no copies of the targets, so there is one of each to edit.
+    return workspaces.withStart(job, { targets, skillFiles }, signal, async (workspace) =>
+      run(await asProposerCopy(workspace, task.hidden)),
+    );
+  });
 }
 
 function runUnlessSuspended(trial: RunningTrial, workspace: Workspace, evidence?: string): Promise<Outcome> {

@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
-import { editsIn, ideaOf } from "../../src/propose/answer.ts";
+import { editsIn } from "../../src/propose/answer.ts";
 import { promptFor } from "../../src/propose/prompt.ts";
+import { readProposal } from "../../src/propose/proposal.ts";
 
 const edit = (body, path = "a.md") => `<edit path="${path}">${body}</edit>`;
 const TARGETS = { "a.md": "One.\nTwo.\nThree.", "b.md": "One.\r\nTwo.\r\n" };
@@ -32,6 +33,7 @@ test.each([
 });
 
 test("an answer that is only an edit has that edit's text as its idea", () => {
+  const ideaOf = (text) => readProposal(text).title;
   expect(ideaOf(editsIn(`\`\`\`xml\n${edit("<new>Use digits.</new>")}\n\`\`\``, TARGETS).text)).toBe("Use digits.");
   expect(ideaOf(editsIn(edit("<old>Two.</old>"), TARGETS).text)).toBe("Delete: Two.");
 });

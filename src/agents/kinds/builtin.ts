@@ -22,11 +22,12 @@ export const builtin: Adapter = {
   instructionFiles,
   // Raise this with any change to its requests or tools: older trials then stop counting as history.
   program: "builtin 1",
-  launch(agent, prompt, { gatewayUrl, apiKey, node }) {
+  launch(agent, prompt, { gatewayUrl, apiKey, node, isProposer }) {
     const { model, effort, system, tools = true, maxTokens, temperature } = agent;
     const api = apiOf(agent) === "anthropic" ? "anthropic" : "openai";
     const settings = { model, effort, system, tools, maxTokens, temperature };
-    const job: BuiltinJob = { ...settings, prompt, skillFolders, instructionFiles, url: gatewayUrl, key: apiKey };
+    const loads = isProposer ? { skillFolders: [], instructionFiles: [] } : { skillFolders, instructionFiles };
+    const job: BuiltinJob = { ...settings, ...loads, prompt, url: gatewayUrl, key: apiKey };
     return { argv: [node, `${GUEST}/builtin-${api}.mjs`], stdin: JSON.stringify(job) };
   },
   events: () =>

@@ -56,13 +56,15 @@ function effortProblem(model: string, effort: string): string | false {
   return effort === "xhigh" && /claude-\w+-4-[56]/.test(model) && `Claude Code lowers xhigh to high for ${model}`;
 }
 
-function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home }: InSandbox): AgentLaunch {
+function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home, isProposer }: InSandbox): AgentLaunch {
   const { model, effort, system, maxTokens } = agent;
   const aliases = ["HAIKU", "SONNET", "OPUS"].map((alias) => [`ANTHROPIC_DEFAULT_${alias}_MODEL`, model]);
   return {
     argv: [
       ...["--print", "--output-format=stream-json", "--verbose", `--model=${model}`, "--no-session-persistence"],
-      ...["--dangerously-skip-permissions", "--setting-sources=project", `--tools=${Object.keys(TOOLS).join(",")}`],
+      ...["--dangerously-skip-permissions", `--tools=${Object.keys(TOOLS).join(",")}`],
+      // The user's scope is empty here, so a proposer gets no CLAUDE.md, rule, skill, subagent, hook or server.
+      `--setting-sources=${isProposer ? "user" : "project"}`,
       `--mcp-config=${JSON.stringify({ mcpServers: mcpServers(agent) })}`,
       ...pluginMounts(agent).map(({ to }) => `--plugin-dir=${to}`),
       ...(effort ? [`--effort=${effort}`] : []),

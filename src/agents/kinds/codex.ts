@@ -13,13 +13,14 @@ export const codex: Adapter = {
   program: {
     bin: "codex",
     npmPackage: "@openai/codex",
+    alwaysLoads: [".codex/config.toml"],
     userSetup: ["~/.agents", "~/.codex/skills", "~/.codex/plugins", "~/.codex/AGENTS.md", "/etc/codex"],
   },
   launch,
   events: () => readEvent,
 };
 
-function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home }: InSandbox): AgentLaunch {
+function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home, isProposer }: InSandbox): AgentLaunch {
   const { model, effort, system, skillDescriptions } = agent;
   const config = {
     model_provider: "evolve",
@@ -37,7 +38,8 @@ function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home }
       unbounded_connection_retries: false,
       ...(skillDescriptions !== undefined && { omit_skill_descriptions: !skillDescriptions }),
     },
-    skills: { bundled: { enabled: false } },
+    skills: { bundled: { enabled: false }, ...(isProposer && { include_instructions: false }) },
+    ...(isProposer && { project_doc_max_bytes: 0 }),
     mcp_servers: mcpServers(agent, { required: true }),
     model_providers: {
       evolve: {

@@ -21,6 +21,8 @@ export const gemini: Adapter = {
     bin: "gemini",
     npmPackage: "@google/gemini-cli",
     pluginManifest: "gemini-extension.json",
+    // `context.fileName` only adds names, and a repository's settings rank above ours.
+    alwaysLoads: ["GEMINI.md", ".gemini/settings.json"],
     userSetup: ["~/.agents", "~/.gemini/skills", "~/.gemini/extensions", "~/.gemini/agents", "/etc/gemini-cli"],
   },
   launch,
@@ -28,7 +30,8 @@ export const gemini: Adapter = {
   events: () => readEvent,
 };
 
-function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home, readable }: InSandbox): AgentLaunch {
+function launch(agent: SingleAgent, prompt: string, sandbox: InSandbox): AgentLaunch {
+  const { gatewayUrl, apiKey, home, readable, isProposer } = sandbox;
   const { model, effort, system, maxTokens, temperature, plugins = [] } = agent;
   const thinkingConfig =
     effort && (/^\d+$/.test(effort) ? { thinkingBudget: Number(effort) } : { thinkingLevel: effort.toUpperCase() });
@@ -51,6 +54,7 @@ function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home, 
     tools: { exclude: ["google_web_search", "web_fetch"] },
     context: { includeDirectories: readable },
     mcpServers: mcpServers(agent),
+    ...(isProposer && { skills: { enabled: false }, experimental: { enableAgents: false } }),
   };
   return {
     argv: ["--output-format=stream-json", `--model=${model}`, "--approval-mode=yolo"],

@@ -16,6 +16,8 @@ export const opencode: Adapter = {
     native: `opencode-linux-${process.arch === "x64" ? "x64-baseline" : process.arch}/bin/opencode`,
     helpers: { rg: "ripgrep" },
     leftoverFile: ".opencode/.gitignore",
+    // Its read tool adds those of the folders above the file.
+    alwaysLoads: ["AGENTS.md", "CLAUDE.md"],
     userSetup: ["~/.agents", "~/.claude", "~/.opencode", "~/.config/opencode", "/etc/opencode"],
   },
   launch,
@@ -48,7 +50,7 @@ function clientFor(agent: SingleAgent): typeof COMPATIBLE | (typeof CLIENTS)[key
   return api === "openai" && knownProvider({ model: agent.model }) === "openai" ? CLIENTS.openai : COMPATIBLE;
 }
 
-function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home }: InSandbox): AgentLaunch {
+function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home, isProposer }: InSandbox): AgentLaunch {
   const { model, effort, system, maxTokens, temperature, mcp = {} } = agent;
   const { id, npm, path, variant } = clientFor(agent);
   // It drops a variant or a temperature that its catalogue does not list for the model, so the arm's are declared.
@@ -86,6 +88,7 @@ function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home }
       OPENCODE_DISABLE_MODELS_FETCH: "1",
       OPENCODE_DISABLE_LSP_DOWNLOAD: "1",
       OPENCODE_DISABLE_DEFAULT_PLUGINS: "1",
+      ...(isProposer && { OPENCODE_DISABLE_PROJECT_CONFIG: "1", OPENCODE_DISABLE_EXTERNAL_SKILLS: "1" }),
       ...(maxTokens && { OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX: String(maxTokens) }),
     },
   };
