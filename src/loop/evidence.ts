@@ -1,8 +1,10 @@
+import { notesFor } from "../corpus/lessons.ts";
 import { shownTask } from "../corpus/twins.ts";
 import { armDigest } from "../domain/arm.ts";
 import type { Digest } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
 import type { Generation, NotebookEntry } from "../domain/generation.ts";
+import { isSameScope } from "../domain/skill-scope.ts";
 import { pathMatcher } from "../domain/targets.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { isScored, type ScoredTrial } from "../domain/trial.ts";
@@ -17,7 +19,6 @@ import { chooseGoal } from "../screen/choose.ts";
 import type { Blobs } from "../store/blobs.ts";
 import { type Bundle, readBundle } from "../store/bundles.ts";
 import { writeTextFolder } from "../store/documents.ts";
-import { readLearnings } from "../store/learnings.ts";
 import type { OpenGeneration } from "./begin.ts";
 import type { RunContext } from "./context.ts";
 import { armWith, trainRunner, trainScoreOf } from "./train-trials.ts";
@@ -58,6 +59,15 @@ export async function gatherEvidence(
     const message = "Every trial of the train tasks was unusable.";
     throw new UserError({ code: "unusable-trials", message, hint: "Run `evolve doctor`." });
   }
+  // A rule is found by comparing tasks, so those whose transcripts were pruned run again, the failing ones first.
+  for (const { task } of scores) shown.add(task);
+  const pruned = knowledge.seen.filter(({ id, setAside }) => goal && !setAside && !shown.has(id));
+  pruned.sort((a, b) => Number(a.last) - Number(b.last));
+  const room = Math.max(0, project.config.evidence.trials - shown.size);
+  for (const score of await run(pruned.slice(0, room).map(({ id }) => id))) {
+    knowledge.see(score);
+    scores.push(score);
+  }
   if (goal?.aim === "cost") {
     onEvent({ type: "note", text: "The agent passes nearly every train task, so this proposal aims at a lower cost." });
   }
@@ -74,9 +84,10 @@ export async function stageBundle(
 ): Promise<Bundle> {
   if (log.facts.bundle) return readBundle(files.bundle, log.facts.bundle);
   const { project, blobs, host, onEvent } = services;
-  const [cases, learnings] = [await casesOf(services, arms, train), await readLearnings(project.home)];
+  const [cases, learnings] = [await casesOf(services, arms, train), await notesFor(project, host)];
   const focus = log.facts.train?.goal?.source;
-  const dropped = await droppedEditCases(services, [...history.values()], train, focus);
+  const earlier = [...history.values()].filter((one) => isSameScope(one, log.facts));
+  const dropped = await droppedEditCases(services, earlier, train, focus);
   const heldOut = await readHeldOut(host, corpus);
   async function reference(task: PinnedTask): Promise<Reference> {
     const disclosure = await heldOut.judge(task);

@@ -1,6 +1,7 @@
 import type { Arm } from "../domain/arm.ts";
 import type { TrainScore } from "../domain/edit.ts";
 import type { Policy } from "../domain/policy.ts";
+import { laidTargets } from "../domain/skill-scope.ts";
 import { withoutNamesakes } from "../domain/skills.ts";
 import type { Targets } from "../domain/targets.ts";
 import type { PinnedTask } from "../domain/task.ts";

@@ -69,6 +69,19 @@ test("plugins and evidence travel, and the arm keeps its digest", async () => {
   expect(readFileSync(job.evidence[0].from, "utf8")).toBe("Evidence");
 });
 
+test("a proposer's copy is set up on a worker, without the hidden files of other tasks", async () => {
+  const { packer, unpacker, run } = await route();
+  const repo = scratch();
+  const id = commit(repo, { "code.txt": "start", "secret.txt": "held out" });
+  const copy = pinned({ commit: { repo, id }, environment: { setup: "echo built > built.txt" } });
+  const task = { ...copy, hidden: pinnedFiles({ "secret.txt": "held out" }) };
+  const arm = commandArm("ls; cat /evidence/index.md", { "AGENTS.md": "Rules" });
+  const ticket = await packer.ticket(jobOf(task, arm, { evidence: pinnedFiles({ "index.md": "Evidence" }) }));
+  await removeTree(repo);
+  const { answer } = await run((await unpacker.job(ticket)).job);
+  expect(answer.trim().split("\n")).toEqual(["AGENTS.md", "built.txt", "code.txt", "Evidence"]);
+});
+
 test("damage is refused on arrival, and what has arrived is cached", async () => {
   const { store, packer, unpacker } = await route();
   const ticket = await packer.ticket(
