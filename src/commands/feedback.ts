@@ -3,8 +3,7 @@ import type { Host, Project } from "../domain/project.ts";
 import { stagedAfter } from "../loop/staged.ts";
 import { withTargetsLocked } from "../promotion/journal.ts";
 import { pendingIn, readLineage, undecidedIn } from "../promotion/lineage.ts";
-import { writeDurably } from "../store/durable.ts";
-import { generationFiles, markDismissed } from "../store/generations.ts";
+import { markDismissed, markDropped } from "../store/generations.ts";
 import { layoutOf } from "../store/layout.ts";
 import { addLearning } from "../store/learnings.ts";
 
@@ -33,10 +32,10 @@ export function dismiss(project: Project, host: Host, generation?: string) {
   });
 }
 
-/** Takes a staged edit out. A test that holds it is not resumed. */
+/** Takes a staged edit out. A test that holds it is not resumed, and a promotion that holds it is not applied. */
 export async function drop(project: Project, host: Host, generation: string) {
   const lineage = await readLineage(project, host);
-  const { edits, gone } = await stagedAfter(lineage, pendingIn(lineage));
+  const { edits, gone } = await stagedAfter(lineage, []);
   const edit = [...edits, ...gone.filter(({ why }) => why === "conflict")].find(
     ({ id }) => Number(id) === Number(generation),
   );
@@ -44,10 +43,10 @@ export async function drop(project: Project, host: Host, generation: string) {
     throw new UserError({
       code: "not-staged",
       message: `Generation ${generation} has no staged edit.`,
-      hint: "`evolve status` lists the staged edits. A promotion is declined whole, with `evolve dismiss`.",
+      hint: "`evolve status` lists the staged edits. `evolve rollback` undoes what has been applied.",
     });
   }
-  await writeDurably(generationFiles(project.home, edit.id).dropped, "");
+  await markDropped(project.home, edit.id);
   return {
     result: { dropped: edit.id },
     text: `Dropped the edit of generation ${edit.id}. The proposer will not offer it again.`,

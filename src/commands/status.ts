@@ -112,7 +112,10 @@ export function describeStatus(found: Status, cwd: string): string {
       ]),
     ],
     ["", found.staged.length > 0 ? ["`evolve drop NUMBER` takes one out."] : []],
-    ["Displaced", found.displaced.map(({ id, title }) => `${id}  ${title} (its lines have been edited by hand)`)],
+    [
+      "Displaced",
+      found.displaced.map(({ id, title }) => `${id}  ${title} (the lines that it edits have changed since)`),
+    ],
     [
       "Unfinished",
       running

@@ -7,9 +7,8 @@ import { laidTargets } from "../domain/skill-scope.ts";
 import type { CurrentSetup } from "../promotion/bindings.ts";
 import { turnedDown } from "../promotion/decisions.ts";
 import { isFresh, type Lineage, type Path, pathTo } from "../promotion/lineage.ts";
-import { readCandidate, readTest } from "../store/generations.ts";
+import { droppedIn, readCandidate, readTest } from "../store/generations.ts";
 import { objectionTo } from "./precedent.ts";
-import { isDropped } from "./staged.ts";
 
 /**
  * How an unfinished generation would go on: on the targets that it began with, whatever has become of other skills
@@ -39,7 +38,7 @@ function declinedIn(
   { project, promotions }: Lineage,
 ): string | undefined {
   const { proposer } = generation;
-  const dropped = generation.candidate?.edits?.find(({ id }) => isDropped(project.home, id));
+  const dropped = droppedIn(project.home, generation);
   if (dropped) return `It holds the edit of generation ${dropped.id}, which was dropped.`;
   const declined = proposer && turnedDown(promotions).find(({ edits }) => repeats(candidate, edits));
   return declined && `It repeats generation ${declined.id}, which was declined.`;

@@ -7,7 +7,7 @@ import type { Verdict } from "../domain/verdict.ts";
 import { campaignOf, nextAlpha } from "../gate/campaign.ts";
 import { type Lineage, pathAfter } from "../promotion/lineage.ts";
 import { type TrialOptions, withServices } from "../runner/services.ts";
-import { generationFiles } from "../store/generations.ts";
+import { generationFiles, markDropped } from "../store/generations.ts";
 import type { JobLog } from "../store/job-log.ts";
 import { prune } from "../store/retention.ts";
 import { type RunState, withRun } from "../store/run.ts";
@@ -128,7 +128,11 @@ async function runGenerations(
     const offer = done.length === 0 ? handwritten : undefined;
     const unfinished = await unfinishedGeneration(loop, pathAfter(done.at(-1), loop), offer);
     const start = pathAfter(done.at(-1) ?? proven, loop);
-    idle = unfinished || offer ? undefined : whyIdle(await trainingOn(loop, start), byHand);
+    const training = unfinished || offer ? undefined : await trainingOn(loop, start);
+    // An edit that a person has copied in is theirs, and must not come back if they take it out again.
+    for (const { id, why } of training?.staged.gone ?? [])
+      if (why === "written by hand") await markDropped(loop.project.home, id);
+    idle = training && whyIdle(training, byHand);
     // Nothing is spent on an edit that could never be tested.
     if (!unfinished && !nextAlpha(loop.taskUse.useOf(loop.holdout).risk, loop.project.config.gate)) {
       idle = "No further candidate can be tested, since the held-out tasks have used up gate.lifetimeAlpha.";

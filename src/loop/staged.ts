@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import type { Candidate } from "../domain/candidate.ts";
 import { type StagedEdit, stagedEditSchema } from "../domain/edit.ts";
 import type { Generation } from "../domain/generation.ts";
@@ -10,7 +9,7 @@ import type { Targets } from "../domain/targets.ts";
 import { type Promotions, turnedDown } from "../promotion/decisions.ts";
 import { generationsInScope, type Lineage, type Path, pathAfter } from "../promotion/lineage.ts";
 import { mergeOverlays } from "../propose/merge.ts";
-import { generationFiles, readEdit } from "../store/generations.ts";
+import { generationFiles, isDropped, readEdit } from "../store/generations.ts";
 
 /** The edits that the screen has kept and that no promotion has taken over, laid on an incumbent in turn. */
 export interface Staged {
@@ -20,9 +19,6 @@ export interface Staged {
   /** Those that have left it unproven. */
   gone: (StagedEdit & { why: "dropped" | "declined" | "conflict" | "written by hand"; lines: LineEdit[] })[];
 }
-
-/** A file marks it, since the generation's own state may be held by a run. */
-export const isDropped = (home: string, id: string): boolean => existsSync(generationFiles(home, id).dropped);
 
 /**
  * Nothing stores the staged candidate. It follows from the generations' edits, so it survives kills and hand edits.

@@ -76,12 +76,15 @@ export async function trainingOn(
     for (const score of stillValid(train.scores)) knowledge.see(score);
     training.arms.push(train.arm);
     const screening = edit?.screening && { ...edit.screening, scores: stillValid(edit.screening.scores) };
-    if (edit && train.goal) learnFromEdit(knowledge, train.goal, { ...edit, screening });
+    // Once most of its tasks have changed, a screen says nothing of them. What it found of the edit still counts.
+    const isOutdated = screening && 2 * screening.scores.length < (edit?.screening?.scores.length ?? 0);
+    if (isOutdated && screening.fate === "kept") knowledge.credit(screening);
+    if (edit && train.goal && !isOutdated) learnFromEdit(knowledge, train.goal, { ...edit, screening });
     if (screening?.fate === "kept") {
       last = { ...train.setup, text: screening.text, edits: [...train.setup.edits, id] };
       training.arms.push(screening.arm);
     }
-    if (wasJudged(generation, edits)) knowledge.tested();
+    if (wasJudged(generation, edits, history)) knowledge.tested();
   };
 
   for (const generation of generationsInScope(lineage)) if (generation.id !== resumed?.id) replay(generation);
@@ -92,24 +95,24 @@ export async function trainingOn(
 
 export const shortDigest = (digest: Digest): string => digest.slice(0, 12);
 
-/** A proposer that crashed says nothing of its task. One that found no usable edit has had a try. */
-export function learnFromEdit(
-  knowledge: Knowledge,
-  goal: EditGoal,
-  { screening, unfinished, unfair = [] }: ProposedEditFacts,
-) {
-  if (unfinished) return;
+/** A proposer that gave no usable edit has had a try too, or a task that always takes it to its cap would be picked for ever. */
+function learnFromEdit(knowledge: Knowledge, goal: EditGoal, { screening, unfair = [] }: ProposedEditFacts): void {
   learnFrom(knowledge, screening ?? { ...goal, fate: "useless", scores: [] });
   const assigned = knowledge.tasks.get(goal.source ?? "");
   if (assigned && screening && screening.source !== goal.source) assigned.tries++;
   for (const { task } of unfair) knowledge.see({ task });
 }
 
-/** Faults judge nothing, and nor does a promotion that expired unapplied and so left its edits staged. */
-function wasJudged({ candidate, outcome }: Generation, staged: StagedEdit[]): boolean {
+/** A promotion that expired unapplied has left its edits staged. A test that faults ended is tried once more. */
+function wasJudged(generation: Generation, staged: StagedEdit[], history: Lineage["history"]): boolean {
+  const { id, candidate, outcome } = generation;
   if (!candidate?.edits || !outcome?.closed) return false;
   if (outcome.decision === "promote") return !candidate.edits.some(({ id }) => staged.some((edit) => edit.id === id));
-  return outcome.verdict?.decision !== "keep_incumbent" || outcome.verdict.stoppedBy !== "faults";
+  const faulted = ({ outcome }: Generation): boolean =>
+    outcome?.verdict?.decision === "keep_incumbent" && outcome.verdict.stoppedBy === "faults";
+  const isEarlierTry = (other: Generation): boolean =>
+    Number(other.id) < Number(id) && other.candidate?.overlay === candidate.overlay && faulted(other);
+  return !faulted(generation) || [...history.values()].some(isEarlierTry);
 }
 
 /** Why a new generation would have nothing to do, if it would not. */
@@ -117,8 +120,8 @@ export function whyIdle({ knowledge, staged }: Training, byHand: boolean): strin
   const test = chooseTest(knowledge, byHand);
   if (hasWork(knowledge) || (test.worthTesting && staged.edits.length > 0)) return undefined;
   const state = passesNearlyAll(knowledge)
-    ? "The agent passes nearly every train task, and no further saving has been found."
-    : "No proposal has helped the train tasks that still fail.";
+    ? "The agent passes nearly every train task, and evolve has found no way to make it cheaper."
+    : "Proposals have stopped helping the train tasks that still fail.";
   const next =
     "New tasks, notes from `evolve learn`, or a change of the targets or the models will give it work again.";
   return [`There is nothing new to learn from. ${state}`, whyUntested(staged, knowledge, test), next]

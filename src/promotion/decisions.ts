@@ -66,6 +66,9 @@ export async function readPromotions(
     else if (await wasApplied()) {
       const isGone = lost(edits) === edits.length || lost(whole) === whole.length;
       state = isGone ? "declined" : lost(edits) > 0 ? "amended" : "applied";
+    } else if (written?.forReview && edits.filter((edit) => wereMade([edit], commits)).length >= edits.length / 3) {
+      // A reviewer changed the pull request, and a squashed merge left no trace of the rest.
+      state = "amended";
     }
     newestFirst.push({ ...candidate, id, edits, state, inReview: state === "undecided" && Boolean(written) });
   }

@@ -7,7 +7,7 @@ import { isSameScope } from "../domain/skill-scope.ts";
 import { daysAfter, latestOf } from "../domain/time.ts";
 import type { Verdict } from "../domain/verdict.ts";
 import { some } from "../domain/words.ts";
-import { listGenerations } from "../store/generations.ts";
+import { droppedIn, listGenerations } from "../store/generations.ts";
 import { readIncumbent } from "../store/incumbent.ts";
 import { type Promotion, type Promotions, readPromotions } from "./decisions.ts";
 
@@ -49,6 +49,8 @@ export function pathThrough(ids: string[], lineage: Lineage): Path {
     const generation = lineage.history.get(step.id);
     const fate =
       step.state === "declined" ? "was declined" : !(generation && isFresh(generation, lineage)) && "has expired";
+    if (droppedIn(lineage.project.home, generation))
+      return { ...path, objection: `It builds on generation ${step.id}, which holds a dropped edit.` };
     if (fate) return { ...path, objection: `It builds on generation ${step.id}, which ${fate}.` };
     path.ancestors.push(step);
     path.incumbent = { ...path.incumbent, targets: withOverlay(path.incumbent.targets, step.overlay) };

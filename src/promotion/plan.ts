@@ -10,7 +10,7 @@ import { powersOf } from "../domain/powers.ts";
 import type { MeasuredRecord, PromotionRecord } from "../domain/record.ts";
 import { some } from "../domain/words.ts";
 import { type Apply, readApplies, type Write } from "../store/applies.ts";
-import { filesIn, generationFiles, readRecordDigest } from "../store/generations.ts";
+import { droppedIn, filesIn, generationFiles, readRecordDigest } from "../store/generations.ts";
 import { realPathIn } from "../store/incumbent.ts";
 import { type CurrentSetup, differenceOf, driftOf } from "./bindings.ts";
 import { expiryOf, type Lineage } from "./lineage.ts";
@@ -42,6 +42,11 @@ export async function planApply(file: string, lineage: Lineage, current: Current
   const validate = async ({ record, folder }: RecordInFolder) => {
     const isOwn = record.digest === (await readRecordDigest(generationFiles(home, record.generation)).catch(() => {}));
     const own = isOwn ? history.get(record.generation) : undefined;
+    const dropped = droppedIn(home, own);
+    if (dropped) {
+      const cause = `${nameOf(record)} holds the edit of generation ${dropped.id}, which was dropped.`;
+      throw refusal("declined", cause, "Run evolve again: it tests the edits that are left.");
+    }
     const expiry = own && expiryOf(own, lineage, record.expiresAt);
     const declined = isOwn && promotions.get(record.generation)?.state === "declined";
     return { ...(await validateRecord(record, folder, config, new Date(), expiry)), declined };

@@ -12,6 +12,8 @@ const PROMISE_AFTER_TRY = 0.6;
 const DOUBTFUL_GAP = 0.25;
 /** With no more mean score than this left to gain, no test could prove a gain cheaply. */
 const LEAST_ROOM = 0.05;
+/** After so many proposals in a row without a keeper, the loop waits until something changes. */
+const MOST_MISSES = 30;
 const MOST_COST_MISSES = 3;
 
 /**
@@ -30,7 +32,7 @@ export async function chooseGoal(
   if (unseen.length > 0) await see(unseen);
   for (let searched = 0; ; searched++) {
     const [task] = likeliestFailures(knowledge);
-    const fails = task?.current && task.last !== 1;
+    const fails = task?.current && hasFailed(task);
     if (task && !fails && searched < sample) await see([task]);
     else if (aimsAtCost(knowledge)) return { aim: "cost", claims: [] };
     else return task && fails ? { aim: "quality", source: task.id, claims: [] } : undefined;
@@ -48,10 +50,16 @@ const unsampled = (knowledge: Knowledge, sample: number): TaskKnowledge[] =>
     .filter(({ last, setAside }) => last === undefined && !setAside)
     .slice(0, Math.max(0, sample - knowledge.seen.length));
 
+/** A rubric seldom gives full marks. */
+const hasFailed = ({ last = 1 }: TaskKnowledge): boolean => last < 1 - LEAST_ROOM;
+
 /** The tasks that are worth a proposal if they still fail, the most promising first. */
 export function likeliestFailures(knowledge: Knowledge): TaskKnowledge[] {
+  if (knowledge.misses.quality >= MOST_MISSES) return [];
+  const isWorthFixing = knowledge.room + knowledge.gain >= WORTH.quality.last;
   const ranked = [...knowledge.tasks.values()]
-    .filter((task) => !task.setAside && task.tries < MOST_TRIES && (task.last !== 1 || gapOf(task) > DOUBTFUL_GAP))
+    .filter((task) => !task.setAside && task.tries < MOST_TRIES)
+    .filter((task) => (hasFailed(task) ? isWorthFixing : gapOf(task) > DOUBTFUL_GAP))
     .map((task) => ({ task, promise: gapOf(task) * PROMISE_AFTER_TRY ** task.tries }));
   return ranked.sort((a, b) => b.promise - a.promise).map(({ task }) => task);
 }
@@ -86,7 +94,8 @@ export interface TestChoice {
 
 export function chooseTest(knowledge: Knowledge, isLast: boolean): TestChoice {
   const isStalled = knowledge.misses.quality >= STALLED_AFTER || !hasWork(knowledge);
-  const bar = isLast ? "last" : isStalled ? "stalled" : "usual";
+  // Once nearly everything passes, waiting can add nothing to the gain.
+  const bar = isLast || (!hasWork(knowledge) && passesNearlyAll(knowledge)) ? "last" : isStalled ? "stalled" : "usual";
   const quality = { aim: "quality", estimate: knowledge.gain, needed: WORTH.quality[bar] } as const;
   const cost = { aim: "cost", estimate: 1 - knowledge.costRatio, needed: WORTH.cost[bar] } as const;
   const nearer = cost.estimate / cost.needed > Math.max(0, quality.estimate / quality.needed) ? cost : quality;

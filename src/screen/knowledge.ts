@@ -1,4 +1,4 @@
-import { mean, sum } from "simple-statistics";
+import { mean } from "simple-statistics";
 import type { Screening, TrainScore } from "../domain/edit.ts";
 import type { WinGround } from "../domain/verdict.ts";
 import { gainOf, likelihoodOf, meanOf, mixed, type RateBelief, UNKNOWN, weighed } from "./belief.ts";
@@ -120,16 +120,28 @@ export class Knowledge {
   }
 
   /** An edit has left the staged text unproven. Those that are left make a text that no test has judged. */
-  unstage({ source, claims, scores }: Screening, left: Screening[]): void {
-    const ids = [source, ...claims, ...scores.map(({ task }) => task)];
-    this.forget(
-      1,
-      [...this.tasks.values()].filter(({ id }) => ids.includes(id)),
-    );
+  unstage(gone: Screening, left: Screening[]): void {
+    this.forget(1, this.#tasksOf(gone));
     this.tested();
-    this.untested = left.length;
-    this.#earlierGain = sum(left.map(({ gain = 0 }) => gain));
-    this.costRatio = left.reduce((ratio, { costRatio = 1 }) => ratio * costRatio, 1);
+    for (const screening of left) this.#count(screening);
+  }
+
+  /** Takes a kept edit at its screen's word, without its trials. */
+  credit(screening: Screening): void {
+    this.forget(1, this.#tasksOf(screening));
+    this.#count(screening);
+  }
+
+  #count({ gain = 0, costRatio = 1 }: Screening): void {
+    this.untested++;
+    this.#earlierGain += gain;
+    this.costRatio *= costRatio;
+  }
+
+  #tasksOf({ source = "", claims, scores }: Screening): TaskKnowledge[] {
+    return [...new Set([source, ...claims, ...scores.map(({ task }) => task)])].flatMap(
+      (id) => this.tasks.get(id) ?? [],
+    );
   }
 }
 

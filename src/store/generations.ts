@@ -1,16 +1,18 @@
+import { existsSync } from "node:fs";
 import { readdir, rm } from "node:fs/promises";
 import { join } from "node:path";
 import pLimit from "p-limit";
 import { z } from "zod";
 import type { Candidate } from "../domain/candidate.ts";
 import type { Digest } from "../domain/digest.ts";
+import type { StagedEdit } from "../domain/edit.ts";
 import { ifMissing } from "../domain/errors.ts";
 import { type FrozenTest, type Generation, generationIdSchema, generationSchema } from "../domain/generation.ts";
 import { type Overlay, REMOVED } from "../domain/overlay.ts";
 import { recordSchema } from "../domain/record.ts";
 import type { Targets } from "../domain/targets.ts";
 import { readJson, readStored, readTextFolder, writeTextFolder } from "./documents.ts";
-import { writeJson } from "./durable.ts";
+import { writeDurably, writeJson } from "./durable.ts";
 import { logFileOf, readJob } from "./job-log.ts";
 import { layoutOf } from "./layout.ts";
 
@@ -91,6 +93,15 @@ export function writeEdit(files: GenerationFiles, { base, overlay }: Candidate):
   const before = Object.fromEntries(Object.entries(base).filter(([path]) => path in overlay));
   return writeJson(files.edit, { schemaVersion: 1, base: before, overlay });
 }
+
+/** A file marks a dropped edit, since its generation's own state may be held by a run. */
+export const isDropped = (home: string, id: string): boolean => existsSync(generationFiles(home, id).dropped);
+export const markDropped = (home: string, id: string): Promise<void> =>
+  writeDurably(generationFiles(home, id).dropped, "");
+
+/** An edit of the generation's candidate that has been dropped since. */
+export const droppedIn = (home: string, generation?: Generation): StagedEdit | undefined =>
+  generation?.candidate?.edits?.find(({ id }) => isDropped(home, id));
 
 /** The text that a generation started from. */
 export const readBase = async (files: GenerationFiles): Promise<Targets> =>

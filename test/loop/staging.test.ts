@@ -82,6 +82,26 @@ test("a run builds on a promotion that awaits review, and does not prove its edi
   expect(readJson("generations/0002/generation.json").candidate.edits).toMatchObject([{ id: "0002" }]);
 });
 
+test("a promotion that holds a dropped edit is refused, and the other edits are staged again", async () => {
+  const { json, evolve } = small();
+  await json("--generations", "3");
+  await json("drop", "1");
+  expect((await evolve("apply", "3")).stderr).toMatch(/holds the edit of generation 0001, which was dropped/);
+  expect((await json("status")).staged.map(({ id }) => id)).toEqual(["0002", "0003"]);
+});
+
+test("a staged edit keeps its worth when every task changes, and one that was copied in and deleted stays out", async () => {
+  const { json, read, write } = small();
+  const [one, two] = titlesOf(await json("--scheduled", "--generations", "2"));
+  write({ "evolve.yaml": `${read("evolve.yaml")}caps: { turns: 7 }\n` });
+  write({ "AGENTS.md": `${START}${one.split(" ")[1]}\n` });
+  const { generations } = await json("--scheduled");
+  expect(generations[0].reasons.at(-1)).not.toMatch(/estimated gain of [0-4] points/);
+  write({ "AGENTS.md": START });
+  const titles = titlesOf(await json("status"));
+  expect([titles.includes(one), titles.includes(two) || generations[0].decision === "promote"]).toEqual([false, true]);
+});
+
 test("an edit that fixes its task and breaks the others is not staged", async () => {
   const { json, trials } = small({ proposer: shell(`echo > AGENTS.md; ${LEARNER}`) });
   expect((await json()).generations).toMatchObject([{ edit: { screening: { fate: "harmful" } }, trials: 0 }]);

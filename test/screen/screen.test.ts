@@ -102,6 +102,19 @@ test("among noisy costs, most savings of 30% are kept and most useless edits are
   expect(await keptOf(1)).toBeLessThan(25);
 });
 
+test("scores that are nearly full get no proposal for quality", async () => {
+  const knowledge = new Knowledge(IDS);
+  const goal = await chooseGoal(knowledge, 24, async (tasks) => tasks.map((task) => ({ task, score: 0.97 })));
+  expect([goal, hasWork(knowledge)]).toEqual([undefined, false]);
+});
+
+test("a small edit that fixes the last failures is tested without a run by hand", async () => {
+  const passing = () => ({ score: 1 });
+  const { knowledge } = await screened((task) => ({ score: Number(!among(3)(task)) }), passing, IDS.slice(0, 3));
+  await chooseGoal(knowledge, 24, async (tasks) => tasks.map((task) => ({ task, score: 1 })));
+  expect(chooseTest(knowledge, false)).toMatchObject({ needed: 0.04, worthTesting: true });
+});
+
 test("a task that no edit helps is given up, until something changes", async () => {
   const failing = (task) => ({ score: Number(!among(2)(task)) });
   const { knowledge } = await screened(failing, failing);
