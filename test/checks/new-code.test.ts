@@ -30,7 +30,7 @@ test.each([
   ["def f():\n    # It is optional,\n    # and slow.\n    import yaml\n", "kept"],
   ["def f():\n    optional = 1\n    import yaml\n", "broken"],
   ['"""Use it so:\n\n    import os\n"""\n', "no-occasion"],
-  ["# It's \"\"\" here\ndef f():\n    import os\n", "broken"],
+  ['# It\'s """ here\ndef f():\n    import os\n', "broken"],
   ["x = 1\n", "no-occasion"],
 ])("exceptions, strings and the occasion: %j", async (text, state) => {
   expect((await resultOf(imports, { edits: { "a.py": text } })).rule).toBe(state);

@@ -174,3 +174,14 @@ test.each([365, -365])("a promotion from a run whose clock was off by %i days ap
   expect(await json("status")).toMatchObject({ pending: [{ id: "0002" }] });
   expect(await json("apply", "2")).toMatchObject({ applied: true });
 });
+
+test("an edit that a reviewer took out of a pull request before a squashed merge is not staged again", async () => {
+  const files = { ".gitignore": "generations\nevidence\n" };
+  const { home, json, read, write } = project({ words: ["alpha", "beta", "gamma"], holdout: 9, files });
+  commit(home);
+  const { promotions } = await json("--generations", "2");
+  await json("apply", promotions.at(-1).id, "--for-review");
+  write({ "AGENTS.md": read("AGENTS.md").replace(/\w+\n$/, "") });
+  commit(home);
+  expect(await json("status")).toMatchObject({ staged: [], pending: [] });
+});

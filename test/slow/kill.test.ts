@@ -47,9 +47,12 @@ test("a run killed at 100 random moments loses nothing and repeats nothing", { t
     }
 
     const scored = stored().filter(({ outcome }) => outcome.kind === "scored");
-    const outsideTests = scored.filter(({ split }) => split === "train").map(({ task, armDigest }) => task + armDigest);
-    expect(new Set(outsideTests).size).toBe(2 * (4 + 1));
-    expect(outsideTests).toHaveLength(2 * (4 + 1));
+    // Each generation has one proposal, and uses every train trial that was paid for.
+    const used = ["0001", "0002"].flatMap((id) => {
+      const { train, edit } = JSON.parse(read(`generations/${id}/generation.json`));
+      return [...train.scores, edit, ...edit.screening.scores];
+    });
+    expect(scored.filter(({ split }) => split === "train")).toHaveLength(used.length);
     expect(readdirSync(join(home, "generations"))).toEqual(["0001", "0002"]);
     expect((await json("status")).run.spent.trials).toBeGreaterThanOrEqual(stored().length);
     await json("apply", "generations/0002/promotion.json");

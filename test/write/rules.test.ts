@@ -106,7 +106,10 @@ test("a writer with tools reads /evidence, a crash is not kept, and a command is
     files: { "AGENTS.md": AGENTS },
   });
   for (const count of [1, 2]) {
-    expect(await evolve("corpus", "rules")).toMatchObject({ exitCode: 3, stderr: expect.stringContaining("exited with") });
+    expect(await evolve("corpus", "rules")).toMatchObject({
+      exitCode: 3,
+      stderr: expect.stringContaining("exited with"),
+    });
     expect(trials()).toHaveLength(count);
   }
   write(TASKS);
@@ -125,13 +128,18 @@ test("a rubric is validated by the judge", async () => {
 });
 
 test("commits stand in for solutions, and one may break a rule only if it is older than the rule", async () => {
-  const { home, json } = await withWriter([[noPrint, draft("no-eval", "Use no eval.", "eval", "eval(x)\n")]], { files: {} });
+  const { home, json } = await withWriter([[noPrint, draft("no-eval", "Use no eval.", "eval", "eval(x)\n")]], {
+    files: {},
+  });
   git(home, "init", "-q", "-b", "main");
   commit(home, { "AGENTS.md": "- Use no eval.\n" });
   commit(home, { "old.py": "print(1)\neval(x)\n" });
   for (let at = 0; at < 9; at++) commit(home, { "AGENTS.md": AGENTS, [`${at}.py`]: "x = 1\n" });
   expect((await json("corpus", "rules")).rules).toMatchObject([
-    { name: "no-print", validated: expect.stringContaining("10 solutions, of which it applied to 10. Work from before") },
+    {
+      name: "no-print",
+      validated: expect.stringContaining("10 solutions, of which it applied to 10. Work from before"),
+    },
     { name: "no-eval", off: expect.stringMatching(/^It fails on the commit \w+: old\.py:2/) },
   ]);
 });

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import { parse, stringify } from "yaml";
 import { LEARNER, OBEDIENT, project, shell } from "../support/project.ts";
 import { mockProvider } from "../support/provider.ts";
 
@@ -92,14 +93,16 @@ test("a promotion that holds a dropped edit is refused, and the other edits are 
 
 test("a staged edit keeps its worth when every task changes, and one that was copied in and deleted stays out", async () => {
   const { json, read, write } = small();
-  const [one, two] = titlesOf(await json("--scheduled", "--generations", "2"));
-  write({ "evolve.yaml": `${read("evolve.yaml")}caps: { turns: 7 }\n` });
-  write({ "AGENTS.md": `${START}${one.split(" ")[1]}\n` });
-  const { generations } = await json("--scheduled");
-  expect(generations[0].reasons.at(-1)).not.toMatch(/estimated gain of [0-4] points/);
+  const gainIn = ({ generations }) => Number(/estimated gain of (\d+)/.exec(generations[0].reasons.at(-1))[1]);
+  const before = gainIn(await json("--scheduled"));
+  write({ "evolve.yaml": stringify({ ...parse(read("evolve.yaml")), proposer: shell("true"), caps: { turns: 7 } }) });
+  const after = await json("--scheduled");
+  expect(gainIn(after)).toBe(before);
+
+  write({ "AGENTS.md": `${START}${titlesOf(after)[0].split(" ")[1]}\n` });
+  await json("--scheduled");
   write({ "AGENTS.md": START });
-  const titles = titlesOf(await json("status"));
-  expect([titles.includes(one), titles.includes(two) || generations[0].decision === "promote"]).toEqual([false, true]);
+  expect((await json("status")).staged).toEqual([]);
 });
 
 test("an edit that fixes its task and breaks the others is not staged", async () => {
