@@ -68,7 +68,9 @@ function whileRenamed(files: string[]): string[] {
     const paths = files.map((file) => `-path ${shellWord(`*/${file}${ending}`)}`).join(" -o ");
     return `find . -name .git -prune -o \\( ${paths} \\) -exec sh -c 'mv -f "$0" "${to}"' {} \\; 2>/dev/null`;
   };
-  const script = [move("", `$0${INERT}`), '"$@"; code=$?', move(INERT, `\${0%${INERT}}`), "exit $code"];
+  // Otherwise `git clean` would delete them, which would pass for an edit.
+  const ignore = `[ -d .git ] && list=$(git config --local core.excludesFile) && echo '*${INERT}' >> "$list"`;
+  const script = [ignore, move("", `$0${INERT}`), '"$@"; code=$?', move(INERT, `\${0%${INERT}}`), "exit $code"];
   return ["/bin/sh", "-c", script.join("\n"), "sh"];
 }
 

@@ -86,7 +86,7 @@ const failuresOf = ({ failures, feedback }: CheckResult): CheckFailure[] =>
   failures ?? [{ kind: "failed", got: withoutColour(feedback) }];
 
 function ruleComplaint({ name, failures: [first] = [] }: CheckResult): Complaint {
-  const example = first && (first.expected || first.got) ? `, for example: ${describe(first)}` : "";
+  const example = first && (first.expected || first.got) ? `, for example: ${describe(first).replace(/\.$/, "")}` : "";
   return { key: `rule ${name}`, cause: `The house rule "${name}" was broken${example}.` };
 }
 

@@ -79,15 +79,16 @@ export async function gatherEvidence(
 export async function stageBundle(
   { services, corpus, train, holdout, taskUse, history }: EvidenceParts,
   { log, files }: OpenGeneration,
-  { arms }: Training,
+  { arms, knowledge }: Training,
   notebook: NotebookEntry[],
 ): Promise<Bundle> {
   if (log.facts.bundle) return readBundle(files.bundle, log.facts.bundle);
   const { project, blobs, host, onEvent } = services;
-  const [cases, learnings] = [await casesOf(services, arms, train), await notesFor(project, host)];
+  const open = train.filter(({ id }) => !knowledge.tasks.get(id)?.setAside);
+  const [cases, learnings] = [await casesOf(services, arms, open), await notesFor(project, host)];
   const focus = log.facts.train?.goal?.source;
   const earlier = [...history.values()].filter((one) => isSameScope(one, log.facts));
-  const dropped = await droppedEditCases(services, earlier, train, focus);
+  const dropped = await droppedEditCases(services, earlier, open, focus);
   const heldOut = await readHeldOut(host, corpus);
   async function reference(task: PinnedTask): Promise<Reference> {
     const disclosure = await heldOut.judge(task);

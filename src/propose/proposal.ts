@@ -21,10 +21,10 @@ export function readProposal(text: string): ProposalAccount {
   let [label, lines] = ["", loose];
   for (const line of text.split(/\r?\n/).filter((one) => !DECORATION.test(one))) {
     const [, name, rest = ""] = LABEL.exec(line) ?? [];
-    if (name) {
+    // A second title is quoted text, as from a rule on pull requests.
+    if (name && !(name.toLowerCase() === "title" && parts.has("title"))) {
       label = name.toLowerCase().replace("rationale", "why");
-      // A later title corrects an earlier one, and the other parts add up.
-      lines = (label !== "title" && parts.get(label)) || [];
+      lines = parts.get(label) ?? [];
       parts.set(label, lines);
       if (rest.trim()) lines.push(rest.trim());
       continue;

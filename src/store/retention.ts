@@ -44,7 +44,8 @@ function transcriptCopies(home: string, generation: Generation, all: Generation[
       all.find(({ id }) => id === ancestor),
     ),
   );
-  return [own.report, ...[...bundleFolders(own, generation), ...carried].map((folder) => join(folder, "trials"))];
+  const bundles = [...bundleFolders(own, generation), ...carried];
+  return [own.report, ...bundles.flatMap((folder) => [join(folder, "trials"), join(folder, "edits")])];
 }
 
 const bundleFolders = (files: GenerationFiles, generation?: Generation): string[] =>

@@ -10,7 +10,7 @@ test.each([
   "All set, and I checked it.\n\n**Title:** Name the `lint` script\n\n**Why**: It was never run.\n\n**Fixes:** `a_1`, `b-2`",
   "# Proposal\n## Title\n\n**Name the `lint` script**\n## Why\nIt was never run.\n## Fixes\n- `a_1`\n- b-2\n\nThat is all.",
   "```text\r\n- title: Name the `lint` script\r\n- rationale: It was never run.\r\n- fixes: [a_1, b-2]\r\n```",
-  "Title: A draft\nOn second thoughts:\nTitle: Name the `lint` script\nFixes: a_1\nFixes: b-2\nWhy: It was never run.",
+  "Title: Name the `lint` script\nFixes: a_1\nFixes: b-2\nWhy: It was never run.",
 ])("%j is read", (answer) => {
   expect(readProposal(answer)).toEqual(ACCOUNT);
 });
@@ -21,7 +21,7 @@ test("one line is the title, whatever it says", () => {
 });
 
 test("a rationale keeps its paragraphs and lists", () => {
-  const why = "Two causes.\n\n- The path moved.\n- The flag is gone.";
+  const why = "Two causes.\n\n- The path moved.\n- Title: the flag is gone.";
   expect(readProposal(`Title: T\nWhy: ${why}\n\nFixes: a`).rationale).toBe(why);
 });
 

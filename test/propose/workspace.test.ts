@@ -62,7 +62,7 @@ test("a task that is reported as unfair is left out, if the proposer has seen it
 test("tasks whose transcripts were pruned run again for the bundle", async () => {
   const { home, json } = project({ config: { proposer: shell("true") } });
   await json();
-  rmSync(join(home, "evidence/blobs"), { recursive: true });
+  rmSync(join(home, "evidence/artifacts"), { recursive: true });
   await json();
   expect(readdirSync(join(home, "generations/0002/bundle/trials")).length).toBeGreaterThanOrEqual(3);
 });
