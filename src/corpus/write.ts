@@ -53,7 +53,7 @@ export async function writeTask(corpus: string, { id, task, files = [], inert }:
 /** Refuses a corpus that is one file, since `writeTask` writes folders. */
 export function corpusFolder(corpus: string): string {
   if (statSync(corpus, { throwIfNoEntry: false })?.isDirectory() ?? !isCorpusFile(corpus)) return corpus;
-  const message = `The corpus ${corpus} is one file, and mined or imported tasks are folders.`;
+  const message = `The corpus ${corpus} is one file, and mined, generated or imported tasks are folders.`;
   const hint = "Set `corpus` in evolve.yaml to a folder, and move the file into it.";
   throw new UserError({ code: "corpus-is-file", message, hint });
 }

@@ -7,9 +7,9 @@ import type { Environment } from "./environment.ts";
 export const splitSchema = z.enum(["train", "holdout", "sealed"]);
 export type Split = z.infer<typeof splitSchema>;
 
-/** Where a mined or imported task came from. It is no part of the measurement. */
+/** Where a mined, generated or imported task came from. It is no part of the measurement. */
 export const provenanceSchema = z.strictObject({
-  source: z.string().describe('"git" for a mined task, or the format that it was imported from.'),
+  source: z.string().describe('"git" for a mined task, "generated", or the format that it was imported from.'),
   commit: z.string().optional().describe("The commit that solved it."),
   date: z.string().optional(),
   promptModel: z.string().optional().describe("The model that wrote the prompt, if one did."),

@@ -81,7 +81,7 @@ test("each flawed task is dropped for its own reason, and costs no other", async
       variant(report),
       variant(`${report}.`),
       variant("Mind the closing line of memo.txt"),
-      variant("End memo.txt so:\nOVER-AND-OUT"),
+      variant("End memo.txt with OVER-AND-OUT, please"),
       variant("Use the memo skill for memo.txt"),
       variant("Every memo of this company closes with a line, you know"),
       variant("Tidy memo.txt", { files: SOLUTION.files }),

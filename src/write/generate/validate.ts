@@ -74,7 +74,7 @@ async function givenAway({ task: { prompt }, checks, instructions }: TaskDraft, 
   // The writer may have missed a give-away. What a check looks for is one if both the skill and the prompt hold it.
   for (const check of checks.filter((each) => !each.disqualifying && kindOf(each) === "pattern")) {
     const { contains, matches } = check as Expectations;
-    const [parts, patterns] = [listOf(contains), listOf(matches)];
+    const [parts, patterns] = [listOf(contains), listOf(matches).map(unanchored)];
     if (parts.length + patterns.length === 0) continue;
     if (!parts.every((part) => prompt.includes(part) && text.includes(part))) continue;
     const counts = await countMatches(patterns, [prompt, text, UNRELATED], signal).catch(() => [[]]);
@@ -83,6 +83,9 @@ async function givenAway({ task: { prompt }, checks, instructions }: TaskDraft, 
   }
   return undefined;
 }
+
+/** What a result must have on a line of its own, a prompt has in mid-sentence. */
+const unanchored = (pattern: string): string => pattern.replace(/^(\(\?[a-z]+\))?\^/, "$1").replace(/(?<!\\)\$$/, "");
 
 /** A pattern that matches this, such as one for any digit or any short line, is no secret of the skill's. */
 const UNRELATED = "On 3 May, we counted 1,250 gulls (up 12%).\n\n- Two of them were ringed.\n";
