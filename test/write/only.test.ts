@@ -76,6 +76,7 @@ test("each skill is evolved on its own tasks without the other, and apply takes 
   expect((await json("apply", "1")).changedSince).toEqual([]);
   expect((await json("apply", "2")).changedSince).toEqual(["skills/pdf/SKILL.md"]);
   for (const name of ["pdf", "xlsx"]) expect(read(`skills/${name}/SKILL.md`)).toContain("\nalpha\n");
+  expect(await json("recheck")).toMatchObject({ finding: "holds", generations: ["0002"], tasks: 8 });
   expect((await evolve("--only", "pfd")).stderr).toMatch(/No skill among the targets is called "pfd".*pdf, xlsx/s);
 });
 

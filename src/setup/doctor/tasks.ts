@@ -40,10 +40,10 @@ export async function checkTasks({ project, host, options, sandboxed, tree }: Pr
   const readable = await tree().then(Boolean, () => false);
   // Targets that cannot be read have their own check, and must not hide what is wrong here.
   const own = readable ? project : { ...project, config: { ...project.config, targets: [], mirrors: {} } };
-  const skills = readable ? skillsIn((await tree()).targets) : [];
-  if (skills.length > 0 && !project.only && (await readTasks(project)).length === 0) {
+  const skill = project.only?.skill ?? (readable ? skillsIn((await tree()).targets)[0]?.name : undefined);
+  if (skill && (await readTasks(project)).length === 0) {
     const { message, hint } = noCorpus(project);
-    const fix = `Run \`evolve corpus generate ${skills[0]?.name}\`, which writes and validates tasks for that skill.`;
+    const fix = `Run \`evolve corpus generate ${skill}\`, which writes and validates tasks for that skill.`;
     return fail(message, (await detectTestRunner(project.config.repo)) ? hint : fix);
   }
   const { train, holdout } = await readRunInputs(own, host, { needsTrain: true });

@@ -9,7 +9,7 @@ import { innerPathSchema } from "../../domain/paths.ts";
 import { type SkillInstruction, scenarioSchema, variantSchema, type WrittenTasks } from "./job.ts";
 
 /** A task as the writer gave it, before it has an id and a split. */
-export interface TaskDraft {
+export interface WrittenDraft {
   kind: "work" | "must-load" | "must-not-load";
   /** Its variants share a split. A prompt that only tests loading is a scenario of its own. */
   scenario: string;
@@ -45,9 +45,12 @@ interface DraftTerms {
 }
 
 /** The tasks of a writer's output, and those of its parts that make no task. */
-export function draftsOf(written: WrittenTasks, terms: DraftTerms): { drafts: TaskDraft[]; dropped: DroppedDraft[] } {
+export function draftsOf(
+  written: WrittenTasks,
+  terms: DraftTerms,
+): { drafts: WrittenDraft[]; dropped: DroppedDraft[] } {
   const dropped: DroppedDraft[] = [];
-  const unlessMalformed = (place: string, read: () => TaskDraft[]): TaskDraft[] => {
+  const unlessMalformed = (place: string, read: () => WrittenDraft[]): WrittenDraft[] => {
     try {
       return read();
     } catch (error) {
@@ -65,7 +68,7 @@ export function draftsOf(written: WrittenTasks, terms: DraftTerms): { drafts: Ta
       });
     }),
   );
-  const loading = (kind: TaskDraft["kind"], prompts: string[]) =>
+  const loading = (kind: WrittenDraft["kind"], prompts: string[]) =>
     prompts.flatMap((prompt, at) => {
       const place = `${kind} ${at + 1}`;
       return unlessMalformed(place, () => [{ place, ...loadingDraft(kind, prompt, terms.skill) }]);
@@ -79,7 +82,7 @@ function workDraft(
   value: unknown,
   known: SkillInstruction[],
   { skill, hasJudge }: DraftTerms,
-): Omit<TaskDraft, "place"> {
+): Omit<WrittenDraft, "place"> {
   const variant = parseInput(variantSchema, value, "variant");
   const given = [...scenario.checks, ...variant.checks];
   const ids = [...new Set(given.flatMap(({ instruction }) => instruction ?? []))];
@@ -117,7 +120,7 @@ function workDraft(
   return { kind: "work", scenario: scenario.name, task, checks, files, instructions };
 }
 
-function loadingDraft(kind: TaskDraft["kind"], prompt: string, skill: string): Omit<TaskDraft, "place"> {
+function loadingDraft(kind: WrittenDraft["kind"], prompt: string, skill: string): Omit<WrittenDraft, "place"> {
   const loads = kind === "must-load";
   const task = { prompt, ...(loads && { skill }), tags: [skill, kind], checks: [{ skill, ...(!loads && { loads }) }] };
   return { kind, scenario: kind, task, checks: checksOf(task), files: [], instructions: [] };
@@ -125,7 +128,7 @@ function loadingDraft(kind: TaskDraft["kind"], prompt: string, skill: string): O
 
 const checksOf = (task: TaskFileInput) => parseInput(taskFileSchema, task, "task").checks ?? [];
 
-function filesIn(folder: string, texts: Record<string, string>): TaskDraft["files"] {
+function filesIn(folder: string, texts: Record<string, string>): WrittenDraft["files"] {
   const paths = parseInput(z.array(innerPathSchema), Object.keys(texts).map(withoutDot), folder);
   const clash = paths.find((path) => paths.some((other) => other.startsWith(`${path}/`)));
   if (clash) refuse(`${clash} is both a file and a folder.`);

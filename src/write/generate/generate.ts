@@ -19,7 +19,7 @@ import { withHome } from "../../store/run.ts";
 import { scopeOf } from "../../store/skill-scope.ts";
 import { type Rehearser, withRehearser } from "../../trial/rehearse.ts";
 import { describeWriting, Writer, type WriterJob, type WriterOptions } from "../writer.ts";
-import { DROP_REASONS, type DroppedDraft, draftsOf, type TaskDraft } from "./drafts.ts";
+import { DROP_REASONS, type DroppedDraft, draftsOf, type WrittenDraft } from "./drafts.ts";
 import { tasksJob, type WrittenTasks } from "./job.ts";
 import { placeDrafts } from "./splits.ts";
 import { validateDrafts } from "./validate.ts";
@@ -40,7 +40,7 @@ export interface GenerateOptions extends WriterOptions {
 interface GeneratedTasks {
   skill: string;
   folder: string;
-  kept: Record<TaskDraft["kind"] | "train" | "holdout" | "scenarios", number>;
+  kept: Record<WrittenDraft["kind"] | "train" | "holdout" | "scenarios", number>;
   instructions: { listed: number; checked: number };
   dropped: Partial<Record<DroppedDraft["reason"], number>>;
   /** The file that says why each was dropped, and which instructions no task checks. */

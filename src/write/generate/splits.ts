@@ -1,9 +1,9 @@
 import { basename, dirname } from "node:path";
 import { seedFrom } from "../../domain/random.ts";
 import type { Split, Task } from "../../domain/task.ts";
-import type { TaskDraft } from "./drafts.ts";
+import type { WrittenDraft } from "./drafts.ts";
 
-export interface PlacedDraft extends TaskDraft {
+export interface PlacedDraft extends WrittenDraft {
   id: string;
   split: Split;
 }
@@ -14,12 +14,12 @@ const TRAIN_SHARE = 1 / 3;
  * Gives each draft a free id, `<folder>/<scenario>-<number>`, and a split. About a third of each kind is for training.
  * Variants go together, and with those that the corpus already has: what is learnt on one carries over to the others.
  */
-export function placeDrafts(folder: string, drafts: TaskDraft[], corpus: Task[]): PlacedDraft[] {
-  const stemOf = ({ scenario }: TaskDraft): string => `${folder}/${scenario}`.normalize("NFC");
-  const splits = new Map<TaskDraft, Split>();
+export function placeDrafts(folder: string, drafts: WrittenDraft[], corpus: Task[]): PlacedDraft[] {
+  const stemOf = ({ scenario }: WrittenDraft): string => `${folder}/${scenario}`.normalize("NFC");
+  const splits = new Map<WrittenDraft, Split>();
   for (const kind of new Set(drafts.map((draft) => draft.kind))) {
     const own = drafts.filter((draft) => draft.kind === kind);
-    const keyOf = (draft: TaskDraft): string => (kind === "work" ? stemOf(draft) : draft.task.prompt);
+    const keyOf = (draft: WrittenDraft): string => (kind === "work" ? stemOf(draft) : draft.task.prompt);
     // Not in the writer's order, in which the last may well be the hardest.
     const keys = [...new Set(own.map(keyOf))].sort((a, b) => seedFrom(a) - seedFrom(b));
     let wanted = TRAIN_SHARE * own.length;

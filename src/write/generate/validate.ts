@@ -14,7 +14,7 @@ import { messageOf } from "../../domain/errors.ts";
 import type { PinnedTask, Task } from "../../domain/task.ts";
 import { withTemporaryFolder } from "../../store/scratch.ts";
 import type { Rehearser } from "../../trial/rehearse.ts";
-import type { DroppedDraft, TaskDraft } from "./drafts.ts";
+import type { DroppedDraft, WrittenDraft } from "./drafts.ts";
 
 type DraftFlaw = Omit<DroppedDraft, "place">;
 
@@ -28,10 +28,10 @@ interface ValidationTerms {
 
 /** Keeps the drafts that are fair and new, and whose checks tell no work from the writer's solution when they are run. */
 export async function validateDrafts(
-  drafts: TaskDraft[],
+  drafts: WrittenDraft[],
   rehearser: Rehearser,
   terms: ValidationTerms,
-): Promise<{ kept: TaskDraft[]; dropped: DroppedDraft[] }> {
+): Promise<{ kept: WrittenDraft[]; dropped: DroppedDraft[] }> {
   const flaws = await pLimit(rehearser.workers).map(drafts, async (draft): Promise<DraftFlaw | undefined> => {
     const detail = await givenAway(draft, terms);
     if (detail) return { reason: "gives-away", detail };
@@ -60,7 +60,7 @@ function holds(text: string, phrase: string): boolean {
 }
 
 /** How the prompt tells the agent what only the skill should, if it does. */
-async function givenAway({ task: { prompt }, checks, instructions }: TaskDraft, terms: ValidationTerms) {
+async function givenAway({ task: { prompt }, checks, instructions }: WrittenDraft, terms: ValidationTerms) {
   const { skill, text, signal } = terms;
   const names = [`${skill} skill`, `skill ${skill}`, "SKILL.md"];
   const phrase = [...names, ...instructions.flatMap(({ reveals }) => reveals)].find((each) => holds(prompt, each));
@@ -100,7 +100,7 @@ const REASON_OF: Partial<Record<Finding["kind"], DraftFlaw["reason"]>> = {
 };
 
 /** What `evolve corpus check` would find. A house rule that the solution breaks is no flaw of the task. */
-function flawWhenRun({ task, files }: TaskDraft, rehearser: Rehearser, signal: AbortSignal) {
+function flawWhenRun({ task, files }: WrittenDraft, rehearser: Rehearser, signal: AbortSignal) {
   const { project, host } = rehearser;
   return withTemporaryFolder(host.scratchDir, "draft", async (folder): Promise<DraftFlaw | undefined> => {
     const unwritten = await writeTask(folder, { id: "draft", task, files, inert: true }).then(() => "", messageOf);
@@ -120,9 +120,9 @@ function flawWhenRun({ task, files }: TaskDraft, rehearser: Rehearser, signal: A
 const SAME_VARIANT = 0.9;
 
 /** The drafts that repeat a task of the corpus or an earlier draft, each with the one that it repeats. */
-function duplicates(drafts: TaskDraft[], corpus: Task[]): Map<TaskDraft, string> {
+function duplicates(drafts: WrittenDraft[], corpus: Task[]): Map<WrittenDraft, string> {
   const prompts = [...corpus.map(({ prompt }) => prompt), ...drafts.map(({ task }) => task.prompt)];
-  const draftAt = (at: number): TaskDraft | undefined => drafts[at - corpus.length];
+  const draftAt = (at: number): WrittenDraft | undefined => drafts[at - corpus.length];
   const startOf = (at: number) =>
     digestOfJson(draftAt(at)?.files.filter(({ path }) => path.startsWith("workspace/")) ?? []);
   const areVariants = (one: number, other: number): boolean =>
