@@ -3,6 +3,7 @@ import { digestOfJson } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
 import type { FrozenTest, Generation } from "../domain/generation.ts";
 import { weakerThan } from "../domain/policy.ts";
+import { isSameScope } from "../domain/skill-scope.ts";
 import { ageInDays } from "../domain/time.ts";
 import { canReplay } from "../gate/replay.ts";
 import { type CurrentSetup, driftOf } from "../promotion/bindings.ts";
@@ -17,6 +18,7 @@ export async function precedentOf(loop: RunContext, generation: Generation): Pro
   const { home, config } = loop.project;
   const policy = generation.candidate?.edits ? policyForStaged(config.gate) : config.gate;
   for (const earlier of [...loop.history.values()].reverse()) {
+    if (!isSameScope(earlier, generation)) continue;
     const verdict = earlier.outcome?.verdict;
     if (!verdict || earlier.candidate?.overlay !== generation.candidate?.overlay || !isStillValid(earlier, loop))
       continue;
