@@ -40,20 +40,12 @@ export async function stepCommand(
   const program = await findProgram(cli, host);
   const places = cli.userSetup.map((place) => place.replace(/^~/, AGENT_HOME));
   const tidyUp = cli.leftoverFile ? ["/bin/sh", "-c", TIDY_UP, "sh", cli.leftoverFile] : [];
+  const renaming = renamed ? whileRenamed(renamed) : [];
   const unused = places.filter((place) => !own.some(({ to }) => to.startsWith(`${place}/`)));
   const guard = guardScript([...unused.map(holdsNothing), ...(conditions?.(agent) ?? [])], program.argv);
   return {
     ...command,
-    argv: [
-      ...tidyUp,
-      ...(renamed ? whileRenamed(renamed) : []),
-      "/bin/sh",
-      "-c",
-      guard,
-      "sh",
-      ...program.argv,
-      ...argv,
-    ],
+    argv: [...tidyUp, ...renaming, "/bin/sh", "-c", guard, "sh", ...program.argv, ...argv],
     mounts: [...mounts, ...program.mounts],
     environment: { ...environment, path: cli.helpers ? [...path, HELPERS] : path },
   };

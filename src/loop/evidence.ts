@@ -8,12 +8,10 @@ import { isSameScope } from "../domain/skill-scope.ts";
 import { pathMatcher } from "../domain/targets.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { isScored, type ScoredTrial } from "../domain/trial.ts";
-import type { EditCase } from "../evidence/bundle.ts";
-import { buildBundle } from "../evidence/bundle.ts";
+import { buildBundle, type EditCase } from "../evidence/bundle.ts";
 import { onePerTask, type TrainCase } from "../evidence/causes.ts";
 import { readHeldOut } from "../evidence/held-out.ts";
-import type { Reference } from "../evidence/reference.ts";
-import { referenceOf } from "../evidence/reference.ts";
+import { type Reference, referenceOf } from "../evidence/reference.ts";
 import type { TrialServices } from "../runner/services.ts";
 import { chooseGoal } from "../screen/choose.ts";
 import type { Blobs } from "../store/blobs.ts";
@@ -110,7 +108,7 @@ export async function stageBundle(
   return bundle;
 }
 
-/** Each train task's trials under the newest of the arms that has run it. */
+/** Each train task's trials under the newest of the arms that has run it. Of a text that has since changed, its last alone. */
 async function casesOf(
   { runner, blobs, project }: Pick<TrialServices, "runner" | "blobs" | "project">,
   arms: Digest[],
@@ -120,11 +118,8 @@ async function casesOf(
   for (const arm of new Set(arms.toReversed())) {
     if (newest.size === train.length) break;
     for (const [id, trials] of await runner.history(arm, train, project.config.evidence.keepDays)) {
-      if (!newest.has(id))
-        newest.set(
-          id,
-          trials.filter(({ split }) => split === "train"),
-        );
+      const own = trials.filter(({ split }) => split === "train");
+      if (!newest.has(id)) newest.set(id, arm === arms.at(-1) ? own : own.slice(-1));
     }
   }
   return unpruned(

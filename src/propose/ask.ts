@@ -17,8 +17,7 @@ import type { TrialServices } from "../runner/services.ts";
 import { findingsOf } from "../store/bundles.ts";
 import { editsIn, type ProposerAnswer } from "./answer.ts";
 import { type Assignment, promptFor } from "./prompt.ts";
-import type { ProposalAccount } from "./proposal.ts";
-import { readProposal } from "./proposal.ts";
+import { type ProposalAccount, readProposal } from "./proposal.ts";
 import type { VettedOverlay } from "./vet.ts";
 
 export interface EditRequest extends ProposerJob {
@@ -114,6 +113,10 @@ export async function runProposer(
   // In a copy it may try anything out. But a rule that it has put where the agent reads must not be dropped unsaid.
   const [isTarget, isRead] = [targetMatcher(incumbent), pathMatcher(agentPaths(services.project.config.agent))];
   const changes = all.filter(({ path }) => !copy || isTarget(path) || (isRead(path) && path.endsWith(".md")));
+  if (changes.length === 0 && all.length > 0) {
+    const text = `The proposer changed only ${some(all.map(({ path }) => path))}, which \`targets\` does not match.`;
+    services.onEvent({ type: "note", text });
+  }
   const usable = changes.filter((change) => change.status === "deleted" || change.text !== undefined);
   const edits = Object.fromEntries(
     usable.map((change) => [change.path, change.status === "deleted" ? null : (change.text ?? "")]),
