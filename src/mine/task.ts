@@ -12,7 +12,7 @@ import { MINED } from "./earlier-runs.ts";
 import type { Fix, FixFile } from "./fix.ts";
 import type { Reporter } from "./reporters.ts";
 
-export interface TaskDraft {
+export interface MinedDraft {
   fix: Fix;
   reporter?: Reporter;
   environment: Environment;
@@ -25,7 +25,7 @@ export interface TaskDraft {
 }
 
 /** A fix as a task: its parent is the start state, its tests are hidden, and the rest is the solution. */
-export function taskOf(draft: TaskDraft, { repo, corpus }: Pick<Config, "repo" | "corpus">): NewTask {
+export function taskOf(draft: MinedDraft, { repo, corpus }: Pick<Config, "repo" | "corpus">): NewTask {
   const { fix, reporter, environment, checks, ruleTags = [], prompt, promptModel, split } = draft;
   const { commit, parent, hidden, solution } = fix;
   const id = `${commit.date.slice(0, 10)}-${commit.id.slice(0, 10)}`;

@@ -19,7 +19,7 @@ import type { TestEnvironment } from "./environments/packages.ts";
 import { DOCUMENTATION, type Fix } from "./fix.ts";
 import type { TestReader } from "./prompt/requirements.ts";
 import { planTestRuns, type TestRun } from "./runners.ts";
-import { type TaskDraft, taskOf } from "./task.ts";
+import { type MinedDraft, taskOf } from "./task.ts";
 
 export interface ValidateOptions extends RunLimits {
   /** Runs the tests, in place of the runner that is detected. `{files}` stands for the changed tests. */
@@ -90,7 +90,7 @@ export async function validator(rehearser: Rehearser, options: ValidateOptions, 
 /** Writes the fix as a task in a scratch corpus, so that its tests run just as a trial's would. */
 function withDraftTask<T>(
   rehearser: Rehearser,
-  draft: Pick<TaskDraft, "fix" | "environment" | "reporter">,
+  draft: Pick<MinedDraft, "fix" | "environment" | "reporter">,
   signal: AbortSignal,
   work: (inspect: InspectState) => Promise<T>,
 ): Promise<T> {

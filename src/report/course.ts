@@ -8,7 +8,7 @@ import { type Content, html, type Markup, note } from "./page/html.ts";
 import { percent } from "./words.ts";
 
 /** The state of the test after so many trials. */
-interface Moment extends Omit<Leaning, "gain"> {
+interface CoursePoint extends Omit<Leaning, "gain"> {
   trials: number;
   gain?: Interval;
 }
@@ -26,11 +26,11 @@ export function courseOf(record: MeasuredRecord): Content {
   return html`<div class="charts">${evidenceChart(record, moments, x)}${gainChart(record, moments, x)}</div>`;
 }
 
-function momentsOf({ test, log }: MeasuredRecord): Moment[] | undefined {
+function momentsOf({ test, log }: MeasuredRecord): CoursePoint[] | undefined {
   if (!canReplay(test.gateVersion)) return undefined;
   const all = log.filter(({ type }) => type === "finished").length;
   const stride = Math.ceil(all / MOST_MOMENTS);
-  const moments: Moment[] = [];
+  const moments: CoursePoint[] = [];
   let trials = 0;
   try {
     replayTest(test, log, (gate, { type }) => {
@@ -44,7 +44,7 @@ function momentsOf({ test, log }: MeasuredRecord): Moment[] | undefined {
   return moments;
 }
 
-function evidenceChart({ decision }: MeasuredRecord, moments: Moment[], x: Axis): Markup {
+function evidenceChart({ decision }: MeasuredRecord, moments: CoursePoint[], x: Axis): Markup {
   const tone = decision === "promote" ? "good" : "neutral";
   const course = moments.map(({ trials, evidence }): Point => [trials, Math.min(1, evidence)]);
   const [trials = 0, evidence = 0] = course.at(-1) ?? [];
@@ -70,7 +70,7 @@ function evidenceChart({ decision }: MeasuredRecord, moments: Moment[], x: Axis)
   });
 }
 
-function gainChart({ decision, test }: MeasuredRecord, moments: Moment[], x: Axis): Content {
+function gainChart({ decision, test }: MeasuredRecord, moments: CoursePoint[], x: Axis): Content {
   const tone = decision === "promote" ? "good" : "neutral";
   const along = (end: keyof Interval): Point[] =>
     moments.flatMap(({ trials, gain }) => (gain ? [[trials, gain[end]]] : []));
