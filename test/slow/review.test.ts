@@ -50,7 +50,11 @@ test("learn appends a redacted note, whatever state the last line is in", async 
 
 test("old transcripts are pruned, except those that a live record needs", async () => {
   const agent = shell(`${OBEDIENT}; od -An -N8 -tx8 /dev/urandom`);
-  const { home, json, read, write, trials } = project({ config: { agent, evidence: { keepDays: 2 } } });
+  const { home, json, read, write, trials } = project({
+    words: ["alpha", "beta"],
+    train: 4,
+    config: { agent, evidence: { keepDays: 2 } },
+  });
   await json();
   const old = new Date(Date.now() - 5 * 86_400_000);
   for (const name of readdirSync(join(home, "evidence/artifacts")))
