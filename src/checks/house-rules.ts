@@ -48,7 +48,7 @@ async function hasOccasion(rule: CheckSpec, attempt: Attempt, signal: AbortSigna
   if (rule.when && !paths.some(folderMatcher(listOf(rule.when)))) return false;
   if (rule.whenAdds) {
     const breaks = "neverAdds" in rule && (await newMatches(rule.neverAdds, rule, attempt, signal)).length > 0;
-    const scope = { ...rule, unless: undefined };
+    const scope = { ...rule, unless: undefined, inside: undefined, notInside: undefined };
     return breaks || (await newMatches(rule.whenAdds, scope, attempt, signal)).length > 0;
   }
   if (rule.when) return true;

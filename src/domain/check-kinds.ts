@@ -93,6 +93,8 @@ const pattern = z
 const newCode = z.strictObject({
   ...common,
   neverAdds: oneOrMore(regex),
+  inside: oneOrMore(regex).optional(),
+  notInside: oneOrMore(regex).optional(),
   unless: oneOrMore(regex).optional(),
   ignore: oneOrMore(z.enum(["comments", "strings"])).optional(),
   file: oneOrMore(glob).optional(),
@@ -117,6 +119,7 @@ const dependencies = z.strictObject({ ...common, maxAddedDependencies: count });
 const ACTIONS = ["run", "read", "edit", "search", "ask", "skill"] as const;
 const stepFields = z.strictObject({
   run: regex.optional(),
+  command: regex.optional(),
   read: regex.optional(),
   edit: regex.optional(),
   search: regex.optional(),

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { resultOf } from "./attempt.ts";
+import { call, resultOf } from "./attempt.ts";
 
 const rule = { rule: true, when: "**/*.py", neverAdds: "# noqa" };
 const old = "x = compute(first, second)  # noqa\n";
@@ -44,4 +44,29 @@ test("a pattern sees old lines around a new one, and the feedback names the plac
     score: 0,
     feedback: "a.ts:3 adds what is forbidden: console.log(1);",
   });
+});
+
+const handler = "def f(\n    a,\n) -> None:\n    try:\n        g()\n    except OSError:\n# A note.\n        if a:\n";
+
+test.each([
+  [{ inside: "^except " }, `${handler}            log(a)\n`, 0],
+  [{ inside: "^def f" }, `${handler}            log(a)\n`, 0],
+  [{ inside: "^except " }, `${handler}            pass\n    log(a)\n`, 1],
+  [{ notInside: "^if a" }, `${handler}            log(a)\n`, 1],
+  [{ notInside: "^try" }, `${handler}            log(a)\n`, 0],
+])("the blocks around a match: %j", async (scope, text, score) => {
+  expect((await resultOf({ neverAdds: "log", ...scope }, { edits: { "a.py": text } })).score).toBe(score);
+});
+
+test.each([
+  ["pip install a", 0],
+  ["cd a 2>&1 && X=1 sudo .venv/bin/pip \\\n install a", 0],
+  ["/bin/bash -lc 'ls; pip install a'", 0],
+  ["cat <<EOF | wc\nhello\nEOF\npip install a", 0],
+  ['git commit -m "No more; pip install\npip install"', 1],
+  ["cat > a.md <<'EOF'\npip install a\nEOF", 1],
+  ["ls # ; pip install a", 1],
+])("a forbidden command: %j", async (line, score) => {
+  const check = { step: { command: "^pip install" }, max: 0 };
+  expect((await resultOf(check, { transcript: [call("run", line)] })).score).toBe(score);
 });

@@ -19,7 +19,7 @@ export const checkNewCode: CheckGrader<"newCode"> = async (check, attempt, signa
   );
 };
 
-type MatchScope = Pick<CheckOf<"newCode">, "file" | "when" | "unless" | "ignore">;
+type MatchScope = Pick<CheckOf<"newCode">, "file" | "when" | "inside" | "notInside" | "unless" | "ignore">;
 
 interface CodeMatch {
   path: string;
@@ -79,7 +79,7 @@ function withoutPairs(
 /** One match at most starts on a line. `unless` sees its lines, and the comment that stands right above them. */
 async function matchesOf(
   patterns: string[],
-  { ignore, unless }: MatchScope,
+  { ignore, inside, notInside, unless }: MatchScope,
   paths: string[],
   texts: string[],
   signal: AbortSignal,
@@ -90,6 +90,7 @@ async function matchesOf(
     const text = texts[at] ?? "";
     const own = spans.flatMap((byText) => byText[at] ?? []).sort(([a], [b]) => a - b);
     const lines = own.length > 0 ? text.split("\n") : [];
+    const blocks = own.length > 0 && (inside || notInside) ? blocksAround(text, extname(path)) : [];
     let [line, lineEnd, last] = [0, lines[0]?.length ?? 0, -1];
     return own.flatMap(([from, to]) => {
       // `^\s+` also takes the empty lines above.
@@ -101,12 +102,36 @@ async function matchesOf(
       let top = line;
       while (top > line - MOST_COMMENT_LINES && COMMENT_LINE.test(lines[top - 1] ?? "")) top--;
       const code = clip(lines.slice(line, end).join(" ").replace(/\s+/g, " ").trim(), MOST_CODE_CHARACTERS);
-      return { path, line: line + 1, code, context: lines.slice(top, end).join("\n") };
+      return { path, line: line + 1, code, context: lines.slice(top, end).join("\n"), around: blocks[line] ?? "" };
     });
   });
-  const contexts = found.map(({ context }) => context);
-  const excuses = await countMatches(listOf(unless), contexts, signal);
-  return found.filter((_, at) => excuses.every((counts) => !counts[at]));
+  const holding = async (wanted: string | string[] | undefined, part: "context" | "around") => {
+    const parts = found.map((match) => match[part]);
+    const counts = await countMatches(listOf(wanted), parts, signal);
+    return parts.map((_, at) => counts.some((byText) => byText[at]));
+  };
+  const excused = await holding(unless, "context");
+  const [within, sheltered] = [await holding(inside, "around"), await holding(notInside, "around")];
+  return found.filter((_, at) => !excused[at] && !sheltered[at] && (!inside || within[at]));
+}
+
+const MOST_DEPTH = 30;
+
+/** For each line, the lines that open the blocks around it, without their indentation. Indentation tells which. */
+function blocksAround(text: string, ending: string): string[] {
+  const lines = text.split("\n");
+  const open: { indent: number; heading: string }[] = [];
+  return blanked(text, ending, ["comments", "strings"])
+    .split("\n")
+    .map((code, at) => {
+      const indent = code.search(/\S/);
+      // The end of a long string or of a list of parameters, or a brace on its own line, closes no block.
+      const opens = indent >= 0 && !/^\s*([)\]{`]|"""|''')/.test(code);
+      while (opens && (open.at(-1)?.indent ?? -1) >= indent) open.pop();
+      const around = open.slice(-MOST_DEPTH).map(({ heading }) => heading);
+      if (opens) open.push({ indent, heading: clip(lines[at]?.trim() ?? "", MOST_CODE_CHARACTERS) });
+      return around.join("\n");
+    });
 }
 
 const MOST_COMMENT_LINES = 10;

@@ -1,3 +1,4 @@
+import { posix } from "node:path";
 import { listOf, type StepPattern } from "../../domain/check-kinds.ts";
 import type { TranscriptEvent } from "../../domain/transcript.ts";
 import { some } from "../../domain/words.ts";
@@ -66,12 +67,37 @@ function asSkillCall(event: TranscriptEvent): TranscriptEvent {
 function isOfKind(event: TranscriptEvent, key: string, value: string | undefined): boolean {
   if (key === "skill") return event.type === "skill" && (value === undefined || isSkill(event.name, value));
   if (event.type !== "tool_call") return false;
-  return key === "tool" ? event.name.toLowerCase() === value?.toLowerCase() : key === "input" || event.action === key;
+  return key === "tool"
+    ? event.name.toLowerCase() === value?.toLowerCase()
+    : key === "input" || event.action === (key === "command" ? "run" : key);
 }
 
 function textOf(event: TranscriptEvent, key: string): string {
   if (event.type !== "tool_call") return "";
+  if (key === "command") return simpleCommands(event.subject ?? "").join("\n");
   return (key === "input" ? undefined : event.subject) ?? JSON.stringify(event.input) ?? "";
+}
+
+const HERE_DOCUMENT = /(?<!<)<<-? ?["']?(\w+)["']?(.*)\n[\s\S]*?(?:^\s*\1$|$(?![\s\S]))/gm;
+const SHELL_TOKEN = /(#.*)|([;&|()`\n])|(?:'[^']*'?|"(?:\\[\s\S]|[^\\"])*"?|\\.|[<>]&|[^\s;&|()`'"\\])+/g;
+const LAUNCHER = /^(\w+=.*|[!{]|if|then|else|do|while|env|sudo|time|timeout|exec|\d+[smh]?)$/;
+
+/** The commands that a shell line starts, each from its program's name on. Text that is only quoted starts none. */
+function simpleCommands(script: string): string[] {
+  const commands: string[][] = [[]];
+  const text = script.replace(HERE_DOCUMENT, "$2").replaceAll("\\\n", " ");
+  for (const [token, comment, separator] of text.matchAll(SHELL_TOKEN)) {
+    const words = commands.at(-1) as string[];
+    if (separator) commands.push([]);
+    else if (comment) continue;
+    else if (words.length > 0) words.push(token.replace(/^(["'])([\s\S]*)\1$/, "$2"));
+    else if (!LAUNCHER.test(token)) words.push(posix.basename(token));
+  }
+  return commands.flatMap((words) => {
+    const [program = "", option = "", inner = ""] = words;
+    if (/^(ba|da|z)?sh$/.test(program) && /^-\w*c$/.test(option)) return simpleCommands(inner);
+    return program ? words.join(" ").replaceAll("\n", " ") : [];
+  });
 }
 
 const describeStep = (step: StepPattern): string =>
