@@ -81,15 +81,27 @@ test("hostile text in transcripts, patches, checks, the proposal and the diff st
   ].join(" ");
   const say = `cat <<'END' | tee -a "$file"\n${hostile}\nEND\n`;
   const noise = String.raw`printf 'a\342\200\256b \033[31m '; head -c 2000 /dev/zero | tr '\0' W`;
+  // The train task's patch lacks the text, since a proposer may not copy from a patch.
+  const quiet = { prompt: "alpha\n", split: "train", workspace: { quiet: "" }, checks: [{ run: "test -f done" }] };
   const { json } = project({
+    train: 0,
+    files: { "corpora/main/taught/task.yaml": JSON.stringify(quiet) },
     task: { checks: [{ name: hostile.slice(0, 80), run: "cat '<i>.txt'; test -f done" }] },
     config: {
-      agent: shell(`${OBEDIENT}; file='<i>.txt'; ${say}${noise}`, "<u>model</u>"),
+      agent: shell(`${OBEDIENT}; test -f quiet && exit; file='<i>.txt'; ${say}${noise}`, "<u>model</u>"),
       proposer: shell(`echo alpha >> AGENTS.md; file=AGENTS.md; ${say}`),
     },
   });
   const { generations } = await json();
-  const { report: bench } = await json("bench", "--overlay", "generations/0001/overlay", "--runs", "1");
+  const { report: bench } = await json(
+    "bench",
+    "--overlay",
+    "generations/0001/overlay",
+    "--runs",
+    "1",
+    "--split",
+    "holdout",
+  );
   const { lineage } = await json("report");
 
   for (const file of [generations[0].report, bench, lineage]) {
