@@ -14,7 +14,7 @@ export function nightlyCommands(program: Command): void {
     .option("--cron <pattern>", "when to run", NIGHTLY)
     .option("--generations <n>", "generations a night", whole, 3);
   inProject(schedule, async ({ project, host }, scheduler: Scheduler, flags: { cron: string; generations: number }) => {
-    const request = { ...flags, project, host, program: process.argv.slice(0, 2), version: program.version() ?? "" };
+    const request = { ...flags, project, host, program: process.argv.slice(0, 2) };
     const text = await (await import("./schedule.ts")).schedule(scheduler, request);
     return { result: { scheduler, text }, text };
   });

@@ -8,6 +8,9 @@ import { isInside } from "../domain/paths.ts";
 import type { Host, Project } from "../domain/project.ts";
 import { openSandboxed } from "../trial/sandboxed.ts";
 
+// evolve owns no name in a registry, and this job holds the keys, so there is no default.
+const INSTALL = `npm install --global "\${EVOLVE_PACKAGE:?Set this repository variable to a tarball of evolve.}"`;
+
 /** What a scheduler's file is made from. */
 export interface Nightly {
   project: Project;
@@ -18,7 +21,6 @@ export interface Nightly {
   keys: string[];
   /** How this evolve was started: Node, then its script. */
   program: string[];
-  version: string;
 }
 
 const expression = (text: string): string => `\${{ ${text} }}`;
@@ -26,7 +28,7 @@ const secret = (name: string): [string, string] => [name, expression(`secrets.${
 
 /** Paths and names reach the scripts as variables, never as their text. */
 export async function githubWorkflow(nightly: Nightly): Promise<string> {
-  const { project, cron, generations, keys, version } = nightly;
+  const { project, cron, generations, keys } = nightly;
   const root = await checkoutOf(nightly);
   const token = { GH_TOKEN: expression("github.token") };
   const stateKey = Object.fromEntries([secret("EVOLVE_STATE_KEY")]);
@@ -38,7 +40,7 @@ export async function githubWorkflow(nightly: Nightly): Promise<string> {
       EVOLVE_CONFIG: `./${relative(root, project.configFile)}`,
       EVOLVE_HOME: `./${relative(root, project.home)}`,
       EVOLVE_REPO: `./${relative(root, project.config.repo)}`,
-      EVOLVE_PACKAGE: expression(`vars.EVOLVE_PACKAGE || 'skill-evolve@${version}'`),
+      EVOLVE_PACKAGE: expression("vars.EVOLVE_PACKAGE"),
       GENERATIONS: String(generations),
     },
     steps: [
@@ -47,7 +49,7 @@ export async function githubWorkflow(nightly: Nightly): Promise<string> {
       { name: "Set up the sandbox", run: SCRIPTS.sandbox },
       {
         name: "Install evolve and the agent",
-        run: ['npm install --global "$EVOLVE_PACKAGE"', ...(await agentPackages(nightly))].join(" "),
+        run: [INSTALL, ...(await agentPackages(nightly))].join(" "),
       },
       { name: "Restore last night's state", id: "restore", env: { ...token, ...stateKey }, run: SCRIPTS.restore },
       { name: "Dismiss a promotion whose pull request was closed", env: token, run: SCRIPTS.dismiss },
@@ -75,7 +77,7 @@ export async function githubWorkflow(nightly: Nightly): Promise<string> {
   };
   return `# Save as .github/workflows/evolve.yml, and allow Actions to create pull requests in the repository's settings.
 # Secrets: ${[...keys, "EVOLVE_STATE_KEY"].join(", ")}. Make the last with \`openssl rand -hex 32\`.
-# Unless your evolve came from npm, set the repository variable EVOLVE_PACKAGE to its git URL or tarball.
+# Set the repository variable EVOLVE_PACKAGE to a tarball of evolve, by its URL or its path in the repository.
 # Anyone who can read a repository can download its artifacts and logs. So the state, which holds transcripts and
 # held-out results, is encrypted with that key, and the run's progress goes into the state and not into the log.
 ${stringify(workflow, { lineWidth: 0, aliasDuplicateObjects: false }).trimEnd()}`;

@@ -110,7 +110,7 @@ export function optional<Module>(name: string, feature: string, loading: Promise
     throw new UserError({
       code: "missing-package",
       message: `${feature} needs the package ${name}, which is not installed.`,
-      hint: "It is an optional dependency: install skill-evolve again, with --include=optional.",
+      hint: "It is an optional dependency: install evolve again, with --include=optional.",
     });
   });
 }
