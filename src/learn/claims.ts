@@ -1,6 +1,7 @@
 import { z } from "zod";
+import type { Lesson } from "../domain/lesson.ts";
 import { lessonIdSchema, lessonTextSchema } from "../domain/lesson.ts";
-import { clip } from "../domain/words.ts";
+import { clip, plural } from "../domain/words.ts";
 import type { Citation, FoundLesson } from "../store/lessons.ts";
 import type { WriterJob } from "../write/writer.ts";
 import { type Moment, quotable } from "./excerpts.ts";
@@ -16,14 +17,14 @@ const claimSchema = z.object({
   ),
 });
 /** A lesson as the writer states it, before its evidence is checked. */
-export type LessonClaim = z.infer<typeof claimSchema>;
+type LessonClaim = z.infer<typeof claimSchema>;
 
 const PROMPT = `You are looking for what a team has had to teach its coding agent more than once, so that it can go into the agent's standing instructions.
 
 Read all of the files excerpts-*.jsonl. Each line has an "id", and "in" names its session or pull request. There are three kinds:
 - "person" is what someone typed, and "agent" is what the agent had just said or done. "stopped" means that they interrupted or refused it.
 - "reviewer" is a comment on "code" in a pull request.
-- "command" failed with "error", as it did in that many "sessions". "next" is the next command that worked.
+- "command" failed with "error", as it did in that many "sessions". "next" is the next use of that program that worked.
 
 They can be in any language. Most teach nothing. A lesson is a habit, convention or fact of this project that meets all of these:
 - The agent got it wrong or left it out, and a person corrected that, or a command failed for it. A question, a new request, a bug report, a design discussion or a change of mind is no correction. Tests and linters that fail in the course of work are no lesson.
@@ -67,6 +68,44 @@ export function lessonsJob(
   };
 }
 
+/** A lesson must come up in this many sessions or pull requests. */
+export const LEAST_OCCASIONS = 2;
+
+interface ClaimGrounds {
+  moments: Moment[];
+  /** The lessons that the writer was shown. */
+  usable: Lesson[];
+  stored: FoundLesson[];
+  model: string;
+}
+
+/** Gives the lessons to store: those stored before, with the claims that recur. A known lesson keeps its text. */
+export function judgeClaims(claims: LessonClaim[], { moments, usable, stored, model }: ClaimGrounds) {
+  const lessons = new Map(stored.map((lesson) => [lesson.id, lesson]));
+  const added: string[] = [];
+  const dropped: { id: string; why: string }[] = [];
+  for (const claim of claims) {
+    const { id } = claim;
+    const known = usable.find((lesson) => lesson.id === id);
+    // A withheld lesson of the same id gives way, since this one rests on other evidence.
+    const earlier = known || added.includes(id) ? lessons.get(id) : undefined;
+    const cited = citationsOf(claim, moments);
+    const evidence = [...(earlier?.evidence ?? []), ...cited].filter(
+      ({ occasion }, at, all) => all.findIndex((other) => other.occasion === occasion) === at,
+    );
+    const untrue = claim.evidence.length - cited.length;
+    if (!known && lessons.get(id)?.forgotten) dropped.push({ id, why: "it was forgotten" });
+    else if (evidence.length >= LEAST_OCCASIONS) {
+      lessons.set(id, { id, text: (known ?? claim).text, model, ...earlier, evidence });
+      if (!known && !earlier) added.push(id);
+    } else if (!known) {
+      const why = untrue > 0 ? `the excerpts do not bear out ${plural(untrue, "citation")}` : "it does not recur";
+      dropped.push({ id, why });
+    }
+  }
+  return { lessons: [...lessons.values()], added, dropped };
+}
+
 /** Models change the case, the spacing and the punctuation of what they copy. */
 const lettersOf = (text: string): string =>
   text
@@ -75,7 +114,7 @@ const lettersOf = (text: string): string =>
     .replace(/[^\p{L}\p{N}]/gu, "");
 
 /** The claim's citations whose excerpt exists and holds the quote. */
-export function citationsOf({ evidence }: LessonClaim, moments: Moment[]): Citation[] {
+function citationsOf({ evidence }: LessonClaim, moments: Moment[]): Citation[] {
   return evidence.flatMap(({ excerpt, quote }) => {
     const moment = moments[Number(/^e(\d+)$/.exec(excerpt)?.[1]) - 1];
     const parts = quote.split(/…|\.{3}/).map(lettersOf);

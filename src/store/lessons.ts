@@ -68,11 +68,11 @@ export interface StoredLesson extends Lesson {
 /** The lessons found on this machine and those that were committed, whose text wins. The most often seen come first. */
 export async function readLessons(home: string): Promise<StoredLesson[]> {
   const file = layoutOf(home).keptLessons;
-  const { lessons, occasions } = await readFoundLessons(home);
+  const found = await readFoundLessons(home);
   const all = new Map<string, StoredLesson>();
-  for (const { id, text, model, evidence } of lessons.filter(({ forgotten }) => !forgotten)) {
+  for (const { id, text, model, evidence } of found.lessons.filter(({ forgotten }) => !forgotten)) {
     const quotes = evidence.slice(0, 3).map(({ quote }) => quote);
-    const work = evidence.flatMap(({ occasion }) => occasions[occasion] ?? []);
+    const work = workOf({ evidence }, found);
     all.set(id, { id, text, seen: evidence.length, quotes, model, kept: false, evidence, work });
   }
   for (const { pulls, commits, ...own } of existsSync(file) ? await readYaml(file, keptLessonsSchema) : []) {
@@ -83,14 +83,19 @@ export async function readLessons(home: string): Promise<StoredLesson[]> {
   return [...all.values()].sort((a, b) => b.seen - a.seen);
 }
 
+export const workOf = ({ evidence }: Pick<FoundLesson, "evidence">, { occasions }: FoundLessons): WorkMarks[] =>
+  evidence.flatMap(({ occasion }) => occasions[occasion] ?? []);
+
 export async function readFoundLessons(home: string): Promise<FoundLessons> {
   const found = await readStored(layoutOf(home).foundLessons, foundLessonsSchema);
   return found ?? { schemaVersion: 1, read: [], lessons: [], occasions: {} };
 }
 
 export async function writeFoundLessons(home: string, found: FoundLessons): Promise<void> {
+  const cited = new Set(found.lessons.flatMap(({ evidence }) => evidence.map(({ occasion }) => occasion)));
+  const occasions = Object.fromEntries(Object.entries(found.occasions).filter(([id]) => cited.has(id)));
   await protectEvidence(home);
-  await writeDurably(layoutOf(home).foundLessons, `${JSON.stringify(found)}\n`);
+  await writeDurably(layoutOf(home).foundLessons, `${JSON.stringify({ ...found, occasions })}\n`);
 }
 
 const HEADER = "# Lessons for `evolve`. A model wrote each one that names a `model`, and a person chose to keep it.\n";
@@ -111,7 +116,13 @@ export function keepLessons(home: string, lessons: StoredLesson[]): Promise<void
 export async function forgetLessons(home: string, lessons: StoredLesson[]): Promise<void> {
   const ids = lessons.map(({ id }) => id);
   const found = await readFoundLessons(home);
-  const forgotten = lessons.map(({ id, text, model = "" }) => ({ id, text, model, evidence: [], forgotten: true }));
+  const forgotten = lessons.map(({ id, text, model = "", evidence }) => ({
+    id,
+    text,
+    model,
+    evidence,
+    forgotten: true,
+  }));
   const others = found.lessons.filter(({ id }) => !ids.includes(id));
   await writeFoundLessons(home, { ...found, lessons: [...others, ...forgotten] });
   if (!lessons.some(({ kept }) => kept)) return;

@@ -44,6 +44,7 @@ export async function runAgent(spec, options = {}) {
   return {
     ...run,
     requests: provider.requests,
+    workspace,
     file: (path) => readFileSync(join(workspace, path), "utf8"),
     events: (type) => run.transcript.filter((event) => event.type === type),
   };

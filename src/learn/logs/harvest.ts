@@ -26,8 +26,8 @@ interface SessionSummary {
 }
 
 /** These bound the memory, however large the logs are. */
-const MOST = { turns: 5000, kindsOfFailure: 2000, lines: 2000 };
-const SHOWN = { kindsOfFailure: 20, ofEachKind: 3 };
+const MOST = { turns: 5000, kindsOfFailure: 2000, lines: 10_000 };
+const SHOWN = { kindsOfFailure: 20, kindsOfEachCommand: 2, ofEachKind: 3 };
 
 /** Streams the logs, and keeps the turns of people and the commands that failed in several sessions. */
 export async function harvestLogs(files: string[], reading: LogReading): Promise<Harvest> {
@@ -73,20 +73,27 @@ export async function harvestLogs(files: string[], reading: LogReading): Promise
     unattended > 0 && `Left out ${plural(unattended, "log")} of headless runs and subagents.`,
     unread.length > 0 && `Could not read ${plural(unread.length, "log")}, such as ${unread[0]}`,
   ];
-  const lists = [[...turns.values()].sort(bestFirst), recurring([...failures.values()])];
+  const lists = [[...turns.values()].sort(bestFirst), recurring(failures)];
   return { lists, occasions, said: said.filter((line) => line !== false) };
 }
 
-function recurring(kinds: Map<string, Moment>[]): Moment[] {
-  return kinds
-    .filter(({ size }) => size > 1)
-    .sort((a, b) => b.size - a.size)
+/** The kinds of failure that most sessions met. A linter fails in many ways, and must not crowd out the rest. */
+function recurring(failures: Map<string, Map<string, Moment>>): Moment[] {
+  const counts = new Map<string, number>();
+  const isAmongFirst = (kind: string): boolean => {
+    const [command = ""] = kind.split("\n");
+    counts.set(command, (counts.get(command) ?? 0) + 1);
+    return Number(counts.get(command)) <= SHOWN.kindsOfEachCommand;
+  };
+  return [...failures]
+    .sort(([, a], [, b]) => b.size - a.size)
+    .filter(([kind, { size }]) => size > 1 && isAmongFirst(kind))
     .slice(0, SHOWN.kindsOfFailure)
-    .flatMap((kind) =>
-      [...kind.values()]
+    .flatMap(([, met]) =>
+      [...met.values()]
         .sort(bestFirst)
         .slice(0, SHOWN.ofEachKind)
-        .map((moment) => ({ ...moment, shown: { ...moment.shown, sessions: kind.size } })),
+        .map((moment) => ({ ...moment, shown: { ...moment.shown, sessions: met.size } })),
     );
 }
 
@@ -118,7 +125,7 @@ async function summarize(file: string, reading: LogReading): Promise<SessionSumm
   const lines = new Set<number>();
   let agent: string | undefined;
   let stopped = false;
-  let unfixed: { next?: string } | undefined;
+  const unfixed = new Map<string, { next?: string }>();
   let cwd = "";
   const brief = (text: string, characters: number): string => excerpt(text.replaceAll(`${cwd}/`, ""), characters);
 
@@ -148,12 +155,15 @@ async function summarize(file: string, reading: LogReading): Promise<SessionSumm
       const { command, output, failed, at } = event;
       if (/\bgit\b.*\bcommit\b/.test(command)) marks.commits.push(...groupsOf(output, /^\[.* ([0-9a-f]{7,})\] /gm));
       if (command.includes("gh pr create")) marks.pulls.push(...groupsOf(output, /\/pull\/(\d+)/g).map(Number));
-      if (!failed && unfixed) [unfixed.next, unfixed] = [brief(command, 160), undefined];
+      const head = headOf(command);
+      const earlier = unfixed.get(head);
+      if (earlier && !failed) earlier.next ??= brief(command, 160);
       if (!failed || !output.trim() || failures.size >= MOST.kindsOfFailure) continue;
       const kind = kindOfFailure(command, output);
       const shown = { command: brief(command, 200), error: brief(output, 300), next: undefined };
-      if (!failures.has(kind)) failures.set(kind, { at, shown });
-      unfixed = shown;
+      if (failures.has(kind)) continue;
+      failures.set(kind, { at, shown });
+      unfixed.set(head, shown);
     }
   }
   return session && { ...session, marks: { ...session.marks, lines: [...lines] } };
@@ -162,9 +172,12 @@ async function summarize(file: string, reading: LogReading): Promise<SessionSumm
 const groupsOf = (text: string, pattern: RegExp): string[] =>
   [...text.matchAll(pattern)].map(([, group = ""]) => Buffer.from(group).toString());
 
-/** The program and the first line of its complaint, without what differs from one time to the next. */
+/** The program and its subcommand, such as `gh api`. */
+const headOf = (command: string): string =>
+  /^\S*( [a-z]+\b(?![./]))?/.exec(command.replace(/^(\s*cd [^&;]*(&&|;)|\s*\w+=\S*)*\s*/, ""))?.[0] ?? "";
+
+/** Two lines: the command's head, and the start of its complaint without the paths and numbers in it. */
 function kindOfFailure(command: string, output: string): string {
-  const [program] = command.replace(/^(\s*cd [^&;]*(&&|;)|\s*\w+=\S*)*\s*/, "").split(/\s/, 1);
   const [line = ""] = output.trimStart().slice(0, 200).split("\n", 1);
-  return digestOf(`${program} ${line.replace(/\S*[/\d]\S*/g, "")}`);
+  return [headOf(command), line.replace(/\S*[/\d]\S*/g, "")].map(digestOf).join("\n");
 }
