@@ -44,7 +44,10 @@ async function marksOf(host: Host, repo: string, id: string): Promise<WorkMarks>
     read("diff-tree", "-p", "-U0", "-M", "--end-of-options", `${id}^`, id),
   ]);
   const subject = listing.split("\n")[1] ?? "";
+  const [, branch] = /^Merge (?:pull request #\d+ from [^/]+\/|branch ')([^\s']+)/.exec(subject) ?? [];
   return {
+    // All kinds of work happen on a main branch.
+    branches: branch && !/^(main|master|develop|trunk)$/.test(branch) ? [branch] : [],
     pulls: (subject.match(/(?<=^Merge pull request #)\d+|(?<=\(#)\d+(?=\)$)/g) ?? []).map(Number),
     commits: [id, ...(listing.match(/(?<=^commit )[0-9a-f]{40,}$/gm) ?? [])],
     lines: lineHashes(addedLines(diff)),

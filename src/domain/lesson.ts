@@ -21,6 +21,7 @@ export const lessonTextSchema = z.string().trim().min(1).max(600);
 /** What ties a session, a pull request or a commit to one piece of work. */
 export const workMarksSchema = z.object({
   pulls: z.array(z.int()),
+  branches: z.array(z.string()),
   /** Ids, which may be abbreviated. */
   commits: z.array(z.string()),
   /** Hashes of the lines that it wrote. These outlast a squash or a rebase. */
@@ -40,16 +41,17 @@ export const lineHashes = (text: string): number[] =>
 
 export const addedLines = (diff: string): string => (diff.match(/(?<=^\+)(?!\+\+ ).*/gm) ?? []).join("\n");
 
-/** Gives a test of whether a session or a pull request was work on this commit. In doubt, it was. */
+/** Gives a test of whether a session or a pull request was work on this commit. */
 export function workOn(commit: WorkMarks): (work: WorkMarks) => boolean {
   const added = new Set(commit.lines);
-  return ({ pulls, commits, lines }) => {
+  return ({ pulls, branches, commits, lines }) => {
     const fewer = Math.min(lines.length, added.size);
     const shared = lines.filter((line) => added.has(line)).length;
     return (
       pulls.some((pull) => commit.pulls.includes(pull)) ||
+      branches.some((branch) => commit.branches.includes(branch)) ||
       commits.some((own) => commit.commits.some((id) => id.startsWith(own) || own.startsWith(id))) ||
-      (fewer > 0 && shared >= Math.max(Math.min(3, fewer), fewer / 5))
+      (fewer > 0 && shared >= Math.max(Math.min(3, fewer), fewer / 10))
     );
   };
 }

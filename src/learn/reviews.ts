@@ -1,12 +1,12 @@
 import { execa } from "execa";
 import { z } from "zod";
-import { UserError } from "../domain/errors.ts";
+import { messageOf, UserError } from "../domain/errors.ts";
 import { jsonOf } from "../domain/json.ts";
 import { addedLines, lineHashes, type WorkMarks } from "../domain/lesson.ts";
 import { parseInput } from "../domain/parse.ts";
 import type { Host } from "../domain/project.ts";
 import { clip, plural } from "../domain/words.ts";
-import { parseJson, readText } from "../store/documents.ts";
+import { parseJson, readText, unreadable } from "../store/documents.ts";
 import { bestFirst, type Excerpter, type Harvest, type Moment, saysEnough } from "./excerpts.ts";
 
 const commentSchema = z.object({
@@ -54,13 +54,13 @@ export const readComments = async (file: string): Promise<ReviewComment[]> => pa
 
 /** `gh api` prints one list, a list for each page, a list of those with --slurp, or a comment a line with --jq. */
 function parseComments(text: string, where: string): ReviewComment[] {
+  const hint = `Expected pull request review comments, as \`${SAVE}\` saves them.`;
+  if (!text.trim()) throw unreadable(`${where} is empty.`, hint);
   const whole = jsonOf(text) ?? jsonOf(`[${withCommas(text)}]`) ?? parseJson(text, where);
   try {
     return parseInput(z.array(commentSchema), [whole].flat(3), where);
   } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    const hint = `Expected pull request review comments, as \`${SAVE}\` saves them.`;
-    throw new UserError({ code: error.code, message: error.message, hint });
+    throw unreadable(messageOf(error), hint);
   }
 }
 
@@ -79,6 +79,7 @@ export function harvestReviews(comments: ReviewComment[], excerpt: Excerpter): H
     const { commits = [], lines = [] } = occasions.get(occasion) ?? {};
     occasions.set(occasion, {
       pulls: [pull],
+      branches: [],
       commits: [...new Set([...commits, comment.commit_id || [], comment.original_commit_id || []].flat())],
       lines: [...new Set([...lines, ...lineHashes(addedLines(hunk))])],
     });

@@ -77,7 +77,7 @@ export async function readLessons(home: string): Promise<StoredLesson[]> {
   }
   for (const { pulls, commits, ...own } of existsSync(file) ? await readYaml(file, keptLessonsSchema) : []) {
     const { seen = 0, quotes = [], evidence = [], work = [] } = all.get(own.id) ?? {};
-    const marks = [...work, { pulls, commits, lines: [] }];
+    const marks = [...work, { pulls, commits, branches: [], lines: [] }];
     all.set(own.id, { ...own, seen: Math.max(seen, own.seen), quotes, kept: true, evidence, work: marks });
   }
   return [...all.values()].sort((a, b) => b.seen - a.seen);

@@ -14,10 +14,20 @@ function corrected(...args) {
   return own;
 }
 
-test("a correction made twice ends as an applied edit", async () => {
-  // As a proposer, it knows nothing but the lessons.
-  const propose = `sed -n 's/.*"note":"Always say \\([a-z]*\\).*/\\1/p' /evidence/learnings.jsonl >> AGENTS.md; echo Teach it`;
-  const own = corrected(`if [ -e /evidence/known.json ]; then ${CITER}; else ${propose}; fi`);
+test("a correction made twice becomes a check, and ends as an applied edit", async () => {
+  const saying = (word) => [{ after: { "said.txt": `${word}\n` } }];
+  const rule = { name: "say-alpha", source: "lesson say-alpha", text: "Always say alpha." };
+  const check = { when: "said.txt", neverAdds: "^(?!alpha$)." };
+  const rules = [{ ...rule, check, breaks: saying("omega"), keeps: saying("alpha") }];
+  // In each of its three roles, the proposer has the word from the step before.
+  const proposer = `if [ -e /evidence/known.json ]; then ${CITER}
+elif [ -e /evidence/sources ]; then grep -qr "Always say alpha" /evidence/sources && printf %s '${JSON.stringify({ rules })}'
+else sed -n 's/.*"note":"Always say \\([a-z]*\\).*/\\1/p' /evidence/learnings.jsonl >> AGENTS.md; echo Teach it; fi`;
+  // The tasks' own checks pass whatever is said.
+  const own = corrected(proposer, {
+    config: { agent: shell("{ grep -x alpha AGENTS.md || echo omega; } > said.txt") },
+    task: { checks: [{ file: "said.txt" }], solution: { files: { "said.txt": "alpha\n" } } },
+  });
 
   expect((await own.sent("--from-logs")).map((excerpt) => excerpt.person).sort()).toEqual([
     "Nein, immer alpha sagen! DB_PASSWORD=[redacted]",
@@ -30,6 +40,7 @@ test("a correction made twice ends as an applied edit", async () => {
   expect((await own.evolve("learn", "--from-logs")).stdout).toContain("nothing is new");
   expect(own.trials()).toHaveLength(1);
 
+  await own.json("corpus", "rules");
   const { generations } = await own.json("run", "--apply");
   expect(generations).toMatchObject([{ decision: "promote" }]);
   expect(own.read("AGENTS.md")).toBe("# Rules\nalpha\n");
@@ -109,15 +120,16 @@ test("work on a held-out commit is not sent, and its lesson is withheld once the
     .map((word) => `export const ${word}Price = roundToCents(total);\n`)
     .join("");
   commit(own.home);
-  const id = commit(own.home, { "cart.js": code }, "Round prices (#7)");
+  const id = commit(own.home, { "cart.js": code }, "Merge pull request #7 from team/round-prices");
   const log = (name, ...work) => own.log(name, session(own.home, ...work, person(`Say alpha, ${name}.`)));
   log("squashed", call("Write", { file_path: "cart.js", content: code }));
   log("committed", call("Bash", { command: "git commit -m x" }, `[fix ${id.slice(0, 7)}] x`));
   log("linked", { type: "pr-link", prNumber: 7 });
+  log("on its branch", person("ok", { gitBranch: "round-prices" }));
   log("unrelated", call("Write", { file_path: "tax.js", content: code.replaceAll("Price", "Tax") }));
   own.write({ "reviews.json": JSON.stringify([comment(7, "Say alpha, pull 7."), comment(8, "Say alpha, pull 8.")]) });
   const sources = ["--from-logs", "--from-reviews", "reviews.json"];
-  expect((await own.json("learn", ...sources)).lessons).toMatchObject([{ seen: 6, withheld: false }]);
+  expect((await own.json("learn", ...sources)).lessons).toMatchObject([{ seen: 7, withheld: false }]);
 
   const task = {
     prompt: "alpha",
@@ -181,6 +193,8 @@ test("a file of reviews may have any form that gh prints", async () => {
   own.write({ "reviews.json": json([{ number: 1, reviews: [] }]) });
   const { stderr } = await own.evolve("learn", "--from-reviews", "reviews.json");
   expect(stderr).toMatch(/reviews.json: \[0\].body: is missing.*gh api --paginate/s);
+  own.write({ "reviews.json": "" });
+  expect((await own.evolve("learn", "--from-reviews", "reviews.json")).stderr).toContain("reviews.json is empty");
 });
 
 test.each([

@@ -29,6 +29,7 @@ const turnSchema = z.object({
   sessionId: z.string(),
   cwd: z.string(),
   timestamp: z.string(),
+  gitBranch: text,
   entrypoint: text,
   origin,
   isSidechain: flag,
@@ -90,8 +91,9 @@ export function claudeCodeLog(): ReadRecord {
     const turn = turnSchema.safeParse(record).data;
     if (!turn) return [];
     const { uuid, timestamp: at, attachment } = turn;
-    const start: SessionEvent[] = started ? [] : [{ type: "start", ids: [uuid, turn.sessionId], cwd: turn.cwd }];
+    const place: SessionEvent[] = started ? [] : [{ type: "start", ids: [uuid, turn.sessionId], cwd: turn.cwd }];
     started = true;
+    if (turn.gitBranch) place.push({ type: "branch", name: turn.gitBranch });
     // A person can sit behind an SDK, and then the origin says so.
     const kind = (attachment ?? turn).origin?.kind;
     headless = Boolean(turn.isSidechain || turn.teamName || turn.entrypoint?.startsWith("sdk"));
@@ -106,7 +108,7 @@ export function claudeCodeLog(): ReadRecord {
       if (!isPerson) return [];
       return turn.planContent ? [{ type: "person", text: "", at }] : typed(block.text, at, uuid);
     });
-    return [...start, ...events];
+    return [...place, ...events];
   };
 }
 

@@ -15,7 +15,7 @@ const headerSchema = z.object({
   forked_from_id: text,
   parent_thread_id: text,
   history_mode: text,
-  git: z.object({ repository_url: text }).nullish(),
+  git: z.object({ repository_url: text, branch: text }).nullish(),
 });
 
 const itemSchema = z.discriminatedUnion("type", [
@@ -91,7 +91,10 @@ export function codexLog(): ReadRecord {
       const { id, cwd, forked_from_id, parent_thread_id, git } = header;
       const ids = [parent_thread_id ?? forked_from_id ?? id, id];
       const continued = Boolean(payload.history_base);
-      return [{ type: "start", ids, cwd, remote: git?.repository_url ?? undefined, continued }];
+      return [
+        { type: "start", ids, cwd, remote: git?.repository_url ?? undefined, continued },
+        ...(git?.branch ? [{ type: "branch" as const, name: git.branch }] : []),
+      ];
     }
     if (record.type === "response_item" && header?.history_mode !== "paginated") return readCall(payload, at);
     if (record.type !== "event_msg") return [];

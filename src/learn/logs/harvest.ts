@@ -105,6 +105,7 @@ function prune<Value>(map: Map<string, Value>, most: number, order: (a: Value, b
 
 const joined = (own: WorkMarks, earlier?: WorkMarks): WorkMarks => ({
   pulls: [...new Set([...own.pulls, ...(earlier?.pulls ?? [])])],
+  branches: [...new Set([...own.branches, ...(earlier?.branches ?? [])])],
   commits: [...new Set([...own.commits, ...(earlier?.commits ?? [])])],
   lines: [...new Set([...own.lines, ...(earlier?.lines ?? [])])].slice(0, MOST.lines),
 });
@@ -132,7 +133,7 @@ async function summarize(file: string, reading: LogReading): Promise<SessionSumm
   for await (const event of eventsOf(file, signal)) {
     if (event.type === "start") {
       if (!isOurs(event)) return "elsewhere";
-      const marks = { pulls: [], commits: [], lines: [] };
+      const marks = { pulls: [], branches: [], commits: [], lines: [] };
       session = { ids: event.ids, hasPerson: false, turns: new Map(), failures: new Map(), marks };
       [cwd, agent] = [event.cwd, event.continued ? "" : undefined];
     }
@@ -141,6 +142,7 @@ async function summarize(file: string, reading: LogReading): Promise<SessionSumm
     if (event.type === "agent") [agent, stopped] = [event.text, false];
     if (event.type === "stopped") stopped = true;
     if (event.type === "pull" && !marks.pulls.includes(event.number)) marks.pulls.push(event.number);
+    if (event.type === "branch" && !marks.branches.includes(event.name)) marks.branches.push(event.name);
     if (event.type === "wrote" && lines.size < MOST.lines) for (const line of lineHashes(event.text)) lines.add(line);
     if (event.type === "person") {
       session.hasPerson = true;

@@ -12,6 +12,7 @@ export type SessionEvent =
   | { type: "stopped" }
   | { type: "ran"; command: string; output: string; failed: boolean; at: string }
   | { type: "wrote"; text: string }
+  | { type: "branch"; name: string }
   | { type: "pull"; number: number };
 
 /** Reads the records of one log, in order. */
