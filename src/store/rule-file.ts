@@ -76,7 +76,9 @@ const HEADING = ` House rules that a model wrote for \`evolve corpus rules\`. Re
 /** The entries that are there keep their values and their comments. */
 export async function addToRuleFile(home: string, { rules, read }: RuleFile): Promise<void> {
   const file = join(home, RULES_NAME);
-  const document: Document = existsSync(file) ? parseDocument(await readText(file)) : new Document();
+  const document: Document = existsSync(file)
+    ? parseDocument((await readText(file)).replace(/\r\n?/g, "\n"))
+    : new Document();
   if (!isMap(document.contents)) {
     document.contents = document.createNode({});
     document.commentBefore ??= HEADING;
