@@ -21,13 +21,14 @@ export const absolute = (path: string): string => resolve(path);
 export const pathNear = (home: string, path: string): string =>
   [resolve(path), resolve(home, path)].find((place) => existsSync(place)) ?? resolve(path);
 
-export const workersOption = (): Option => new Option("--workers <n>", "trials at once").argParser(whole);
+export const workersOption = (): Option =>
+  new Option("--workers <n>", "how many trials to run at once").argParser(whole);
 
 export const budgetOption = (): Option =>
-  new Option("--budget <usd>", "dollars for this run, in place of budget.usd").argParser(positive);
+  new Option("--budget <usd>", "the most dollars that this run may spend (default: budget.usd)").argParser(positive);
 
 export const noSandboxOption = (): Option =>
-  new Option("--unsafe-no-sandbox", "run agents with no isolation; the record says so");
+  new Option("--unsafe-no-sandbox", "run agents without a sandbox, so they can read your files and the answers");
 
 export const queueOption = (): Option =>
   new Option("--queue <url>", "the Redis server through which workers get trials").env("EVOLVE_QUEUE");
@@ -44,4 +45,4 @@ export const withTrialOptions = (command: Command): Command =>
 /** The parent of the `evolve corpus` commands, which several features add to. */
 export const corpusGroup = (program: Command): Command =>
   program.commands.find((command) => command.name() === "corpus") ??
-  program.command("corpus").description("get tasks and validate them");
+  program.command("corpus").description("create, import and check tasks");

@@ -33,7 +33,8 @@ export async function plan(project: Project, host: Host, options: PlanOptions) {
   const budget = { ...config.budget, usd: options.budget ?? config.budget.usd };
   const { workers = config.workers, generations = 1 } = options;
   const quote = await quoteRun(config, inputs, trials, { workers, budget, monthUsd, generations, proposes: true });
-  if (quote.trial.usd && budget.usd === undefined) notes.push("A run needs a dollar cap: set budget.usd.");
+  if (quote.trial.usd && budget.usd === undefined)
+    notes.push("A run needs a spending limit: set budget.usd in evolve.yaml.");
   // The simulation keeps the month's cap itself.
   const night = tightestCap({ budget: { ...budget, monthlyUsd: undefined }, monthUsd, workers }, quote.trial, 0);
   const withHistory = (tasks: PinnedTask[], days: number) =>
@@ -66,6 +67,6 @@ async function historyOf(
     return { trials: await recentTrials(await openSandboxed(project, host, options), targets, true), notes: [] };
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
-    return { trials: [], notes: [`This quote uses no earlier trial: ${error.message} See \`evolve doctor\`.`] };
+    return { trials: [], notes: [`This estimate uses no earlier trial: ${error.message} See \`evolve doctor\`.`] };
   }
 }

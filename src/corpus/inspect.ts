@@ -48,7 +48,7 @@ export function visibleHidden(task: PinnedTask, start: readonly { path: string; 
     .filter((file) => paths.has(file.digest) && isSecret(file))
     .map(({ path, digest }) => (paths.get(digest) === path ? path : `${path} (as ${paths.get(digest)})`));
   if (visible.length === 0) return [];
-  const message = `Hidden files are visible in the start state: ${some(visible)}. Take each out of the start state or, if the agent may read it, out of hidden/: its edits to tests are taken back anyway.`;
+  const message = `Hidden files are visible in the start state: ${some(visible)}. Remove each from the start state. If the agent may read one, remove it from hidden/ instead: evolve undoes the agent's edits to tests anyway.`;
   return [finding("hidden-visible", [task.id], message)];
 }
 

@@ -70,7 +70,7 @@ export function splitForLoop<T extends Selectable>(
   throw new UserError({
     code: "corpus-too-small",
     message:
-      `The corpus is too small to split: it has ${splits.holdout.length} held-out and ${splits.train.length} train ` +
+      `The corpus is too small: it has ${splits.holdout.length} held-out and ${splits.train.length} train ` +
       `tasks, and the loop needs at least ${LEAST_HELD_OUT} held-out tasks${needsTrain ? " and 1 train task" : ""}.`,
     hint: remedy(splits, leastTrain),
   });
@@ -80,7 +80,7 @@ function remedy({ train, holdout }: Record<Split, Selectable[]>, leastTrain: num
   const lacking = LEAST_HELD_OUT + leastTrain - train.length - holdout.length;
   const wanted = LEAST_HELD_OUT - holdout.length;
   const more =
-    "`evolve corpus mine`, `generate` and `import` bring tasks; 20 held out make a verdict that carries over.";
+    "`evolve corpus mine`, `generate` and `import` add tasks. Aim for 20 held-out ones, so that a verdict applies to other work too.";
   if (lacking > 0) {
     const additions = [
       wanted > 0 && `${wanted} with \`split: holdout\``,

@@ -36,9 +36,9 @@ export interface MonthQuote {
 }
 
 const CASES = {
-  none: "no edit carries over to other tasks",
-  small: "3 in 10 edits do, each bearing on 1 task in 8",
-  medium: "3 in 10 edits do, each bearing on 1 task in 4",
+  none: "no edit helps beyond the task that it was written for",
+  small: "3 in 10 edits help, and each concerns 1 task in 8",
+  medium: "3 in 10 edits help, and each concerns 1 task in 4",
 };
 const NIGHTS = 30;
 /** `plan` waits for this, so the work for each case is bounded: in months, in trials, and in the tasks of a split. */
@@ -105,15 +105,15 @@ export function describeMonth({ nights, generations, measuredTasks, cases }: Mon
     const spent = usd?.high
       ? range(usd, (value) => (value < 10 ? dollars(value) : `$${rough(value)}`))
       : range(trials, rough, " trials");
-    return `  if ${CASES[edits]}: ${spent} for ${range(gain, points, " points")}`;
+    return `  If ${CASES[edits]}: ${spent} for ${range(gain, points, " points")}`;
   });
   const scores =
     measuredTasks > 0
-      ? `Scores go by earlier trials of ${plural(measuredTasks, "task")}.`
-      : "With no recent trial, the agent is assumed to pass half the tasks. One that passes more gains less.";
+      ? `The starting scores come from earlier trials of ${plural(measuredTasks, "task")}.`
+      : "No trial has run lately, so this assumes that the agent passes half the tasks. If it passes more, expect less.";
   return [
-    `A month of ${nights} nights with ${plural(generations, "generation")} each, simulated within your caps (8 months in 10 in brackets):`,
+    `A month of ${nights} nights with ${plural(generations, "generation")} each, simulated within your budget. 8 in 10 months fall in the bracketed range.`,
     ...lines,
-    `How often edits help is an assumption. ${scores}`,
+    `These rates of helpful edits are assumptions. ${scores}`,
   ].join("\n");
 }

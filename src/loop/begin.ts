@@ -63,7 +63,7 @@ export async function unfinishedGeneration(
     if (generation.id === newest) {
       services.onEvent({
         type: "note",
-        text: `Generation ${generation.id} is unfinished, and cannot go on. ${objection}`,
+        text: `Generation ${generation.id} is unfinished, and cannot be resumed. ${objection}`,
       });
     }
   }

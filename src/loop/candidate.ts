@@ -51,7 +51,7 @@ export async function frozenOverlay({ log, files }: OpenGeneration): Promise<Ove
   if (digestOfJson(overlay) === log.facts.candidate?.overlay) return overlay;
   throw new UserError({
     code: "overlay-changed",
-    message: `${files.overlay} was edited after it was frozen.`,
+    message: `${files.overlay} was edited after its test was set up.`,
     hint: `Undo the edit, or move it to overlays/, delete ${files.folder} and pass it with --overlay.`,
   });
 }
@@ -91,7 +91,7 @@ export function alphaFor({ project, holdout, taskUse }: Pick<RunInputs, "project
   if (alpha) return alpha;
   throw new UserError({
     code: "holdout-used-up",
-    message: "The held-out tasks have used up gate.lifetimeAlpha, so they can judge no further candidate.",
-    hint: "Add new held-out tasks until they are the greater part, as with `evolve corpus mine`. The old ones may retire to train.",
+    message: "The held-out tasks have used up gate.lifetimeAlpha, so no more changes can be tested on them.",
+    hint: "Add held-out tasks, for example with `evolve corpus mine`, until most are new. You can move the old ones to `split: train`.",
   });
 }

@@ -49,8 +49,8 @@ export async function readRunInputs(
   if (seen.length > 0) {
     throw new UserError({
       code: "trained-task-held-out",
-      message: `A proposer has already been shown ${some(seen)}, which can therefore not be held out.`,
-      hint: "Set `split: train` there. A held-out task may retire to train, but never the reverse.",
+      message: `A proposer has already been shown ${some(seen)}. A task that it has seen cannot be held out to judge its edits.`,
+      hint: "Set `split: train` in each such task.",
     });
   }
   return { ...lineage, tree: confinedIncumbent(lineage.tree, project.only), ...tasks, corpus, taskUse };

@@ -47,7 +47,7 @@ export async function precedentOf(loop: RunContext, generation: Generation): Pro
 
 /** Why a frozen test says nothing about the project as it stands, if it does not. */
 export async function objectionTo(test: FrozenTest, current: CurrentSetup): Promise<string | undefined> {
-  if (!canReplay(test.gateVersion)) return "It was begun by another version of the gate.";
+  if (!canReplay(test.gateVersion)) return "It was started by an incompatible version of evolve.";
   return weakerThan(test.setup.policy, current.config.gate)[0] ?? driftOf(test, current).catch(asObjection);
 }
 

@@ -59,13 +59,13 @@ export async function preflight(
   signal.throwIfAborted();
   const problems = tries.flatMap((each) => (each.status === "fulfilled" ? each.value : [])).filter(isProblem);
   for (const { status, message, fix } of problems) {
-    const hint = `${fix} Nothing was spent. \`evolve doctor\` makes every check.`;
+    const hint = `${fix} Nothing was spent. \`evolve doctor\` checks the whole setup.`;
     if (status === "fail") throw new UserError({ code: "preflight", message, hint });
     say(`Note: ${message} ${fix}`);
   }
   // One task that cannot start says nothing of the others, and its trials are faults that cost nothing.
   const unmade = tries.find((each) => each.status === "rejected");
-  if (unmade) say(`A free check could not be made. ${explained(unmade.reason)}`);
+  if (unmade) say(`One check of the setup could not run. ${explained(unmade.reason)}`);
 }
 
 const asWarning = (checkup: Checkup): Checkup => (isProblem(checkup) ? { ...checkup, status: "warn" } : checkup);

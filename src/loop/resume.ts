@@ -23,7 +23,7 @@ export async function resumptionOf(generation: Generation, lineage: Lineage, cur
     objection:
       path.objection ??
       declinedIn(generation, candidate, lineage) ??
-      (isFresh(generation, lineage) ? undefined : "Its oldest trials are too old to rest a record on.") ??
+      (isFresh(generation, lineage) ? undefined : "Its first trials are too old to support a promotion.") ??
       (await changeOfSetup(generation, candidate, lineage, current)),
   };
 }

@@ -14,12 +14,14 @@ export function mineCommands(program: Command): void {
     .option("--setup <command>", "installs the dependencies (default: worked out for each commit)")
     .option("--tests <glob...>", "the files that are tests (default: the usual names)")
     .addOption(
-      new Option("--prompts <source>", "who writes the prompts").choices(["message", "model"]).default("message"),
+      new Option("--prompts <source>", "take prompts from commit messages, or pay a model to write them")
+        .choices(["message", "model"])
+        .default("message"),
     )
-    .option("--max-lines <n>", "drop a commit that adds more lines of source", whole, 400)
-    .option("--runs <n>", "times that the tests must fail before and pass after", whole, 3)
-    .option("--timeout <seconds>", "for one run of the tests", positive, 300)
-    .option("--retry", "examine the commits that earlier runs dropped again")
+    .option("--max-lines <n>", "skip commits that add more lines of source than this", whole, 400)
+    .option("--runs <n>", "how often the tests must fail without the commit and pass with it", whole, 3)
+    .option("--timeout <seconds>", "the time limit for one run of the tests", positive, 300)
+    .option("--retry", "look again at the commits that earlier runs dropped")
     .addOption(workersOption())
     .addOption(budgetOption())
     .addOption(noSandboxOption());

@@ -48,7 +48,7 @@ export async function mineNewCommits(
   const judged = await readJudged(project.config.corpus);
   if (!judged || judged.scheduled === false) return undefined;
   if (!judged.settings) {
-    const message = "The corpus does not say how it was mined.";
+    const message = "The options that this corpus was mined with are not recorded.";
     throw new UserError({ code: "no-settings", message, hint: "Run `evolve corpus mine` once, with your options." });
   }
   const before = await readTasks(project);

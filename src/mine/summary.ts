@@ -17,8 +17,8 @@ export interface CommitOutcomes {
 
 export type MineResult = ReturnType<typeof summarise>;
 
-const SHALLOW = "This clone is shallow: `git fetch --unshallow` brings older commits.";
-const TOO_FEW = `The loop needs ${LEAST_HELD_OUT} held-out tasks. docs/mine.md says what helps against each reason for a drop.`;
+const SHALLOW = "This clone is shallow: `git fetch --unshallow` fetches older commits.";
+const TOO_FEW = `The loop needs ${LEAST_HELD_OUT} held-out tasks. docs/mine.md says how to keep more of the dropped commits.`;
 
 /** What `--json` prints. `tasks` is the whole corpus. */
 export function summarise(
@@ -55,9 +55,9 @@ function describeStop({ cause, detail = "" }: NonNullable<CommitOutcomes["stoppe
   if (cause === "budget") return "The budget is spent, so mining stopped early.";
   if (cause === "interrupt") return "Mining was interrupted. These tasks can be used, and the same command resumes it.";
   return [
-    `Mining stopped, since no test could pass on ${MOST_UNRUNNABLE} commits in a row. The first of them said:`,
+    `Mining stopped, since no test could pass on ${MOST_UNRUNNABLE} commits in a row. The first one's output was:`,
     clip(detail, 1500).replace(/^/gm, "  "),
-    "Fix that cause, or give the install with --setup or the test command with --command. Then mine again.",
+    "Fix that, or pass your install command as --setup or your test command as --command. Then mine again.",
   ].join("\n");
 }
 
@@ -72,8 +72,8 @@ export function describeMining(result: MineResult): string {
   const rules = result.rules.map(({ name, tasks }) => `${name} (${plural(tasks, "task")})`).join(", ");
   return [
     `Mined ${plural(added.length, "new task")} from ${plural(examined, "new commit")} in ${duration(seconds)}.`,
-    ...(byReason.length > 0 ? ["Dropped, since the commit:", ...byReason] : []),
-    ...(retired.length > 0 ? [`${plural(retired.length, "older task")} retired from held-out to train.`] : []),
+    ...(byReason.length > 0 ? ["Dropped because the commit:", ...byReason] : []),
+    ...(retired.length > 0 ? [`${plural(retired.length, "older task")} moved from held-out to train.`] : []),
     `${corpus} holds ${splits.train} train and ${splits.holdout} held-out tasks.`,
     ...(rules ? [`House rules, under \`checks:\` in evolve.yaml: ${rules}.`] : []),
     ...notes,

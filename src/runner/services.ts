@@ -92,7 +92,11 @@ async function openServices(
   const { home, config } = project;
   const { run, signal = new AbortController().signal, onEvent: listener = () => {} } = options;
   if (options.store && !options.queue) {
-    throw new UserError({ code: "no-queue", message: "--store serves workers alone.", hint: "Pass --queue too." });
+    throw new UserError({
+      code: "no-queue",
+      message: "--store is only for runs that use workers on other machines.",
+      hint: "Pass --queue too.",
+    });
   }
   const budget = { ...config.budget, usd: options.budget ?? config.budget.usd };
   const sandboxed = await openSandboxed(project, host, options);

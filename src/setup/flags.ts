@@ -24,8 +24,8 @@ export function setupCommands(program: Command): void {
 
   const doctor = program
     .command("doctor")
-    .description("check that the measurement works, with a fix for each failure; spends nothing")
-    .option("--live", "add one small paid trial")
+    .description("check the sandbox, agent, key and tasks, and say how to fix each problem; spends nothing")
+    .option("--live", "also run one small paid trial")
     .addOption(budgetOption())
     .addOption(noSandboxOption());
   inConfinedProject(doctor, async ({ project, host, signal, say }, flags: object) =>
@@ -34,8 +34,8 @@ export function setupCommands(program: Command): void {
 
   const plan = program
     .command("plan")
-    .description("quote a run, and a month of nights in dollars and likely points; spends nothing")
-    .option("--generations <n>", "generations a run (default: 1, and 3 for each night of the month)", whole)
+    .description("estimate what a run costs, and what a month of nightly runs may gain; spends nothing")
+    .option("--generations <n>", "edits to ask for in each run (default: 1, and 3 for the nightly runs)", whole)
     .option("--expensive", "use the tasks marked expensive too")
     .addOption(workersOption())
     .addOption(budgetOption())

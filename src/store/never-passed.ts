@@ -35,7 +35,7 @@ export async function neverPassed(home: string, tasks: readonly PinnedTask[]): P
 
 /** A sentence to follow the task's id. */
 export const describeNeverPassed = ({ trials, tests }: NeverPassed): string =>
-  `No arm has passed it in ${plural(trials, "trial")}.${tests.length > 0 ? ` Always failing: ${some(tests)}.` : ""}`;
+  `It has never passed in ${plural(trials, "trial")}.${tests.length > 0 ? ` Always failing: ${some(tests)}.` : ""}`;
 
 const failingTests = ({ outcome }: ScoredTrial): string[] =>
   outcome.checks.flatMap(({ rule, advisory, failures = [] }) =>

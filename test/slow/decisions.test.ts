@@ -140,7 +140,7 @@ test("status names a task that no arm passes, and a test that cannot go on", asy
   await home.evolve("bench", "--overlay", "overlays/good", "--task", "unfair");
   const { stdout } = await home.evolve("status");
   expect(stdout).toMatch(/cannot be resumed: The prompt of the task holdout-0 changed/);
-  expect(stdout).toMatch(/Never passed.*[\s\S]*unfair {2}No arm has passed it/);
+  expect(stdout).toMatch(/Never passed.*[\s\S]*unfair {2}It has never passed/);
 });
 
 test("an open recheck goes on after another skill has changed", async () => {

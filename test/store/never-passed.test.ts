@@ -50,5 +50,5 @@ test("a task is named once several trials of it, as it now stands, have all fail
     ["unfair", "once", "solved", "untried"].map((id) => ({ id, digest: digestOf(id) })),
   );
   expect(found).toEqual([{ id: "unfair", trials: 3, tests: ["two"] }]);
-  expect(describeNeverPassed(found[0])).toBe("No arm has passed it in 3 trials. Always failing: two.");
+  expect(describeNeverPassed(found[0])).toBe("It has never passed in 3 trials. Always failing: two.");
 });

@@ -183,7 +183,7 @@ function reportFreePoints(checks: CheckSpec[], untouched: CheckRuns[], report: R
   if (passing.length === untouched.length && earning.length >= weighted.length) {
     report("passes-untouched", `Its checks pass on an untouched workspace, so doing nothing solves it: ${names}.`);
   } else if (weighted.length > 0) {
-    const fix = "Mark a check that only guards as `disqualifying`.";
+    const fix = "Set `disqualifying: true` on a check that only forbids something.";
     report("free-points", `An untouched workspace earns points from ${names}. ${fix}`);
   }
 }

@@ -37,7 +37,7 @@ export async function checkOut(project: Project, host: Host, request: CheckoutRe
   const args = [task.id, folder].map(shellWord).join(" ");
   const text = `${task.prompt.trimEnd()}
 
-${folder} holds the start state, and this prompt as ${PROMPT_FILE}.
+${folder} has the task's starting files, and this prompt in ${PROMPT_FILE}.
 Run a command with the task's tools:  evolve corpus exec ${args} -- COMMAND
 Score your work:                      evolve corpus grade ${args}`;
   return { result: { task: task.id, folder, prompt: task.prompt, promptFile: join(folder, PROMPT_FILE) }, text };
@@ -62,7 +62,7 @@ export async function gradeFolder(project: Project, host: Host, request: Checkou
   );
   const skipped = task.checks.length - checks.length;
   const rest =
-    skipped > 0 ? ` That leaves out ${plural(skipped, "check")} on an answer, a transcript or a judge's ruling.` : "";
+    skipped > 0 ? ` Skipped ${plural(skipped, "check")} for lack of an answer, a transcript or a judge.` : "";
   const total = `${task.id} scores ${Number(graded.score.toFixed(2))}.${rest}`;
   return {
     result: { task: task.id, score: graded.score, passed: passedOwnChecks(graded), checks: graded.checks, skipped },

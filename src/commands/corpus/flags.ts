@@ -42,13 +42,13 @@ export function corpusCommands(program: Command): void {
       .argument("<dir>", "the folder to work in", absolute)
       .addOption(noSandboxOption());
 
-  const checkout = onFolder("checkout", "lay out a task's start state and prompt");
+  const checkout = onFolder("checkout", "write a task's starting files and prompt to a folder, to try it by hand");
   checkout.option("--no-targets", "leave out the skills and instruction files");
   inProject(checkout, async ({ project, host, signal }, id: string, folder: string, flags: { targets: boolean }) =>
     (await load()).checkOut(project, host, { ...flags, id, folder, signal }),
   );
 
-  const exec = onFolder("exec", "run a command in a checkout, in the task's sandbox");
+  const exec = onFolder("exec", "run a command in a checked-out task, inside its sandbox");
   exec.argument("<command...>", "the program and its arguments, after --");
   inProject(exec, async ({ project, host, signal }, id: string, folder: string, argv: string[], flags: object) => {
     const onStderr = (chunk: Buffer) => process.stderr.write(chunk);
@@ -58,7 +58,7 @@ export function corpusCommands(program: Command): void {
     return { result: { exitCode }, text: "", exitCode };
   });
 
-  const grade = onFolder("grade", "score a folder by a task's checks; calls no model");
+  const grade = onFolder("grade", "score a checked-out task with its checks; calls no model");
   grade.option("--answer <text>", "the agent's last message, for checks that read it");
   inProject(grade, async ({ project, host, signal }, id: string, folder: string, flags: { answer?: string }) => {
     const { result, text } = await (await load()).gradeFolder(project, host, { ...flags, id, folder, signal });
