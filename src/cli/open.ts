@@ -9,6 +9,7 @@ import type { Host, Project } from "../domain/project.ts";
 import { redactor } from "../domain/redact.ts";
 import { usableModelSchema } from "../gateway/providers.ts";
 import { isUnsettled, settle, withTargetsLocked } from "../promotion/journal.ts";
+import { projectModels } from "../runner/variables.ts";
 import { findConfig, loadProject } from "../store/project.ts";
 import { openScratch } from "../store/scratch.ts";
 
@@ -54,9 +55,7 @@ export interface HostRequest {
 const SECRET_NAME = /(^|_)(API_?KEY|AUTH_TOKEN|OAUTH_TOKEN|SECRET_ACCESS_KEY)$/i;
 
 export async function openHost({ env, log, project }: HostRequest): Promise<Host & { close(): Promise<void> }> {
-  const { agent, proposer, judge } = project?.config ?? {};
-  const steps = [agent, proposer].flatMap((spec) => spec?.steps?.map((step) => step.agent) ?? []);
-  const named = [agent, proposer, judge, ...steps].map((model) => model?.keyEnv);
+  const named = project ? projectModels(project.config).map((model) => model.keyEnv) : [];
   const keys = Object.keys(env).filter((name) => SECRET_NAME.test(name) || named.includes(name));
 
   const cacheDir = join(env.XDG_CACHE_HOME || join(env.HOME || homedir(), ".cache"), "evolve");

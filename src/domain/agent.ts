@@ -1,6 +1,6 @@
 import { resolve } from "node:path";
 import { z } from "zod";
-import { modelSchema } from "./model.ts";
+import { modelIdSchema, modelSchema } from "./model.ts";
 
 const argvSchema = z
   .array(z.string(), {
@@ -48,6 +48,10 @@ const fieldsSchema = modelSchema.extend({
       error: ({ input }) => (input === undefined ? "is missing; expected claude-code or another agent" : undefined),
     })
     .describe("Such as claude-code, codex, gemini, opencode, builtin or command."),
+  allowModels: z
+    .array(z.union([modelIdSchema, modelSchema], { error: "expected a model id, or keys such as { model, baseUrl }" }))
+    .optional()
+    .describe("Further models that it may call, for subagents, fallbacks or a second engine."),
   ...optionsSchema.shape,
 });
 /** An agent without steps: one run of one program. */

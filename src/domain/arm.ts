@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { type AgentSpec, mapAgents, mapPaths } from "./agent.ts";
 import { type Digest, digestOfJson } from "./digest.ts";
+import { withoutAccess } from "./model.ts";
 import type { SkillScope } from "./skill-scope.ts";
 import type { Targets } from "./targets.ts";
 import type { PinnedFile } from "./task.ts";
@@ -26,7 +27,8 @@ export function armDigest({ targets, skillFiles = [], agent, agentVersion }: Arm
 
 /** An agent without the settings that only say where this machine finds it. */
 export function agentIdentity(agent: AgentSpec): AgentSpec {
-  return mapAgents(agent, ({ baseUrl: _url, keyEnv: _key, ...identity }) =>
-    mapPaths(identity, (path) => basename(path)),
-  );
+  return mapAgents(agent, (single) => {
+    const allowModels = single.allowModels?.map((each) => (typeof each === "string" ? each : withoutAccess(each)));
+    return mapPaths({ ...withoutAccess(single), ...(allowModels && { allowModels }) }, (path) => basename(path));
+  });
 }

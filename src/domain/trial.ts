@@ -39,9 +39,12 @@ export const changeSchema = z.object({
 });
 export type Change = z.infer<typeof changeSchema>;
 
-/** A cause that was established outside the sandbox. With `key`, no later trial can succeed either. */
-const faultSchema = z.object({ cause: z.enum(["key", "provider", "harness"]), message: z.string() });
+/** A cause that was established outside the sandbox. `config`: the agent's setup asks for what the gateway refuses. */
+const faultSchema = z.object({ cause: z.enum(["key", "config", "provider", "harness"]), message: z.string() });
 export type Fault = z.infer<typeof faultSchema>;
+
+/** Later trials would end in the same way until a person acts, so it stops the run. */
+export const isPermanent = ({ cause }: Fault): boolean => cause === "key" || cause === "config";
 
 /** Thrown inside a trial, to end it as a fault. */
 export class FaultError extends Error {

@@ -2,8 +2,10 @@ import type { Budget, Caps } from "../domain/budget.ts";
 import { UserError } from "../domain/errors.ts";
 import type { Model } from "../domain/model.ts";
 import type { Host } from "../domain/project.ts";
+import { type Endpoint, endpointOf } from "./endpoint.ts";
+import { keyFromCommand } from "./keys.ts";
 import { type Prices, priceOf } from "./prices.ts";
-import { type Endpoint, endpointOf, knownProvider, PROVIDERS, providerOf } from "./providers.ts";
+import { knownProvider, PROVIDERS, providerOf } from "./providers.ts";
 
 /** A model, and the kind of agent that calls it. */
 export type Called = Model & { kind?: string };
@@ -20,15 +22,19 @@ interface SpendRules {
 /** Throws a `UserError` if a model has no key, or if spending on it could not be capped as the config says. */
 export async function checkAccess(models: readonly Called[], rules: SpendRules): Promise<void> {
   for (const model of models) {
-    if (rules.env) checkKey(model, rules.env);
+    if (rules.env) await checkKey(model, rules.env);
     await checkPrice(model, rules);
     await checkDollarCap(model, rules);
   }
 }
 
-/** Gives where the model is reached, unless it needs no key. */
-export const checkKey = (model: Called, env: Host["env"]): Endpoint | undefined =>
-  mayCallNone(model) || PROVIDERS.get(providerOf(model)).serve ? undefined : endpointOf(model, env);
+/** Gives where the model is reached, unless it needs no key. A key's command is run, to show that it works. */
+export async function checkKey(model: Called, env: Host["env"]): Promise<Endpoint | undefined> {
+  if (mayCallNone(model) || PROVIDERS.get(providerOf(model)).serve) return undefined;
+  const endpoint = endpointOf(model, env);
+  if (endpoint.key?.isCommand) await keyFromCommand(endpoint.key, env);
+  return endpoint;
+}
 
 export async function checkPrice(model: Called, { prices, budget, caps }: SpendRules): Promise<void> {
   const capped = (budget.usd ?? budget.monthlyUsd ?? caps?.usd) !== undefined;
@@ -46,7 +52,7 @@ export async function checkDollarCap(model: Model, { prices, budget }: SpendRule
 }
 
 /** Such a program may call no model at all. If it does, the gateway asks the same of it then. */
-const mayCallNone = (model: Called): boolean =>
+export const mayCallNone = (model: Called): boolean =>
   model.kind === "command" && !knownProvider(model) && !model.baseUrl && !model.keyEnv;
 
 export const noPrice = ({ model }: Model): UserError =>

@@ -5,12 +5,15 @@ import { messageOf } from "../domain/errors.ts";
 import { type Model, type Tokens, totalTokens, type Usage } from "../domain/model.ts";
 import type { Targets } from "../domain/targets.ts";
 import type { Fault, TrialResult } from "../domain/trial.ts";
+import { type NotAllowed, sameModel } from "./call.ts";
 import { watchExposure } from "./exposure.ts";
 
 export interface SessionTerms {
   trial: string;
   /** The only models that it may call. */
   models: Model[];
+  /** Models that the agent's own settings name, each with the file that does. If one is refused, the run stops. */
+  namedModels?: Record<string, string>;
   caps: Caps;
   /** Text to look for in requests. */
   targets: Targets;
@@ -50,6 +53,8 @@ export class Account {
   failingSince?: number;
   ending?: SessionEnding;
   #hasAsked = false;
+  /** The last refusal, as the fault that it is if no model ever answers. */
+  #refusal?: SessionEnding;
   readonly #exposure: ReturnType<typeof watchExposure>;
   readonly #pending = new Set<Promise<void>>();
   readonly #end = new AbortController();
@@ -82,6 +87,21 @@ export class Account {
     this.ending = ending;
     this.clock.stop();
     this.#end.abort(ending);
+  }
+
+  /**
+   * The setup is the cause of a refusal if it names the model, or if no model answered, so that none can have provoked
+   * it. After any other, the agent goes on and is scored.
+   */
+  notAllowed({ message, fix, model = "" }: NotAllowed): void {
+    const fault = (why: string): SessionEnding => ({
+      kind: "fault",
+      cause: "config",
+      message: `${why} ${message} ${fix}`,
+    });
+    const [, file] = Object.entries(this.terms.namedModels ?? {}).find(([named]) => sameModel(model, named)) ?? [];
+    if (file) this.end(fault(`The agent was refused a model that ${file} names.`));
+    this.#refusal = fault("The agent was refused before any model had answered it.");
   }
 
   unanswered(mark: string, request: UnansweredRequest): void {
@@ -120,7 +140,8 @@ export class Account {
     const [request] = this.#unanswered.values();
     // An agent that was left waiting for an answer did not run out of time by its own doing.
     const excused = !this.ending || this.ending === OUT_OF_TIME;
-    const ending: SessionEnding | undefined = request && excused ? { kind: "fault", ...request.fault } : this.ending;
+    const ended = this.ending ?? (this.#hasAsked ? undefined : this.#refusal);
+    const ending: SessionEnding | undefined = request && excused ? { kind: "fault", ...request.fault } : ended;
     const { usage } = this.meter;
     const exposure = this.#hasAsked ? this.#exposure.seen() : undefined;
     return {

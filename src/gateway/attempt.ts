@@ -5,15 +5,15 @@ import type { Dispatcher } from "undici";
 import { messageOf, UserError } from "../domain/errors.ts";
 import { isObject, type Json, jsonOf } from "../domain/json.ts";
 import { totalTokens } from "../domain/model.ts";
-import { exactRedactor } from "../domain/redact.ts";
+import { exactRedactor, type Redact } from "../domain/redact.ts";
 import { duration } from "../domain/words.ts";
 import type { Turn } from "./account.ts";
 import type { ModelCall } from "./call.ts";
+import { type Endpoint, requestHeaders } from "./endpoint.ts";
 import { failureOf, type ProviderFailure } from "./failures.ts";
 import { type Counted, object, objects, objectsWithin } from "./formats/format.ts";
 import type { Network } from "./network.ts";
 import { NO_TOKENS, type Tariff } from "./prices.ts";
-import type { Endpoint } from "./providers.ts";
 
 const MOST_REPLY_BYTES = 64 * 2 ** 20;
 const PASSED_HEADER = /^(content-type|(x-)?request-id|openai-model|x-codex-turn-state|x-reasoning-included)$/;
@@ -40,15 +40,22 @@ export class ProviderAttempt {
   #held = "";
   #heardAt = performance.now();
   #stall?: NodeJS.Timeout;
-  readonly #hide: (text: string) => string;
+  readonly #hide: Redact;
+  /** For errors alone: a header's value may be an ordinary word, which a model must be able to write. */
+  readonly #hideAll: Redact;
 
   constructor(
     private readonly call: ModelCall,
     private readonly endpoint: Endpoint,
+    private readonly key: string | undefined,
     private readonly response: ServerResponse,
     private readonly watch: { stallSeconds: number; onProgress(): void },
   ) {
-    this.#hide = exactRedactor([endpoint.key ?? ""]);
+    this.#hide = exactRedactor([key ?? ""]);
+    this.#hideAll = exactRedactor([
+      key ?? "",
+      ...Object.values(endpoint.headers).flatMap((value) => [value, ...value.split(" ").slice(-1)]),
+    ]);
   }
 
   /** After an abort it has neither finished nor failed. */
@@ -98,7 +105,7 @@ export class ProviderAttempt {
     const url = new URL(endpoint.base);
     url.pathname = url.pathname.replace(/\/$/, "") + call.path;
     for (const [name, value] of call.query) url.searchParams.set(name, value);
-    const headers = { ...call.headers, ...endpoint.headers, "content-type": "application/json" };
+    const headers = { ...requestHeaders(call.headers, endpoint, this.key), "content-type": "application/json" };
     return network.request(url, {
       method: "POST",
       headers: { ...headers, "accept-encoding": "identity" },
@@ -110,9 +117,9 @@ export class ProviderAttempt {
   async #readWhole(body: AsyncIterable<Buffer>): Promise<void> {
     let whole = "";
     for await (const piece of decoded(body)) whole += piece;
-    this.#held = this.#hide(whole);
     const payloads = this.billable ? objects(jsonOf(whole)) : [];
     for (const payload of payloads) this.#read(payload);
+    this.#held = this.billable && !this.failure ? this.#hide(whole) : this.#hideAll(whole);
     if (!this.billable) this.failure = failureOf(this.#status, this.#held, this.#headers);
     this.finished = payloads.length > 0 && !this.failure;
   }
@@ -124,7 +131,7 @@ export class ProviderAttempt {
         if (isObject(payload)) this.#read(payload);
         else if (data === "[DONE]" && !this.failure) this.finished = true;
         if (isObject(payload) && this.call.unasked?.(payload)) return;
-        this.#held += `${event ? `event: ${event}\n` : ""}data: ${this.#hide(data).replaceAll("\n", "\ndata: ")}\n\n`;
+        this.#held += `${event ? `event: ${event}\n` : ""}data: ${(this.failure ? this.#hideAll : this.#hide)(data).replaceAll("\n", "\ndata: ")}\n\n`;
       },
       onComment: () => {
         if (this.response.headersSent) this.#held += ":\n\n";
@@ -153,7 +160,7 @@ export class ProviderAttempt {
     if (!error) return;
     this.erred = true;
     this.finished = false;
-    this.failure = failureOf(200, this.#hide(JSON.stringify({ error })));
+    this.failure = failureOf(200, this.#hideAll(JSON.stringify({ error })));
   }
 
   #progress(): void {

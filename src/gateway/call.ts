@@ -1,6 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { isObject, type Json, jsonOf } from "../domain/json.ts";
 import type { Model } from "../domain/model.ts";
+import { clip } from "../domain/words.ts";
 import { anthropic } from "./formats/anthropic.ts";
 import { type Format, stringsWithin, text } from "./formats/format.ts";
 import { gemini } from "./formats/gemini.ts";
@@ -39,8 +40,22 @@ export class Denial extends Error {
   }
 }
 
+/** A request for a model or a feature that the trial may not use. */
+export class NotAllowed extends Denial {
+  constructor(
+    message: string,
+    /** What a user can do about it, if the agent's setup is the cause. */
+    readonly fix: string,
+    readonly model?: string,
+  ) {
+    super(403, model === undefined ? "not_allowed" : "model_not_allowed", message);
+  }
+}
+
 /** Anthropic's own limit. */
 const MOST_REQUEST_BYTES = 32 * 2 ** 20;
+const NAME_LENGTH = 100;
+const TURN_IT_OFF = "Turn that off in the agent's settings.";
 const PASSED_QUERY = ["beta", "alt"];
 const PASSED_HEADER =
   /^(accept|user-agent|originator|session[-_]id|anthropic-(version|beta)|openai-beta|x-app|x-goog-api-client|x-(claude-code|codex|openai)-.*)$/;
@@ -62,7 +77,7 @@ export async function readCall(request: IncomingMessage, models: readonly Model[
   const model = modelFor(names, format, models);
   try {
     const forbidden = format.forbidden(body);
-    if (forbidden) throw new Denial(403, "not_allowed", `A trial may not use ${forbidden}.`);
+    if (forbidden) throw new NotAllowed(`A trial may not use ${clip(forbidden, NAME_LENGTH)}.`, TURN_IT_OFF);
     const meterable = format.meterable?.(body);
     const lastEntry = stringsWithin([body[format.conversation]].flat().at(-1));
     return {
@@ -102,14 +117,25 @@ function modelFor(names: string[], format: Format, models: readonly Model[]): Mo
   const served = named.map((model) => ({ ...model, provider: knownProvider(model) ?? format.apis[0] }));
   const model = served.find((each) => format.apis.includes(apiOf(each)));
   if (model) return model;
-  const reason = served[0]
-    ? `${served[0].model} is served by the ${served[0].provider} API; set its \`provider\` to use another.`
-    : `This trial may call only ${models.map((allowed) => allowed.model).join(", ")}.`;
-  throw new Denial(403, "model_not_allowed", reason);
+  const asked = clip(
+    names.find((name) => !models.some((each) => sameModel(name, each.model))) ?? names[0] ?? "",
+    NAME_LENGTH,
+  );
+  if (served[0]) {
+    const message = `${asked} is served by the ${served[0].provider} API, and the request is for the ${format.apis[0]} API.`;
+    throw new NotAllowed(
+      message,
+      `Give it \`provider: ${format.apis[0]}\` and a \`baseUrl\` that serves it so.`,
+      asked,
+    );
+  }
+  const allowed = models.map((each) => each.model).join(", ");
+  const fix = `Add \`allowModels: [${JSON.stringify(asked)}]\` to the agent in evolve.yaml, or name an allowed model.`;
+  throw new NotAllowed(`This trial may not call ${JSON.stringify(asked)}, only ${allowed}.`, fix, asked);
 }
 
 /** Gemini writes `models/` in front, and Claude Code takes `[1m]` off the end before it sends a name. */
-const sameModel = (name: string, model: string): boolean =>
+export const sameModel = (name: string, model: string): boolean =>
   name === model || name === `models/${model}` || `${name}[1m]` === model;
 
 function passedOn({ url = "", headers }: IncomingMessage): Pick<ModelCall, "query" | "headers"> {

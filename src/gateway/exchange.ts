@@ -7,11 +7,12 @@ import type { Fault } from "../domain/trial.ts";
 import type { Account, Turn } from "./account.ts";
 import { billOf, ProviderAttempt, worstCost } from "./attempt.ts";
 import { Denial, type ModelCall } from "./call.ts";
+import type { Endpoint } from "./endpoint.ts";
 import { faultOf, type ProviderFailure, type RetryLimits, waitAfter } from "./failures.ts";
+import type { Keys } from "./keys.ts";
 import type { Lane } from "./lane.ts";
 import type { Network } from "./network.ts";
 import type { Tariff } from "./prices.ts";
-import type { Endpoint } from "./providers.ts";
 
 /** What all sessions share of one model. */
 export interface Upstream {
@@ -32,6 +33,7 @@ export interface Throttle {
 export interface GatewayServices {
   host: Host;
   network: Network;
+  keys: Keys;
   limiter: SpendLimiter;
   patience: RetryLimits;
   upstreamOf(model: Model): Promise<Upstream>;
@@ -52,6 +54,7 @@ export class Exchange {
   /** Aborts when the provider is no longer listened to. */
   readonly #dropped = new AbortController();
   #fault?: Fault;
+  #hasRenewedKey = false;
 
   constructor(
     private readonly call: ModelCall,
@@ -96,18 +99,22 @@ export class Exchange {
 
   /** Says whether to try again. */
   async #tryOnce(failures: number): Promise<boolean> {
-    const { call, account, upstream } = this;
-    const leave = await account.clock.stoppedDuring(upstream.lane.enter(this.#unwanted.signal));
+    const { call, account, upstream, services } = this;
+    const { endpoint, lane } = upstream;
+    const leave = await account.clock.stoppedDuring(lane.enter(this.#unwanted.signal));
     const sentAt = account.clock.seconds;
-    const attempt = new ProviderAttempt(call, upstream.endpoint, this.response, {
-      stallSeconds: Math.min(this.services.patience.stallSeconds, account.mostSeconds),
-      onProgress: () => account.endIfOutOfTime(),
-    });
     let waitMs: number | undefined;
     try {
+      const key = await account.clock.stoppedDuring(services.keys.of(endpoint));
+      const attempt = new ProviderAttempt(call, endpoint, key, this.response, {
+        stallSeconds: Math.min(services.patience.stallSeconds, account.mostSeconds),
+        onProgress: () => account.endIfOutOfTime(),
+      });
       if (!(await this.#paidFor(attempt))) return false;
-      const agents = attempt.failure && this.#isAgents(attempt.failure);
-      if (attempt.failure && !agents) waitMs = this.#afterFailure(attempt.failure, failures, sentAt);
+      const { failure } = attempt;
+      const agents = failure && this.#isAgents(failure);
+      if (failure && !agents)
+        waitMs = (await this.#renewsKey(failure, key)) ? 0 : this.#afterFailure(failure, failures, sentAt);
       if (this.response.headersSent || attempt.finished || agents) attempt.deliver();
     } finally {
       leave();
@@ -116,6 +123,15 @@ export class Exchange {
     account.clock.rewind(sentAt);
     await account.clock.stoppedDuring(sleep(waitMs, null, { signal: this.#unwanted.signal }));
     return true;
+  }
+
+  /** A key from a command may have expired, for which AWS answers 403. Says whether the command has given another. */
+  async #renewsKey({ kind, status }: ProviderFailure, key: string | undefined): Promise<boolean> {
+    const mayHaveExpired = kind === "key" && (status === 401 || status === 403);
+    // A key that was new and is refused at once has not expired. One may expire again later, during a long outage.
+    this.#hasRenewedKey = mayHaveExpired && !this.#hasRenewedKey;
+    if (!this.#hasRenewedKey) return false;
+    return (await this.account.clock.stoppedDuring(this.services.keys.of(this.upstream.endpoint, key))) !== key;
   }
 
   /** Runs the attempt under a hold on the budget, unless that is spent. */

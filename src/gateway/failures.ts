@@ -3,8 +3,8 @@ import { jsonOf } from "../domain/json.ts";
 import type { Model } from "../domain/model.ts";
 import type { Fault } from "../domain/trial.ts";
 import { duration } from "../domain/words.ts";
+import type { Endpoint } from "./endpoint.ts";
 import { amount, object, objects, text } from "./formats/format.ts";
-import type { Endpoint } from "./providers.ts";
 
 /** Why a request to the provider came to nothing. */
 export interface ProviderFailure {
@@ -52,11 +52,11 @@ export function failureOf(status: number, body: string, headers: IncomingHttpHea
 export function faultOf(
   { kind, message, waitMs }: ProviderFailure,
   { model }: Model,
-  { base, keyEnv }: Endpoint,
+  { base, key, keyEnv }: Endpoint,
 ): Fault {
   const said = `A request for ${model} to ${base.host} ended in ${message.replace(/\.$/, "")}.`;
   const asked = waitMs ? ` It asked for a wait of ${duration(waitMs / 1000)}.` : "";
-  const advice = ` Check ${keyEnv ? `${keyEnv}, its account, ` : ""}the model's id and the base URL.`;
+  const advice = ` Check ${keyEnv ? `${key?.variable ?? keyEnv}, its account, ` : ""}the model's id and the base URL.`;
   return kind === "key" ? { cause: "key", message: said + advice } : { cause: "provider", message: said + asked };
 }
 

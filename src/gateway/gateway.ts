@@ -1,18 +1,21 @@
 import { createServer, type IncomingMessage, type ServerResponse } from "node:http";
 import pLimit from "p-limit";
+import { digestOfJson } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
-import type { Model } from "../domain/model.ts";
+import { type Model, modelKeysOf } from "../domain/model.ts";
 import { duration } from "../domain/words.ts";
 import { noPrice } from "./access.ts";
 import { Account, type SessionEnding, type SessionReport, type SessionTerms } from "./account.ts";
-import { Denial, FORMATS, formatOf, readCall } from "./call.ts";
+import { Denial, FORMATS, formatOf, NotAllowed, readCall } from "./call.ts";
+import { endpointOf } from "./endpoint.ts";
 import { Exchange, type GatewayServices, type Throttle, type Upstream } from "./exchange.ts";
 import { RETRY_LIMITS, type RetryLimits } from "./failures.ts";
 import { hostProxy, listenAlone } from "./host-proxy.ts";
+import { Keys } from "./keys.ts";
 import { Lane } from "./lane.ts";
 import { openNetwork } from "./network.ts";
 import { type Prices, tariffOf } from "./prices.ts";
-import { endpointOf, PROVIDERS, providerOf } from "./providers.ts";
+import { PROVIDERS, providerOf } from "./providers.ts";
 
 /** A sandbox's one way out. It holds the keys, meters usage, and enforces the model, the caps and the budget. */
 export interface Gateway {
@@ -54,8 +57,9 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
     ...options,
     patience: { ...RETRY_LIMITS, ...options.patience },
     network: openNetwork(options.host.env),
+    keys: new Keys(options.host.env),
     upstreamOf(model) {
-      const name = JSON.stringify([model.model, model.provider, model.baseUrl, model.keyEnv]);
+      const name = digestOfJson(modelKeysOf(model));
       const upstream = upstreams.get(name) ?? findUpstream(model);
       upstreams.set(name, upstream);
       return upstream;
@@ -76,8 +80,7 @@ export async function openGateway(options: GatewayOptions): Promise<Gateway> {
   };
 }
 
-export const describeThrottle = ({ model, reason, seconds }: Throttle): string =>
-  `${model}: ${reason}. Waiting ${duration(seconds)}.`;
+export const describeThrottle = ({ reason, seconds }: Throttle): string => `${reason} Waiting ${duration(seconds)}.`;
 
 async function openSession(terms: SessionTerms, services: GatewayServices, onClose: () => void): Promise<Session> {
   // An agent may pause for as long as its time cap lets it, so no connection times out.
@@ -120,6 +123,7 @@ async function serve(request: IncomingMessage, response: ServerResponse, account
   } catch (error) {
     if (error instanceof Denial) {
       services.host.log.debug({ trial: account.terms.trial, reason: error.message }, "refused a request");
+      if (error instanceof NotAllowed) account.notAllowed(error);
       deny(request, response, error);
     } else if (error instanceof UserError) {
       account.end({ kind: "fault", cause: "key", message: `${error.message} ${error.hint}` });

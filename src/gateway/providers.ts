@@ -1,17 +1,7 @@
 import { simulated } from "../demo/server.ts";
-import { UserError } from "../domain/errors.ts";
-import { type Api, type Model, modelSchema, type Provider } from "../domain/model.ts";
+import type { SingleAgent } from "../domain/agent.ts";
+import { type Api, type Model, modelKeysOf, modelSchema, type Provider } from "../domain/model.ts";
 import { registry } from "../domain/modules.ts";
-import type { Host } from "../domain/project.ts";
-
-/** Where a model's requests go, and with which key. */
-export interface Endpoint {
-  base: URL;
-  key?: string;
-  /** The variable that holds the key, or would. */
-  keyEnv?: string;
-  headers: Record<string, string>;
-}
 
 export const PROVIDERS = registry<Provider>("providers", {
   anthropic: {
@@ -20,6 +10,7 @@ export const PROVIDERS = registry<Provider>("providers", {
     url: "https://api.anthropic.com",
     urlEnv: "ANTHROPIC_BASE_URL",
     keyEnvs: { ANTHROPIC_API_KEY: "x-api-key", ANTHROPIC_AUTH_TOKEN: "authorization" },
+    headersEnv: "ANTHROPIC_CUSTOM_HEADERS",
   },
   openai: {
     api: "openai",
@@ -37,8 +28,6 @@ export const PROVIDERS = registry<Provider>("providers", {
   },
   simulated,
 });
-
-const SUBSCRIPTION_TOKEN = /^sk-ant-oat/;
 
 /** A model whose provider this process has. `modelSchema` takes any, so that a record can be read without its module. */
 export const usableModelSchema = modelSchema.superRefine(({ provider }, context) => {
@@ -60,42 +49,14 @@ export function keyVariableOf(model: Model): string | undefined {
   return serve ? undefined : (model.keyEnv ?? Object.keys(keyEnvs)[0]);
 }
 
-/** Throws a `UserError` if the model cannot be reached with these variables. */
-export function endpointOf(model: Model, env: Host["env"]): Endpoint {
-  const provider = PROVIDERS.get(providerOf(model));
-  const { url, urlEnv = "", keyEnvs = {}, models, serve } = provider;
-  if (serve) return { base: new URL(url), headers: {} };
-  const base = baseOf(model.baseUrl ?? (env[urlEnv]?.trim() || url), model.baseUrl ? "`baseUrl`" : urlEnv, provider);
-
-  const keyEnv = model.keyEnv ?? Object.keys(keyEnvs).find((name) => env[name]?.trim()) ?? keyVariableOf(model);
-  if (!keyEnv) return { base, headers: {} };
-  const key = env[keyEnv]?.trim();
-  if (!key) {
-    const hosted = base.host === new URL(url).host || (!model.baseUrl && models?.test(model.model));
-    if (hosted || model.keyEnv) throw noKey(`${keyEnv} is not set, and ${model.model} needs it.`, keyEnv);
-    return { base, keyEnv, headers: {} };
-  }
-  if (SUBSCRIPTION_TOKEN.test(key)) throw noKey(`${keyEnv} holds a subscription token.`, keyEnv);
-  if (/[^ -~]/.test(key)) throw noKey(`${keyEnv} holds a line break or another character that no key has.`, keyEnv);
-  const header = keyEnvs[keyEnv] ?? Object.values(keyEnvs)[0] ?? "authorization";
-  return { base, key, keyEnv, headers: { [header]: header === "authorization" ? `Bearer ${key}` : key } };
+/**
+ * An agent's own model, and then those of `allowModels`. A plain id is reached as the agent's own model is, unless it
+ * belongs to another provider. A router may serve one provider's models through another's API, so both count.
+ */
+export function withAllowedModels({ allowModels = [], ...agent }: Model & Pick<SingleAgent, "allowModels">): Model[] {
+  const own = modelKeysOf(agent);
+  const providers = [undefined, knownProvider(own), knownProvider({ model: own.model })];
+  const modelOf = (model: string): Model =>
+    providers.includes(knownProvider({ model })) ? { ...own, model } : { model };
+  return [own, ...allowModels.map((each) => (typeof each === "string" ? modelOf(each) : each))];
 }
-
-function baseOf(url: string, source: string, provider: Provider): URL {
-  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
-    const message = `${source} is not an http or https URL.`;
-    throw new UserError({ code: "bad-base-url", message, hint: `Give one such as ${provider.url}.` });
-  }
-  const base = new URL(url);
-  const path = base.pathname.replace(/\/+$/, "");
-  // OpenAI's SDK expects the version in a base URL, and the others add it themselves.
-  base.pathname = provider.api.startsWith("openai") ? path || "/v1" : path.replace(/\/v1(beta)?$/, "");
-  return base;
-}
-
-const noKey = (message: string, keyEnv: string): UserError =>
-  new UserError({
-    code: "missing-key",
-    message,
-    hint: `Set ${keyEnv} to an API key, or give a local model's \`baseUrl\`. Subscription logins are not routed.`,
-  });

@@ -11,7 +11,7 @@ import type { Host } from "../domain/project.ts";
 import type { TrialJob } from "../domain/trial.ts";
 import { shellWord } from "../domain/words.ts";
 import { checkKey } from "../gateway/access.ts";
-import { endpointOf } from "../gateway/providers.ts";
+import { endpointOf, headerVariables } from "../gateway/endpoint.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { PackedAgent, PackedEnvironment, RunRequirements } from "./unpack.ts";
 import { memo } from "./waiting.ts";
@@ -39,7 +39,7 @@ export class Vet {
   async run({ models, environments, agents, checks }: RunRequirements): Promise<void> {
     requireModules(checks);
     for (const model of models) this.#checkKeyDestination(model);
-    for (const model of models) checkKey(model, this.host.env);
+    for (const model of models) await checkKey(model, this.host.env);
     for (const packed of environments) await this.#environment(packed);
     for (const agent of agents) await this.#agent(agent, environments[0]?.environment);
   }
@@ -81,18 +81,21 @@ export class Vet {
     });
   }
 
-  /** Without a grant, a key goes only where this machine's own variables would send it. */
+  /** Without a grant, a key or a header's variable goes only where this machine's own variables would send it. */
   #checkKeyDestination(model: Model): void {
-    if (!(model.baseUrl || model.keyEnv)) return;
+    // At a proxy, a header can choose where the key goes next.
+    const setsHeaders = model.headers || model.keyHeader;
+    if (!(model.baseUrl || model.keyEnv || setsHeaders)) return;
     const { env } = this.host;
     const { base, key, keyEnv } = endpointOf(model, env);
-    if (!key) return;
-    const allowed = [...this.grants, ...usualGrant(model, env)];
-    if (allowed.some(({ variable, url }) => variable === keyEnv && isUnder(new URL(url), base))) return;
-    throw unfit(
-      `The run would have it send ${keyEnv} to ${base.href}.`,
-      `If that is right, start it with --allow-key ${shellWord(`${keyEnv}=${base.href}`)}.`,
-    );
+    const allowed = [...this.grants, ...(setsHeaders ? [] : usualGrant(model, env))];
+    for (const sent of [...(key && keyEnv ? [keyEnv] : []), ...headerVariables(model)]) {
+      if (allowed.some(({ variable, url }) => variable === sent && isUnder(new URL(url), base))) continue;
+      throw unfit(
+        `The run would have it send ${sent} to ${base.href}${setsHeaders ? ", with headers that the run chose" : ""}.`,
+        `If that is right, start it with --allow-key ${shellWord(`${sent}=${base.href}`)}.`,
+      );
+    }
   }
 }
 

@@ -6,7 +6,7 @@ import { type Digest, digestOfJson } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
 import type { OnEvent } from "../domain/progress.ts";
 import type { PinnedTask } from "../domain/task.ts";
-import type { ScoredTrial, TrialJob, TrialOrigin, TrialResult } from "../domain/trial.ts";
+import { isPermanent, type ScoredTrial, type TrialJob, type TrialOrigin, type TrialResult } from "../domain/trial.ts";
 import type { Ledger } from "../store/ledger.ts";
 import { scoredByTask, type TrialStore } from "../store/trials.ts";
 import type { Executor } from "../trial/pool.ts";
@@ -146,9 +146,10 @@ export class TrialRunner {
     const { store, ledger, onEvent } = this.parts;
     await store.add(result);
     onEvent({ type: "trial-finished", result, spent: ledger.spent() });
-    if (result.outcome.kind === "fault" && result.outcome.cause === "key") {
-      const hint = "Put a working key in that variable, and run the same command.";
-      throw new UserError({ code: "bad-key", message: result.outcome.message, hint });
+    if (result.outcome.kind === "fault" && isPermanent(result.outcome)) {
+      const { cause, message } = result.outcome;
+      const hint = "Correct that, and run the same command. Finished trials are kept.";
+      throw new UserError({ code: cause === "key" ? "bad-key" : "refused-request", message, hint });
     }
     this.#seeStreak(result);
     const unmeasured = this.#checks.see(result);

@@ -110,8 +110,9 @@ test.each([
 ])("%s refuses %j", async (api, extra) => {
   const { open, provider } = await gatewayTo();
   const session = await open();
+  await session.call();
   const reply = await session.call(api, { extra });
-  expect([reply.status, provider.requests, (await session.close()).ending]).toEqual([403, [], undefined]);
+  expect([reply.status, provider.requests.length, (await session.close()).ending]).toEqual([403, 1, undefined]);
   expect(JSON.parse(reply.text).error.message).toMatch(/^evolve: /);
 });
 

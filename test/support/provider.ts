@@ -31,6 +31,8 @@ export interface Reply {
   usage?: Partial<typeof USAGE> | null;
   /** The limit on tokens ended it. Chat alone shows this. */
   cutShort?: boolean;
+  /** The model declines to answer. Messages alone shows this. */
+  refuses?: boolean;
   /** Fails with this status and a body in the provider's shape. */
   status?: number;
   error?: { type?: string; message?: string };

@@ -29,10 +29,10 @@ const anthropic = {
     error: { type, message },
   }),
   streamError: (error) => anthropic.error(529, error),
-  whole: ({ id, model, text, tool, usage }) => ({
+  whole: ({ id, model, text, tool, usage, refuses }) => ({
     ...{ id: `msg_${id}`, type: "message", role: "assistant", model, stop_sequence: null },
     content: [text && { type: "text", text }, tool && { type: "tool_use", id: `toolu_${id}`, ...tool }].filter(Boolean),
-    stop_reason: tool ? "tool_use" : "end_turn",
+    stop_reason: refuses ? "refusal" : tool ? "tool_use" : "end_turn",
     usage: usage && {
       input_tokens: usage.input,
       cache_read_input_tokens: usage.cacheRead,

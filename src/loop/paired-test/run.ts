@@ -2,7 +2,7 @@ import type { Arm } from "../../domain/arm.ts";
 import { UserError } from "../../domain/errors.ts";
 import type { FrozenTest, TestLine } from "../../domain/generation.ts";
 import type { PinnedTask } from "../../domain/task.ts";
-import { isScored, type TrialJob, type TrialOrigin, type TrialResult } from "../../domain/trial.ts";
+import { isPermanent, isScored, type TrialJob, type TrialOrigin, type TrialResult } from "../../domain/trial.ts";
 import type { GateEvent, GateTrial, Verdict, VoidCause } from "../../domain/verdict.ts";
 import { plural } from "../../domain/words.ts";
 import { replayTest } from "../../gate/replay.ts";
@@ -114,11 +114,11 @@ export async function runPairedTest(
   }
 }
 
-/** A bad key, or a provider that never replied, hides no result and must not close the test. The runner stops the run. */
+/** A bad key or config, or a provider that never replied, hides no result and must not close the test. The runner stops the run. */
 function voidCauseOf(result: TrialResult | undefined): VoidCause {
   if (result?.outcome.kind !== "fault") return "interrupted";
   if (isUnstarted(result)) return "unstarted";
-  return result.outcome.cause === "key" || result.outcome.beforeAgent ? "interrupted" : "fault";
+  return isPermanent(result.outcome) || result.outcome.beforeAgent ? "interrupted" : "fault";
 }
 
 /** The line that issues the first of the trials since the last whose checks ran. */

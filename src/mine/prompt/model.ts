@@ -1,4 +1,5 @@
 import { createPatch } from "diff";
+import { modelKeysOf } from "../../domain/model.ts";
 import type { Host, Project } from "../../domain/project.ts";
 import { askModel } from "../../gateway/ask.ts";
 import type { Gateway } from "../../gateway/gateway.ts";
@@ -24,7 +25,7 @@ export async function withPromptModel<T>(
 ): Promise<T> {
   const { judge, proposer, agent } = project.config;
   const named = proposer ?? judge ?? agent;
-  const model = { model: named.model, provider: providerOf(named), baseUrl: named.baseUrl, keyEnv: named.keyEnv };
+  const model = { ...modelKeysOf(named), provider: providerOf(named) };
   const run = `mine-${Date.now()}`;
   const ask = async (gateway: Gateway, request: string): Promise<string> => {
     const session = await gateway.open({ trial: run, models: [model], caps: {}, targets: {}, allowHosts: [] });

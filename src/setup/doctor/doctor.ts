@@ -82,10 +82,12 @@ const CHECKS: Record<string, (parts: ProjectParts) => Promise<Checkup>> = {
     checkProposer(await workingSandbox(), await targets(), options.signal),
   key: (parts) =>
     eachModel(parts, async (model) => {
-      const endpoint = checkKey(model, parts.host.env);
+      const endpoint = await checkKey(model, parts.host.env);
       if (!endpoint) return `${model.model} needs none.`;
-      const { key, keyEnv, base } = endpoint;
-      return key ? `${keyEnv} is set, for ${base.host}.` : `${base.host} is called without one.`;
+      const { key, base, headers } = endpoint;
+      const state = key && `${key.variable} ${key.isCommand ? "prints a key" : "is set"}, for ${base.host}.`;
+      const names = Object.keys(headers).join(", ");
+      return `${state ?? `${base.host} is called without one.`}${names && ` Further headers: ${names}.`}`;
     }),
   price: (parts) =>
     eachModel(parts, async (model) => {

@@ -1,0 +1,41 @@
+import { modelsOf } from "../agents/version.ts";
+import { stepsOf } from "../domain/agent.ts";
+import type { Config } from "../domain/config.ts";
+import { type Called, mayCallNone } from "../gateway/access.ts";
+import { commandVariable, headerVariables } from "../gateway/endpoint.ts";
+import { keyVariableOf, PROVIDERS, providerOf } from "../gateway/providers.ts";
+
+export interface ModelVariable {
+  name: string;
+  secret: boolean;
+  /** A header's variable, or the usual one for a key. Another variable may stand in for the latter. */
+  required: boolean;
+}
+
+type Models = Pick<Config, "agent" | "proposer" | "judge">;
+
+/** Every environment variable that a project's models can read. A scheduler must carry them. Empty counts as unset. */
+export function modelVariables(config: Models): ModelVariable[] {
+  const all = projectModels(config).flatMap((model) => (mayCallNone(model) ? [] : variablesOf(model)));
+  const isRequired = (name: string): boolean => all.some((each) => each.name === name && each.required);
+  return [...new Map(all.map((each) => [each.name, { ...each, required: isRequired(each.name) }])).values()];
+}
+
+export function projectModels({ agent, proposer = agent, judge }: Models): Called[] {
+  const steps = [agent, proposer].flatMap(stepsOf).map((step) => step.agent);
+  return [
+    ...steps.flatMap((step) => modelsOf(step).map((model) => ({ ...model, kind: step.kind }))),
+    ...(judge ? [judge] : []),
+  ];
+}
+
+function variablesOf(model: Called): ModelVariable[] {
+  const { keyEnvs = {}, urlEnv, headersEnv, serve } = PROVIDERS.get(providerOf(model));
+  if (serve) return [];
+  const keys = model.keyEnv ? [model.keyEnv] : Object.keys(keyEnvs);
+  const required = [keyVariableOf(model), ...headerVariables(model)];
+  const secrets = [...keys.flatMap((key) => [key, commandVariable(key)]), ...headerVariables(model), headersEnv];
+  return [...secrets, urlEnv].flatMap((name) =>
+    name ? [{ name, secret: name !== urlEnv, required: required.includes(name) }] : [],
+  );
+}
