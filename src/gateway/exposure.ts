@@ -10,30 +10,73 @@ const PROBE_LENGTH = 60;
 const TELLING_LENGTH = 16;
 // Agents take front matter that is not valid YAML, such as a description with a colon in it.
 const DESCRIPTION = /^description:(.*(?:\r?\n(?!\S).*)*)/m;
+/** Claude Code leaves comments out of instruction files. */
+const COMMENT = /<!--[\s\S]*?(?:-->|$)/g;
+/** Claude Code fills these in before it sends a skill, and Gemini CLI puts a file in place of its import. */
+const FILLED_IN = /\$(ARGUMENTS|\d|\{CLAUDE)|!`|^\s*@/;
+
+export interface ExposureWatch {
+  read(strings: string[]): void;
+  seen(): SeenTargets;
+  /** For each target whose text was seen but not to its end, the number of the first line that was missing. */
+  cutAt(): Record<string, number> | undefined;
+}
 
 /**
  * Finds which targets reach the model. Text counts once half of its opening lines have been seen. They are looked
  * for one by one, and by letters and digits alone, so that line numbers, escapes and line ends do not matter.
  */
-export function watchExposure(targets: Targets): { read(strings: string[]): void; seen(): SeenTargets } {
+export function watchExposure(targets: Targets): ExposureWatch {
   const seen: SeenTargets = {};
   let watched: ReturnType<typeof probesOf> | undefined;
   // Each request repeats the one before it.
   let scanned = new Set<string>();
   return {
     read(strings) {
-      watched = (watched ?? probesOf(targets)).filter(({ path }) => seen[path] !== "text");
+      watched = (watched ?? probesOf(targets)).filter(({ path, tail }) => seen[path] !== "text" || tail.length > 0);
       if (watched.length === 0) return;
       const fresh = essence(strings.filter((string) => !scanned.has(string)).join(" "));
       scanned = new Set(strings);
       for (const target of watched) {
-        if (target.description && fresh.includes(target.description)) seen[target.path] = "description";
+        if (target.description && fresh.includes(target.description)) seen[target.path] ??= "description";
         target.unseen = target.unseen.filter((line) => !fresh.includes(line));
         if (weightOf(target.unseen) < target.weight / 2) seen[target.path] = "text";
+        if (seen[target.path] === "text") target.tail = stillMissing(target.tail, fresh);
       }
     },
     seen: () => seen,
+    cutAt() {
+      const cuts = (watched ?? []).flatMap(({ path, tail: [first] }) =>
+        first && seen[path] === "text" ? [[path, first.number]] : [],
+      );
+      return cuts.length > 0 ? Object.fromEntries(cuts) : undefined;
+    },
   };
+}
+
+/** The last letters and digits of a line, so that a cut in the middle of a long one is found too. */
+interface LineEnding {
+  number: number;
+  text: string;
+}
+
+/** What follows the last line that `sent` holds. To find a short line proves nothing, as it may be from elsewhere. */
+function stillMissing(tail: LineEnding[], sent: string): LineEnding[] {
+  const last = tail.findLastIndex(({ text }) => text.length >= TELLING_LENGTH && sent.includes(text));
+  return tail.slice(last + 1).filter(({ text }) => !sent.includes(text));
+}
+
+function endingsOf(content: string): LineEnding[] {
+  const blank = (text: string): string => text.replace(/[^\n]+/g, "\0");
+  const { body } = splitFrontMatter(content.trimStart());
+  const shown = blank(content.slice(0, content.length - body.length)) + body.replace(COMMENT, blank);
+  const numbers = new Map<string, number>();
+  for (const [at, line] of shown.split("\n").entries()) {
+    const text = essence(line.slice(line.lastIndexOf("\0") + 1)).slice(-PROBE_LENGTH);
+    // Only the first of equal lines can be told from the others.
+    if (text && !FILLED_IN.test(line) && !numbers.has(text)) numbers.set(text, at + 1);
+  }
+  return [...numbers].map(([text, number]) => ({ text, number }));
 }
 
 /** A target of front matter and comments alone can never be seen as text. */
@@ -46,23 +89,23 @@ export function isTelling(content: string, part: SeenTargets[string]): boolean {
 }
 
 function probesOf(targets: Targets) {
-  const read = Object.entries(targets).map(([path, content]) => ({ path, ...partsOf(content) }));
+  const read = Object.entries(targets).map(([path, content]) => ({ path, content, ...partsOf(content) }));
   // A line that several targets hold says nothing of which one was loaded. Exact copies count as one.
   const holders = new Map<string, number>();
   for (const { lines } of new Map(read.map((target) => [target.lines.join(), target])).values()) {
     for (const line of lines) holders.set(line, (holders.get(line) ?? 0) + 1);
   }
-  return read.map(({ path, description, lines }) => {
+  return read.map(({ path, content, description, lines }) => {
     const own = lines.filter((line) => holders.get(line) === 1 && !description.includes(line));
     const unseen = (own.length > 0 ? own : lines).slice(0, PROBES);
-    return { path, description: description.slice(0, PROBE_LENGTH), unseen, weight: weightOf(unseen) };
+    const tail = endingsOf(content);
+    return { path, description: description.slice(0, PROBE_LENGTH), unseen, weight: weightOf(unseen), tail };
   });
 }
 
 function partsOf(content: string): { description: string; lines: string[] } {
   const { header = "", body } = splitFrontMatter(content.trimStart());
-  // Claude Code leaves comments out of instruction files.
-  const shown = body.replace(/<!--[\s\S]*?(?:-->|$)/g, "\n");
+  const shown = body.replace(COMMENT, "\n");
   const lines = shown.split("\n").map((line) => essence(line).slice(0, PROBE_LENGTH));
   const description = essence(DESCRIPTION.exec(header)?.[1] ?? "");
   return { description, lines: [...new Set(lines.filter(Boolean))] };

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { watchExposure } from "../../src/gateway/exposure.ts";
 import { APIS, gatewayTo } from "../support/gateway.ts";
 
 const DESCRIPTION = `Use when: a "release" is cut & tagged`;
@@ -54,4 +55,22 @@ test("a heading, or lines that another target also has, prove nothing; a mirror 
 test("a request that the provider refused has shown the model nothing", async () => {
   const script = ({ index }) => (index === 0 ? { status: 400 } : {});
   expect(await exposureAfter([SKILL, "hi"], undefined, "chat", script)).toEqual({});
+});
+
+const RULES = Array.from({ length: 30 }, (_, at) => `Rule ${at + 1} says to keep the logs of service ${at + 1}.`);
+const top = (count) => RULES.slice(0, count).join("\n");
+
+test.each([
+  ["all of it", [], [top(30)], undefined],
+  ["20 lines", [], [top(20)], 24],
+  ["half of a line", [], [top(21).slice(0, -9)], 24],
+  ["the rest later", [], [top(20), RULES.slice(20).join("\n")], undefined],
+  ["all but a short last line", ["Be brief."], [top(30)], 34],
+  ["20 lines, where the last repeats the first", [RULES[0], "Rule"], [top(20)], 24],
+  ["all but what an agent fills in or leaves out", ["Do $ARGUMENTS", "<!-- a\nnote -->"], [top(30)], undefined],
+  ["none of it", [], ["Hello."], undefined],
+])("when the model is sent %s, the first missing line is found", (_, more, sent, line) => {
+  const watch = watchExposure({ "a.md": ["---\ndescription: Rules.\n---", ...RULES, ...more].join("\r\n") });
+  for (const text of sent) watch.read([text]);
+  expect(watch.cutAt()?.["a.md"]).toBe(line);
 });
