@@ -64,7 +64,7 @@ export async function checkTasks({ project, host, options, sandboxed, tree }: Pr
   const rest = tried < tasks.length ? "; `evolve corpus check` tries all" : "";
   const message = `${holdout.length} held-out and ${train.length} train tasks. The checks of ${tried} were tried${rest}.`;
   if (holdout.length >= ENOUGH_HELD_OUT) return ok(message);
-  return warn(message, `Bring more: ${ENOUGH_HELD_OUT} held-out tasks make a verdict that carries over to other work.`);
+  return warn(message, `Add tasks: with ${ENOUGH_HELD_OUT} held-out ones, a verdict applies to other work too.`);
 }
 
 const LIST_MISSING = 'for name; do command -v "$name" >/dev/null || echo "$name"; done';

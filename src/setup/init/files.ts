@@ -40,11 +40,11 @@ ${stringify({ targets: globs }, { defaultStringType: "QUOTE_DOUBLE", defaultKeyT
 # The tasks. \`evolve corpus mine\` makes them from commits.${tests}
 corpus: corpora/main
 
-# The agent under test. It writes the candidates too, unless you name a \`proposer\`.
+# The agent under test. It also writes the edits, unless you name a \`proposer\`.
 agent: { kind: ${agent.kind}, model: ${agent.model} }
 
-# The most that one run and one month may spend: enough for a night to screen a few edits, at the price
-# that is assumed for this agent. A longer test goes on in the next run. \`evolve plan\` says what that buys.
+# The most that one run and one month may spend: by a guess at this agent's price, enough to try a
+# few edits in each run. A longer test resumes in the next run. \`evolve plan\` says what that buys.
 budget: { usd: ${cap}, monthlyUsd: ${cap * RUN_CAP.inMonth}, trials: 600 }
 `;
 }

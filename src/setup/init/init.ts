@@ -73,12 +73,15 @@ export function describeInit({ configFile, written, found, missingKey, next }: I
   const unread = [...subagents, ...commands].filter((path) => !reads(placeOf(path)));
   const notes = [
     ...leftOut.map(({ why }) => `Left out of \`targets\`: ${why}`),
-    ...otherAgents.map(({ name, files }) => `evolve cannot run ${name}, so these are no targets: ${listed(files)}.`),
+    ...otherAgents.map(
+      ({ name, files }) => `evolve cannot run ${name}, so it leaves these out of \`targets\`: ${listed(files)}.`,
+    ),
     unread.length > 0 && `${agent.kind} does not load ${listed(unread)}. Set \`agent\` to the one that does.`,
-    filesOf(found).length === 0 && "With no skill or instruction file yet, a run proposes the first.",
-    agent.kind === "builtin" && "The agent under test is evolve's own tool loop. Set `agent` to test another.",
+    filesOf(found).length === 0 && "There is no skill or instruction file yet, so a run will propose one.",
+    agent.kind === "builtin" && "The agent under test is evolve's small built-in one. Set `agent` to test another.",
     missingKey && `Before a run, set ${missingKey}, or give \`agent\` a local model's \`baseUrl\`.`,
-    next === "evolve doctor" && "Mining tasks needs commits with tests. Write some, or run `evolve corpus import`.",
+    next === "evolve doctor" &&
+      "There are no commits with tests to mine tasks from. Write tasks (docs/tasks.md), or run `evolve corpus import`.",
     next.includes("generate") &&
       "With no tests to mine tasks from, a model can write them for a skill. That takes one paid trial.",
   ];
