@@ -43,7 +43,9 @@ export async function ablate(project: Project, host: Host, options: AblateOption
     await refuseToReplace(write);
     await writeOverlay(write, overlayBetween(targets, withoutParts(targets, removed)));
     const next = `evolve run --overlay ${shellWord(relative(cwd, write))}`;
-    return told(`Wrote an overlay without ${some(removed.map(({ name }) => name))}. Let the gate judge it: ${next}`);
+    return told(
+      `Wrote an overlay without ${some(removed.map(({ name }) => name))}. To test the removals together: ${next}`,
+    );
   }
   return measure(project, host, { kind: "ablate", arms, conclude }, options);
 }
@@ -57,7 +59,10 @@ function chosen(parts: Part[], words: string[] = []): Part[] {
   }
   throw new UserError({
     code: "no-parts",
-    message: parts.length > 0 ? `No skill or section has "${unknown}" in its name.` : "There is nothing to mask.",
+    message:
+      parts.length > 0
+        ? `No skill or section has "${unknown}" in its name.`
+        : "There is no skill or section to leave out.",
     hint: parts.length > 0 ? `The parts are: ${some(names, 40)}.` : "Check `targets` in evolve.yaml, and --by.",
   });
 }

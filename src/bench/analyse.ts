@@ -1,28 +1,28 @@
-import { mean, median, sum } from "simple-statistics";
+import { mean, sum } from "simple-statistics";
 import { type BenchSettings, betterSideOf } from "../domain/bench.ts";
-import { failureOf, loadedSkills } from "../domain/failure.ts";
-import { tallyRules } from "../domain/house-rules.ts";
-import type { ScoredTrial } from "../domain/trial.ts";
-import { clip } from "../domain/words.ts";
+import { clip, some } from "../domain/words.ts";
 import { mostLeftOut } from "../gate/proof/state.ts";
 import { cellsOf } from "./cells.ts";
-import type {
-  ArmVerdict,
-  BenchArm,
-  BenchDecision,
-  BenchResult,
-  Diagnosis,
-  Limit,
-  Measurement,
-  SkillUse,
-  Total,
+import { diagnose } from "./diagnose.ts";
+import {
+  type ArmVerdict,
+  type BenchArm,
+  type BenchDecision,
+  type BenchResult,
+  type Limit,
+  type Measurement,
+  type Total,
+  wholeCells,
 } from "./result.ts";
 import { ruleEffects } from "./rules.ts";
 import { type BlockRow, pairsOf, type Slice, tableOf, valuesOf } from "./table.ts";
-import { unstartedTasks, verdictOf } from "./verdict.ts";
+import { bestFirst, unstartedTasks, verdictOf } from "./verdict.ts";
 
 /** What a result says of where it came from. */
-type Origin = Pick<BenchResult, "id" | "kind" | "createdAt" | "simulated" | "warnings" | "stopped" | "judge">;
+type Origin = Pick<
+  BenchResult,
+  "id" | "kind" | "createdAt" | "simulated" | "warnings" | "stopped" | "judge" | "checkout"
+>;
 
 /** The gravest first. */
 const DECISIONS: Record<BenchDecision, { title: string; exitCode: number }> = {
@@ -41,13 +41,20 @@ export function analyse(origin: Origin, measurement: Measurement, settings: Benc
   const names = arms.map(({ name }) => name);
   const [baseline = ""] = names;
   const cells = cellsOf(table, arms, settings);
-  const whole = cells.filter(({ scope }) => scope.kind === "corpus");
+  const whole = wholeCells({ cells });
   const candidates = arms.filter(({ role }) => role === "candidate");
   const limits = candidates.flatMap(({ name }) => limitsOf(corpus.rows, name, baseline, settings));
   const unstarted = [...unstartedTasks(measurement)].filter(([task]) => tasks.some(({ id }) => id === task));
   const wanted = tasks.length - (unstarted.length <= mostLeftOut(tasks.length) ? unstarted.length : 0);
   const verdicts = candidates.map((arm) =>
-    verdictOf(arm, arms[0] as BenchArm, { corpus, tasks: wanted, cells: whole, limits, settings }),
+    verdictOf(arm, arms[0] as BenchArm, {
+      corpus,
+      tasks: wanted,
+      cutShort: Boolean(origin.stopped),
+      cells: whole,
+      limits,
+      settings,
+    }),
   );
   const costs = trials.flatMap(({ usage, judgeUsd }) => [usage.usd ?? [], judgeUsd ?? []].flat());
   return {
@@ -59,14 +66,14 @@ export function analyse(origin: Origin, measurement: Measurement, settings: Benc
         ([task, cause]) => `The task ${task} never ran. It faulted before its agent started: ${clip(cause, 300)}`,
       ),
     ],
-    ...overall(verdicts),
+    ...overall(bestFirst(verdicts, whole), baseline),
     alpha: settings.alpha,
     margin: settings.margin,
     spent: { trials: trials.length, ...(costs.length > 0 && { usd: sum(costs) }) },
     verdicts,
     limits,
     scorecard: names.flatMap((arm) => scorecardOf(corpus.rows, arm, settings)),
-    diagnoses: names.map((arm) => diagnose(arm, corpus.rows, measurement)),
+    diagnoses: arms.map((arm) => diagnose(arm, corpus.rows, measurement)),
     rules: ruleEffects(table, arms, settings),
     cells,
     totals: table.slices.flatMap((slice) => names.map((arm) => totalOf(slice, arm, table.metrics))),
@@ -74,11 +81,21 @@ export function analyse(origin: Origin, measurement: Measurement, settings: Benc
   };
 }
 
-function overall(verdicts: ArmVerdict[]): Pick<BenchResult, "decision" | "summary" | "exitCode"> {
-  const [gravest] = Object.keys(DECISIONS).flatMap((one) => verdicts.filter(({ decision }) => decision === one));
+/** The gravest verdict sets the exit code, but a reader of several first wants to know which arm won. */
+function overall(
+  ranked: ArmVerdict[],
+  baseline: string,
+): Pick<BenchResult, "decision" | "winner" | "summary" | "exitCode"> {
+  const [gravest] = Object.keys(DECISIONS).flatMap((one) => ranked.filter(({ decision }) => decision === one));
   const { decision = "no_regression", reasons = [] } = gravest ?? {};
   const { title, exitCode } = DECISIONS[decision];
-  return { decision, summary: `${title}. ${reasons[0]}`, exitCode };
+  const [best, second] = ranked;
+  if (!best || !second || decision === "unmeasured") return { decision, summary: `${title}. ${reasons[0]}`, exitCode };
+  const winner = best.decision === "improved" ? best.arm : undefined;
+  const lead = winner ? `Winner: ${best.reasons[0]}` : `No arm wins against ${baseline}.`;
+  const alike = ranked.filter((verdict) => verdict.decision === decision).map(({ arm }) => arm);
+  const rest = decision === "improved" ? "" : ` ${title} for ${some(alike)}.`;
+  return { decision, winner, summary: lead + rest, exitCode };
 }
 
 function totalOf({ scope, rows }: Slice, arm: string, metrics: string[]): Total {
@@ -116,55 +133,6 @@ function scorecardOf(rows: BlockRow[], arm: string, settings: BenchSettings): Be
 function isWithin(value: number, bound: number, metric: string, { better }: BenchSettings): boolean {
   const excess = betterSideOf(metric, better) === "higher" ? bound - value : value - bound;
   return excess <= 1e-9 * Math.abs(bound);
-}
-
-interface SkillTrial {
-  trial: ScoredTrial;
-  loaded: string[];
-  expected?: string;
-}
-
-/** Why an arm's trials failed, and what became of its skills. */
-function diagnose(arm: string, rows: BlockRow[], { arms, tasks, trials }: Measurement): Diagnosis {
-  const expectedOf = new Map(tasks.map(({ id, skill }) => [id, skill]));
-  const seen = rows.flatMap(({ task, arms: trialsOf }): SkillTrial[] => {
-    const trial = trialsOf.get(arm)?.trial;
-    return trial ? [{ trial, loaded: loadedSkills(trial), expected: expectedOf.get(task) }] : [];
-  });
-  const failures: Diagnosis["failures"] = {};
-  for (const { trial, expected } of seen) {
-    const failure = failureOf(trial, expected);
-    if (failure) failures[failure] = (failures[failure] ?? 0) + 1;
-  }
-  // Of an agent that calls no model and reports no skill, it is unknown what it read.
-  const watched = seen.filter(({ trial }) => trial.exposure || trial.skills.length > 0);
-  const offered = arms.find(({ name }) => name === arm)?.skills ?? [];
-  const names = watched.length > 0 ? [...new Set([...offered, ...watched.flatMap(({ loaded }) => loaded)])] : [];
-  return {
-    arm,
-    failures,
-    faults: trials.filter((trial) => trial.arm === arm && trial.outcome.kind === "fault").length,
-    skills: names.sort().map((name) => useOf(name, watched)),
-    rules: tallyRules(seen.map(({ trial }) => trial)),
-  };
-}
-
-function useOf(name: string, seen: SkillTrial[]): SkillUse {
-  const tally = (some: SkillTrial[]) => ({
-    trials: some.length,
-    passed: some.filter(({ trial }) => trial.outcome.score === 1).length,
-  });
-  const wanting = seen.filter(({ expected }) => expected === name);
-  // A skill that the agent was handed at the start is in no tool call.
-  const waits = wanting
-    .filter(({ loaded }) => loaded.includes(name))
-    .map(({ trial }) => trial.skills.find((skill) => skill.name === name)?.after ?? 0);
-  return {
-    name,
-    loaded: tally(seen.filter(({ loaded }) => loaded.includes(name))),
-    notLoaded: tally(seen.filter(({ loaded }) => !loaded.includes(name))),
-    expected: { trials: wanting.length, reached: waits.length, ...(waits.length > 0 && { after: median(waits) }) },
-  };
 }
 
 /** The result for targets that are the same as in `ref`. It has no id, and is not stored. */

@@ -121,7 +121,7 @@ const MOST_LINKS = 4;
  * The commit that `ref` names, if any. A pull request's checkout often has its base only as `origin/<ref>`, and
  * `<ref>...` is, as in git, the commit at which HEAD left it.
  */
-async function commitOf(host: Host, repo: string, ref: string): Promise<string | undefined> {
+export async function commitOf(host: Host, repo: string, ref: string): Promise<string | undefined> {
   const ask = (...args: string[]) =>
     git(host, repo, args).then(
       (output) => String(output).trim(),

@@ -1,7 +1,8 @@
 import { mean } from "simple-statistics";
 import { type BenchSettings, betterSideOf } from "../domain/bench.ts";
 import { seededRandom } from "../domain/random.ts";
-import { type BenchArm, type Cell, isClaim } from "./result.ts";
+import type { Interval } from "../domain/verdict.ts";
+import { type BenchArm, type Cell, isClaim, wholeCells } from "./result.ts";
 import {
   benjaminiHochberg,
   bootstrapMean,
@@ -10,6 +11,7 @@ import {
   pairsForAnyProof,
   pairsNeeded,
   permutationTest,
+  unseenLoss,
 } from "./statistics.ts";
 import { pairsOf, type Slice, type TrialTable } from "./table.ts";
 
@@ -56,9 +58,18 @@ export function cellsOf(table: TrialTable, arms: BenchArm[], settings: BenchSett
     if (cell.against !== baseline && cell.decision === "worse") cell.gap = gapOf(cell, slice, baseline);
   }
   const cells = [...tests, ...controls].map(({ cell }) => cell);
-  const whole = cells.filter(({ scope, against }) => scope.kind === "corpus" && against === baseline);
+  for (const cell of wholeCells({ cells })) {
+    if (cell.metric === "score" && !isClaim(cell)) cell.widened = widened(cell, settings.alpha);
+  }
+  const whole = wholeCells({ cells }).filter(({ against }) => against === baseline);
   for (const cell of whole) cell.decides ||= isWaste(cell, whole, settings);
   return cells;
+}
+
+function widened({ difference: { estimate, low, high }, pairs }: Cell, alpha: number): Interval {
+  const unseen = unseenLoss(pairs, alpha);
+  const [least, most] = [Math.min(low, estimate - unseen), Math.max(high, estimate + unseen)];
+  return { estimate, low: Math.max(-1, least), high: Math.min(1, most) };
 }
 
 /** Any added sentence costs a provable few cents, so dollars decide only when they rise far and buy nothing. */

@@ -32,13 +32,18 @@ export async function compare(
   }
   const measurement = joined(before, after);
   const apart = "These arms did not run side by side, so whatever else changed in between counts as their difference.";
+  const partial = new Set(
+    [before, after].flatMap(({ result: { id, stopped } }) =>
+      stopped ? `Bench ${id} was cut short, so this is only a part of its trials.` : [],
+    ),
+  );
   await protectEvidence(home);
   const origin = {
     id: await newBenchId(home),
     kind: "compare" as const,
     createdAt: new Date().toISOString(),
     simulated: before.result.simulated || after.result.simulated,
-    warnings: [...mismatches, ...(before.result.createdAt === after.result.createdAt ? [] : [apart])],
+    warnings: [...mismatches, ...(before.result.createdAt === after.result.createdAt ? [] : [apart]), ...partial],
     judge: after.result.judge,
   };
   return publish({ ...analyse(origin, measurement, settings), spent: { trials: 0, usd: 0 } }, home, host, options);
@@ -94,10 +99,15 @@ export function joined(before: StoredArm, after: StoredArm): Measurement {
     result.trials.filter((trial) => trial.arm === arm.name).map((trial) => ({ ...trial, arm: names[side] as string })),
   );
   // A stored diff leads from that bench's own baseline, which is neither of these.
-  const arms: BenchArm[] = [
-    { ...before.arm, name: names[0], role: "baseline", diff: undefined },
-    { ...after.arm, name: names[1], role: "candidate", diff: undefined },
-  ];
+  const arms = [before, after].map(
+    ({ result, arm }, side): BenchArm => ({
+      ...arm,
+      name: names[side] as string,
+      role: side === 0 ? "baseline" : "candidate",
+      diff: undefined,
+      checkout: arm.checkout ?? result.checkout,
+    }),
+  );
   return { arms, tasks, blocks, trials, runs: Math.min(before.result.runs, after.result.runs) };
 }
 

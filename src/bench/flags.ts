@@ -11,18 +11,18 @@ Examples:
   evolve bench                         the incumbent against no targets at all
   evolve bench --against main          guard a pull request; free if it changes no target
   evolve bench --overlay overlays/new  a change against the incumbent
-  evolve bench --arm opus --control    a named arm, with a noise floor
+  evolve bench --arm opus --control    a named arm, with a measure of the noise
 
 Exit codes: 0 improved, or a loss beyond the margin is ruled out; 1 a regression; 2 not enough evidence; 3 could not run.`;
 
 export function benchCommands(program: Command): void {
   const bench = program
     .command("bench")
-    .description("measure arms against a baseline, without evolving")
+    .description("measure setups against a baseline, and change nothing")
     .option("--against <arm>", "the baseline (default: the incumbent, or none if the incumbent is under test)")
     .option("--arm <arm...>", "arms to test (default: the incumbent)", list)
     .option("--overlay <dir...>", "test the incumbent with this overlay on it")
-    .option("--reference <arm>", "a guardrail: falling behind it fails, unless the baseline already had")
+    .option("--reference <arm>", "also exit 1 if an arm falls behind this one where the baseline does not")
     .addHelpText("after", BENCH_HELP);
   inConfinedProject(judging(measuring(bench)), async ({ project, host, cwd, signal, onEvent }, flags: object) =>
     (await import("./measure.ts")).bench(project, host, { ...flags, cwd, signal, onEvent }),
@@ -38,12 +38,12 @@ export function benchCommands(program: Command): void {
     (await import("./compare.ts")).compare(project, host, [before, after], { ...flags, cwd }),
   );
 
-  const by = new Option("--by <part>", "mask only these (default: each skill, and each section of other targets)");
+  const by = new Option("--by <part>", "leave out only these (default: each skill, and each section of other targets)");
   const ablate = program
     .command("ablate")
-    .description("mask one skill or section at a time, to find the dead weight")
+    .description("leave out one skill or section at a time, to find those that do not help")
     .addOption(by.choices(["skill", "section"]))
-    .option("--only <name...>", "mask only the skills or sections with this in their name")
+    .option("--only <name...>", "leave out only the skills or sections with this in their name")
     .option("--write <dir>", "write an overlay without the dead weight, for `evolve run --overlay`", absolute);
   inProject(reporting(measuring(ablate)), async ({ project, host, cwd, signal, onEvent }, flags: object) =>
     (await import("./ablate.ts")).ablate(project, host, { ...flags, cwd, signal, onEvent }),
@@ -53,7 +53,7 @@ export function benchCommands(program: Command): void {
 const measuring = (command: Command): Command =>
   withTrialOptions(command)
     .option("--runs <k>", "trials of each arm on each task (default: bench.runs, or 3)", whole)
-    .option("--control", "run the baseline twice, to give each cell a noise floor")
+    .option("--control", "run the baseline twice, to measure the noise")
     .option("--task <id...>", "only these tasks: ids, or globs of ids", list)
     .option("--tag <tag...>", "only tasks with one of these tags", list)
     .addOption(new Option("--split <split...>", "only these (default: all but sealed)").choices(SPLITS))

@@ -31,7 +31,8 @@ import { beginJob, type JobLog, readJob, withJobLog } from "../store/job-log.ts"
 import { shortId, withRun } from "../store/run.ts";
 import { openSandboxed, type SandboxedProject } from "../trial/sandboxed.ts";
 import { analyse, unchangedSince } from "./analyse.ts";
-import { type ArmChoice, type PlannedArm, planArms } from "./arms.ts";
+import { type ArmChoice, commitOf, type PlannedArm, planArms } from "./arms.ts";
+import { checkoutOf } from "./checkout.ts";
 import { type OutputOptions, publish } from "./output.ts";
 import { describeCost, describeDryRun, quoteBench } from "./quote.ts";
 import { type BenchArm, type BenchResult, benchTaskSchema } from "./result.ts";
@@ -114,6 +115,8 @@ export async function measure(
     return { result: quote, text: describeDryRun(quote) };
   }
 
+  const checkout = await checkoutOf(project, host);
+  const commits = await Promise.all(planned.map(({ ref }) => ref && commitOf(host, project.config.repo, ref)));
   const measureWith = async (services: TrialServices, id: string, log: JobLog<BenchJob>): Promise<CommandOutput> => {
     const { runner, onEvent, simulated } = services;
     const owner = `bench-${log.facts.name}`;
@@ -124,9 +127,12 @@ export async function measure(
     onEvent({ type: "stage", name, trials: Math.max(0, trials - earlier.filter(isScored).length) });
 
     const { stopped, ...collected } = await runBlocks(runner, { owner, arms, tasks, runs });
-    const stored = arms.map((arm, place) => storedArmOf(arm, planned[place]?.role ?? "candidate", arms, host));
+    const stored = arms.map((arm, place) => ({
+      ...storedArmOf(arm, planned[place]?.role ?? "candidate", arms, host),
+      checkout: commits[place] ? { commit: commits[place], dirty: false } : undefined,
+    }));
     const [warnings, judge] = [warningsOf(stored, options), judgeFor(project, tasks)[0]?.model];
-    const origin = { id, kind, createdAt: new Date().toISOString(), simulated, stopped, warnings, judge };
+    const origin = { id, kind, createdAt: new Date().toISOString(), simulated, stopped, warnings, judge, checkout };
     const measurement = { arms: stored, tasks: benchTaskSchema.array().parse(tasks), runs, ...collected };
     const output = await publish(await conclude(analyse(origin, measurement, settings)), home, host, options);
     await log.note({ finished: !stopped });

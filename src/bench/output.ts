@@ -9,9 +9,11 @@ import { benchFiles, benchIds } from "../store/benches.ts";
 import { openBlobs } from "../store/blobs.ts";
 import { writeDurably, writeJson } from "../store/durable.ts";
 import { layoutOf } from "../store/layout.ts";
+import { diagnose } from "./diagnose.ts";
 import { benchPage } from "./report/page.ts";
 import { benchJunit, benchMarkdown, benchScreen } from "./report/text.ts";
 import { type BenchResult, readBench } from "./result.ts";
+import { tableOf } from "./table.ts";
 
 export interface OutputOptions {
   cwd: string;
@@ -41,7 +43,7 @@ export async function publish(
     await writeFile(file, host.redact(render(result)));
   }
   const { cwd } = options;
-  const places = files ? `\n\nReport: ${relative(cwd, files.report)}\nEvery cell: ${relative(cwd, files.result)}` : "";
+  const places = files ? `\n\nReport: ${relative(cwd, files.report)}\nAll figures: ${relative(cwd, files.result)}` : "";
   return {
     result: { ...result, record: files?.result, report: files?.report },
     text: benchScreen(result) + places,
@@ -62,7 +64,10 @@ export async function reportBench(home: string, number: string, task?: string): 
     const message = `There is no finished bench ${number}.`;
     throw new UserError({ code: "no-such-report", message, hint: await storedBenchesHint(home) });
   }
-  await writeBenchReport(home, { ...result, id }, task);
+  // The first release stored no totals of what failed.
+  const { rows } = tableOf(result).corpus;
+  const diagnoses = result.arms.map((arm) => diagnose(arm, rows, result));
+  await writeBenchReport(home, { ...result, id, diagnoses }, task);
   return benchFiles(home, id).report;
 }
 

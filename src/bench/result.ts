@@ -8,6 +8,10 @@ import { readStored } from "../store/documents.ts";
 const count = z.int().min(0);
 const byMetric = z.record(z.string(), z.number());
 
+/** A state of the repository. There is no branch on a detached HEAD. */
+const checkoutSchema = z.object({ branch: z.string().optional(), commit: z.string(), dirty: z.boolean() });
+export type Checkout = z.infer<typeof checkoutSchema>;
+
 const benchArmSchema = z.object({
   name: z.string(),
   /** Candidates are judged against the baseline. The control is a second copy of it. */
@@ -20,6 +24,8 @@ const benchArmSchema = z.object({
   agentDigest: digestSchema.optional(),
   /** A unified diff from the baseline's targets to this arm's. */
   diff: z.string().optional(),
+  /** Where it came from, if it is a git ref or a side of a comparison. */
+  checkout: checkoutSchema.optional(),
 });
 export type BenchArm = z.infer<typeof benchArmSchema>;
 
@@ -52,6 +58,8 @@ const cellSchema = z.object({
   means: z.object({ arm: z.number(), against: z.number() }),
   /** `arm` less `against`, with its bootstrap interval. */
   difference: intervalSchema,
+  /** For a score over all tasks with no proven change: that interval, widened by what so few pairs could miss. */
+  widened: intervalSchema.optional(),
   /** How far two copies of the baseline land apart here. Missing without a control. */
   floor: z.number().optional(),
   p: z.number(),
@@ -80,10 +88,20 @@ const skillUseSchema = z.object({
 });
 export type SkillUse = z.infer<typeof skillUseSchema>;
 
+/** One thing that an arm's trials failed. `name` is that of the check, rule, cap or skill, or the agent's exit code. */
+const failureTotalSchema = z.object({
+  kind: z.enum(["check", "rule", "cap", "exit", "skill"]),
+  name: z.string(),
+  trials: count,
+  example: z.object({ task: z.string(), trial: z.string() }),
+});
+export type FailureTotal = z.infer<typeof failureTotalSchema>;
+
 const diagnosisSchema = z.object({
   arm: z.string(),
   /** Trials short of a full score, by cause: see `failureOf`. */
   failures: z.record(z.string(), count),
+  failed: z.array(failureTotalSchema).optional(),
   /** Trials that were no score, and are in no other figure. */
   faults: count,
   skills: z.array(skillUseSchema),
@@ -133,6 +151,10 @@ export const benchResultSchema = z.object({
   id: z.string(),
   kind: z.enum(["bench", "compare", "ablate"]),
   createdAt: z.iso.datetime(),
+  /** Of a bench that was resumed, the last: the arms and tasks were the same at each. */
+  checkout: checkoutSchema.optional(),
+  /** Of several candidates, the one with the largest proven gain over the baseline. */
+  winner: z.string().optional(),
   /** The gravest of the candidates' decisions. */
   decision: decisionSchema,
   /** The verdict in a sentence. */
@@ -170,5 +192,8 @@ export type BenchResult = z.infer<typeof benchResultSchema>;
 export type Measurement = Pick<BenchResult, "arms" | "tasks" | "blocks" | "trials" | "runs">;
 
 export const isClaim = ({ decision }: Cell): boolean => ["better", "worse", "changed"].includes(decision);
+
+export const wholeCells = ({ cells }: Pick<BenchResult, "cells">): Cell[] =>
+  cells.filter(({ scope }) => scope.kind === "corpus");
 
 export const readBench = (file: string): Promise<BenchResult | undefined> => readStored(file, benchResultSchema);

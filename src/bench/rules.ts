@@ -9,16 +9,22 @@ import type { TrialTable } from "./table.ts";
 /** Runs of one task tend to agree, so a finding needs this many tasks. */
 const LEAST_TASKS = 5;
 
-/** Each house rule with and without the instructions, if two arms differ in just that. */
-export function ruleEffects(table: TrialTable, arms: BenchArm[], settings: BenchSettings): RuleEffect[] | undefined {
+/** Two arms that differ only in having the instructions: the one with them first. */
+export function withAndWithout(arms: BenchArm[]): [BenchArm, BenchArm] | undefined {
   const isBare = ({ targets }: BenchArm): boolean => targets !== undefined && Object.keys(targets).length === 0;
   const bare = arms.find(isBare);
   const told = arms.find((arm) => arm.targets && !isBare(arm) && arm.agentDigest === bare?.agentDigest);
-  if (!bare || !told) return undefined;
+  return bare && told && [told, bare];
+}
+
+/** Each house rule with and without the instructions. */
+export function ruleEffects(table: TrialTable, arms: BenchArm[], settings: BenchSettings): RuleEffect[] | undefined {
+  const compared = withAndWithout(arms);
+  if (!compared) return undefined;
   const tasks = table.slices.filter(({ scope }) => scope.kind === "task");
   const talliesOf = ({ name }: BenchArm): RuleTally[][] =>
     tasks.map(({ rows }) => tallyRules(rows.flatMap((row) => row.arms.get(name)?.trial ?? [])));
-  const byArm = [told, bare].map(talliesOf);
+  const byArm = compared.map(talliesOf);
   return [...new Set(byArm.flat(2).map(({ name }) => name))].sort().map((name) => {
     const [withText = [], without = []] = byArm.map((byTask) =>
       byTask.map((tallies) => tallies.find((tally) => tally.name === name && tally.applied > 0)),

@@ -5,7 +5,15 @@ import { skillOf, type Targets } from "../domain/targets.ts";
 import { isScored, type ScoredTrial, type TrialResult } from "../domain/trial.ts";
 import { plural, some } from "../domain/words.ts";
 import { isUnstarted, unrunnableIn } from "../runner/unusable.ts";
-import { type ArmVerdict, type BenchArm, type Cell, isClaim, type Limit, type Measurement } from "./result.ts";
+import {
+  type ArmVerdict,
+  type BenchArm,
+  type Cell,
+  isClaim,
+  type Limit,
+  type Measurement,
+  wholeCells,
+} from "./result.ts";
 import { pairsNeeded, pairsToSeeLoss, unseenLoss } from "./statistics.ts";
 import { type BlockRow, pairsOf, type Slice, valuesOf } from "./table.ts";
 
@@ -13,6 +21,8 @@ interface VerdictFacts {
   corpus: Slice;
   /** The tasks that were asked for, measured or not, less a few that could never start. */
   tasks: number;
+  /** The budget ended it before every run was made. */
+  cutShort: boolean;
   /** Every arm's cells on the whole corpus, and every candidate's limits. */
   cells: Cell[];
   limits: Limit[];
@@ -21,7 +31,7 @@ interface VerdictFacts {
 
 /** A regression must be proven, and so must its absence. What is neither is not enough evidence. */
 export function verdictOf(candidate: BenchArm, base: BenchArm, facts: VerdictFacts): ArmVerdict {
-  const { corpus, tasks, cells, settings } = facts;
+  const { corpus, tasks, cutShort, cells, settings } = facts;
   const [arm, baseline] = [candidate.name, base.name];
   const limits = facts.limits.filter((limit) => limit.arm === arm);
   const own = cells.filter((cell) => cell.arm === arm && cell.decides);
@@ -63,6 +73,8 @@ export function verdictOf(candidate: BenchArm, base: BenchArm, facts: VerdictFac
   ]);
   const holes = [...unknown].map((metric) => `The verdict rests on ${metric}, which no trial reported.`);
   if (corpus.tasks < tasks) holes.unshift(`Only ${corpus.tasks} of ${plural(tasks, "task")} ran with every arm.`);
+  // To pass now, and to look again after resuming if not, would give an arm several chances to pass by luck.
+  if (cutShort) holes.push("The bench has not run all its trials, and only a finished one can pass.");
   if (holes.length > 0)
     return verdict("insufficient_evidence", [...holes, `So far ${describeScore(score)}.`, ...notes]);
   if (score.decision === "better") return verdict("improved", [`${describeScore(score)}.`, ...notes]);
@@ -75,7 +87,7 @@ function ruleOutLoss(score: Cell, blind: number, corpus: Slice, { alpha, margin 
   const { arm, against } = score;
   const { estimate, low, high } = score.difference;
   const possibleLoss = -Math.min(low, estimate - unseenLoss(score.pairs - blind, alpha));
-  const loss = `a loss of more than ${plural(Number((100 * margin).toFixed(1)), "point")}`;
+  const loss = describeMargin(margin);
   if (possibleLoss <= margin + 1e-9 && high >= 0) {
     const reason = `${describeScore(score)}: no change is proven, and ${loss} is ruled out.`;
     return { arm, decision: "no_regression", reasons: [reason] };
@@ -93,8 +105,19 @@ function ruleOutLoss(score: Cell, blind: number, corpus: Slice, { alpha, margin 
     reasons: [`${describeScore(score)}, ${unproven}.`],
   };
   if (!Number.isFinite(runsNeeded)) return verdict;
-  const advice = `About ${plural(runsNeeded, "run")} of each task should settle it (--runs ${runsNeeded}).`;
+  const advice = `About ${plural(runsNeeded, "run")} of each task would probably settle it (--runs ${runsNeeded}).`;
   return { ...verdict, reasons: [...verdict.reasons, advice], runsNeeded };
+}
+
+export const describeMargin = (margin: number): string =>
+  `a loss of more than ${plural(Number((100 * margin).toFixed(1)), "point")}`;
+
+/** The arms with a proven gain come first, and the higher score before the lower. */
+export function bestFirst(verdicts: ArmVerdict[], cells: Cell[]): ArmVerdict[] {
+  const scores = wholeCells({ cells }).filter(({ metric }) => metric === "score");
+  const rankOf = ({ arm, decision }: ArmVerdict): number =>
+    (decision === "improved" ? 2 : 0) + (scores.find((cell) => cell.arm === arm)?.means.arm ?? 0);
+  return verdicts.toSorted((a, b) => rankOf(b) - rankOf(a));
 }
 
 const describeScore = (cell: Cell): string => `${cell.arm} scores ${describeChange(cell)} against ${cell.against}`;

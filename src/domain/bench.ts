@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { ScoredTrial } from "./trial.ts";
 import type { Interval } from "./verdict.ts";
-import { describeGain, dollars, duration } from "./words.ts";
+import { dollars, duration, points } from "./words.ts";
 
 export type BetterSide = "higher" | "lower";
 
@@ -60,11 +60,21 @@ export function describeValue(metric: string, value: number): string {
   );
 }
 
+interface Difference {
+  metric: string;
+  pairs: number;
+  difference: Interval;
+  widened?: Interval;
+}
+
 /** A cell's difference with its interval. A difference in score is in points. */
-export function describeChange({ metric, difference }: { metric: string; difference: Interval }): string {
-  if (metric === "score") return describeGain(difference);
-  const signed = (value: number): string => (value < 0 ? "-" : "+") + describeValue(metric, Math.abs(value));
-  return `${signed(difference.estimate)} (${signed(difference.low)} to ${signed(difference.high)})`;
+export function describeChange({ metric, pairs, difference, widened = difference }: Difference): string {
+  const signed = (value: number): string =>
+    metric === "score" ? points(value) : (value < 0 ? "-" : "+") + describeValue(metric, Math.abs(value));
+  const { estimate, low, high } = widened;
+  // Pairs that all agree give an interval of no width, which would read as certainty.
+  const range = low < high ? `${signed(low)} to ${signed(high)}` : pairs > 1 ? `in all ${pairs} pairs` : "in 1 pair";
+  return `${signed(estimate)}${metric === "score" ? " points" : ""} (${range})`;
 }
 
 const metricSchema = z.string().refine((name) => METRIC_NAMES.includes(name) || name.startsWith(CHECK_PREFIX), {

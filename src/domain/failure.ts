@@ -2,7 +2,7 @@ import { skillOf } from "./targets.ts";
 import type { ScoredTrial } from "./trial.ts";
 
 /** Why a trial fell short of a full score, as far as that can be told from outside. */
-export type FailureCause = "cap" | "skill never loaded" | "wrong skill loaded" | "skill ignored" | "check";
+export type FailureCause = "cap" | "skill never loaded" | "wrong skill loaded" | "check";
 
 /** `expected` is the skill that the task needs, if it names one. */
 export function failureOf(trial: ScoredTrial, expected?: string): FailureCause | undefined {
@@ -10,7 +10,7 @@ export function failureOf(trial: ScoredTrial, expected?: string): FailureCause |
   if (trial.outcome.cap) return "cap";
   if (!expected || (!trial.exposure && trial.skills.length === 0)) return "check";
   const loaded = loadedSkills(trial);
-  if (loaded.includes(expected)) return "skill ignored";
+  if (loaded.includes(expected)) return "check";
   return loaded.length > 0 ? "wrong skill loaded" : "skill never loaded";
 }
 

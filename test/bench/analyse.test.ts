@@ -1,5 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { asAblation } from "../../src/bench/ablate.ts";
+import { benchScreen } from "../../src/bench/report/text.ts";
 import { isClaim } from "../../src/bench/result.ts";
 import { normal, seededRandom } from "../../src/domain/random.ts";
 import { analysed, cellOf } from "./measured.ts";
@@ -158,13 +159,63 @@ test("failures are told apart, and each skill's use is counted", () => {
   const shape = { tasks: 5, runs: 1, task: () => ({ skill: "right" }) };
   const [blind, seen] = analysed({ base: () => ({ score: 0 }), arm: (task) => trials[task] }, shape).diagnoses;
   expect(blind).toMatchObject({ failures: { check: 5 }, skills: [] });
-  expect(seen.failures).toEqual({ "skill ignored": 1, "wrong skill loaded": 1, "skill never loaded": 1, cap: 1 });
+  expect(seen.failures).toEqual({ check: 1, "wrong skill loaded": 1, "skill never loaded": 1, cap: 1 });
   expect(seen.skills.at(-1)).toEqual({
     name: "right",
     loaded: { trials: 2, passed: 1 },
     notLoaded: { trials: 3, passed: 0 },
     expected: { trials: 5, reached: 2, after: 2 },
   });
+});
+
+describe("the screen", () => {
+  const screenOf = (...args) => benchScreen(analysed(...args)).replace(/ +/g, " ");
+
+  test("totals the checks that failed, and blames no skill that had loaded or that the arm lacks", () => {
+    const broke = { score: 0.5, check: { name: "dates", rule: "broken" } };
+    const arms = {
+      base: () => ({ ...broke, exposure: {} }),
+      arm: (task) => ({ ...(task >= 7 && broke), skills: task < 9 ? [{ name: "notes", after: 0 }] : [], exposure: {} }),
+    };
+    const shape = { task: () => ({ skill: "notes" }) };
+    expect(analysed(arms, shape).diagnoses[0].failures).toEqual({ check: 30 });
+    expect(screenOf(arms, shape)).toContain(
+      " broke the house rule: dates 30 9 task-7 report.html#failure-1\n" +
+        " failed without loading the skill notes 0 3 task-9 report.html#failure-2\n",
+    );
+  });
+
+  test("names the winner first, although another arm sets the exit code", () => {
+    const arms = { base: failsBelow(6), worse: failsBelow(10), good: failsBelow(3), best: passes };
+    expect(analysed(arms)).toMatchObject({ winner: "best", decision: "regression", exitCode: 1 });
+    const screen = screenOf(arms);
+    expect(screen).toMatch(
+      /^Winner: best scores \+60 points .* Regression for worse\.\ngood scores .*\nworse is worse/,
+    );
+    expect(screen.match(/^ \w+(?= score \d+%)/gm)).toEqual([" best", " good", " worse"]);
+    expect(screen).toContain("not against the other arms");
+    expect(screenOf({ base: passes, one: passes, two: passes })).toMatch(/^No arm wins against base\. No regression/);
+  });
+
+  test("shows no certainty that a few pairs cannot give", () => {
+    expect(screenOf({ base: passes, arm: passes }, { tasks: 4, runs: 1 })).toContain("+0 points (-53 to +53)");
+    expect(screenOf({ base: failsBelow(10), arm: passes })).toContain("+100 points (in all 30 pairs)");
+  });
+
+  test("says when a gain includes train tasks, and when a cost is only partly known", () => {
+    const task = (at) => ({ split: at < 4 ? "train" : "holdout" });
+    expect(screenOf({ base: failsBelow(4), arm: () => ({ usd: 1 }) }, { task })).toMatch(
+      /includes 4 train tasks[\s\S]*for at least \$30/,
+    );
+  });
+});
+
+test("a bench that was cut short can fail, but cannot pass", () => {
+  const origin = { stopped: "the budget ran out" };
+  const codes = [passes, failsBelow(5), failsBelow(10)].map(
+    (arm) => analysed({ base: failsBelow(5), arm }, { origin }).exitCode,
+  );
+  expect(codes).toEqual([2, 2, 1]);
 });
 
 test("an ablation does not call a part dead weight when one task in sixty needs it", () => {

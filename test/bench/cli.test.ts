@@ -31,6 +31,28 @@ test("a pull request that changes no target is free, and one with a planted regr
   const { cells, arms } = readJson("evidence/benches/0001/result.json");
   expect(cells[0]).toMatchObject({ metric: "score", decides: true, decision: "worse", pairs: 6, p: 2 / 64 });
   expect(arms[1].diff).toContain("-alpha\n+beta");
+  expect(read("evidence/benches/0001/report.html")).toMatch(
+    /href="#failure-1"[\s\S]*id="failure-1"[^>]*>[^<]*test -f done/,
+  );
+});
+
+test("a bench records the commit that it ran on, and evolve's own results do not make the tree dirty", async () => {
+  const { home, evolve, write } = project({ train: 0, holdout: 1, files: { "AGENTS.md": "alpha\n" } });
+  const bench = async (...args) => JSON.parse((await evolve("bench", "--runs", "1", "--json", ...args)).stdout);
+  git(home, "init", "-q", "-b", "topic");
+  const first = commit(home);
+  write({ "generations/index.html": "" });
+  expect((await bench()).checkout).toEqual({ branch: "topic", commit: first, dirty: false });
+
+  git(home, "checkout", "-q", "--detach");
+  const second = commit(home);
+  write({ "AGENTS.md": "beta\n" });
+  const { checkout, arms } = await bench("--against", "topic");
+  expect([checkout, arms[0].checkout.commit]).toEqual([{ commit: second, dirty: true }, first]);
+  expect((await evolve("compare", "1", "2")).stdout).toContain(
+    `0001:incumbent is from commit ${first.slice(0, 10)} of the branch topic.\n` +
+      `0002:incumbent is from commit ${second.slice(0, 10)}, with uncommitted changes.`,
+  );
 });
 
 test("a dry run lists trials and no scores, and keeps sealed tasks out unless they are asked for", async () => {

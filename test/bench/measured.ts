@@ -7,7 +7,10 @@ const ROLES = { base: "baseline", control: "control", reference: "reference" };
 const AT = "2026-01-01T00:00:00.000Z";
 
 /** Analyses made-up trials. Each arm is a function of the task's number and the run, and `base` is the first. */
-export function analysed(arms, { tasks = 10, runs = 3, settings = {}, task = (_at) => ({}), targets = {} } = {}) {
+export function analysed(
+  arms,
+  { tasks = 10, runs = 3, settings = {}, task = (_at) => ({}), targets = {}, origin: more = {} } = {},
+) {
   const facts = Array.from({ length: tasks }, (_, at) => ({
     ...{ id: `task-${at}`, digest: digestOf(`${at}`), bindings: {}, split: "holdout" },
     ...{ tags: [`kind-${at % 2}`, `size-${at % 3}`], ...task(at) },
@@ -25,7 +28,7 @@ export function analysed(arms, { tasks = 10, runs = 3, settings = {}, task = (_a
     agent: { kind: "command", version: "command", models: ["script-1"] },
     ...digestsOf({ targets: targets[name] ?? {}, agent: {} }),
   }));
-  const origin = { id: "0001", kind: "bench", createdAt: AT, simulated: false, warnings: [] };
+  const origin = { id: "0001", kind: "bench", createdAt: AT, simulated: false, warnings: [], ...more };
   return analyse(origin, { arms: stamps, tasks: facts, blocks, trials, runs }, benchSettingsSchema.parse(settings));
 }
 

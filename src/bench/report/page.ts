@@ -12,10 +12,13 @@ import {
   note,
   table,
 } from "../../report/page/html.ts";
+import { sideBySide } from "../../report/page/transcript.ts";
 import { type Embedding, type ShownPair, type ShownTrials, trialSections } from "../../report/page/trials.ts";
 import { dayOf, describeSpent, percent, SIMULATED } from "../../report/words.ts";
 import type { BenchResult } from "../result.ts";
-import { notesOf, type Section, sectionsOf } from "./sections.ts";
+import { failureRows } from "./failures.ts";
+import { notesOf } from "./notes.ts";
+import { type Section, sectionsOf } from "./sections.ts";
 
 const MOST_ROWS = 1000;
 const MOST_DIFF_CHARACTERS = 600_000;
@@ -36,6 +39,7 @@ export async function benchPage(result: BenchResult, embedding: Embedding): Prom
     top,
     sections: [
       { id: "measures", title: "Measures", body: sectionsOf(result).map(tableOf) },
+      { id: "failures", title: "Example failures", body: await examplesOf(result, embedding) },
       ...(await trialSections(trialsOf(result), embedding)),
     ],
   });
@@ -53,13 +57,14 @@ function changesOf({ arms }: BenchResult): Content {
 function gainsOf({ cells, arms, alpha }: BenchResult): Content {
   const rows = cells
     .filter(({ scope, metric, against }) => scope.kind === "corpus" && metric === "score" && against === arms[0]?.name)
-    .map(({ arm, difference }) => ({ label: arm, gain: difference }));
+    .map(({ arm, difference, widened }) => ({ label: arm, gain: widened ?? difference }))
+    .sort((a, b) => b.gain.estimate - a.gain.estimate);
   const candidates = rows.filter(({ label }) => arms.find(({ name }) => name === label)?.role === "candidate");
   const only = candidates.length === 1 && candidates[0];
   if (rows.length === 0) return fact("Gain", "Not measured");
   return fact(`Gain over ${arms[0]?.name}`, only && `${points(only.gain.estimate)} points`, [
     intervalRows(rows),
-    note(`${percent(1 - alpha)} bootstrap intervals. The verdict also rests on a permutation test.`),
+    note(`${percent(1 - alpha)} intervals, for these tasks. Other work may gain more or less.`),
   ]);
 }
 
@@ -68,10 +73,29 @@ function armsOf({ arms }: BenchResult): Content {
   return fact("Arms", false, list(lines));
 }
 
-function tableOf({ title, head, rows }: Section): Content {
-  const body = rows.slice(0, MOST_ROWS).map((row) => html`<tr>${row.map((cell) => html`<td>${cell}</td>`)}</tr>`);
+function tableOf({ title, head, rows, anchors }: Section): Content {
+  const body = rows.slice(0, MOST_ROWS).map((row, at) => {
+    const last = anchors?.[at] ? html`<a href="#${anchors[at]}">${row.at(-1)}</a>` : row.at(-1);
+    return html`<tr>${[...row.slice(0, -1), last].map((cell) => html`<td>${cell}</td>`)}</tr>`;
+  });
   const more = rows.length > MOST_ROWS && note(`And ${plural(rows.length - MOST_ROWS, "row")} in result.json.`);
   return html`<h3>${title}</h3>${table(title, head, body)}${more}`;
+}
+
+async function examplesOf(result: BenchResult, { blobs }: Embedding): Promise<Content> {
+  const scored = result.trials.filter(isScored);
+  const views: Content[] = [];
+  for (const {
+    what,
+    example: { arm, example },
+    anchor,
+  } of failureRows(result)) {
+    const trial = anchor && scored.find(({ id }) => id === example.trial);
+    if (!trial) continue;
+    views.push(html`<h3 id="${anchor}" tabindex="-1">${example.task}: ${what}</h3>
+      ${await sideBySide({ trial: { ...trial, arm } }, blobs)}`);
+  }
+  return views.length > 0 && views;
 }
 
 function trialsOf({ id, arms, blocks, trials }: BenchResult): ShownTrials {

@@ -1,14 +1,26 @@
 import { describeChange, describeValue, labelOf } from "../../domain/bench.ts";
 import type { RuleTally } from "../../domain/house-rules.ts";
-import { dollars, plural } from "../../domain/words.ts";
-import type { RuleEffect } from "../result.ts";
-import { type BenchResult, type Cell, isClaim, type Limit, type SkillUse } from "../result.ts";
+import { plural } from "../../domain/words.ts";
+import {
+  type BenchResult,
+  type Cell,
+  isClaim,
+  type Limit,
+  type RuleEffect,
+  type SkillUse,
+  wholeCells,
+} from "../result.ts";
+import { withAndWithout } from "../rules.ts";
+import { bestFirst } from "../verdict.ts";
+import { failureRows, shownDiagnoses } from "./failures.ts";
 
 /** A table as plain text, which each format must escape in its own way. */
 export interface Section {
   title: string;
   head: string[];
   rows: string[][];
+  /** For each row, the place in report.html that its last cell leads to. */
+  anchors?: (string | undefined)[];
   /** Too much for one screen. */
   detail?: boolean;
   /** The screen shows every row. */
@@ -18,34 +30,10 @@ export interface Section {
 /** The tables of a result that have rows, the most important first. */
 export function sectionsOf(result: BenchResult): Section[] {
   const main = result.kind === "ablate" ? [parts(result)] : [corpus(result)];
-  const rest = [gaps, limits, ruleFindings, rules, findings, scorecard, failures, skills, totals].map((section) =>
+  const rest = [gaps, limits, failures, ruleFindings, rules, findings, scorecard, skills, totals].map((section) =>
     section(result),
   );
   return [...main, ...rest].filter(({ rows }) => rows.length > 0);
-}
-
-/** The sentences that go with the summary: the other reasons, warnings, and what was run. */
-export function notesOf(result: BenchResult): string[] {
-  const { id, kind, verdicts, summary, stopped, simulated, warnings, arms, tasks, blocks, spent } = result;
-  const shown =
-    kind === "ablate" && result.decision !== "unmeasured" ? verdicts.filter(({ untested }) => untested) : verdicts;
-  const reasons = new Set(shown.flatMap((verdict) => verdict.reasons).filter((reason) => !summary.endsWith(reason)));
-  const cost = spent.usd ? ` for ${dollars(spent.usd)}` : "";
-  const shape = `${plural(blocks.length, "block")} of ${plural(arms.length, "arm")} on ${plural(tasks.length, "task")}`;
-  const losses = wholeCells(result).filter(({ decision, decides, gap }) => decision === "worse" && !decides && !gap);
-  const passedOver = [...new Set(losses.map(({ metric }) => labelOf(metric)))];
-  return [
-    ...reasons,
-    ...(passedOver.length > 0 && kind !== "ablate"
-      ? [`Worse, but no part of the verdict (see --fail-on): ${passedOver.join(", ")}.`]
-      : []),
-    ...(stopped ? [`Cut short: ${stopped}. Only whole blocks count. The same command resumes it.`] : []),
-    ...warnings,
-    ...(simulated ? ["The model was simulated."] : []),
-    ...(id
-      ? [`Bench ${id}: ${shape}${kind === "compare" ? "" : `, from ${plural(spent.trials, "trial")}${cost}`}.`]
-      : []),
-  ];
 }
 
 export function describeDecision({ decision, runsNeeded, gap }: Cell): string {
@@ -57,8 +45,6 @@ export function describeDecision({ decision, runsNeeded, gap }: Cell): string {
 export const describeScope = ({ scope }: Pick<Cell, "scope">): string =>
   scope.kind === "corpus" ? "all tasks" : `${scope.kind === "task" ? "task" : "tag"} ${scope.name}`;
 
-const wholeCells = ({ cells }: BenchResult): Cell[] => cells.filter(({ scope }) => scope.kind === "corpus");
-
 const figuresOf = (cell: Cell): string[] => [
   describeValue(cell.metric, cell.means.against),
   describeValue(cell.metric, cell.means.arm),
@@ -68,10 +54,15 @@ const figuresOf = (cell: Cell): string[] => [
 function corpus(result: BenchResult): Section {
   const { arms, alpha } = result;
   const roles = new Map(arms.map(({ name, role }) => [name, role]));
+  const ranked = bestFirst(result.verdicts, result.cells).map(({ arm }) => arm);
+  const placeOf = ({ arm }: Cell): number => (ranked.includes(arm) ? ranked.indexOf(arm) : ranked.length);
   const cells = wholeCells(result)
     .filter(({ against }) => against === arms[0]?.name)
     .filter((cell) => cell.decides || (roles.get(cell.arm) === "control" ? isClaim(cell) : cell.decision !== "same"))
-    .sort((a, b) => Number(b.decides) - Number(a.decides) || Number(isClaim(b)) - Number(isClaim(a)));
+    .sort(
+      (a, b) =>
+        Number(b.decides) - Number(a.decides) || placeOf(a) - placeOf(b) || Number(isClaim(b)) - Number(isClaim(a)),
+    );
   const floors = cells.some(({ floor }) => floor !== undefined);
   const floorOf = ({ floor, metric }: Cell): string =>
     floor === undefined ? "" : `±${metric === "score" ? (100 * floor).toFixed(0) : describeValue(metric, floor)}`;
@@ -94,7 +85,11 @@ function parts(result: BenchResult): Section {
     const finding = part === "unclear" && runsNeeded ? `${part}: needs ${runsNeeded} runs` : part;
     return [arm, ...changes.map((cell) => (cell ? describeChange(cell) : "unknown")), finding];
   });
-  return { title: "Each part masked", head: ["arm", "score", "dollars a trial", "the part is"], rows };
+  return {
+    title: "The incumbent with one part left out",
+    head: ["arm", "change in score", "change in dollars a trial", "the part is"],
+    rows,
+  };
 }
 
 const cellTable = (title: string, cells: Cell[]): Section => ({
@@ -143,18 +138,19 @@ function scorecard(result: BenchResult): Section {
   return boundsTable("Scorecard (no part of the verdict)", aims);
 }
 
-const failures = ({ diagnoses }: BenchResult): Section => ({
-  title: "Why trials failed",
-  head: ["arm", "causes", "faults (not scored)"],
-  rows: diagnoses.flatMap(({ arm, failures, faults }) => {
-    const causes = Object.entries(failures).map(([cause, count]) => `${cause}: ${count}`);
-    return causes.length + faults > 0 ? [[arm, causes.join(", ") || "none", String(faults)]] : [];
-  }),
-});
+function failures(result: BenchResult): Section {
+  const rows = failureRows(result);
+  return {
+    title: `What went wrong, in ${plural(result.blocks.length, "trial")} of each arm`,
+    head: ["a trial can count in several rows", ...shownDiagnoses(result).map(({ arm }) => arm), "example"],
+    rows: rows.map(({ what, counts, example: { example } }) => [what, ...counts.map(String), example.task]),
+    anchors: rows.map(({ anchor }) => anchor),
+  };
+}
 
 /** What to do about each finding, the most pressing first. */
 const RULE_ADVICE: Record<RuleEffect["finding"], string> = {
-  ignored: "ignored: reword it, move it, or enforce it with a tool",
+  ignored: "ignored or not stated: add it, reword it, or enforce it with a tool",
   "kept anyway": "kept anyway: its text can probably go",
   needed: "needed: keep its text",
   unclear: "unclear: needs more tasks or runs",
@@ -164,8 +160,8 @@ const RULE_ADVICE: Record<RuleEffect["finding"], string> = {
 const describeKept = ({ kept, applied }: Pick<RuleTally, "kept" | "applied">): string =>
   applied > 0 ? `${kept} of ${applied}` : "no occasion";
 
-const ruleFindings = ({ rules = [], blocks }: BenchResult): Section => ({
-  title: "House rules, with and without the instructions",
+const ruleFindings = ({ rules = [], blocks, arms }: BenchResult): Section => ({
+  title: `House rules, with and without the instructions of ${withAndWithout(arms)?.[0].name}`,
   head: ["rule", "applied", "kept with", "kept without", "finding"],
   rows: Object.entries(RULE_ADVICE).flatMap(([finding, advice]) =>
     rules
@@ -187,7 +183,7 @@ function rules({ diagnoses, rules: effects }: BenchResult): Section {
   };
 }
 
-function skills({ diagnoses, kind }: BenchResult): Section {
+function skills(result: BenchResult): Section {
   const share = (some: number, all: number): string => (all > 0 ? `${some} of ${all}` : "-");
   const rowOf = ({ name, loaded, notLoaded, expected }: SkillUse): string[] => [
     name,
@@ -199,16 +195,14 @@ function skills({ diagnoses, kind }: BenchResult): Section {
   ];
   return {
     title: "Skills",
-    head: ["arm", "skill", "loaded", "passed with", "passed without", "reached where expected"],
-    rows: diagnoses
-      .slice(0, kind === "ablate" ? 1 : undefined)
-      .flatMap((diagnosis) => diagnosis.skills.map((use) => [diagnosis.arm, ...rowOf(use)])),
+    head: ["arm", "skill", "loaded", "passed when loaded", "passed when not", "loaded where expected"],
+    rows: shownDiagnoses(result).flatMap((diagnosis) => diagnosis.skills.map((use) => [diagnosis.arm, ...rowOf(use)])),
   };
 }
 
 const totals = (result: BenchResult): Section => ({
   title: "Totals by tag",
-  head: ["tag", "arm", "trials", "score", "dollars", "time"],
+  head: ["tag", "arm", "trials", "mean score", "dollars in all", "time in all"],
   rows: result.totals
     .filter(({ scope }) => scope.kind === "tag" || scope.kind === "cross")
     .map(({ scope, arm, trials, mean, sum }) => [

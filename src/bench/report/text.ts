@@ -2,7 +2,8 @@ import { XMLBuilder } from "fast-xml-parser";
 import { describeChange, labelOf } from "../../domain/bench.ts";
 import { clip } from "../../domain/words.ts";
 import type { ArmVerdict, BenchResult, Cell } from "../result.ts";
-import { describeDecision, describeScope, notesOf, type Section, sectionsOf } from "./sections.ts";
+import { notesOf } from "./notes.ts";
+import { describeDecision, describeScope, type Section, sectionsOf } from "./sections.ts";
 
 /** The first table gives the verdict's figures; the others only point to the report. */
 const SCREEN_ROWS = { first: 20, others: 5 };
@@ -16,8 +17,9 @@ export function benchScreen(result: BenchResult): string {
   return [[result.summary, ...notesOf(result)].join("\n"), ...tables].join("\n\n");
 }
 
-function screenTable({ title, head, rows }: Section, most: number): string {
-  const lines = [head, ...rows.slice(0, most)].map((row) => row.map((text) => clip(text.replace(/\s+/g, " "), 80)));
+function screenTable({ title, head, rows, anchors }: Section, most: number): string {
+  const linked = rows.slice(0, most).map((row, at) => (anchors?.[at] ? [...row, `report.html#${anchors[at]}`] : row));
+  const lines = [head, ...linked].map((row) => row.map((text) => clip(text.replace(/\s+/g, " "), 80)));
   const widths = head.map((_name, column) => Math.max(...lines.map((line) => line[column]?.length ?? 0)));
   const padded = lines.map((line) => line.map((text, column) => text.padEnd(widths[column] ?? 0)).join("  "));
   const more = rows.length > most ? [`and ${rows.length - most} more`] : [];
