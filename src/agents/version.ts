@@ -8,7 +8,7 @@ import { ifMissing, UserError } from "../domain/errors.ts";
 import { Excerpt } from "../domain/excerpt.ts";
 import type { Model } from "../domain/model.ts";
 import type { Host } from "../domain/project.ts";
-import { PROVIDERS, providerOf } from "../gateway/providers.ts";
+import { PROVIDERS, providerOf, withAllowedModels } from "../gateway/providers.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { makePrivateFolder, replaceFile } from "../store/durable.ts";
 import { withTemporaryFolder } from "../store/scratch.ts";
@@ -30,7 +30,8 @@ export async function agentVersion(agent: AgentSpec, place: AgentSite): Promise<
   const parts = new Set<string>();
   for (const step of stepsOf(agent)) {
     const { program } = adapterOf(step.agent.kind);
-    const modules = [AGENTS.digestOf(step.agent.kind), PROVIDERS.digestOf(providerOf(modelOf(step.agent)))];
+    const providers = modelsOfStep(step.agent).map(providerOf);
+    const modules = [AGENTS.digestOf(step.agent.kind), ...providers.map(PROVIDERS.digestOf)];
     for (const digest of modules) if (digest) parts.add(`module ${digest.slice(0, 16)}`);
     parts.add(typeof program === "string" ? program : `${step.agent.kind} ${await cliVersion(program, place)}`);
     if (typeof program !== "string") checkPlugins(step.agent, program);
@@ -43,16 +44,13 @@ export async function agentVersion(agent: AgentSpec, place: AgentSite): Promise<
 
 /** The models that the agent's steps may call, each once. */
 export function modelsOf(agent: AgentSpec): Model[] {
-  const models = stepsOf(agent).map((step) => modelOf(step.agent));
+  const models = stepsOf(agent).flatMap((step) => modelsOfStep(step.agent));
   return [...new Map(models.map((model) => [digestOfJson(model), model])).values()];
 }
 
-const modelOf = ({ kind, model, baseUrl, keyEnv, provider = adapterOf(kind).api }: SingleAgent): Model => ({
-  model,
-  ...(provider && { provider }),
-  ...(baseUrl && { baseUrl }),
-  ...(keyEnv && { keyEnv }),
-});
+/** Its own model, and then those of `allowModels`. */
+const modelsOfStep = (agent: SingleAgent): Model[] =>
+  withAllowedModels({ ...agent, provider: agent.provider ?? adapterOf(agent.kind).api });
 
 /** Whether it is sure to call a model, and so needs a key and a price before it starts. A `command` may call none. */
 export const callsModel = (agent: AgentSpec): boolean => stepsOf(agent).some((step) => step.agent.kind !== "command");

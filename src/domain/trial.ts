@@ -117,6 +117,8 @@ export const trialResultSchema = z.object({
   skills: z.array(z.object({ name: z.string(), after: z.int() })),
   /** For each target, how much of it reached the model. Missing when the agent called none. */
   exposure: z.record(z.string(), z.enum(["description", "text"])).optional(),
+  /** For each target that reached the model only in part, the number of its first missing line. */
+  cutAt: z.record(z.string(), z.int()).optional(),
   /** Redacted blobs: transcript events as JSON lines, a unified diff, the last message, and `Change[]` as JSON. */
   artifacts: z.object({
     transcript: digestSchema.optional(),

@@ -27,6 +27,7 @@ export interface SessionReport {
   /** The provider refused the text of the last request. */
   refused?: true;
   exposure: TrialResult["exposure"];
+  cutAt?: TrialResult["cutAt"];
 }
 
 export type SessionEnding = { kind: "cap"; cap: Cap } | { kind: "budget" } | ({ kind: "fault" } & Fault);
@@ -150,6 +151,7 @@ export class Account {
       ...(ending && { ending }),
       ...(this.refused && { refused: true }),
       exposure,
+      cutAt: this.#exposure.cutAt(),
     };
   }
 }
