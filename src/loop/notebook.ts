@@ -24,6 +24,7 @@ export async function notebookFor(lineage: Lineage, generation: Generation, stag
     .filter(({ id }) => id !== generation.id)
     .slice(-NOTEBOOK_GENERATIONS);
   const entries: NotebookEntry[] = [];
+  const missed = new Set<Try["gist"]>();
   for (const one of earlier.filter(({ repeats, edit }) => edit || !repeats)) {
     const { id, edit } = one;
     const { tries = [] } = (await readStored(generationFiles(project.home, id).tries, triesSchema)) ?? {};
@@ -32,8 +33,11 @@ export async function notebookFor(lineage: Lineage, generation: Generation, stag
     const why = gone ?? (promotions.get(id)?.state === "declined" && !edit ? "declined" : undefined);
     const { screening } = edit ?? {};
     const screened = screening && screening.fate !== "kept" ? describeScreening(screening) : undefined;
+    // A screen in which every trial faulted says nothing against the edit.
+    const wasUntried = screening?.scores.every(({ score }) => score === undefined);
     for (const tried of tries) {
-      const isFirstMiss = screening?.fate === "useless" && !entries.some(({ gist }) => gist === tried.gist);
+      const isFirstMiss = screening?.fate === "useless" && (wasUntried || !missed.has(tried.gist));
+      if (!wasUntried) missed.add(tried.gist);
       entries.push({
         setback: why ? SETBACKS[why] : (edit?.setback ?? screened),
         ...((isFirstMiss || why === "conflict") && { spare: true }),

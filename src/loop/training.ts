@@ -5,7 +5,7 @@ import type { Generation } from "../domain/generation.ts";
 import { seedFrom } from "../domain/random.ts";
 import { laidTargets } from "../domain/skill-scope.ts";
 import type { PinnedTask } from "../domain/task.ts";
-import { plural } from "../domain/words.ts";
+import { plural, some } from "../domain/words.ts";
 import type { Lineage, Path } from "../promotion/lineage.ts";
 import { generationsInScope } from "../promotion/lineage.ts";
 import { chooseTest, hasWork, passesNearlyAll, type TestChoice } from "../screen/choose.ts";
@@ -13,6 +13,7 @@ import { Knowledge } from "../screen/knowledge.ts";
 import { learnFrom } from "../screen/screen.ts";
 import { readLearnings } from "../store/learnings.ts";
 import { readLessons } from "../store/lessons.ts";
+import { retryFaultedTasks } from "./faulted-tasks.ts";
 import { type Staged, stagedOn } from "./staged.ts";
 
 /** The staged text, and all that the generations so far have learnt of the train tasks. */
@@ -87,9 +88,11 @@ export async function trainingOn(
     if (wasJudged(generation, edits, history)) knowledge.tested();
   };
 
-  for (const generation of generationsInScope(lineage)) if (generation.id !== resumed?.id) replay(generation);
+  const earlier = generationsInScope(lineage).filter(({ id }) => id !== resumed?.id);
+  for (const generation of earlier) replay(generation);
   if (resumed?.train) replay(resumed);
   else moveTo(setup);
+  retryFaultedTasks(knowledge, [...earlier, ...(resumed ? [resumed] : [])]);
   return training;
 }
 
@@ -122,20 +125,22 @@ export function whyIdle({ knowledge, staged }: Training, byHand: boolean): strin
   const state = passesNearlyAll(knowledge)
     ? "The agent passes nearly every train task, and evolve has found no way to make it cheaper."
     : "Proposals have stopped helping the train tasks that still fail.";
+  const aside = [...knowledge.tasks.values()].filter(({ setAside }) => setAside).map(({ id }) => id);
+  const left = aside.length > 0 && `These train tasks are left out, as faulting or unfair: ${some(aside)}.`;
   const next =
     "New tasks, notes from `evolve learn`, or a change of the targets or the models will give it work again.";
-  return [`There is nothing new to learn from. ${state}`, whyUntested(staged, knowledge, test), next]
+  return [`There is nothing new to learn from. ${state}`, left, whyUntested(staged, knowledge, test), next]
     .filter(Boolean)
     .join(" ");
 }
 
 /** Why the staged edits are not tested now, if there are any. */
-export function whyUntested({ edits }: Staged, { untested }: Knowledge, { aim, estimate, needed }: TestChoice) {
+export function whyUntested({ edits }: Staged, { untested }: Knowledge, { estimate, needed }: TestChoice) {
   if (edits.length === 0) return undefined;
-  const pile = `${plural(edits.length, "edit")} ${edits.length === 1 ? "is" : "are"} staged`;
+  const staged = `${plural(edits.length, "edit")} ${edits.length === 1 ? "is" : "are"} staged`;
   if (untested === 0)
-    return `${pile}. The last test did not prove the staged text, and it is tested again only with a further edit.`;
-  const size = (share: number) => `${Math.max(0, Math.floor(100 * share))}${aim === "cost" ? "%" : " points"}`;
-  const since = untested < edits.length ? " since the last test" : "";
-  return `${pile}, with an estimated ${aim === "cost" ? "saving" : "gain"} of ${size(estimate)}${since}. A test is worth its price from ${size(needed)}.`;
+    return `${staged}. The last test did not prove a gain, so evolve tests again only with a further edit.`;
+  // The estimate overstates small edits several times over, so it is told only as progress towards a test.
+  const share = Math.max(0, Math.floor((100 * estimate) / needed));
+  return `${staged}. Going by train trials, that is ${share}% of what makes a test worth its cost.`;
 }
