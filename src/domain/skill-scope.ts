@@ -1,8 +1,11 @@
 import { escapePath } from "tinyglobby";
 import { z } from "zod";
+import type { CheckSpec } from "./check.ts";
+import { listOf } from "./check-kinds.ts";
 import { type Incumbent, isUnder } from "./incumbent.ts";
 import { skillsIn } from "./skills.ts";
 import { pathMatcher, type Targets } from "./targets.ts";
+import type { Task } from "./task.ts";
 
 /** What `--only` confines a command to. */
 export const skillScopeSchema = z.object({
@@ -46,6 +49,21 @@ export function confinedIncumbent(incumbent: Incumbent, scope?: SkillScope): Inc
     ...incumbent,
     globs: [...pages, ...others.map(escapePath), ...globs.filter((glob) => glob.startsWith("!"))],
   };
+}
+
+/**
+ * The tasks that can compare these arms. An arm that lacks a skill cannot load it, so a task that only tests its
+ * loading would count for or against the skill whatever it says. If there is no other task, all are given.
+ */
+export function comparableTasks<T extends Pick<Task, "checks">>(tasks: T[], arms: { targets: Targets }[]): T[] {
+  const names = arms.map(({ targets }) => skillsIn(targets).map(({ name }) => name));
+  const uneven = names.flat().filter((name) => !names.every((own) => own.includes(name)));
+  const testsLoading = (check: CheckSpec) =>
+    "skill" in check && listOf(check.skill).some((name) => uneven.includes(name));
+  const comparable = tasks.filter(
+    ({ checks }) => !checks.some(testsLoading) || !checks.every((check) => check.rule || testsLoading(check)),
+  );
+  return comparable.length > 0 ? comparable : tasks;
 }
 
 /** Whether two generations, or a generation and a project, work on the same skill, or both on all targets. */

@@ -16,6 +16,9 @@ export const provenanceSchema = z.strictObject({
 });
 export type Provenance = z.infer<typeof provenanceSchema>;
 
+/** The `provenance.source` of a task that `evolve corpus generate` wrote. */
+export const GENERATED = "generated";
+
 /** A file or folder (`from` is absolute), or inline text, to lay at `to`; "" is the workspace itself. `without` is absolute too. */
 export type Source = { to: string; from: string; without?: string[] } | { to: string; text: string };
 

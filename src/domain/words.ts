@@ -32,6 +32,13 @@ export function clip(text: string, characters: number): string {
   return `${text.slice(0, half)} […] ${text.slice(-half)}`.toWellFormed();
 }
 
+/** What is left to compare of a passage that a model copied, since it may change the case, spacing and punctuation. */
+export const lettersOf = (text: string): string =>
+  text
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}]/gu, "");
+
 /** Ends the last line, if there is one and it has no end. */
 export const withLineEnd = (text: string, end = "\n"): string => text.replace(/(?<=[^\n])$/, end);
 

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { Lesson } from "../domain/lesson.ts";
 import { lessonIdSchema, lessonTextSchema } from "../domain/lesson.ts";
-import { clip, plural } from "../domain/words.ts";
+import { clip, lettersOf, plural } from "../domain/words.ts";
 import type { Citation, FoundLesson } from "../store/lessons.ts";
 import type { WriterJob } from "../write/writer.ts";
 import { type Moment, quotable } from "./excerpts.ts";
@@ -94,24 +94,17 @@ export function judgeClaims(claims: LessonClaim[], { moments, usable, stored, mo
       ({ occasion }, at, all) => all.findIndex((other) => other.occasion === occasion) === at,
     );
     const untrue = claim.evidence.length - cited.length;
-    if (!known && lessons.get(id)?.forgotten) dropped.push({ id, why: "it was forgotten" });
+    if (!known && lessons.get(id)?.forgotten) dropped.push({ id, why: "you removed it with --forget" });
     else if (evidence.length >= LEAST_OCCASIONS) {
       lessons.set(id, { id, text: (known ?? claim).text, model, ...earlier, evidence });
       if (!known && !earlier) added.push(id);
     } else if (!known) {
-      const why = untrue > 0 ? `the excerpts do not bear out ${plural(untrue, "citation")}` : "it does not recur";
+      const why = untrue > 0 ? `${plural(untrue, "quote")} could not be found in the excerpts` : "it came up only once";
       dropped.push({ id, why });
     }
   }
   return { lessons: [...lessons.values()], added, dropped };
 }
-
-/** Models change the case, the spacing and the punctuation of what they copy. */
-const lettersOf = (text: string): string =>
-  text
-    .normalize("NFKC")
-    .toLowerCase()
-    .replace(/[^\p{L}\p{N}]/gu, "");
 
 /** The claim's citations whose excerpt exists and holds the quote. */
 function citationsOf({ evidence }: LessonClaim, moments: Moment[]): Citation[] {

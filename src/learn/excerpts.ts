@@ -49,6 +49,13 @@ const LABEL_BYTES = 32;
 /** People paste more than API keys to an agent. Each pattern's first group is what stays. */
 const SECRETS = [
   /(:\/\/[^\s:/@]*:)[^\s/]+(?=@)/g,
+  /(https?:\/\/)[^\s:/@]{16,}(?=@)/g,
+  /(hooks\.slack\.com\/|\/api\/webhooks\/|[?&](?:key|sig|signature|x-amz-signature)=)[^\s"'&]{8,}/gi,
+  /(\b(?:Authorization|Cookie)["']?: ?["']?)[^"'\n]{8,}/gi,
+  /(\b[A-Z][A-Z\d_]{0,60}_(?:KEY|PASS|PWD|PAT|AUTH|CREDENTIALS?|SALT)["']?\s{0,3}[:=]\s{0,3})(?:"[^"\n]+"|'[^'\n]+'|[^\s"',;]{4,})/g,
+  // In a sentence, a digit tells a value from the next word.
+  /(\b(?:password|passphrase|token|secret|key) (?:is )?["'`]?)(?=[^\s"'`]{0,80}\d)(?!\S{0,80}\.[a-z]{1,4}\b)[^\s"'`]{8,}/gi,
+  /(\b(?:mysql\w*|mariadb|sshpass)\b[^\n|;&]{0,200}? -p ?)\S{4,}/g,
   /(\b(?:Bearer|Basic) )(?=[a-z]*[A-Z\d._~+/=-][a-z]*[A-Z\d._~+/=-])[\w.~+/=-]{12,}/g,
   /((?:passw(?:or)?d|passphrase|secret|token|(?:api|access|private|secret)[_-]?key)\w{0,20}["']?\s{0,3}[:=]\s{0,3})(?:"[^"\n]+"|'[^'\n]+'|[^\s"',;]{4,})/gi,
   /(--(?:password|token|secret|api-key) |\s(?:-u|--user) [^\s:]{1,80}:)\S{4,}/g,

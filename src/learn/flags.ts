@@ -14,12 +14,12 @@ export function learnCommands(program: Command): void {
     .argument("[note...]", "what went wrong in real use")
     .option("--from-logs [path...]", "read this repository's Claude Code and Codex logs", paths)
     .option("--from-reviews [file]", "read pull request review comments, through gh or from its JSON", absolute)
-    .option("--checkout <dir...>", "sessions that began in these folders are this repository's too", paths)
+    .option("--checkout <dir...>", "also read the sessions that began in these folders", paths)
     .option("--max-kb <n>", "send at most this much of excerpts", whole, 300)
     .addOption(new Option("--dry-run", "show what would be sent, and stop").conflicts(["keep", "forget"]))
     .option("--list", "show the lessons, with their evidence")
     .option("--keep <id...>", "put lessons that you have reviewed in a file to commit")
-    .option("--forget <id...>", "take lessons out for good")
+    .option("--forget <id...>", "remove lessons, and do not find them again")
     .addOption(budgetOption())
     .addOption(noSandboxOption())
     .hook("preAction", ({ args }) => {
@@ -34,7 +34,7 @@ export function learnCommands(program: Command): void {
       return (await import("../commands/feedback.ts")).learn(home, host.redact(words.join(" ").trim()));
     const { forget, keep, listLessons } = await import("./lessons.ts");
     if (flags.list) return listLessons(project, host);
-    if (flags.keep) return keep(home, flags.keep);
+    if (flags.keep) return keep(project, host, flags.keep);
     if (flags.forget) return forget(home, flags.forget);
     return (await import("./learn.ts")).learnLessons(project, host, { ...flags, signal, say, onEvent });
   });

@@ -102,7 +102,7 @@ function choose(harvests: Harvest[], isHeldOut: (work: WorkMarks) => boolean, { 
 
   for (const line of harvests.flatMap(({ said }) => said)) say(line);
   if (withheld.size > 0)
-    say(`Withheld ${withheld.size} of the sessions and pull requests, as work on held-out commits.`);
+    say(`Left out ${withheld.size} of the sessions and pull requests, because they worked on held-out commits.`);
   const hasMore = lists.flat().length > moments.length;
   say(`Chose ${plural(moments.length, "excerpt")}.${hasMore ? " Older ones do not fit in --max-kb." : ""}`);
   return { moments, occasions };

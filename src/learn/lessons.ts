@@ -4,8 +4,9 @@ import { UserError } from "../domain/errors.ts";
 import { suggestion } from "../domain/parse.ts";
 import type { Host, Project } from "../domain/project.ts";
 import { clip, plural } from "../domain/words.ts";
-import { layoutOf } from "../store/layout.ts";
+import { layoutOf, RULES_NAME } from "../store/layout.ts";
 import { forgetLessons, keepLessons, readLessons, type StoredLesson } from "../store/lessons.ts";
+import { LESSON_SOURCE, readRuleFile } from "../store/rule-file.ts";
 import { withHome } from "../store/run.ts";
 
 const NEXT = `The proposer reads these from now on, and \`evolve corpus rules\` makes checks of them.
@@ -31,9 +32,20 @@ export async function listLessons(project: Project, host: Host): Promise<Command
   return { result: { lessons }, text: lessons.length > 0 ? [...entries, NEXT].join("\n\n") : "There are no lessons." };
 }
 
-export async function keep(home: string, ids: string[]): Promise<CommandOutput> {
+export async function keep(project: Project, host: Host, ids: string[]): Promise<CommandOutput> {
+  const { home } = project;
   const file = layoutOf(home).keptLessons;
   const lessons = await lessonsNamed(home, ids);
+  // The file lacks the branches and lines that tie a session to a commit, so another machine would use the lesson.
+  const usable = await usableLessons(project, host);
+  const withheld = lessons.find(({ id, kept }) => !kept && !usable.some((lesson) => lesson.id === id));
+  if (withheld) {
+    throw new UserError({
+      code: "withheld-lesson",
+      message: `The lesson ${withheld.id} comes from work on a held-out commit, and could give its answer away. Nothing was kept.`,
+      hint: "Run `evolve learn --from-logs` or `--from-reviews` again, which can find it in other sessions and pull requests.",
+    });
+  }
   await keepLessons(
     home,
     lessons.filter(({ kept }) => !kept),
@@ -45,9 +57,14 @@ export async function keep(home: string, ids: string[]): Promise<CommandOutput> 
 export function forget(home: string, ids: string[]): Promise<CommandOutput> {
   return withHome(home, async () => {
     const lessons = await lessonsNamed(home, ids);
+    const { rules } = await readRuleFile(home);
     await forgetLessons(home, lessons);
     const forgotten = lessons.map(({ id }) => id);
-    return { result: { forgotten }, text: `Forgot ${forgotten.join(", ")}.` };
+    const checks = rules
+      .filter(({ off, source }) => !off && forgotten.some((id) => source === LESSON_SOURCE + id))
+      .map(({ name }) => name);
+    const left = ` These checks were made from that and still apply: ${checks.join(", ")}. To stop one, add \`off: REASON\` to it in ${RULES_NAME}.`;
+    return { result: { forgotten, checks }, text: `Forgot ${forgotten.join(", ")}.${checks.length > 0 ? left : ""}` };
   });
 }
 

@@ -96,6 +96,6 @@ export function harvestReviews(comments: ReviewComment[], excerpt: Excerpter): H
   }
   const said = [`Read ${plural(comments.length, "review comment")} on ${plural(occasions.size, "pull request")}.`];
   if (outsiders > 0)
-    said.push(`Left out ${plural(outsiders, "comment")} by bots and by people who are no collaborators.`);
+    said.push(`Left out ${plural(outsiders, "comment")} by bots and by people who are not collaborators.`);
   return { lists: [[...moments.values()].sort(bestFirst)], occasions, said };
 }

@@ -23,6 +23,9 @@ export const exampleSchema = z.strictObject({
 });
 export type Example = z.infer<typeof exampleSchema>;
 
+/** With a lesson's id after it, the `source` of a rule that was made from that lesson. */
+export const LESSON_SOURCE = "lesson ";
+
 const listedRuleSchema = z
   .strictObject({
     name: z.string().min(1),

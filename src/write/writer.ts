@@ -146,7 +146,7 @@ export function describeWriting({ model, jobs, usd }: WriterQuote): string {
   const unpaid = jobs.filter(({ paid }) => !paid).length;
   if (unpaid === 0) return "The writer's answers are kept from an earlier run, so they cost nothing.";
   const cost = usd === undefined ? "an unknown cost" : `about ${dollars(usd)}`;
-  return `Writing takes ${plural(unpaid, "trial")} of ${model}: ${cost}, and as much again if the output needs repair.`;
+  return `Writing takes ${plural(unpaid, "trial")} of ${model}, at ${cost}. Malformed output costs one more trial to repair.`;
 }
 
 const answerFiles = (folder: string): [string, string] => [join(folder, OUTPUT), join(folder, "repaired.yaml")];
@@ -202,8 +202,9 @@ async function runWriter(
   if (written?.kind === "oversized") return { text, failure: `${written.path} is over 1 MiB.` };
   if (outcome.cap) return { text, failure: `it ran into its cap on ${outcome.cap}.` };
   if (!outcome.exitCode) return { text };
-  const last: { text?: string } = JSON.parse((await stored(artifacts.transcript)).trim().split("\n").at(-1) || "{}");
-  return { text, failure: `it exited with ${outcome.exitCode}. ${clip(last.text ?? "", 400)}`.trim() };
+  // The last event states the exit code, and the one before it has what the program said.
+  const said: { text?: string } = JSON.parse((await stored(artifacts.transcript)).trim().split("\n").at(-2) || "{}");
+  return { text, failure: `it exited with code ${outcome.exitCode}. ${clip(said.text ?? "", 400)}`.trim() };
 }
 
 /** A writer with tools is told where the files are, and any other is shown them. */

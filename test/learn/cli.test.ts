@@ -45,6 +45,7 @@ else sed -n 's/.*"note":"Always say \\([a-z]*\\).*/\\1/p' /evidence/learnings.js
   expect(generations).toMatchObject([{ decision: "promote" }]);
   expect(own.read("AGENTS.md")).toBe("# Rules\nalpha\n");
   expect(JSON.stringify(treeOf(own.home))).not.toContain("hunter22");
+  expect((await own.json("learn", "--forget", "say-alpha")).checks).toEqual(["say-alpha"]);
 });
 
 test("a claim needs true quotes of a person, from two sessions", async () => {
@@ -61,10 +62,10 @@ test("a claim needs true quotes of a person, from two sessions", async () => {
   const { added, dropped } = await own.json("learn", "--from-logs");
   expect(added).toEqual(["true"]);
   expect(dropped).toEqual([
-    { id: "one-session", why: "it does not recur" },
-    { id: "misquoted", why: "the excerpts do not bear out 1 citation" },
-    { id: "agents-words", why: "the excerpts do not bear out 2 citations" },
-    { id: "no-quote", why: "the excerpts do not bear out 2 citations" },
+    { id: "one-session", why: "it came up only once" },
+    { id: "misquoted", why: "1 quote could not be found in the excerpts" },
+    { id: "agents-words", why: "2 quotes could not be found in the excerpts" },
+    { id: "no-quote", why: "2 quotes could not be found in the excerpts" },
   ]);
 });
 
@@ -111,7 +112,9 @@ test("a kept lesson travels without excerpts, to the proposer and not to the age
 
   await own.json("learn", "--forget", "say-alpha");
   expect(own.read("corpora/lessons.yaml")).toBe("# Ours.\n- { id: by-hand, text: Be brief. }\n");
-  expect((await own.json("learn", "--from-logs")).dropped).toEqual([{ id: "say-alpha", why: "it was forgotten" }]);
+  expect((await own.json("learn", "--from-logs")).dropped).toEqual([
+    { id: "say-alpha", why: "you removed it with --forget" },
+  ]);
 });
 
 test("work on a held-out commit is not sent, and its lesson is withheld once the commit is held out", async () => {
@@ -123,13 +126,14 @@ test("work on a held-out commit is not sent, and its lesson is withheld once the
   const id = commit(own.home, { "cart.js": code }, "Merge pull request #7 from team/round-prices");
   const log = (name, ...work) => own.log(name, session(own.home, ...work, person(`Say alpha, ${name}.`)));
   log("squashed", call("Write", { file_path: "cart.js", content: code }));
+  log("from the shell", call("Bash", { command: `cat > cart.js <<'END'\n${code}END` }));
   log("committed", call("Bash", { command: "git commit -m x" }, `[fix ${id.slice(0, 7)}] x`));
   log("linked", { type: "pr-link", prNumber: 7 });
   log("on its branch", person("ok", { gitBranch: "round-prices" }));
   log("unrelated", call("Write", { file_path: "tax.js", content: code.replaceAll("Price", "Tax") }));
   own.write({ "reviews.json": JSON.stringify([comment(7, "Say alpha, pull 7."), comment(8, "Say alpha, pull 8.")]) });
   const sources = ["--from-logs", "--from-reviews", "reviews.json"];
-  expect((await own.json("learn", ...sources)).lessons).toMatchObject([{ seen: 7, withheld: false }]);
+  expect((await own.json("learn", ...sources)).lessons).toMatchObject([{ seen: 8, withheld: false }]);
 
   const task = {
     prompt: "alpha",
@@ -139,6 +143,8 @@ test("work on a held-out commit is not sent, and its lesson is withheld once the
   };
   own.write({ "corpora/main/mined/task.yaml": stringify(task) });
   expect((await own.json("learn", "--list")).lessons).toMatchObject([{ withheld: true }]);
+  expect((await own.evolve("learn", "--keep", "say-alpha")).stderr).toContain("held-out commit");
+  expect(existsSync(join(own.home, "corpora/lessons.yaml"))).toBe(false);
   await own.json("run");
   expect(own.read("generations/0001/bundle/learnings.jsonl")).toBe("");
 

@@ -139,6 +139,14 @@ test.each([
   '{"client_secret": "hunter22 and more"}',
   "curl -u app:hunter22 db",
   "login --password hunter22",
+  "mysql -u app -phunter22 shop",
+  "DD_APP_KEY=hunter22 DB_PASS='hunter'",
+  "the staging password is hunter22!",
+  "https://hunter22hunter22@errors.example.invalid/4",
+  "https://hooks.slack.com/services/T0/B0/hunter22",
+  "https://files.example.invalid/a?sv=1&sig=hunter22%3D",
+  "curl -H 'Cookie: a=1; sid=hunter22' db",
+  "Authorization: token hunter22",
   "Authorization: Bearer hunter22hunter22",
   "eyJhbGciOiJIUzI1.eyJhunter22zdWIi.c2ln",
   `sk_live_${"hunter22".repeat(2)}`,
@@ -151,5 +159,6 @@ test.each([
 
 test("ordinary text is not redacted", () => {
   const text = `Basic authentication: the token goes in src/Auth/TokenStore2.ts, as in ${"4e21007a".repeat(5)}.`;
-  expect(excerpt(text, 200)).toBe(text);
+  for (const plain of [text, "The key is missing. Read the token from oauth2.py, and the secret config2.yaml."])
+    expect(excerpt(plain, 200)).toBe(plain);
 });

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { laidTargets } from "../../src/domain/skill-scope.ts";
+import { comparableTasks, laidTargets } from "../../src/domain/skill-scope.ts";
 import { checkReach } from "../../src/loop/checkups.ts";
 import { scopeOf } from "../../src/store/skill-scope.ts";
 import { project, shell } from "../support/project.ts";
@@ -43,6 +43,18 @@ test.each([
   const targets = { ...skillsAt(...folders), "AGENTS.md": "Rules" };
   const scope = scopeOf(scratch({ ...files, ...targets }), targets, "a");
   expect(laidTargets(targets, scope)).toEqual({ ...skillsAt(...laid), "AGENTS.md": "Rules" });
+});
+
+test("a task that only tests loading cannot compare an arm that has the skill with one that lacks it", () => {
+  const [work, loads, other] = [
+    [{ skill: "a" }, { file: "done" }],
+    [{ skill: "a" }, { rule: true }],
+    [{ skill: "b" }],
+  ].map((checks) => ({ checks }));
+  const [both, one] = [skillsAt("skills/a", "skills/b"), skillsAt("skills/b")].map((targets) => ({ targets }));
+  expect(comparableTasks([work, loads, other], [one, both])).toEqual([work, other]);
+  expect(comparableTasks([work, loads, other], [both, both])).toEqual([work, loads, other]);
+  expect(comparableTasks([loads], [one, both])).toEqual([loads]);
 });
 
 /** Its prompt is a skill and a word, which that skill must hold. It fails if it finds a skill of the other plugin. */

@@ -13,8 +13,14 @@ const draft = (name, text, neverAdds, breaks) => ({
   ...{ breaks: adding(breaks), keeps: adding("x = 1\n") },
 });
 const noPrint = draft("no-print", "Never call print.", String.raw`\bprint\(`, "print(1)\n");
-const solved = (split, text) =>
-  stringify({ prompt: "Write a.py.", split, checks: [{ file: "a.py" }], solution: { files: { "a.py": text } } });
+const solved = (split, text, provenance) =>
+  stringify({
+    prompt: "Write a.py.",
+    split,
+    provenance,
+    checks: [{ file: "a.py" }],
+    solution: { files: { "a.py": text } },
+  });
 const TASKS = {
   "corpora/main/shown/task.yaml": solved("train", "blueprint(1)\n"),
   "corpora/main/secret/task.yaml": solved("holdout", "# TODO: HELD-OUT\n"),
@@ -57,7 +63,7 @@ test("checks are revised on train solutions, dropped on held-out ones, and outli
     "no-print": "valid",
     "no-todo": expect.stringContaining("solution of secret: a.py:1"),
     "no-eval": "It passes on example 1 of `breaks`.",
-    invented: expect.stringContaining("no passage of AGENTS.md"),
+    invented: expect.stringContaining("not found in AGENTS.md"),
     malformed: expect.stringContaining("Invalid regular expression"),
     kind: "A matter of taste.",
   });
@@ -108,11 +114,12 @@ test("a writer with tools reads /evidence, a crash is not kept, and a command is
   for (const count of [1, 2]) {
     expect(await evolve("corpus", "rules")).toMatchObject({
       exitCode: 3,
-      stderr: expect.stringContaining("exited with"),
+      stderr: expect.stringMatching(/exited with code 2.*shown\.diff: No such file/s),
     });
     expect(trials()).toHaveLength(count);
   }
-  write(TASKS);
+  // A model's solution is no accepted work, so it may break the rule.
+  write({ ...TASKS, "corpora/main/made/task.yaml": solved("train", "print(1)\n", { source: "generated" }) });
   expect((await json("corpus", "rules")).rules).toMatchObject([
     { validated: "2 examples and 2 solutions, of which it applied to 2." },
   ]);

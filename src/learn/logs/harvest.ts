@@ -143,7 +143,7 @@ async function summarize(file: string, reading: LogReading): Promise<SessionSumm
     if (event.type === "stopped") stopped = true;
     if (event.type === "pull" && !marks.pulls.includes(event.number)) marks.pulls.push(event.number);
     if (event.type === "branch" && !marks.branches.includes(event.name)) marks.branches.push(event.name);
-    if (event.type === "wrote" && lines.size < MOST.lines) for (const line of lineHashes(event.text)) lines.add(line);
+    if (lines.size < MOST.lines) for (const line of lineHashes(writtenIn(event))) lines.add(line);
     if (event.type === "person") {
       session.hasPerson = true;
       if (event.id) session.ids.push(event.id);
@@ -169,6 +169,12 @@ async function summarize(file: string, reading: LogReading): Promise<SessionSumm
     }
   }
   return session && { ...session, marks: { ...session.marks, lines: [...lines] } };
+}
+
+/** Agents also write files from the shell, with a here-document. */
+function writtenIn(event: SessionEvent): string {
+  if (event.type === "ran") return /<<[^\n]*\n(.*)/s.exec(event.command)?.[1] ?? "";
+  return event.type === "wrote" ? event.text : "";
 }
 
 const groupsOf = (text: string, pattern: RegExp): string[] =>

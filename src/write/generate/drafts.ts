@@ -87,7 +87,7 @@ function workDraft(
   const given = [...scenario.checks, ...variant.checks];
   const ids = [...new Set(given.flatMap(({ instruction }) => instruction ?? []))];
   const instructions = ids.map(
-    (id) => known.find((each) => each.id === id) ?? refuse(`${id} is no listed instruction.`),
+    (id) => known.find((each) => each.id === id) ?? refuse(`${id} is not a listed instruction.`),
   );
   if (instructions.length === 0) refuse("It checks no instruction.");
   // Otherwise a task would score the skill's presence, and not what the agent did with it.

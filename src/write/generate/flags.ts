@@ -10,7 +10,7 @@ export function generateCommands(program: Command): void {
     .command("generate")
     .description("have the proposer write tasks for a skill, and keep those that prove valid")
     .argument("[skill]", "its name (default: every skill that has no generated tasks)")
-    .option("--count <n>", "tasks to ask for; half as many prompts again test whether it loads", count, 24)
+    .option("--count <n>", "how many tasks to ask for; prompts that test whether the skill loads are extra", count, 24)
     .option("--more", "add to a skill's generated tasks")
     .option("--dry-run", "quote the writer's cost, and run nothing")
     .addOption(workersOption())

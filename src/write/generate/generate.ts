@@ -10,7 +10,7 @@ import type { Host, Project } from "../../domain/project.ts";
 import { filesOfSkill, laidTargets } from "../../domain/skill-scope.ts";
 import { skillsIn } from "../../domain/skills.ts";
 import type { Targets } from "../../domain/targets.ts";
-import type { Task } from "../../domain/task.ts";
+import { GENERATED, type Task } from "../../domain/task.ts";
 import { plural, shellWord, some } from "../../domain/words.ts";
 import { writeDurably } from "../../store/durable.ts";
 import { readIncumbent } from "../../store/incumbent.ts";
@@ -47,9 +47,6 @@ interface GeneratedTasks {
   details: string;
 }
 
-/** The `provenance.source` of a generated task. */
-const SOURCE = "generated";
-
 /** Has the writer write tasks for each skill, and adds to the corpus those that prove valid. */
 export async function generate(project: Project, host: Host, options: GenerateOptions): Promise<CommandOutput> {
   const { home, config } = project;
@@ -57,10 +54,11 @@ export async function generate(project: Project, host: Host, options: GenerateOp
   const [{ targets }, corpus] = await Promise.all([readIncumbent(project), readTasks(project)]);
   const named = skillsAsked(config.repo, targets, options.skill);
   const hasTasks = (skill: string) =>
-    corpus.some((task) => task.provenance?.source === SOURCE && isTaskOf(skill, task));
+    corpus.some((task) => task.provenance?.source === GENERATED && isTaskOf(skill, task));
   const skipped = options.more ? [] : named.filter(hasTasks);
   const skills = named.filter((skill) => !skipped.includes(skill));
-  const notes = skipped.length > 0 ? [`There are generated tasks for ${some(skipped)}. --more adds to them.`] : [];
+  const notes =
+    skipped.length > 0 ? [`Skipped ${some(skipped)}: generated tasks exist already. Pass --more to add to them.`] : [];
   if (skills.length === 0) return { result: { skills: [], skipped }, text: notes.join("\n") };
 
   const writer = new Writer(project, host, options);
@@ -82,7 +80,7 @@ export async function generate(project: Project, host: Host, options: GenerateOp
   );
   const filled = generated.filter(({ kept }) => kept.work > 0);
   const only = filled[0] && shellWord(filled[0].skill);
-  const next = `A model wrote these tasks, so read them. Then see what the skill gains: evolve bench --only ${only}`;
+  const next = `A model wrote these tasks, so read them. Then measure how much the skill helps: evolve bench --only ${only}`;
   return {
     result: { skills: generated, skipped },
     text: [...notes, ...generated.map((each) => describeGenerated(each, options.cwd)), ...(only ? [next] : [])].join(
@@ -98,7 +96,7 @@ function skillsAsked(repo: string, targets: Targets, typed?: string): string[] {
   if (names.length > 0) return names;
   throw new UserError({
     code: "no-skills",
-    message: "No skill is among the targets, so there is none to write tasks for.",
+    message: "The targets include no skill to write tasks for.",
     hint: "Add its SKILL.md to `targets` in evolve.yaml. For an instruction file, use `evolve corpus mine` and `evolve corpus rules`.",
   });
 }
@@ -137,10 +135,10 @@ async function addTasks(
   const work = kept.filter(({ kind }) => kind === "work");
   // Tasks are not looked for inside a task's folder.
   const isTask = corpus.some(({ file }) => dirname(file) === join(config.corpus, skill));
-  const folder = isTask ? `${skill}-${SOURCE}` : skill;
+  const folder = isTask ? `${skill}-${GENERATED}` : skill;
   // Prompts that test loading say nothing of a skill by themselves, and would keep the command from being run again.
   const placed = placeDrafts(folder, work.length > 0 ? kept : [], corpus);
-  const provenance = { source: SOURCE, promptModel: model };
+  const provenance = { source: GENERATED, promptModel: model };
   for (const { id, split, task, files } of placed)
     await writeTask(config.corpus, { id, task: { ...task, split, provenance }, files, inert: true });
 

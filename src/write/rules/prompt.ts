@@ -57,8 +57,9 @@ function shortened(diff: string): string {
   return clip(files.map((file) => clip(file, share)).join(""), MOST_DIFF_CHARACTERS);
 }
 
-const guide = ({ can }: RuleMaterial): string =>
+const guide = ({ can, sources }: RuleMaterial): string =>
   [
+    Object.keys(sources).some((source) => source.includes("/")) && SCOPE,
     KINDS,
     can.run &&
       `- A command, for a rule that only a tool can judge: {when, run: "TOOL {files}"}. {files} stands for the changed files that match \`when\`. It runs with the task's tools and no network, and must exit with 0. Do not run the test suite.`,
@@ -69,6 +70,9 @@ const guide = ({ can }: RuleMaterial): string =>
   ]
     .filter((part) => part !== false)
     .join("\n");
+
+const SCOPE = `A check runs on every task, but some sources hold for only some work. An instruction file in a folder holds for that folder, and one whose front matter lists paths holds for those, so put them in \`when\`. A skill, a slash command or a subagent holds only for the job that it describes. If \`when\` and \`whenAdds\` cannot tell that job from all other work, give \`off\`.
+`;
 
 const KINDS = `A check judges an agent's work on one task of any sort, and a broken rule halves the score. It must catch the ways in which agents really break its rule, wherever the rule holds, and spare only what the rule or the accepted work allows. People will review it, so keep each pattern short and plain: use a list of patterns and the keys below, and never parse blocks or quoting with a pattern. Patterns are JavaScript regular expressions, in which ^ and $ match at each line. They may start with (?i) or (?s). Patterns and globs may be lists, and a glob that starts with ! takes paths out.
 

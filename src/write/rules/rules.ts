@@ -11,12 +11,12 @@ import { folderMatcher } from "../../domain/targets.ts";
 import { plural } from "../../domain/words.ts";
 import { readIncumbent } from "../../store/incumbent.ts";
 import { RULES_NAME } from "../../store/layout.ts";
-import { addToRuleFile, type ListedRule, readRuleFile } from "../../store/rule-file.ts";
+import { addToRuleFile, LESSON_SOURCE, type ListedRule, readRuleFile } from "../../store/rule-file.ts";
 import { shortId } from "../../store/run.ts";
 import { Writer, type WriterOptions, type WriterQuote } from "../writer.ts";
 import { draftingJob, type RuleDrafts, type RuleMaterial, revisingJob } from "./prompt.ts";
 import { type AcceptedWork, acceptedWork } from "./solutions.ts";
-import { commandHost, MOST_SLOW_RUNS, states, validateRules } from "./validate.ts";
+import { commandHost, MOST_SLOW_RUNS, states, validateRules, validationOn } from "./validate.ts";
 
 export interface RulesOptions extends WriterOptions {
   /** Targets, folders or globs, relative to the repository. Default: every target, and the lessons. */
@@ -45,7 +45,10 @@ export async function writeRules(project: Project, host: Host, options: RulesOpt
   const listed = await readRuleFile(project.home);
   const { targets } = await readIncumbent(project);
   const lessons = options.paths.length > 0 ? [] : await usableLessons(project, host);
-  const texts = [...chosen(targets, options.paths), ...lessons.map(({ id, text }) => [LESSON + id, text] as const)];
+  const texts = [
+    ...chosen(targets, options.paths),
+    ...lessons.map(({ id, text }) => [LESSON_SOURCE + id, text] as const),
+  ];
   const sources = Object.fromEntries(texts.filter(([source, text]) => listed.read[source] !== versionOf(text)));
   const report = { file: join(project.home, RULES_NAME), sources: Object.keys(sources), rules: [] };
   const unstated = unstatedIn(listed.rules, targets);
@@ -60,21 +63,14 @@ export async function writeRules(project: Project, host: Host, options: RulesOpt
     options.say(`Each rubric takes a call of the judge for each of its examples, and up to ${MOST_SLOW_RUNS} more.`);
   if (options.dryRun) return { ...report, unstated, quote: await writer.quote([draftingJob(material)]) };
 
-  const validation = {
-    project,
-    host,
-    options: { ...options, run: writer.run },
-    works,
-    total: works.length,
-    results: new Map(),
-  };
+  const validation = validationOn(works, project, host, { ...options, run: writer.run });
   const taken = [...listed.rules.map(({ name }) => name), ...project.config.checks.map(({ check }) => ruleName(check))];
   const asRules = ([drafts]: RuleDrafts[]) => rulesOf(drafts?.rules ?? [], sources, taken, writer.agent.model);
   const isNew = (rule: ListedRule) =>
     !listed.rules.some(({ name, text = "" }) => text === rule.text && rule.name.startsWith(name));
   const drafted = asRules(await writer.write([draftingJob(material)])).filter(isNew);
 
-  // The writer hears of examples and train solutions alone. The rest is tried once it has had its last word.
+  // The writer learns only how its checks did on examples and train solutions. The rest are tried after its revision.
   const tried = await validateRules(drafted, { ...validation, works: train });
   const failed = tried.filter(({ off, check }) => off && check);
   if (failed.length > 0) options.say(`${plural(failed.length, "check")} failed, which the writer may revise once.`);
@@ -93,14 +89,7 @@ export async function writeRules(project: Project, host: Host, options: RulesOpt
 export async function checkRules(project: Project, host: Host, options: RulesOptions): Promise<RulesReport> {
   const inForce = (await readRuleFile(project.home)).rules.filter(({ off }) => !off);
   const works = await acceptedWork(project, host, await readTasks(project), options);
-  const validation = {
-    project,
-    host,
-    options: { ...options, run: `rules-${shortId()}` },
-    works,
-    total: works.length,
-    results: new Map(),
-  };
+  const validation = validationOn(works, project, host, { ...options, run: `rules-${shortId()}` });
   return {
     file: join(project.home, RULES_NAME),
     sources: [],
@@ -109,7 +98,6 @@ export async function checkRules(project: Project, host: Host, options: RulesOpt
   };
 }
 
-const LESSON = "lesson ";
 const versionOf = (text: string): string => `sha256-${digestOf(text.replaceAll("\r\n", "\n")).slice(0, 12)}`;
 
 function chosen(targets: Targets, paths: string[]): [string, string][] {
@@ -120,7 +108,7 @@ function chosen(targets: Targets, paths: string[]): [string, string][] {
   if (!unknown) return all.filter(([path]) => folderMatcher(globs)(path));
   throw new UserError({
     code: "no-target",
-    message: `${unknown} is no target${suggestion(unknown, Object.keys(targets))}.`,
+    message: `${unknown} is not a target${suggestion(unknown, Object.keys(targets))}.`,
     hint: "Give its path from the root of the repository, or add it to `targets` in evolve.yaml.",
   });
 }
@@ -170,12 +158,12 @@ function rulesOf(
     if (off || !check) return { ...rule, off: off || "The writer gave no check." };
     // How much a rule weighs, and which tasks it spares, is for people to say.
     const { weight: _weight, disqualifying: _all, tags: _tags, except: _except, trust: _trust, ...terms } = check;
-    return { ...rule, ...(!source && { off: `Its \`text\` is no passage of ${named}.` }), check: terms };
+    return { ...rule, ...(!source && { off: `Its \`text\` was not found in ${named}.` }), check: terms };
   });
 }
 
 const unstatedIn = (rules: ListedRule[], targets: Targets): string[] =>
   rules
-    .filter(({ off, source, text }) => !off && text && !source?.startsWith(LESSON))
+    .filter(({ off, source, text }) => !off && text && !source?.startsWith(LESSON_SOURCE))
     .filter(({ text = "" }) => !Object.values(targets).some((file) => states(file, text)))
     .map(({ name }) => name);

@@ -5,7 +5,7 @@ import { pinTasks } from "../../corpus/pin.ts";
 import { selectTasks } from "../../corpus/select.ts";
 import type { Host, Project } from "../../domain/project.ts";
 import { folderMatcher, pathMatcher } from "../../domain/targets.ts";
-import type { PinnedTask, Task } from "../../domain/task.ts";
+import { GENERATED, type PinnedTask, type Task } from "../../domain/task.ts";
 import { FaultError } from "../../domain/trial.ts";
 import { concealedPaths } from "../../store/layout.ts";
 import { type RehearserOptions, SolutionFailed, withRehearser } from "../../trial/rehearse.ts";
@@ -45,7 +45,10 @@ export async function acceptedWork(
   };
   const works: AcceptedWork[] = [];
   const others: Task[] = [];
-  const solved = tasks.filter(({ solution }) => solution?.files.length || solution?.patch || solution?.run);
+  const solved = tasks
+    // A model wrote a generated task's solution without reading the house rules, and nobody accepted it.
+    .filter(({ provenance }) => provenance?.source !== GENERATED)
+    .filter(({ solution }) => solution?.files.length || solution?.patch || solution?.run);
   for (const task of solved.length > 0 ? selectTasks(solved, { count: MOST_TASKS, expensive: true }) : []) {
     const commit = task.provenance?.commit;
     // A shallow clone may lack the commit.

@@ -10,7 +10,7 @@ import { parseInput } from "../../domain/parse.ts";
 import type { Host, Project } from "../../domain/project.ts";
 import type { PinnedTask, Task } from "../../domain/task.ts";
 import { BudgetSpent, FaultError } from "../../domain/trial.ts";
-import { clip, plural } from "../../domain/words.ts";
+import { clip, lettersOf, plural } from "../../domain/words.ts";
 import { askModel } from "../../gateway/ask.ts";
 import { type TrialOptions, withServices } from "../../runner/services.ts";
 import type { Example, ListedRule } from "../../store/rule-file.ts";
@@ -19,7 +19,7 @@ import { type Rehearser, SolutionFailed, withRehearser } from "../../trial/rehea
 import type { AcceptedWork } from "./solutions.ts";
 import { attemptOfExample } from "./work.ts";
 
-export interface Validation {
+interface Validation {
   project: Project;
   host: Host;
   /** `run` is the id under which a judge's cost is counted. */
@@ -30,6 +30,13 @@ export interface Validation {
   /** By check and work, so that no command or rubric runs twice on the same. */
   results: Map<string, CheckResult>;
 }
+
+export const validationOn = (
+  works: AcceptedWork[],
+  project: Project,
+  host: Host,
+  options: Validation["options"],
+): Validation => ({ project, host, options, works, total: works.length, results: new Map() });
 
 /** With what the check at hand needs. */
 interface OpenValidation extends Validation {
@@ -91,7 +98,7 @@ async function tryCheck(houseRule: HouseRule, rule: ListedRule, validation: Open
   const examples = plural(rule.breaks.length + rule.keeps.length, "example");
   // A rubric that does not say what it shows has the diff too.
   if (reads(check, "transcript") || (reads(check, "answer") && !("rubric" in check && !check.show)))
-    return { summary: `${examples}. History holds no steps or answers to try it on.` };
+    return { summary: `${examples}. Past work has no transcripts, so it was not tried on any.` };
 
   const isSlow = "run" in check || "rubric" in check;
   const works = validation.works.filter(({ id, task }) =>
@@ -202,7 +209,5 @@ async function predates({ commit }: AcceptedWork, { source, text }: ListedRule, 
 }
 
 /** Whether a file has the passage, however it is wrapped and marked up. */
-export function states(file: string, passage: string): boolean {
-  const letters = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, "");
-  return letters(passage) !== "" && letters(file).includes(letters(passage));
-}
+export const states = (file: string, passage: string): boolean =>
+  lettersOf(passage) !== "" && lettersOf(file).includes(lettersOf(passage));
