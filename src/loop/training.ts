@@ -128,7 +128,7 @@ export function whyIdle({ knowledge, staged }: Training, byHand: boolean): strin
   const aside = [...knowledge.tasks.values()].filter(({ setAside }) => setAside).map(({ id }) => id);
   const left = aside.length > 0 && `These train tasks are left out, as faulting or unfair: ${some(aside)}.`;
   const next =
-    "New tasks, notes from `evolve learn`, or a change of the targets or the models will give it work again.";
+    "To give evolve more to work on, add tasks or notes (`evolve learn`), or change the instructions or the models.";
   return [`There is nothing new to learn from. ${state}`, left, whyUntested(staged, knowledge, test), next]
     .filter(Boolean)
     .join(" ");
