@@ -19,7 +19,7 @@ export async function openRemoteStore(address: string, env: Host["env"]): Promis
   const backend = /^\w+:\/\//.test(address) ? await s3Backend(address, env) : folderBackend(resolve(address));
   const limit = pLimit(MOST_TRANSFERS);
   const hint =
-    "Delete it if it is damaged. The driver's --store must be one that every machine reaches: s3://bucket/prefix, or a shared folder.";
+    "Delete it if it is damaged. The driver's --store must be one that every machine can read: s3://bucket/prefix with the right to GetObject, or a shared folder.";
   return contentStore(backend, hint, (work) => limit(() => retried(backend.address, work)));
 }
 
@@ -62,26 +62,28 @@ async function s3Backend(address: string, env: Host["env"]): Promise<BlobBackend
     // With this header the server refuses an upload that was damaged on its way.
     const headers = digest ? { "x-amz-content-sha256": digest } : undefined;
     const response = await client.fetch(`${base}/${key}`, { method, body, headers, redirect: "manual" });
-    if (response.status >= 500 || response.status === 429) throw new Error(await complaintOf(response));
+    if (response.status >= 500 || response.status === 429) throw new Error(describe(await complaintOf(response)));
     return response;
   }
-  async function check(response: Response): Promise<void> {
-    if (response.ok) return;
-    throw refusal(
-      `The store ${address} refused a request: ${await complaintOf(response)}.`,
+  const refused = (complaint: Complaint): UserError =>
+    refusal(
+      `The store ${address} refused a request: ${describe(complaint)}.`,
       "Check that the bucket exists, and AWS_ENDPOINT_URL, AWS_REGION and the credentials, which need GetObject and PutObject.",
     );
-  }
   return {
     address: `s3://${bucket}${prefix}`,
-    // Without the right to list the bucket, a missing object is answered with 403.
     has: async (key) => (await call("HEAD", key)).ok,
-    write: async (key, content, digest) => check(await call("PUT", key, content, digest)),
+    async write(key, content, digest) {
+      const response = await call("PUT", key, content, digest);
+      if (!response.ok) throw refused(await complaintOf(response));
+    },
     async read(key) {
       const response = await call("GET", key);
-      if (response.status === 404) return void (await response.body?.cancel());
-      await check(response);
-      return Readable.from(response.body ?? []);
+      if (response.ok) return Readable.from(response.body ?? []);
+      const complaint = await complaintOf(response);
+      // Without the right to list the bucket, a missing object is AccessDenied. Bad credentials have other codes.
+      if (complaint.status === 404 || complaint.code === "AccessDenied") return undefined;
+      throw refused(complaint);
     },
   };
 }
@@ -97,9 +99,16 @@ function bucketUrl(bucket: string, region: string, env: Host["env"]): string {
   return bucket.includes(".") ? `https://${amazon}/${bucket}` : `https://${bucket}.${amazon}`;
 }
 
-async function complaintOf(response: Response): Promise<string> {
-  return `${response.status} ${/<Code>(\w+)</.exec(await response.text())?.[1] ?? response.statusText}`;
+interface Complaint {
+  status: number;
+  code: string;
 }
+
+async function complaintOf(response: Response): Promise<Complaint> {
+  return { status: response.status, code: /<Code>(\w+)</.exec(await response.text())?.[1] ?? response.statusText };
+}
+
+const describe = ({ status, code }: Complaint): string => `${status} ${code}`;
 
 const refusal = (message: string, hint: string): UserError => new UserError({ code: "bad-store", message, hint });
 
