@@ -70,6 +70,7 @@ const tests = z.strictObject({
   ...execution,
   junit: report.optional(),
   tests: oneOrMore(text).optional(),
+  skippable: oneOrMore(text).optional(),
   allowXfail: z.boolean().optional(),
 });
 

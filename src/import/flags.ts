@@ -21,7 +21,7 @@ export function importCommands(program: Command): void {
     .option("--repos <folder>", "SWE-bench: a folder of clones; missing ones are cloned into it")
     .option("--test-command <command>", "SWE-bench: runs the tests, writing JUnit XML to $EVOLVE_JUNIT")
     .option("--images", "Harbor: run every task in its container")
-    .option("--no-images", "Harbor: run no task in a container");
+    .option("--no-images", "Harbor, SWE-bench: run no task in a container");
   inProject(command, async ({ project, host, cwd, signal, say }, source: string, options: Options) => {
     const { describeImport, importTasks } = await import("./import.ts");
     const paths = { source: resolve(cwd, source), repos: options.repos && resolve(cwd, options.repos) };

@@ -29,9 +29,11 @@ function resultOf(check: CheckOf<"tests">, executed: Executed, prompt: string): 
   const ran = cases.filter(({ status }) => status !== "skipped");
   if (executed.stopped || ran.length === 0) return crashOf(name, executed) ?? noTestRan(check, executed, prompt);
 
-  const required = check.tests
-    ? named(listOf(check.tests), cases)
-    : ran.map((one): Required => [one.names[0] ?? "", [one]]);
+  const excused = cases.map((one): TestCase => (one.status === "skipped" ? { ...one, status: "passed" } : one));
+  const required = [
+    ...(check.tests ? named(listOf(check.tests), cases) : ran.map((one): Required => [one.names[0] ?? "", [one]])),
+    ...named(listOf(check.skippable), excused),
+  ];
   const unmet = required.filter(([, found]) => found.length === 0 || found.some(({ status }) => status !== "passed"));
   const metrics = { passed: required.length - unmet.length, failed: unmet.length };
   const tally = `${metrics.passed} of ${plural(required.length, "test")} passed.`;

@@ -3,14 +3,14 @@ import { basename, dirname, join, resolve } from "node:path";
 import { z } from "zod";
 import { jsonLines } from "../../corpus/corpus-file.ts";
 import { git, gitStderr, launchGit } from "../../corpus/git.ts";
-import type { NewFile } from "../../corpus/write.ts";
 import { parseInput } from "../../domain/parse.ts";
 import type { Host } from "../../domain/project.ts";
-import { shellWord, withLineEnd } from "../../domain/words.ts";
+import { withLineEnd } from "../../domain/words.ts";
 import { parseJson, readText } from "../../store/documents.ts";
 import { temporaryFolder } from "../../store/scratch.ts";
 import { cannotImport, exists, type ImportContext, type Importer, type Mapped } from "./importer.ts";
-import { byPosition, entriesOf, idSchema, leftOut, SourceFolder } from "./source.ts";
+import { byPosition, entriesOf, idSchema, leftOut, present, SourceFolder } from "./source.ts";
+import { readEvalScript, testsOf } from "./swe-bench-tests.ts";
 
 // The published rows hold each list as a string of JSON.
 const names = z.preprocess((value, context) => {
@@ -32,6 +32,8 @@ const rowSchema = z.looseObject({
   PASS_TO_PASS: names.nullish(),
   created_at: z.coerce.string().nullish(),
   test_cmd: z.string().nullish(),
+  image: z.string().nullish(),
+  eval_script: z.string().nullish(),
 });
 type SweRow = z.infer<typeof rowSchema>;
 
@@ -55,62 +57,36 @@ export const sweBench: Importer = {
 async function map(row: SweRow, folder: string, context: ImportContext): Promise<Mapped> {
   const repo = await findRepository(row, folder, context);
   const hidden = await patchedFiles(context.host, repo, row);
-  const lost = ["Rows have no environment: set `environment` so that the tests can run."];
-  const { check, files = [] } = checkOf(row, hidden, context.testCommand ?? row.test_cmd, lost);
+  const image = context.images === false ? undefined : row.image;
+  // The script names the image's own folders, so it is of no use elsewhere.
+  const script = image ? readEvalScript(row.eval_script ?? "") : undefined;
+  const { check, files, lost } = testsOf(row, hidden, context.testCommand ?? row.test_cmd, script);
+  // An image's copy of the repository also holds what its install built, such as compiled extensions.
+  const start = image
+    ? { environment: { image: withRegistry(image), path: script?.path } }
+    : { repo: repo === context.repo ? undefined : repo, ref: row.base_commit };
   return {
     id: row.instance_id,
     task: {
       prompt: row.problem_statement,
-      repo: repo === context.repo ? undefined : repo,
-      ref: row.base_commit,
+      ...start,
       tags: [row.repo],
       solution: row.patch ? { patch: row.patch } : undefined,
       provenance: { source: "swe-bench", date: row.created_at ?? undefined },
       checks: [{ ...check, timeout: 1800 }],
     },
     files: [...hidden, ...files],
-    lost: [...lost, ...leftOut(rowSchema, row)],
+    lost: present(
+      !image && "The task has no image. Set `environment` so that its tests can run.",
+      row.eval_script && !script && "`eval_script` is left out.",
+      ...lost,
+      ...leftOut(rowSchema, row),
+    ),
   };
 }
 
-const UNITTEST_NAME = /^(\w+) \(([\w.]+?)(?:\.\1)?\)$/;
-
-/** Rows name their tests but no command, so the form of the names decides. */
-function checkOf(row: SweRow, hidden: NewFile[], command: string | null | undefined, lost: string[]) {
-  const all = [...row.FAIL_TO_PASS, ...(row.PASS_TO_PASS ?? [])];
-  // Its log parser cut the names of parametrised tests at the first space, and took progress marks for names.
-  const tests = all
-    .filter((name) => !name.startsWith("["))
-    .map((name) => (/::.*\[[^\]]*$/.test(name) ? `${name}*` : name));
-  if (command?.includes("EVOLVE_JUNIT")) return { check: { run: command, tests, allowXfail: true } };
-  if (command) {
-    lost.push("The command writes no report to $EVOLVE_JUNIT, so its exit code decides.");
-    return { check: { run: command } };
-  }
-
-  if (row.repo === "django/django" || row.FAIL_TO_PASS.some((name) => UNITTEST_NAME.test(name))) {
-    const labels = all.filter((name) => UNITTEST_NAME.test(name)).map((name) => name.replace(UNITTEST_NAME, "$2.$1"));
-    const byDocstring = labels.length < all.length;
-    // Tests that are named by their docstrings can only be run with their whole file.
-    const modules = hidden.flatMap(
-      ({ path }) => /^hidden\/tests\/(.*\btest\w*)\.py$/.exec(path)?.[1]?.replaceAll("/", ".") ?? [],
-    );
-    const isDjango = row.repo === "django/django";
-    const runner = isDjango ? "tests/runtests.py --settings=test_sqlite --parallel 1" : "-m unittest";
-    if (byDocstring) lost.push("Tests named by a docstring are run with the whole of each changed test file.");
-    const content = [...labels, ...(byDocstring && isDjango ? modules : []), ""].join("\n");
-    const check = { run: `PYTHONPATH=/workspace xargs python3 ${runner} <.swe-tests`, matches: "^OK" };
-    return { check, files: [{ path: "hidden/.swe-tests", content }] };
-  }
-
-  const named = tests.flatMap((name) => /^(.+?\.\w+)::/.exec(name)?.[1] ?? []);
-  const changed = hidden.map(({ path }) => path.slice("hidden/".length)).filter((path) => /\.(py|[cm]?js)$/.test(path));
-  const paths = [...new Set(named.length > 0 ? named : changed)].map((path) => shellWord(`./${path}`)).join(" ");
-  const runner = /\.[cm]?js\b/.test(paths)
-    ? 'node --test --test-reporter=junit --test-reporter-destination="$EVOLVE_JUNIT"'
-    : 'python3 -m pytest -q --continue-on-collection-errors --junitxml="$EVOLVE_JUNIT"';
-  return { check: { run: `${runner} ${paths}`, tests, allowXfail: true } };
-}
+/** podman does not assume Docker Hub. */
+const withRegistry = (image: string): string => image.replace(/^(?!localhost\/)(?=[\w-]+\/)/, "docker.io/");
 
 const GITHUB_NAME = /^\w[\w-]*\/\w[\w.-]*$/;
 
