@@ -12,7 +12,7 @@ import { scratch } from "../support/scratch.ts";
 
 test.each([
   ["test/fixtures/release-0.1.0", "0002"],
-  ["example/real-model", "0001"],
+  ["test/fixtures/release-0.1.0-rounds", "0001"],
 ])("the generation stored in %s opens whole, and its record is valid", async (folder, id) => {
   const home = scratch();
   cpSync(join(import.meta.dirname, "../..", folder), home, { recursive: true });
