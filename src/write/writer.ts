@@ -5,8 +5,10 @@ import { z } from "zod";
 import { type AgentSpec, isOneTurn } from "../domain/agent.ts";
 import { digestOf, digestOfJson } from "../domain/digest.ts";
 import { ifMissing, UserError } from "../domain/errors.ts";
+import { jsonOf } from "../domain/json.ts";
 import { parseInput } from "../domain/parse.ts";
 import type { Host, Project } from "../domain/project.ts";
+import { transcriptEventSchema } from "../domain/transcript.ts";
 import { BudgetSpent, changeSchema } from "../domain/trial.ts";
 import { clip, dollars, plural } from "../domain/words.ts";
 import { typicalTrial } from "../loop/quote.ts";
@@ -202,9 +204,11 @@ async function runWriter(
   if (written?.kind === "oversized") return { text, failure: `${written.path} is over 1 MiB.` };
   if (outcome.cap) return { text, failure: `it ran into its cap on ${outcome.cap}.` };
   if (!outcome.exitCode) return { text };
-  // The last event states the exit code, and the one before it has what the program said.
-  const said: { text?: string } = JSON.parse((await stored(artifacts.transcript)).trim().split("\n").at(-2) || "{}");
-  return { text, failure: `it exited with code ${outcome.exitCode}. ${clip(said.text ?? "", 400)}`.trim() };
+  const lines = (await stored(artifacts.transcript)).split("\n");
+  const events = lines.flatMap((line) => transcriptEventSchema.safeParse(jsonOf(line)).data ?? []);
+  // The last note states the exit code, and the one before it has the program's complaint.
+  const complaint = events.filter((event) => event.type === "note").at(-2)?.text ?? "";
+  return { text, failure: `it exited with code ${outcome.exitCode}. ${clip(complaint, 400)}`.trim() };
 }
 
 /** A writer with tools is told where the files are, and any other is shown them. */
