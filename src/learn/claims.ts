@@ -65,6 +65,7 @@ export function lessonsJob(
     prompt: PROMPT,
     files: { ...excerpts, "known.json": `${JSON.stringify(earlier, null, 1)}\n` },
     schema: z.object({ lessons: z.array(claimSchema) }),
+    length: Object.values(excerpts).join("").length / 10,
   };
 }
 

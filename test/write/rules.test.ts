@@ -2,6 +2,7 @@ import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { parse, stringify } from "yaml";
+import { Writer } from "../../src/write/writer.ts";
 import { project, shell } from "../support/project.ts";
 import { mockProvider } from "../support/provider.ts";
 import { commit, git } from "../support/scratch.ts";
@@ -123,6 +124,25 @@ test("a writer with tools reads /evidence, a crash is not kept, and a command is
   expect((await json("corpus", "rules")).rules).toMatchObject([
     { validated: "2 examples and 2 solutions, of which it applied to 2." },
   ]);
+});
+
+test("long instructions are read over several runs, the root's first, each with a quote for its length", async () => {
+  const files = { "AGENTS.md": AGENTS.repeat(200), "api/AGENTS.md": AGENTS.repeat(200) };
+  const config = { targets: ["**/AGENTS.md"] };
+  const { json, asked } = await withWriter([[], []], { files, config });
+  // Five times 13,400 characters are written, at $1 for a million tokens.
+  expect((await json("corpus", "rules", "--dry-run")).quote.usd).toBeGreaterThan(0.02);
+  expect(await json("corpus", "rules")).toMatchObject({ sources: ["AGENTS.md"], unread: ["api/AGENTS.md"] });
+  expect(await json("corpus", "rules")).toMatchObject({ sources: ["api/AGENTS.md"], unread: [] });
+  expect(asked().map((body) => body.includes("holds for that folder"))).toEqual([false, true]);
+});
+
+test("the builtin writer may give a longer reply than the builtin agent", () => {
+  const limitOf = (more) => {
+    const config = { agent: { kind: "builtin", model: "claude-sonnet-4-6", ...more } };
+    return new Writer({ config }).agent.maxTokens;
+  };
+  expect([limitOf(), limitOf({ maxTokens: 4000 }), limitOf({ provider: "openai" })]).toEqual([32_000, 4000, undefined]);
 });
 
 test("a rubric is validated by the judge", async () => {

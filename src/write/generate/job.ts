@@ -48,6 +48,8 @@ interface TasksWanted {
   hasJudge: boolean;
 }
 
+const CHARACTERS_PER_TASK = 3000;
+
 export function tasksJob(wanted: TasksWanted): WriterJob<WrittenTasks> {
   const { skill, texts, neighbours, earlier } = wanted;
   const others = Object.entries(neighbours).map(([name, description]) => `${name}: ${description}`);
@@ -60,6 +62,7 @@ export function tasksJob(wanted: TasksWanted): WriterJob<WrittenTasks> {
       ...(earlier.length > 0 && { "earlier-prompts.txt": earlier.join("\n\n---\n\n") }),
     },
     schema: outputSchema,
+    length: wanted.count * CHARACTERS_PER_TASK,
   };
 }
 

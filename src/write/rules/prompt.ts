@@ -29,16 +29,32 @@ export interface RuleMaterial {
 }
 
 const MOST_DIFF_CHARACTERS = 15_000;
+/** Checks and their examples are about this much longer than the rules. */
+const WRITTEN_PER_CHARACTER = 5;
 
 export function draftingJob(material: RuleMaterial): WriterJob<RuleDrafts> {
   const task = `List the rules that the files in sources/ give a coding agent, and write an automatic check for each that can be checked. Split a passage that makes several demands into a rule for each. Leave out plain facts, and what known.md lists. A rule that no check can judge fairly gets \`off\` with the reason. The diffs in solutions/ are work that this team accepted.`;
-  return { name: "rules", prompt: `${task}\n\n${guide(material)}`, files: filesOf(material), schema: draftsSchema };
+  const length = WRITTEN_PER_CHARACTER * Object.values(material.sources).join("").length;
+  return {
+    name: "rules",
+    prompt: `${task}\n\n${guide(material)}`,
+    files: filesOf(material),
+    schema: draftsSchema,
+    length,
+  };
 }
 
 export function revisingJob(material: RuleMaterial, failed: ListedRule[]): WriterJob<RuleDrafts> {
   const task = `You wrote checks for the rules in sources/. Those in failed.yaml failed validation, and \`off\` says how. Write each of them again under the same name, with its examples, and no other rule. Correct the check where it raised a false alarm or missed a breach, and the example where that was wrong. Do not bend a check to fit one file. If the accepted work really breaks the rule, give \`off\` with that reason.`;
-  const files = { ...filesOf(material), "failed.yaml": stringify(failed, { lineWidth: 0 }) };
-  return { name: "rules-revised", prompt: `${task}\n\n${guide(material)}`, files, schema: draftsSchema };
+  const listed = stringify(failed, { lineWidth: 0 });
+  const files = { ...filesOf(material), "failed.yaml": listed };
+  return {
+    name: "rules-revised",
+    prompt: `${task}\n\n${guide(material)}`,
+    files,
+    schema: draftsSchema,
+    length: listed.length,
+  };
 }
 
 function filesOf({ sources, known, solutions }: RuleMaterial): Record<string, string> {

@@ -27,8 +27,10 @@ export interface RulesOptions extends WriterOptions {
 
 export interface RulesReport {
   file: string;
-  /** The sources that are new or have changed. */
+  /** The sources that were read, of those that are new or have changed. */
   sources: string[];
+  /** The rest, which are left for the next run. */
+  unread: string[];
   /** Those that were added or, with `--check`, validated again. */
   rules: ListedRule[];
   /** The names of checks in force whose source no longer states their rule. */
@@ -37,7 +39,8 @@ export interface RulesReport {
   quote?: WriterQuote;
 }
 
-const MOST_SOURCE_CHARACTERS = 200_000;
+/** The checks for more would not fit in one answer, and the writer would pass over rules to make them fit. */
+const MOST_SOURCE_CHARACTERS = 20_000;
 const MOST_SHOWN_SOLUTIONS = 10;
 
 /** Lists the rules that the rule file lacks, and adds each with a validated check or the reason why it has none. */
@@ -46,14 +49,13 @@ export async function writeRules(project: Project, host: Host, options: RulesOpt
   const { targets } = await readIncumbent(project);
   const lessons = options.paths.length > 0 ? [] : await usableLessons(project, host);
   const texts = [
+    ...lessons.map(({ id, text }): Source => [LESSON_SOURCE + id, text]),
     ...chosen(targets, options.paths),
-    ...lessons.map(({ id, text }) => [LESSON_SOURCE + id, text] as const),
   ];
-  const sources = Object.fromEntries(texts.filter(([source, text]) => listed.read[source] !== versionOf(text)));
-  const report = { file: join(project.home, RULES_NAME), sources: Object.keys(sources), rules: [] };
+  const { sources, unread } = forOneRun(texts.filter(([source, text]) => listed.read[source] !== versionOf(text)));
+  const report = { file: join(project.home, RULES_NAME), sources: Object.keys(sources), unread, rules: [] };
   const unstated = unstatedIn(listed.rules, targets);
   if (report.sources.length === 0) return { ...report, unstated };
-  refuseTooLong(sources);
 
   const works = await acceptedWork(project, host, await readTasks(project), options);
   const train = works.filter(({ task }) => task?.split === "train");
@@ -93,6 +95,7 @@ export async function checkRules(project: Project, host: Host, options: RulesOpt
   return {
     file: join(project.home, RULES_NAME),
     sources: [],
+    unread: [],
     rules: await validateRules(inForce, validation),
     unstated: unstatedIn(inForce, (await readIncumbent(project)).targets),
   };
@@ -100,7 +103,9 @@ export async function checkRules(project: Project, host: Host, options: RulesOpt
 
 const versionOf = (text: string): string => `sha256-${digestOf(text.replaceAll("\r\n", "\n")).slice(0, 12)}`;
 
-function chosen(targets: Targets, paths: string[]): [string, string][] {
+type Source = [name: string, text: string];
+
+function chosen(targets: Targets, paths: string[]): Source[] {
   const all = Object.entries(targets);
   if (paths.length === 0) return all.filter(([path]) => /\.(md|mdc|txt)$|rules$/i.test(path));
   const globs = paths.map((path) => path.replace(/^\.\//, ""));
@@ -113,14 +118,15 @@ function chosen(targets: Targets, paths: string[]): [string, string][] {
   });
 }
 
-function refuseTooLong(sources: Record<string, string>): void {
-  const { length } = Object.values(sources).join("");
-  if (length <= MOST_SOURCE_CHARACTERS) return;
-  throw new UserError({
-    code: "too-long",
-    message: `The instructions have ${plural(length, "character")}, and one run reads at most ${MOST_SOURCE_CHARACTERS.toLocaleString("en")}.`,
-    hint: "Name a few files at a time, as in `evolve corpus rules AGENTS.md`.",
+/** As many sources as one answer has room for, and at least one. Those nearest the root hold for most work, so they go first. */
+function forOneRun(all: Source[]): { sources: Record<string, string>; unread: string[] } {
+  const sorted = all.toSorted(([a], [b]) => a.split("/").length - b.split("/").length);
+  let room = MOST_SOURCE_CHARACTERS;
+  const taken = sorted.filter(([, text], at) => {
+    room -= text.length;
+    return at === 0 || room >= 0;
   });
+  return { sources: Object.fromEntries(taken), unread: sorted.slice(taken.length).map(([name]) => name) };
 }
 
 /** Of the listed rules it shows the text alone, since whether a check was kept depends on held-out solutions. */

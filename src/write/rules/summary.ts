@@ -3,10 +3,12 @@ import type { ListedRule } from "../../store/rule-file.ts";
 import { describeWriting } from "../writer.ts";
 import type { RulesReport } from "./rules.ts";
 
-export function describeRules({ file, sources, rules, unstated, quote }: RulesReport): string {
+export function describeRules({ file, sources, unread, rules, unstated, quote }: RulesReport): string {
+  const left = unread.length > 0 ? [`One run has no room for ${some(unread)}. Run the command again to go on.`] : [];
   if (quote) {
     const revision = "Checks that fail validation take one more trial.";
-    return `To read: ${some(sources, 20)}.\n${describeWriting(quote)} ${revision}\nThis was a dry run: no trial was started.`;
+    const cost = `${describeWriting(quote)} ${revision}`;
+    return [`To read: ${some(sources, 20)}.`, ...left, cost, "This was a dry run: no trial was started."].join("\n");
   }
   const kept = rules.filter(({ off }) => !off).length;
   const total =
@@ -14,7 +16,7 @@ export function describeRules({ file, sources, rules, unstated, quote }: RulesRe
       ? "No instruction file or lesson is new, or has changed since its rules were listed."
       : `Listed ${plural(rules.length, "rule")} in ${file}, ${kept} with a check in force. A model wrote them, so review them.`;
   const next = kept > 0 ? ["`evolve bench` shows how often each is kept with and without the instructions."] : [];
-  return [...linesOf(rules), total, ...next, ...describeUnstated(unstated)].join("\n");
+  return [...linesOf(rules), total, ...left, ...next, ...describeUnstated(unstated)].join("\n");
 }
 
 export function describeValidation({ file, rules, unstated }: RulesReport): string {
