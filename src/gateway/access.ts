@@ -58,6 +58,6 @@ export const mayCallNone = (model: Called): boolean =>
 export const noPrice = ({ model }: Model): UserError =>
   new UserError({
     code: "no-price",
-    message: `${model} has no known price, so a dollar cap cannot be kept.`,
-    hint: `Add \`prices: { ${JSON.stringify(model)}: { input: 3, output: 15 } }\` to evolve.yaml, with its dollars per million tokens (0 for a local model).`,
+    message: `${model} has no known price, so a dollar cap cannot be enforced.`,
+    hint: `Add \`prices: { ${JSON.stringify(model)}: { input: ?, output: ?, cacheRead: ?, cacheWrite: ? } }\` to evolve.yaml, with the provider's dollars per million tokens in place of each ?. For a local model they are 0.`,
   });

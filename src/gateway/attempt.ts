@@ -4,16 +4,16 @@ import { createParser } from "eventsource-parser";
 import type { Dispatcher } from "undici";
 import { messageOf, UserError } from "../domain/errors.ts";
 import { isObject, type Json, jsonOf } from "../domain/json.ts";
-import { totalTokens } from "../domain/model.ts";
 import { exactRedactor, type Redact } from "../domain/redact.ts";
 import { duration } from "../domain/words.ts";
-import type { Turn } from "./account.ts";
 import type { ModelCall } from "./call.ts";
 import { type Endpoint, requestHeaders } from "./endpoint.ts";
 import { failureOf, type ProviderFailure } from "./failures.ts";
-import { type Counted, object, objects, objectsWithin } from "./formats/format.ts";
+import { object, objects, objectsWithin } from "./formats/format.ts";
 import type { Network } from "./network.ts";
-import { NO_TOKENS, type Tariff } from "./prices.ts";
+
+/** A comment, which readers of a stream pass over. */
+export const KEEP_ALIVE = ":\n\n";
 
 const MOST_REPLY_BYTES = 64 * 2 ** 20;
 const PASSED_HEADER = /^(content-type|(x-)?request-id|openai-model|x-codex-turn-state|x-reasoning-included)$/;
@@ -21,8 +21,8 @@ const NEVER_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ER
 const WRITING = ["text", "content", "reasoning", "reasoning_content", "thinking", "partial_json", "arguments"];
 
 /**
- * One try at the provider. A stream's events go to the agent as they come. Until the first has gone, and for a
- * reply that is not streamed, the agent hears nothing of a failure, so that it can be tried again unnoticed.
+ * One try at the provider. A stream's opening events are held back until the model begins to write, since a rate limit
+ * may yet follow them. Until then, and for a reply that is not streamed, a failure can be tried again unnoticed.
  */
 export class ProviderAttempt {
   /** The provider may charge for it. */
@@ -34,6 +34,12 @@ export class ProviderAttempt {
   /** The provider's usage so far, and the characters that the model has written. */
   usage: Json = {};
   written = 0;
+  /** The service tier that the provider says it used. */
+  tier?: string;
+  /** The model has begun to write or to reason. */
+  hasBegun = false;
+  /** The agent has been sent part of the reply. */
+  hasSent = false;
   #status = 200;
   #headers: IncomingHttpHeaders = {};
   /** What the agent has yet to be sent. */
@@ -94,10 +100,9 @@ export class ProviderAttempt {
     this.failure ??= { kind: "broken", message: "a silence that the agent gave up on" };
   }
 
-  /** Gives the agent the rest. A stream that stopped short is broken off, so that no agent takes it for whole. */
+  /** Gives the agent the rest, unless a stream has opened and this cannot end it. */
   deliver(): void {
-    if (this.response.headersSent && !this.finished && !this.erred) this.response.req.socket.destroySoon();
-    else this.#opened().end(this.#held);
+    if (!this.response.headersSent || this.finished || this.erred) this.#opened().end(this.#held);
   }
 
   #send(network: Network, signal: AbortSignal): Promise<Dispatcher.ResponseData> {
@@ -134,12 +139,14 @@ export class ProviderAttempt {
         this.#held += `${event ? `event: ${event}\n` : ""}data: ${(this.failure ? this.#hideAll : this.#hide)(data).replaceAll("\n", "\ndata: ")}\n\n`;
       },
       onComment: () => {
-        if (this.response.headersSent) this.#held += ":\n\n";
+        if (this.hasSent) this.#held += KEEP_ALIVE;
       },
     });
     for await (const piece of decoded(body)) {
       parser.feed(piece);
       if (this.failure) return;
+      if (!this.hasBegun && !this.finished) continue;
+      this.hasSent = true;
       const events = this.#held;
       this.#held = "";
       if (events && !this.response.req.socket.destroyed && !this.#opened().write(events)) {
@@ -149,14 +156,18 @@ export class ProviderAttempt {
   }
 
   #read(payload: Json): void {
-    const { usage, last, error } = this.call.format.read(payload);
+    const { usage, last, error, tier } = this.call.format.read(payload);
+    if (typeof tier === "string") this.tier = tier;
     // Counts are cumulative, and a later event gives null for those that it does not repeat.
     for (const [name, value] of Object.entries(object(usage))) if (value !== null) this.usage[name] = value;
     const written = writingIn(payload);
     this.written += written;
     this.finished ||= Boolean(last);
     // Pings and empty chunks show only that the connection is open.
-    if (written > 0 || payload.item || payload.content_block) this.#progress();
+    if (written > 0 || payload.item || payload.content_block) {
+      this.hasBegun = true;
+      this.#progress();
+    }
     if (!error) return;
     this.erred = true;
     this.finished = false;
@@ -191,33 +202,4 @@ function writingIn({ delta, choices, candidates }: Json): number {
   if (typeof delta === "string") return delta.length;
   const pieces = objectsWithin([delta, choices, candidates]).flatMap((part) => WRITING.map((field) => part[field]));
   return pieces.reduce<number>((sum, piece) => sum + (typeof piece === "string" ? piece.length : 0), 0);
-}
-
-/** Bytes to a token: as is usual, and in text as dense as code and data get. */
-const USUAL = 4;
-const DENSE = 2;
-const LONGEST_OUTPUT = 128_000;
-
-/** The most that a call can cost. `counted` is what the provider has said of its input, if anything. */
-export function worstCost(
-  { payload, mostOutput = LONGEST_OUTPUT }: ModelCall,
-  tariff: Tariff,
-  counted?: Counted,
-): number {
-  const dense = payload.length / DENSE;
-  const kinds = [{ input: dense }, { cacheWrite: dense }, { cacheWrite: dense, cacheWriteHour: dense }];
-  const inputs = counted ? [counted] : payload.includes('"ttl":"1h"') ? kinds : kinds.slice(0, 2);
-  return Math.max(...inputs.map((input) => tariff({ ...NO_TOKENS, ...input, output: mostOutput, thinking: 0 })));
-}
-
-/** What an attempt cost. Without the provider's final figures, a model may have reasoned unseen up to its limit. */
-export function billOf(call: ModelCall, attempt: ProviderAttempt, tariff: Tariff | undefined): Turn {
-  const reported = call.format.count(attempt.usage);
-  // Some compatible servers fill in zeros for what they do not count.
-  const counted = reported && totalTokens(reported) > 0 ? reported : undefined;
-  if (counted && attempt.finished) return { tokens: counted, usd: tariff?.(counted), guessed: false };
-  const known = counted ?? { ...NO_TOKENS, input: Math.ceil(call.payload.length / USUAL) };
-  const tokens = { ...known, output: Math.max(known.output, Math.ceil(attempt.written / USUAL) - known.thinking) };
-  const neverBegan = attempt.erred && attempt.written === 0;
-  return { tokens, usd: tariff && (neverBegan ? tariff(tokens) : worstCost(call, tariff, counted)), guessed: true };
 }

@@ -22,6 +22,8 @@ export interface ModelCall {
   payload: Buffer;
   /** It only counts tokens. */
   free: boolean;
+  /** It asks for server-sent events. */
+  streams: boolean;
   mostOutput?: number;
   unasked?(event: Json): boolean;
   strings: string[];
@@ -55,7 +57,8 @@ export class NotAllowed extends Denial {
 /** Anthropic's own limit. */
 const MOST_REQUEST_BYTES = 32 * 2 ** 20;
 const NAME_LENGTH = 100;
-const TURN_IT_OFF = "Turn that off in the agent's settings.";
+const TURN_IT_OFF = "Turn that off in the agent's settings. docs/providers.md lists what is refused.";
+const TAKES_TIER = /\/(responses|completions)$/;
 const PASSED_QUERY = ["beta", "alt"];
 const PASSED_HEADER =
   /^(accept|user-agent|originator|session[-_]id|anthropic-(version|beta)|openai-beta|x-app|x-goog-api-client|x-(claude-code|codex|openai)-.*)$/;
@@ -76,12 +79,18 @@ export async function readCall(request: IncomingMessage, models: readonly Model[
   const names = [route.model, body.model].filter((name) => name !== undefined).map(text);
   const model = modelFor(names, format, models);
   try {
+    // The model's tier takes the place of any that the agent asks for.
+    if (model.tier) delete body.service_tier;
     const forbidden = format.forbidden(body);
     if (forbidden) throw new NotAllowed(`A trial may not use ${clip(forbidden, NAME_LENGTH)}.`, TURN_IT_OFF);
+    if (model.tier && TAKES_TIER.test(route.rest)) body.service_tier = model.tier;
     const meterable = format.meterable?.(body);
     const lastEntry = stringsWithin([body[format.conversation]].flat().at(-1));
+    const { query, headers } = passedOn(request);
     return {
-      ...passedOn(request),
+      query,
+      headers,
+      streams: body.stream === true || query.some(([name, value]) => name === "alt" && value === "sse"),
       format,
       model,
       path: route.rest,

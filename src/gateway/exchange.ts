@@ -5,7 +5,8 @@ import type { Model } from "../domain/model.ts";
 import type { Host } from "../domain/project.ts";
 import type { Fault } from "../domain/trial.ts";
 import type { Account, Turn } from "./account.ts";
-import { billOf, ProviderAttempt, worstCost } from "./attempt.ts";
+import { KEEP_ALIVE, ProviderAttempt } from "./attempt.ts";
+import { billOf, worstCost } from "./bill.ts";
 import { Denial, type ModelCall } from "./call.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { faultOf, type ProviderFailure, type RetryLimits, waitAfter } from "./failures.ts";
@@ -41,6 +42,15 @@ export interface GatewayServices {
   onThrottle?(throttle: Throttle): void;
 }
 
+interface FailedTry {
+  /** The request's earlier failures. */
+  failures: number;
+  /** What the trial's clock read when it was sent. */
+  sentAt: number;
+  /** The agent has been sent part of the reply. */
+  streaming: boolean;
+}
+
 /** An agent may hang up once it has what it needs, just ahead of the usage. */
 const LINGER_MS = 1000;
 /** An agent that hangs up after a shorter wait did so for reasons of its own. */
@@ -55,6 +65,8 @@ export class Exchange {
   readonly #dropped = new AbortController();
   #fault?: Fault;
   #hasRenewedKey = false;
+  /** Lets the trial's clock run again, where a request's time in the provider's queue has stopped it. */
+  #leftQueue?: () => void;
 
   constructor(
     private readonly call: ModelCall,
@@ -79,6 +91,7 @@ export class Exchange {
       this.#dropped.abort();
     };
     const turns = this.call.free ? 0 : 1;
+    const keepAlive = setInterval(() => this.#keepAlive(), this.services.patience.keepAliveSeconds * 1000);
     account.underWay += turns;
     socket.once("close", hangUp);
     account.ended.addEventListener("abort", end);
@@ -93,8 +106,22 @@ export class Exchange {
       socket.off("close", hangUp);
       account.ended.removeEventListener("abort", end);
       clearTimeout(linger);
+      clearInterval(keepAlive);
+      // A stream that stopped short is broken off, so that no agent takes it for whole.
+      if (this.response.headersSent && !this.response.writableEnded) socket.destroySoon();
       if (account.attempts === 0) account.endIfOutOfTime();
     }
+  }
+
+  /**
+   * Agents hang up on a stream that stays silent for some minutes. The price is that a later error loses its status:
+   * the stream is broken off instead, and the agent gets the error when it asks again.
+   */
+  #keepAlive(): void {
+    const { call, response } = this;
+    if (!call.streams || response.writableEnded || this.#unwanted.signal.aborted) return;
+    if (!response.headersSent) response.writeHead(200, { "content-type": "text/event-stream" });
+    response.write(KEEP_ALIVE);
   }
 
   /** Says whether to try again. */
@@ -107,15 +134,20 @@ export class Exchange {
     try {
       const key = await account.clock.stoppedDuring(services.keys.of(endpoint));
       const attempt = new ProviderAttempt(call, endpoint, key, this.response, {
-        stallSeconds: Math.min(services.patience.stallSeconds, account.mostSeconds),
-        onProgress: () => account.endIfOutOfTime(),
+        stallSeconds: Math.min(services.patience.stallSeconds, call.model.tier ? Infinity : account.mostSeconds),
+        onProgress: () => {
+          this.#leftQueue?.();
+          account.endIfOutOfTime();
+        },
       });
       if (!(await this.#paidFor(attempt))) return false;
       const { failure } = attempt;
       const agents = failure && this.#isAgents(failure);
-      if (failure && !agents)
-        waitMs = (await this.#renewsKey(failure, key)) ? 0 : this.#afterFailure(failure, failures, sentAt);
-      if (this.response.headersSent || attempt.finished || agents) attempt.deliver();
+      if (failure && !agents) {
+        const isRenewed = await this.#renewsKey(failure, key);
+        waitMs = isRenewed ? 0 : this.#afterFailure(failure, { failures, sentAt, streaming: attempt.hasSent });
+      }
+      if (attempt.hasSent || attempt.finished || agents) attempt.deliver();
     } finally {
       leave();
     }
@@ -151,10 +183,12 @@ export class Exchange {
     account.attempts++;
     try {
       this.#unwanted.signal.throwIfAborted();
+      if (call.model.tier) void account.clock.stoppedDuring(new Promise<void>((left) => (this.#leftQueue = left)));
       await attempt.run(services.network, this.#dropped.signal);
       if (!account.ending) attempt.failIfSilent(services.patience.silenceSeconds);
       turn = this.#charge(attempt);
     } finally {
+      this.#leftQueue?.();
       account.attempts--;
       account.awaits(hold.settle(turn?.usd ?? 0, turn?.guessed && attempt.failure === undefined));
     }
@@ -183,7 +217,7 @@ export class Exchange {
   }
 
   /** Deals with a failure of the provider's. Gives how long to wait, if the gateway can try again itself. */
-  #afterFailure(failure: ProviderFailure, failures: number, sentAt: number): number | undefined {
+  #afterFailure(failure: ProviderFailure, { failures, sentAt, streaming }: FailedTry): number | undefined {
     const { call, account, upstream, services } = this;
     const fault = faultOf(failure, call.model, upstream.endpoint);
     this.#fault = { ...fault, message: services.host.redact(fault.message) };
@@ -196,7 +230,6 @@ export class Exchange {
     }
     if (failure.kind === "busy") upstream.lane.narrow(failure.waitMs ?? 0);
     // Once part of a stream has gone out, only the agent can ask again.
-    const streaming = this.response.headersSent;
     this.#leftUnanswered(this.#fault, streaming ? sentAt : undefined);
     if (streaming) return undefined;
 

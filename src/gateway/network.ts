@@ -8,8 +8,8 @@ import type { Host } from "../domain/project.ts";
 export type Network = ReturnType<typeof openNetwork>;
 type RequestOptions = Pick<Dispatcher.RequestOptions, "method" | "headers" | "body"> & { signal: AbortSignal };
 
-// A reply that is not streamed says nothing until the model has finished.
-const TIMEOUTS = { headersTimeout: 900_000, bodyTimeout: 600_000 };
+// A reply that is not streamed says nothing until the model has finished, and a stream on the flex tier may queue as long.
+const TIMEOUTS = { headersTimeout: 900_000, bodyTimeout: 900_000 };
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
 
 /** The gateway's way out, through the proxy that the usual variables name. */

@@ -11,35 +11,61 @@ export const NO_TOKENS: Counted = { input: 0, output: 0, cacheRead: 0, cacheWrit
 
 const MILLION = 1e6;
 const MAKERS = ["anthropic", "openai", "google"];
-/** Anthropic's rule, as a multiple of the input price. */
-const HOUR_CACHE = 2;
+/** The price list knows Bedrock by its other address alone. */
+const BEDROCK_MANTLE = /^https:\/\/bedrock-mantle\./;
+/** Whoever serves these sets their price, which on the user's own machine is nothing. */
+const OPEN_WEIGHTS = /gpt-oss|gemma/i;
+/** As multiples of the input price. The first two are what the makers' recent models charge, or a little more. */
+const CACHE = { read: 0.1, write: 1.25, writeForHour: 2 };
+const FLEX_SHARE = 0.5;
 
-/** Dollars per million tokens for a short request, or nothing if the price is unknown. */
+/** Dollars per million tokens for a short request, at the model's tier, or nothing if the price is unknown. */
 export async function priceOf(model: Model, prices: Prices): Promise<Required<Price> | undefined> {
-  const tariff = await tariffOf(model, prices);
-  if (!tariff) return undefined;
+  const tariff = atTier(await tariffOf(model, prices), model);
+  return tariff && ratesOf(tariff);
+}
+
+/** At the standard tier. */
+export async function tariffOf(model: Model, prices: Prices): Promise<Tariff | undefined> {
+  const stated = Object.hasOwn(prices, model.model) ? prices[model.model] : undefined;
+  const isWhole = stated?.cacheRead !== undefined && stated.cacheWrite !== undefined;
+  const listed = isWhole || isSimulated(model) ? undefined : await listedTariff(model);
+  if (!stated) return listed;
+  const price = withCachePrices(stated, listed && ratesOf(listed));
+  return (tokens) => costAt(price, tokens);
+}
+
+export const atTier = (tariff: Tariff | undefined, { tier }: Model): Tariff | undefined =>
+  tariff && tier ? (tokens) => FLEX_SHARE * tariff(tokens) : tariff;
+
+/** Most of an agent's input comes from the cache, so at the full input price a trial would seem ten times as expensive. */
+function withCachePrices({ input, output, cacheRead, cacheWrite }: Price, listed?: Required<Price>): Required<Price> {
+  const { read, write } = listed?.input
+    ? { read: listed.cacheRead / listed.input, write: listed.cacheWrite / listed.input }
+    : CACHE;
+  return { input, output, cacheRead: cacheRead ?? read * input, cacheWrite: cacheWrite ?? write * input };
+}
+
+function ratesOf(tariff: Tariff): Required<Price> {
   const rate = (kind: keyof Price): number => Number((tariff({ ...NO_TOKENS, [kind]: 1 }) * MILLION).toPrecision(12));
   return { input: rate("input"), output: rate("output"), cacheRead: rate("cacheRead"), cacheWrite: rate("cacheWrite") };
 }
 
-export async function tariffOf(model: Model, prices: Prices): Promise<Tariff | undefined> {
-  const stated = Object.hasOwn(prices, model.model) ? prices[model.model] : undefined;
-  if (stated) return (tokens) => costAt(stated, tokens);
-  return isSimulated(model) ? undefined : listedTariff(model);
-}
-
-function costAt({ input, output, cacheRead = input, cacheWrite = input }: Price, tokens: Counted): number {
+function costAt({ input, output, cacheRead, cacheWrite }: Required<Price>, tokens: Counted): number {
   const read = tokens.input * input + tokens.cacheRead * cacheRead;
-  const cached = (tokens.cacheWrite - tokens.cacheWriteHour) * cacheWrite + tokens.cacheWriteHour * HOUR_CACHE * input;
+  const forHour = tokens.cacheWriteHour * CACHE.writeForHour * input;
+  const cached = (tokens.cacheWrite - tokens.cacheWriteHour) * cacheWrite + forHour;
   return (read + cached + (tokens.output + tokens.thinking) * output) / MILLION;
 }
 
-async function listedTariff({ model, baseUrl }: Model): Promise<Tariff | undefined> {
+async function listedTariff({ model: name, baseUrl }: Model): Promise<Tariff | undefined> {
+  // This is how Claude Code is asked for a long context, and no part of the model's id.
+  const model = name.replace(/\[1m\]$/, "");
   const { calcPrice } = await import("@pydantic/genai-prices");
-  const atHost = baseUrl ? calcPrice({}, model, { providerApiUrl: baseUrl }) : null;
+  const host = baseUrl && BEDROCK_MANTLE.test(baseUrl) ? { providerId: "aws" } : { providerApiUrl: baseUrl };
+  const atHost = baseUrl ? calcPrice({}, model, host) : null;
   const listed = atHost ?? calcPrice({}, model);
-  // An open model on the user's own server does not cost what its maker's API charges.
-  if (!listed || (!atHost && !MAKERS.includes(listed.provider.id))) return undefined;
+  if (!listed || (!atHost && (!MAKERS.includes(listed.provider.id) || OPEN_WEIGHTS.test(model)))) return undefined;
   const options = { providerId: listed.provider.id };
   return (tokens) => {
     const usage = {

@@ -3,6 +3,12 @@ import type { SingleAgent } from "../domain/agent.ts";
 import { type Api, type Model, modelKeysOf, modelSchema, type Provider } from "../domain/model.ts";
 import { registry } from "../domain/modules.ts";
 
+const OPENAI = {
+  url: "https://api.openai.com/v1",
+  urlEnv: "OPENAI_BASE_URL",
+  keyEnvs: { OPENAI_API_KEY: "authorization" },
+};
+
 export const PROVIDERS = registry<Provider>("providers", {
   anthropic: {
     api: "anthropic",
@@ -12,13 +18,8 @@ export const PROVIDERS = registry<Provider>("providers", {
     keyEnvs: { ANTHROPIC_API_KEY: "x-api-key", ANTHROPIC_AUTH_TOKEN: "authorization" },
     headersEnv: "ANTHROPIC_CUSTOM_HEADERS",
   },
-  openai: {
-    api: "openai",
-    models: /^(gpt-\d|o\d|codex-)/,
-    url: "https://api.openai.com/v1",
-    urlEnv: "OPENAI_BASE_URL",
-    keyEnvs: { OPENAI_API_KEY: "authorization" },
-  },
+  openai: { ...OPENAI, api: "openai", models: /^(gpt-\d|o\d|codex-)/ },
+  "openai-chat": { ...OPENAI, api: "openai-chat" },
   gemini: {
     api: "gemini",
     models: /^gemini-/,
@@ -42,6 +43,10 @@ export const knownProvider = ({ provider, model }: Model): string | undefined =>
 export const providerOf = (model: Model): string => knownProvider(model) ?? "openai";
 export const apiOf = (model: Model): Api => PROVIDERS.get(providerOf(model)).api;
 export const isSimulated = (model: Model): boolean => PROVIDERS.get(providerOf(model)).simulated === true;
+
+/** OpenAI's own models refuse tools with reasoning in Chat Completions, which is all that many other servers have. */
+export const speaksResponses = (model: Model): boolean =>
+  apiOf(model) === "openai" && knownProvider({ model: model.model }) === "openai";
 
 /** The variable that usually holds a model's key, if it takes one. */
 export function keyVariableOf(model: Model): string | undefined {

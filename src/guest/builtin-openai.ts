@@ -1,10 +1,7 @@
 import OpenAI from "openai";
 import { jsonOf } from "../domain/json.ts";
-import { clientOptions, runBuiltin } from "./builtin/loop.ts";
+import { clientOptions, OPENAI_REASONING, runBuiltin } from "./builtin/loop.ts";
 import { schemaOf } from "./builtin/tools.ts";
-
-// OpenAI's own reasoning models refuse `max_tokens`, which is the only name that some local servers know.
-const REFUSES_MAX_TOKENS = /^(o\d|gpt-([5-9]|\d\d))/;
 
 await runBuiltin((job, system, tools) => {
   const client = new OpenAI({ ...clientOptions(job), baseURL: `${job.url}/v1` });
@@ -21,7 +18,8 @@ await runBuiltin((job, system, tools) => {
       model: job.model,
       messages,
       tools: offered.length > 0 ? offered : undefined,
-      [REFUSES_MAX_TOKENS.test(job.model) ? "max_completion_tokens" : "max_tokens"]: job.maxTokens,
+      // OpenAI's reasoning models refuse `max_tokens`, which is the only name that some local servers know.
+      [OPENAI_REASONING.test(job.model) ? "max_completion_tokens" : "max_tokens"]: job.maxTokens,
       temperature: job.temperature,
       reasoning_effort: job.effort as OpenAI.ReasoningEffort | undefined,
     });

@@ -18,6 +18,17 @@ describe.each(Object.entries(CLIS))("%s", (_, { agent }) => {
     expect(run.answer).toBe("");
   });
 
+  test("it sits out limits inside a stream, with comments to keep it open, and pays for one turn", async () => {
+    const error = { type: "rate_limit_exceeded", message: "Rate limit reached. Please try again in 100ms." };
+    const run = await runCli(agent, {
+      script: ({ index }) => (index < 5 ? { cut: "refusal", error } : {}),
+      patience: { seconds: 60, keepAliveSeconds: 0.05 },
+    });
+    expect([run.ending, run.answer, run.exitCode]).toEqual([undefined, "done", 0]);
+    expect(run.usage).toMatchObject({ turns: 1, tokens: { input: 100, output: 20 } });
+    expect(run.requests).toHaveLength(6);
+  });
+
   test("a spent budget stops it, and no further request is paid for", async () => {
     const run = await runCli(agent, { script: () => work, paidRequests: 2 });
     expect(run.ending).toEqual({ kind: "budget" });

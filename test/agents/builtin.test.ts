@@ -11,6 +11,7 @@ const local = { kind: "builtin", model: "local-1" };
 describe.each([
   ["chat", local, "5359ee135a6d"],
   ["anthropic", { kind: "builtin", model: "claude-sonnet-4-6" }, "cf8801c0de05"],
+  ["responses", { kind: "builtin", model: "gpt-6.1-sol" }, "167e5aeb8bc6"],
 ])("over the %s API", (format, agent, requestsDigest) => {
   test("it loads a skill, uses each tool and answers", async () => {
     const script = steps(
@@ -46,9 +47,11 @@ describe.each([
     );
     const [{ body }] = run.requests;
     expect(run).toMatchObject({ answer: "done", usage: { turns: 1 } });
-    expect(body).toMatchObject({ max_tokens: 64, temperature: 0 });
+    expect([body.max_tokens ?? body.max_output_tokens, body.temperature]).toEqual([64, 0]);
     expect(body.tools).toBeUndefined();
-    expect(body.system ?? body.messages[0].content).toBe(`Be brief.\n\n${SKILL}\nShwmae.\n\nExtra.`);
+    expect(body.system ?? body.instructions ?? body.messages[0].content).toBe(
+      `Be brief.\n\n${SKILL}\nShwmae.\n\nExtra.`,
+    );
   });
 
   test("it outlasts a rate limit and a cut answer", async () => {
@@ -56,6 +59,25 @@ describe.each([
     expect(run.ending).toBeUndefined();
     expect(run.answer).toBe("done");
   });
+});
+
+test("OpenAI's own models get tools and an effort together, which only Responses takes", async () => {
+  const agent = { kind: "builtin", model: "gpt-5.6-sol", effort: "high" };
+  const script = (request) =>
+    request.format === "chat"
+      ? {
+          status: 400,
+          error: { message: "Function tools with reasoning_effort are not supported in /v1/chat/completions." },
+        }
+      : steps({ shell: "echo hi" }, {})(request);
+  const run = await runAgent(agent, { script });
+  expect(run).toMatchObject({ answer: "done", exitCode: 0 });
+  const { body } = run.requests[1];
+  expect(body).toMatchObject({ reasoning: { effort: "high" }, store: false, include: ["reasoning.encrypted_content"] });
+  expect(body.input.slice(1)).toMatchObject([{ call_id: "call_0" }, { call_id: "call_0", output: "hi\n" }]);
+
+  const proxied = await runAgent({ ...agent, provider: "openai-chat" });
+  expect(proxied.requests).toMatchObject([{ format: "chat", body: { reasoning_effort: "high" } }]);
 });
 
 test("a call that goes wrong is told to the model, and a background job does not hold it up", async () => {

@@ -30,7 +30,7 @@ export async function runAgent(spec, options = {}) {
     host,
     prices,
     limiter: purseFor(options.paidRequests ?? 1000),
-    patience: { seconds: 0.5, unprovenSeconds: 0.5, backoffMs: 20 },
+    patience: { seconds: 0.5, unprovenSeconds: 0.5, backoffMs: 20, ...options.patience },
   });
   onTestFinished(() => gateway.close());
 

@@ -19,11 +19,29 @@ test("a model's provider comes from the config, else from its name", () => {
 
 test("a price is the config's, else the listed one of the host that serves the model", async () => {
   expect(await priceOf(CLAUDE, {})).toEqual({ input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75 });
-  expect(await priceOf(CLAUDE, { [CLAUDE.model]: { input: 1, output: 2 } })).toMatchObject({ output: 2, cacheRead: 1 });
+  expect(await priceOf(CLAUDE, { [CLAUDE.model]: { input: 1, output: 2 } })).toMatchObject({ input: 1, output: 2 });
+  expect(await priceOf({ model: `${CLAUDE.model}[1m]` }, {})).toEqual(await priceOf(CLAUDE, {}));
   expect((await priceOf({ ...LOCAL, baseUrl: "https://api.deepseek.com" }, {})).output).toBeGreaterThan(0);
   for (const model of [LOCAL, { model: "constructor" }, { ...CLAUDE, provider: "simulated" }]) {
     expect(await priceOf(model, {})).toBeUndefined();
   }
+});
+
+test("gpt-oss has a price only at a host that lists one", async () => {
+  expect(await priceOf({ model: "gpt-oss-120b" }, {})).toBeUndefined();
+  expect(await priceOf({ ...LOCAL, model: "gpt-oss-120b" }, {})).toBeUndefined();
+  expect((await priceOf({ model: "gpt-oss-120b", baseUrl: "https://api.cerebras.ai/v1" }, {})).input).toBeGreaterThan(
+    0,
+  );
+});
+
+test.each([
+  ["a model that the list lacks", "claude-sonnet-9", {}, { cacheRead: 0.2, cacheWrite: 2.5 }],
+  ["a listed model", "claude-sonnet-5-5", {}, { cacheRead: 0.1, cacheWrite: 2.5 }],
+  ["a listed model with a small discount", "gpt-4o", {}, { cacheRead: 1, cacheWrite: 2 }],
+  ["a stated cache price", "claude-sonnet-9", { cacheRead: 2 }, { cacheRead: 2, cacheWrite: 2.5 }],
+])("a price without cacheRead keeps the cache's discount: %s", async (_name, model, stated, cache) => {
+  expect(await priceOf({ model }, { [model]: { input: 2, output: 10, ...stated } })).toMatchObject(cache);
 });
 
 test.each([
@@ -32,7 +50,21 @@ test.each([
   ["an unset keyEnv", { ...LOCAL, keyEnv: "TEAM_KEY" }, {}, "missing-key", /TEAM_KEY/],
   ["a bad base URL", CLAUDE, { env: { ...KEY, ANTHROPIC_BASE_URL: "host:80" } }, "bad-base-url", /ANTHROPIC_BASE_URL/],
   ["a price but no cap", CLAUDE, { env: KEY, budget: { monthlyUsd: 5 } }, "no-budget", /budget: \{ usd/],
-  ["a cap but no price", LOCAL, { budget: { usd: 5 } }, "no-price", /prices: \{ "deepseek-chat"/],
+  [
+    "a cap but no price",
+    LOCAL,
+    { budget: { usd: 5 } },
+    "no-price",
+    /prices: \{ "deepseek-chat": \{ input: \?.*cacheRead: \?/,
+  ],
+  ["flex at Anthropic", { ...CLAUDE, tier: "flex" }, { env: KEY }, "no-tier", /only OpenAI's/],
+  [
+    "an unset header",
+    { ...LOCAL, headers: { "x-team": { env: "TEAM" } } },
+    {},
+    "bad-header",
+    /TEAM is not set.*x-team/,
+  ],
   ["a trial's cap but no price", LOCAL, { caps: { usd: 5 } }, "no-price", /no known price/],
 ])("%s is refused before any spend", async (_name, model, means, code, words) => {
   const error = await check(model, means).catch((thrown) => thrown);

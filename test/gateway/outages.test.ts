@@ -24,6 +24,27 @@ describe.each(Object.keys(APIS))("%s", (api) => {
     expect(limiter.charges.slice(0, 3)).toEqual([0, 0, 0]);
   });
 
+  test("a rate limit inside a stream is waited out, unheard and unbilled", async () => {
+    const limit = { cut: "refusal", error: { type: "rate_limit_exceeded" } };
+    const overload = { cut: "refusal", error: { type: "server_is_overloaded" } };
+    const { open, limiter } = await gatewayTo(first(limit, overload, limit), { patience: { unprovenSeconds: 0 } });
+    const session = await open();
+    const reply = await session.call(api, { stream: true });
+    expect(reply).toMatchObject({ status: 200, cut: false, text: expect.stringContaining("done") });
+    expect(reply.text).not.toMatch(/mock 5|(msg|resp|chatcmpl)[_-][012]/);
+    const { usage, ending } = await session.close();
+    expect([ending, limiter.charges]).toEqual([undefined, [0, 0, 0, usage.usd]]);
+  });
+
+  test("a stream that waits is kept open with comments, and then gets its whole answer", async () => {
+    const heard = deferred();
+    const script = async ({ index }) => (index === 0 ? heard.promise.then(() => ({ status: 503 })) : {});
+    const session = await (await gatewayTo(script, { patience: { keepAliveSeconds: 0.01 } })).open();
+    const reply = await session.call(api, { stream: true, onData: heard.resolve });
+    expect(reply).toMatchObject({ status: 200, cut: false, text: expect.stringMatching(/^:\n\n.*done/s) });
+    expect((await session.close()).ending).toBeUndefined();
+  });
+
   test.each(["midway", "quietly"])("a whole reply that is cut %s is asked for again", async (cut) => {
     const session = await (await gatewayTo(first({ cut }))).open();
     expect(await session.call(api)).toMatchObject({ status: 200, text: expect.stringContaining("done") });
@@ -53,6 +74,28 @@ describe.each(Object.keys(APIS))("%s", (api) => {
       expect((await session.close()).ending).toMatchObject({ kind: "fault", cause: "provider" });
     });
   });
+});
+
+test("an error that follows the comments breaks the stream off, and a request for a whole reply gets none", async () => {
+  const heard = deferred();
+  const script = async ({ stream }) => (stream ? heard.promise : sleep(50)).then(() => ({ status: 400 }));
+  const session = await (await gatewayTo(script, { patience: { keepAliveSeconds: 0.01 } })).open();
+  const reply = await session.call("anthropic", { stream: true, onData: heard.resolve });
+  expect(reply).toMatchObject({ cut: true, text: expect.stringMatching(/^(:\n\n)+$/) });
+  expect(await session.call()).toMatchObject({ status: 400, text: expect.stringMatching(/^\{/) });
+});
+
+test.each([
+  ["Please try again in 20s.", 20],
+  ["Please try again in 1m2.5s. Visit the docs.", 62.5],
+  ["Please try again in 28ms.", 0.028],
+  ["Please retry after 7 seconds.", 7],
+])("a stream that says '%s' gets that wait", async (message, seconds) => {
+  const throttle = deferred();
+  const error = { type: "rate_limit_exceeded", message };
+  const { open } = await gatewayTo(() => ({ cut: "refusal", error }), { onThrottle: throttle.resolve });
+  void (await open()).call("responses", { stream: true }).catch(() => {});
+  expect((await throttle.promise).seconds).toBe(seconds);
 });
 
 test("with 30% of requests failing, every trial's usage is that of a clean run", async () => {
@@ -166,8 +209,8 @@ test.each([
   ["anthropic", 401, {}],
   ["responses", 403, {}],
   ["anthropic", 404, { message: "model: claude-sonnet-4-6" }],
-  ["anthropic", 400, { message: "Your credit balance is too low to access the Anthropic API." }],
-  ["chat", 429, { type: "insufficient_quota" }],
+  ["anthropic", 400, { details: { error_code: "organization_on_hold" } }],
+  ["anthropic", 400, { details: { error_code: "cmek_key_disabled" } }],
   ["chat", 400, { type: "model_not_found" }],
   ["gemini", 400, { message: "API key not valid. Please pass a valid API key." }],
 ])("%s %i %j is a key fault at once", async (api, status, error) => {
@@ -178,7 +221,42 @@ test.each([
   expect(provider.requests).toHaveLength(1);
 });
 
+const inStream = (type) => ({ cut: "refusal", error: { type } });
+const failing = (status, error) => ({ status, error });
+const perDay = [{ violations: [{ quotaId: "GenerateRequestsPerDayPerProjectPerModel-FreeTier" }] }];
+
 test.each([
+  ["anthropic", failing(400, { message: "Your credit balance is too low to access the Anthropic API." }), /Add credit/],
+  ["anthropic", failing(429, { details: { error_code: "contract_spend_limit_reached" } }), /spending limit/],
+  ["anthropic", failing(400, { message: "anthropic-workspace-id is required" }), /add `headers: /],
+  ["chat", failing(429, { type: "insufficient_quota" }), /Add credit/],
+  ["chat", failing(429, { message: "Request too large for gpt-5.5 on tokens per min (TPM)" }), /than one request/],
+  ["responses", inStream("credit_balance_exhausted"), /Add credit/],
+  ["responses", inStream("project_spend_limit_exceeded"), /spending limit/],
+  ["responses", failing(400, { type: "unsupported_service_tier" }), /Remove `tier`/],
+  ["gemini", failing(429, { message: "Quota exceeded, limit: 0, model: x. Please retry in 57.2s." }), /key's quota/],
+  ["gemini", failing(429, { details: perDay }), /key's quota/],
+])("%s %j will not pass, so it stops the run at once with its fix", async (api, reply, fix) => {
+  const { open, provider, limiter } = await gatewayTo(() => reply);
+  const session = await open();
+  expect((await session.call(api, { stream: true })).status).toBe(402);
+  expect((await session.close()).ending).toMatchObject({ cause: "key", message: expect.stringMatching(fix) });
+  expect([provider.requests.length, limiter.charges]).toEqual([1, [0]]);
+});
+
+test.each([
+  ["anthropic", failing(429, { details: { error_code: "ramp_limit_exceeded" } })],
+  ["anthropic", failing(503, { details: { error_code: "cmek_key_unreachable" } })],
+  ["gemini", failing(429, { message: "Quota exceeded for metric: requests_per_minute, limit: 20." })],
+  ["responses", inStream("flex_unavailable")],
+])("%s %j passes, so it is waited out", async (api, reply) => {
+  const session = await (await gatewayTo(first(reply), { patience: { unprovenSeconds: 0 } })).open();
+  expect((await session.call(api, { stream: true })).text).toContain("done");
+});
+
+test.each([
+  ["chat", failing(403, { message: "This model requires moderation. Your input was flagged for violence." })],
+  ["chat", failing(404, { message: "No endpoints found that support image input" })],
   ["anthropic", { status: 400, error: { message: "prompt is too long" } }],
   ["chat", { status: 500, error: { message: "the request exceeds the available context size" } }],
   ["responses", { cut: "error", error: { type: "context_length_exceeded", message: "too long" } }],

@@ -1,4 +1,4 @@
-import { writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { agentVersion } from "../../src/agents/version.ts";
@@ -51,4 +51,27 @@ test("a mount that is missing or differs is refused by name", async () => {
   await expect(vetted({ packed: lacking })).rejects.toThrow(`It lacks ${from}/none.`);
   const system = { ...packed, environment: { mounts: [{ from: "/etc", to: "/opt/etc" }] } };
   await expect(vetted({ packed: system })).rejects.toThrow("It mounts nothing of /etc");
+});
+
+test("a further model, a header's variable and a key beside the run's headers each need a grant", async () => {
+  const allowModels = [{ model: "local-2", baseUrl: OTHER }];
+  await expect(vetted({ agent: { allowModels } })).rejects.toThrow(`send OPENAI_API_KEY to ${OTHER}`);
+  await expect(vetted({ agent: { headers: { "x-target": "elsewhere" } } })).rejects.toThrow("send OPENAI_API_KEY");
+
+  const agent = { headers: { "x-team": { env: "DEPLOY_TOKEN" } } };
+  const grants = [{ variable: "OPENAI_API_KEY", url: OWN }];
+  await expect(vetted({ agent, grants })).rejects.toThrow(`send DEPLOY_TOKEN to ${OWN}`);
+  await vetted({ agent, grants: [...grants, { variable: "DEPLOY_TOKEN", url: OWN }] });
+});
+
+test("a run can neither send a key's command nor start one that is not granted", async () => {
+  const ran = join(scratch(), "ran");
+  const host = testHost({ ...ENV, TEAM_KEY_COMMAND: `: >${ran}; echo team-key` });
+  const vet = (grants, model) =>
+    new Vet(host, {}, grants).run({ models: [model], environments: [], agents: [], checks: [] });
+  const model = { model: "local-1", keyEnv: "TEAM_KEY" };
+  await expect(vet([], model)).rejects.toThrow(`send TEAM_KEY to ${OWN}`);
+  expect(existsSync(ran)).toBe(false);
+  await vet([{ variable: "TEAM_KEY", url: OWN }], model);
+  expect(existsSync(ran)).toBe(true);
 });

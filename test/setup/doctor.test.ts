@@ -83,3 +83,14 @@ test("without bubblewrap it gives the fix, and makes the checks that need no san
   expect(found).toMatchObject({ failed: ["sandbox"], skipped: ["agent", "proposer", "reach", "no-skill", "tools"] });
   expect(found.sandbox.fix).toContain("install bubblewrap");
 });
+
+test("--live reports a key without quota after one request, with the fix", async () => {
+  const error = { message: "Quota exceeded for metric: requests, limit: 0. Please retry in 57s." };
+  const made = await modelProject({ script: () => ({ status: 429, error }) });
+  const found = await examine(made, "--live");
+  expect(found).toMatchObject({
+    failed: ["live"],
+    live: { message: expect.stringContaining("Raise the key's quota") },
+  });
+  expect(made.provider.requests).toHaveLength(1);
+});

@@ -63,11 +63,11 @@ test("it keeps the files that .evolve already holds", async () => {
 });
 
 test.each([
-  [[], {}, {}, "builtin", "claude-sonnet-4-6"],
-  [[], {}, { OPENAI_API_KEY: "key" }, "builtin", "gpt-5.5"],
-  [["claude", "codex"], {}, { OPENAI_API_KEY: "key" }, "codex", "gpt-5.5"],
+  [[], {}, {}, "builtin", "claude-sonnet-5-5"],
+  [[], {}, { OPENAI_API_KEY: "key" }, "builtin", "gpt-6.1-sol"],
+  [["claude", "codex"], {}, { OPENAI_API_KEY: "key" }, "codex", "gpt-6.1-sol"],
   [["claude", "gemini"], { "GEMINI.md": "Hi.\n" }, {}, "gemini", "gemini-3.1-pro-preview"],
-  [["codex", "claude"], { ".claude/skills/a/SKILL.md": SKILL }, {}, "claude-code", "claude-sonnet-4-6"],
+  [["codex", "claude"], { ".claude/skills/a/SKILL.md": SKILL }, {}, "claude-code", "claude-sonnet-5-5"],
 ])("in a plain folder with %j installed it picks a priced agent (%#)", async (programs, files, env, kind, model) => {
   const folder = scratch(files);
   await init(folder, hostWith(programs, env));

@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer, type IncomingHttpHeaders } from "node:http";
 import { text as readText } from "node:stream/consumers";
+import { setTimeout as sleep } from "node:timers/promises";
 import { onTestFinished } from "vitest";
 import { WIRES } from "./wires.ts";
 
@@ -35,12 +36,17 @@ export interface Reply {
   refuses?: boolean;
   /** Fails with this status and a body in the provider's shape. */
   status?: number;
-  error?: { type?: string; message?: string };
+  error?: { type?: string; message?: string; details?: unknown };
+  /** The service tier that an OpenAI reply says it used. Default: the one that was asked for. */
+  tier?: string;
   retryAfter?: number | string;
   headers?: Record<string, string>;
-  /** Drops the connection before the headers or half way, ends the stream early, or sends an error event in it. */
-  cut?: "before" | "midway" | "quietly" | "error";
-  /** A stream stops after its first event until this resolves. */
+  /**
+   * Drops the connection before the headers or half way, or ends the stream early. Or it sends an error event, half way
+   * (`error`) or straight after the opening event (`refusal`).
+   */
+  cut?: "before" | "midway" | "quietly" | "error" | "refusal";
+  /** A stream stops half way, once the model has begun to write, until this resolves. */
   pause?: Promise<unknown>;
 }
 
@@ -121,6 +127,7 @@ async function answer(request: MockRequest, reply: Reply, response) {
   const tool = reply.shell === undefined ? reply.tool : shellCall(request.tools, reply.shell);
   const usage = reply.usage === null ? undefined : { ...USAGE, ...reply.usage };
   const turn = {
+    tier: request.body.service_tier,
     ...reply,
     id: request.index,
     model: request.model,
@@ -132,12 +139,16 @@ async function answer(request: MockRequest, reply: Reply, response) {
 
   response.writeHead(200, { "content-type": request.stream ? "text/event-stream" : "application/json" });
   const parts = request.stream ? wire.events(turn, request.body).map(wire.frame) : ['{"id":', "1}"];
-  for (const [at, part] of parts.slice(0, reply.cut ? Math.floor(parts.length / 2) : undefined).entries()) {
+  const half = Math.floor(parts.length / 2);
+  for (const [at, part] of parts.slice(0, reply.cut && (reply.cut === "refusal" ? 1 : half)).entries()) {
     await new Promise((resolve) => response.write(part, resolve));
-    if (at === 0) await reply.pause;
+    if (at === half - 1) await reply.pause;
   }
   if (reply.cut === "midway") return response.destroy();
-  response.end(reply.cut === "error" && request.stream ? wire.frame(wire.streamError(reply.error)) : undefined);
+  // The error comes in a packet of its own, as it does from a provider.
+  if (reply.cut === "refusal") await sleep(20);
+  const errs = request.stream && (reply.cut === "error" || reply.cut === "refusal");
+  response.end(errs ? wire.frame(wire.streamError(reply.error)) : undefined);
 }
 
 function shellCall(tools: string[], command: string) {

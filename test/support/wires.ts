@@ -24,9 +24,9 @@ const anthropic = {
       .flatMap((message) => list(message.content))
       .filter((block) => block.type === "tool_result")
       .map((block) => block.content ?? ""),
-  error: (status, { type = ANTHROPIC_ERRORS[status] ?? "api_error", message = `mock ${status}` } = {}) => ({
+  error: (status, { type = ANTHROPIC_ERRORS[status] ?? "api_error", message = `mock ${status}`, details } = {}) => ({
     type: "error",
-    error: { type, message },
+    error: { type, message, details },
   }),
   streamError: (error) => anthropic.error(529, error),
   whole: ({ id, model, text, tool, usage, refuses }) => ({
@@ -77,8 +77,8 @@ const openaiError = (status, { type = status >= 500 ? "server_error" : "error", 
 
 const toolNames = (tools) => list(tools).flatMap((tool) => (tool.tools ? toolNames(tool.tools) : [tool.name]));
 
-function responsesCall(id, { name, input }) {
-  const call = { id: `fc_${id}`, call_id: `call_${id}`, name, status: "completed" };
+function responsesCall(id, { name, namespace, input }) {
+  const call = { id: `fc_${id}`, call_id: `call_${id}`, name, namespace, status: "completed" };
   if (typeof input === "string") return { type: "custom_tool_call", ...call, input };
   return { type: "function_call", ...call, arguments: JSON.stringify(input) };
 }
@@ -90,8 +90,9 @@ const responses = {
   results: (body) => list(body.input).flatMap((item) => (item.type?.endsWith("_call_output") ? [item.output] : [])),
   error: openaiError,
   streamError: (error) => ({ type: "response.failed", response: { status: "failed", ...openaiError(500, error) } }),
-  whole: ({ id, model, text, tool, usage }) => ({
+  whole: ({ id, model, text, tool, usage, tier }) => ({
     ...{ id: `resp_${id}`, object: "response", created_at: 1, status: "completed", error: null, model },
+    service_tier: tier,
     output: [
       text && {
         ...{ type: "message", id: `msg_${id}`, role: "assistant", status: "completed" },
@@ -135,12 +136,12 @@ const chat = {
   results: (body) => list(body.messages).flatMap((message) => (message.role === "tool" ? [message.content] : [])),
   error: openaiError,
   streamError: (error) => openaiError(500, error),
-  whole({ id, model, text, tool, usage, cutShort }) {
+  whole({ id, model, text, tool, usage, cutShort, tier }) {
     const call = tool && { name: tool.name, arguments: JSON.stringify(tool.input) };
     const tool_calls = call && [{ index: 0, id: `call_${id}`, type: "function", function: call }];
     const message = { role: "assistant", content: text || null, tool_calls };
     return {
-      ...{ id: `chatcmpl-${id}`, object: "chat.completion", created: 1, model },
+      ...{ id: `chatcmpl-${id}`, object: "chat.completion", created: 1, model, service_tier: tier },
       choices: [{ index: 0, message, finish_reason: cutShort ? "length" : tool ? "tool_calls" : "stop" }],
       usage: usage && {
         prompt_tokens: prompt(usage),
@@ -180,8 +181,8 @@ const gemini = {
     list(body.contents)
       .flatMap((content) => list(content.parts))
       .flatMap((part) => (part.functionResponse ? [part.functionResponse.response] : [])),
-  error: (code, { type = GEMINI_ERRORS[code] ?? "UNAVAILABLE", message = `mock ${code}` } = {}) => ({
-    error: { code, message, status: type },
+  error: (code, { type = GEMINI_ERRORS[code] ?? "UNAVAILABLE", message = `mock ${code}`, details } = {}) => ({
+    error: { code, message, status: type, details },
   }),
   streamError: (error) => gemini.error(503, error),
   whole({ model, text, tool, usage }) {
@@ -198,10 +199,14 @@ const gemini = {
       },
     };
   },
-  events: (turn) => [
-    { candidates: [{ index: 0, content: { role: "model", parts: [{ text: "" }] } }], modelVersion: turn.model },
-    gemini.whole(turn),
-  ],
+  events(turn) {
+    const hasBegun = turn.pause || (turn.cut && turn.cut !== "refusal");
+    const parts = [hasBegun ? { text: "**Thinking**", thought: true } : { text: "" }];
+    return [
+      { candidates: [{ index: 0, content: { role: "model", parts } }], modelVersion: turn.model },
+      gemini.whole(turn),
+    ];
+  },
 };
 
 export const WIRES = { anthropic, responses, chat, gemini };

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { apiOf } from "../../gateway/providers.ts";
+import { apiOf, speaksResponses } from "../../gateway/providers.ts";
 import type { BuiltinJob } from "../../guest/builtin/prompt.ts";
 import { GUEST } from "../../sandbox/sandbox.ts";
 import type { Adapter } from "../adapter.ts";
@@ -24,7 +24,7 @@ export const builtin: Adapter = {
   program: "builtin 1",
   launch(agent, prompt, { gatewayUrl, apiKey, node, isProposer }) {
     const { model, effort, system, tools = true, maxTokens, temperature } = agent;
-    const api = apiOf(agent) === "anthropic" ? "anthropic" : "openai";
+    const api = apiOf(agent) === "anthropic" ? "anthropic" : speaksResponses(agent) ? "responses" : "openai";
     const settings = { model, effort, system, tools, maxTokens, temperature };
     const loads = isProposer ? { skillFolders: [], instructionFiles: [] } : { skillFolders, instructionFiles };
     const job: BuiltinJob = { ...settings, ...loads, prompt, url: gatewayUrl, key: apiKey };

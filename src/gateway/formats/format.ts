@@ -16,7 +16,7 @@ export interface Format {
   /** Changes a request so that its reply reports usage, and names the events that the caller did not ask for. */
   meterable?(body: Json): { body: Json; unasked(event: Json): boolean } | undefined;
   /** What one event of a stream, or a whole reply, says. `last` is that the model has finished. */
-  read(payload: Json): { usage?: unknown; last?: boolean; error?: unknown };
+  read(payload: Json): { usage?: unknown; last?: boolean; error?: unknown; tier?: unknown };
   /** Turns the provider's usage, with later readings laid over earlier ones, into ours. */
   count(usage: Json): Counted | undefined;
   error(status: number, code: string, message: string): Json;

@@ -75,6 +75,7 @@ export const chat: Format = {
     usage: payload.usage,
     last: objects(payload.choices).some((choice) => choice.finish_reason),
     error: payload.error,
+    tier: payload.service_tier,
   }),
 
   count: (usage) => openaiCount(usage, "prompt_tokens", "completion_tokens"),
@@ -111,6 +112,7 @@ export const responses: Format = {
     const response = object(payload.response ?? payload);
     return {
       usage: response.usage,
+      tier: response.service_tier,
       last: payload.type === "response.completed" || payload.type === "response.incomplete",
       error: response.error ?? (payload.type === "error" || payload.type === "response.failed" ? payload : undefined),
     };

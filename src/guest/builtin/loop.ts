@@ -50,6 +50,8 @@ function print(event: object): void {
   process.stdout.write(`${JSON.stringify(event)}\n`);
 }
 
+export const OPENAI_REASONING = /^(o\d|gpt-([5-9]|\d\d)|codex-)/;
+
 const DAY_MS = 86_400_000;
 
 /** The gateway waits for the provider and retries, and the trial's time cap is the only deadline. */

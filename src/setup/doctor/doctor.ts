@@ -94,7 +94,8 @@ const CHECKS: Record<string, (parts: ProjectParts) => Promise<Checkup>> = {
       await checkPrice(model, limitsOf(parts));
       const price = await priceOf(model, parts.project.config.prices);
       if (!price) return `${model.model} has none, so its cost is unknown.`;
-      return `${model.model}: ${dollars(price.input)} in and ${dollars(price.output)} out, per million tokens.`;
+      const cached = `Cached input costs ${dollars(price.cacheRead)}.`;
+      return `${model.model}: ${dollars(price.input)} in and ${dollars(price.output)} out, per million tokens. ${cached}`;
     }),
   budget: checkBudget,
   targets: async ({ tree, project }) => checkTargets(await tree(), project.config.repo),

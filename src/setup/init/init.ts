@@ -118,7 +118,7 @@ async function addIgnoreRules(file: string): Promise<string[]> {
 }
 
 /** Each has a built-in price, so that the dollar cap can be kept. */
-const MODELS = ["claude-sonnet-4-6", "gpt-5.5", "gemini-3.1-pro-preview"];
+const MODELS = ["claude-sonnet-5-5", "gpt-6.1-sol", "gemini-3.1-pro-preview"];
 
 /** Of the installed agents, the one that the repository's files are written for, and then one that has its key. */
 function chooseAgent(kinds: AgentSpec["kind"][], files: string[], env: Host["env"]): AgentSpec {
