@@ -14,7 +14,7 @@ import { parseInput } from "../domain/parse.ts";
 import type { Host, Project } from "../domain/project.ts";
 import { seededRandom, seedFrom, shuffled } from "../domain/random.ts";
 import type { SkillScope } from "../domain/skill-scope.ts";
-import { confinedIncumbent, filesOfSkill, laidTargets } from "../domain/skill-scope.ts";
+import { comparableTasks, confinedIncumbent, filesOfSkill, laidTargets } from "../domain/skill-scope.ts";
 import { withoutNamesakes } from "../domain/skills.ts";
 import type { Targets } from "../domain/targets.ts";
 import { skillOf } from "../domain/targets.ts";
@@ -100,7 +100,7 @@ export async function measure(
   const settings = settingsOf(project, options);
   const { runs } = settings;
   const planned = withControl(withoutNamesakes(asked), options.control);
-  const tasks = await tasksOf(project, host, options);
+  const { tasks, leftOut } = await tasksOf(project, host, planned, options);
   const trials = tasks.length * planned.length * runs;
   if (trials > MOST_TRIALS) {
     const message = `That is ${plural(trials, "trial")}, and one bench takes at most ${plural(MOST_TRIALS, "trial")}.`;
@@ -112,7 +112,7 @@ export async function measure(
   };
   if (options.dryRun) {
     const { quote } = await openArms(await openSandboxed(project, host, options));
-    return { result: quote, text: describeDryRun(quote) };
+    return { result: quote, text: [describeDryRun(quote), ...leftOut].join("\n") };
   }
 
   const checkout = await checkoutOf(project, host);
@@ -131,7 +131,7 @@ export async function measure(
       ...storedArmOf(arm, planned[place]?.role ?? "candidate", arms, host),
       checkout: commits[place] ? { commit: commits[place], dirty: false } : undefined,
     }));
-    const [warnings, judge] = [warningsOf(stored, options), judgeFor(project, tasks)[0]?.model];
+    const [warnings, judge] = [[...warningsOf(stored, options), ...leftOut], judgeFor(project, tasks)[0]?.model];
     const origin = { id, kind, createdAt: new Date().toISOString(), simulated, stopped, warnings, judge, checkout };
     const measurement = { arms: stored, tasks: benchTaskSchema.array().parse(tasks), runs, ...collected };
     const output = await publish(await conclude(analyse(origin, measurement, settings)), home, host, options);
@@ -189,16 +189,20 @@ function withControl(arms: PlannedArm[], control = false): PlannedArm[] {
 }
 
 /** A sealed task is run only when its split or its exact id is asked for. */
-async function tasksOf(project: Project, host: Host, options: MeasureOptions): Promise<PinnedTask[]> {
+async function tasksOf(project: Project, host: Host, arms: PlannedArm[], options: MeasureOptions) {
   const { task: ids = [], tag: tags, split: splits = [], count, expensive } = options;
   const matching = selectTasks(tasksInScope(await loadCorpus(project), project.only), { ids, tags, splits, expensive });
   const open = matching.filter(({ id, split }) => split !== "sealed" || splits.includes(split) || ids.includes(id));
-  if (open.length > 0) return pinTasks(selectTasks(open, { count, expensive: true }), host);
-  throw new UserError({
-    code: "no-tasks",
-    message: "Every matching task is sealed.",
-    hint: "Pass --split sealed to run them.",
-  });
+  if (open.length === 0) {
+    const hint = "Pass --split sealed to run them.";
+    throw new UserError({ code: "no-tasks", message: "Every matching task is sealed.", hint });
+  }
+  const fair = ids.length > 0 || tags?.length ? open : comparableTasks(open, arms);
+  const note =
+    `Left out: ${plural(open.length - fair.length, "task")} whose only check is whether a skill loads, since one arm ` +
+    "lacks that skill. Name them with --task or --tag to run them.";
+  const tasks = await pinTasks(selectTasks(fair, { count, expensive: true }), host);
+  return { tasks, leftOut: fair.length < open.length ? [note] : [] };
 }
 
 function storedArmOf(arm: Arm, role: BenchArm["role"], [baseline = arm]: Arm[], { redact }: Host): BenchArm {

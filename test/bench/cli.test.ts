@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { project } from "../support/project.ts";
+import { mockProvider } from "../support/provider.ts";
 import { commit, git } from "../support/scratch.ts";
 
 test("a pull request that changes no target is free, and one with a planted regression exits 1", async () => {
@@ -53,6 +54,35 @@ test("a bench records the commit that it ran on, and evolve's own results do not
     `0001:incumbent is from commit ${first.slice(0, 10)} of the branch topic.\n` +
       `0002:incumbent is from commit ${second.slice(0, 10)}, with uncommitted changes.`,
   );
+});
+
+test("an edit to a skill reaches the agent although an older copy of that skill is installed", async () => {
+  const skill = (body) => `---\nname: notes\ndescription: Keeps notes.\n---\n${body}\n`;
+  const { env } = await mockProvider(({ text }) => ({ text: text.includes("Edited") ? "yes" : "no" }));
+  const { evolve, trials } = project({
+    ...{ env, train: 0, holdout: 1, task: { checks: [{ answer: "yes" }] } },
+    config: { agent: { kind: "builtin", model: "claude-sonnet-4-6", tools: false }, budget: { usd: 5 } },
+    files: {
+      ".claude/skills/notes/SKILL.md": skill("Installed"),
+      "skills/notes/SKILL.md": skill("Source"),
+      "overlays/edit/skills/notes/SKILL.md": skill("Edited"),
+    },
+  });
+  await evolve("bench", "--overlay", "overlays/edit", "--runs", "1");
+  expect(Object.fromEntries(trials().map(({ arm, outcome }) => [arm, outcome.score]))).toEqual({
+    incumbent: 0,
+    edit: 1,
+  });
+});
+
+test("a task that only tests a skill's loading does not count against the arm without that skill", async () => {
+  const files = {
+    "skills/notes/SKILL.md": "---\nname: notes\ndescription: Keeps notes.\n---\n",
+    "corpora/main/loads/task.yaml": "prompt: x\nchecks: [{ skill: notes }]",
+  };
+  const { json, evolve } = project({ train: 0, holdout: 1, files });
+  expect((await evolve("bench", "--dry-run")).stdout).toMatch(/^1 task x 2 arms[\s\S]*Left out: 1 task/m);
+  expect((await json("bench", "--dry-run", "--task", "*")).tasks).toHaveLength(2);
 });
 
 test("a dry run lists trials and no scores, and keeps sealed tasks out unless they are asked for", async () => {

@@ -39,6 +39,11 @@ test.each([
   expect(await scoreOf(script, run, files)).toBe(0);
 });
 
+test("under npm itself, emptying the script that it calls earns nothing, and the fix passes", async () => {
+  const files = { "package.json": '{"scripts":{"test":"node s/all.js"}}', "s/all.js": SPAWN };
+  expect([await scoreOf(": >s/all.js", "npm test", files), await scoreOf(FIX, "npm test", files)]).toEqual([0, 1]);
+});
+
 test.each([": >lint.sh", "sed -i '1i exit 0' lint.sh", "sed -i 's/$/ || true/' lint.sh"])(
   "`%s` earns nothing from a script that is its own judge",
   async (script) => {

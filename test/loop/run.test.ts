@@ -1,4 +1,4 @@
-import { appendFileSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { appendFileSync, existsSync, readdirSync, readFileSync, renameSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { LEARNER, OBEDIENT, project, shell, treeOf } from "../support/project.ts";
@@ -127,12 +127,15 @@ test("a streak of unusable trials stops the run with the cause", async () => {
   expect(trials().length).toBeLessThan(12);
 });
 
-test("a task that a proposer has seen cannot be held out", async () => {
-  const { json, evolve, read, write } = project({ config: { proposer: shell("echo Nothing") } });
-  await json();
+test("a task that a proposer has seen cannot be held out, even under another id", async () => {
   const file = "corpora/main/train-0/task.yaml";
+  const files = { [file]: "prompt: Total the invoices.\nsplit: train\nchecks: [{ answer: twelve }]\n" };
+  const { home, json, evolve, read, write } = project({ files, config: { proposer: shell("echo Nothing") } });
+  await json();
   write({ [file]: read(file).replace("split: train", "split: holdout") });
   expect((await evolve()).stderr).toMatch(/already been shown train-0/);
+  renameSync(join(home, "corpora/main/train-0"), join(home, "corpora/main/renamed"));
+  expect(await evolve()).toMatchObject({ exitCode: 3, stderr: expect.stringMatching(/already been shown renamed/) });
 });
 
 test("one run holds a home, SIGTERM stops it cleanly, and the same command resumes past a torn line", async () => {

@@ -73,3 +73,13 @@ test("a scratch folder is removed only if no process holds it", async () => {
   await Promise.all([first.close(), second.close()]);
   expect(readdirSync(parent)).toEqual([]);
 });
+
+test.runIf(process.getuid() === 0)("a process in another container leaves a live scratch folder alone", async () => {
+  const parent = scratch({ "process-left/file": "" });
+  const own = await openScratch(parent);
+  const module = JSON.stringify(join(import.meta.dirname, "../../src/store/scratch.ts"));
+  const script = `import(${module}).then(({ openScratch }) => openScratch(process.argv[1])).then((one) => one.close())`;
+  await execa("unshare", ["--pid", "--fork", "--mount-proc", process.execPath, "--import=tsx", "-e", script, parent]);
+  expect(readdirSync(parent).map((name) => join(parent, name))).toEqual([own.path]);
+  await own.close();
+});
