@@ -1,101 +1,129 @@
-// Each command's time and peak memory through the built CLI, on a small home and on one ten times its size.
-import { cpSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+// Each command's processor time and peak memory through the built CLI, on a small project and on a large one.
+// Usage: tsx bench/commands.ts [small] [large]. Agents and proposers are shell scripts, so the time is evolve's own.
+import { rmSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
-import { median } from "simple-statistics";
 import { withDir } from "tmp-promise";
-import { digestOf } from "../src/domain/digest.ts";
-import { DAY } from "../src/domain/time.ts";
 import { CLI } from "../test/support/cli.ts";
 import { OBEDIENT, projectFiles, shell } from "../test/support/project.ts";
 import { writeFiles } from "../test/support/scratch.ts";
+import { makeProject } from "./commands/project.ts";
+import { markdownTable } from "./markdown.ts";
 
-const SIZES = [
-  { tasks: 200, generations: 36, trials: 10_000 },
-  { tasks: 2000, generations: 365, trials: 100_000 },
-];
+const SIZES = {
+  small: { files: 200, commits: 50, skills: 2, rules: 5, tasks: 24, generations: 4, trials: 400, sessions: 6 },
+  large: {
+    files: 3000,
+    commits: 2000,
+    skills: 40,
+    rules: 40,
+    tasks: 1000,
+    generations: 365,
+    trials: 100_000,
+    sessions: 300,
+  },
+};
+
+/** In an order in which each has work to do. LAST is the newest generation. `worker` needs Redis: see queue.ts. */
 const COMMANDS = [
-  ["--help"],
-  ["status"],
-  ["plan"],
-  ["apply", "generations/0001/promotion.json", "--dry-run"],
-  ["report"],
+  "--help",
+  "init --agent builtin",
+  "doctor",
+  "plan",
+  "status",
+  "report",
+  "schedule cron",
+  "run --scheduled",
+  "serve --ticks 1 --cron */1_*_*_*_*_*",
+  "learn --from-logs ../logs --dry-run",
+  "learn --from-reviews ../reviews.json --dry-run",
+  "learn --list",
+  "corpus check t1 --runs 1",
+  "corpus checkout t1 ../try",
+  "corpus exec t1 ../try -- touch done",
+  "corpus grade t1 ../try",
+  "corpus rules --dry-run",
+  "corpus rules --check",
+  "corpus generate s0 --dry-run",
+  "bench --dry-run",
+  "bench --count 2 --runs 1",
+  "ablate --dry-run",
+  "compare 1:none 1",
+  "report --bench 1",
+  "drop LAST",
+  "dismiss LAST",
+  "apply LAST --dry-run",
+  "apply LAST",
+  "recheck",
+  "rollback",
+  "learn Keep_it_short.",
+  "run",
+  "corpus mine --count 1 --runs 1",
+  "corpus import ../evals/evals.json",
 ];
+
 const PEAK = "data:text/javascript,process.on('exit',()=>console.error('\\npeak',process.resourceUsage().maxRSS))";
+/** Exit code 2 is a verdict: so few trials prove nothing. */
+const DONE = [0, 2];
 
-async function timed(cwd, args) {
-  const start = performance.now();
-  const env = { PATH: process.env.PATH, HOME: join(cwd, "../home") };
-  const { stderr } = await execa("node", args, { cwd, env, extendEnv: false });
-  return { ms: performance.now() - start, mb: Number(/peak (\d+)/.exec(stderr)?.[1]) / 1024 };
+const envIn = (folder) => ({ PATH: process.env.PATH, HOME: join(folder, "home") });
+
+/** The shell's `time` counts child processes too. Unlike the time on the clock, other load hardly changes it. */
+async function timed(folder, args) {
+  const script = 'TIMEFORMAT="cpu %U %S"; time node "$@"';
+  const cwd = join(folder, args[0] === "init" ? "fresh" : "repo");
+  const options = { cwd, env: envIn(folder), extendEnv: false, reject: false, all: true };
+  const { exitCode, stderr, all } = await execa(
+    "bash",
+    ["-c", script, "bash", "--import", PEAK, CLI, ...args],
+    options,
+  );
+  if (!DONE.includes(exitCode))
+    throw new Error(`evolve ${args.join(" ")} exited with ${exitCode}:\n${all.slice(-3000)}`);
+  const [, kilobytes, user, system] = /peak (\d+)\ncpu (\S+) (\S+)$/.exec(stderr).map(Number);
+  return { seconds: (user + system).toFixed(2), mb: (kilobytes / 1024).toFixed(0) };
 }
 
-const withPeak = (cwd, ...args) => timed(cwd, ["--import", PEAK, CLI, ...args]);
-
-/** One real generation, and a year of copies. Half of all trials are the incumbent's, which is the worst case. */
-async function makeHome(home, { tasks, generations, trials }) {
-  const train = Math.round(tasks / 3);
-  writeFiles(home, projectFiles({ train, holdout: tasks - train }));
-  await timed(home, [CLI]);
-  const first = join(home, "generations/0001");
-  const state = JSON.parse(readFileSync(join(first, "generation.json"), "utf8"));
-  for (let number = 2; number <= generations; number++) {
-    const id = String(number).padStart(4, "0");
-    cpSync(first, join(first, "..", id), { recursive: true, filter: (path) => !/(bundle|report\.html)$/.test(path) });
-    writeFileSync(join(first, "..", id, "generation.json"), JSON.stringify({ ...state, id, incumbent: digestOf(id) }));
-  }
-
-  const folder = join(home, "evidence/trials");
-  const real = readFileSync(join(folder, `${state.incumbentArm}.jsonl`), "utf8")
-    .trim()
-    .split("\n")
-    .map(JSON.parse);
-  const lines = (count) =>
-    Array.from({ length: count }, (_, at) => {
-      const time = new Date(Date.now() - (1 - at / count) * generations * DAY).toISOString();
-      return `${JSON.stringify({ ...real[at % real.length], id: `old-${at}`, startedAt: time, finishedAt: time })}\n`;
-    }).join("");
-  writeFileSync(join(folder, `${state.incumbentArm}.jsonl`), lines(trials / 2));
-  for (let arm = readdirSync(folder).length; arm <= generations; arm++) {
-    writeFileSync(join(folder, `${digestOf(String(arm))}.jsonl`), lines(Math.ceil(trials / 2 / generations)));
-  }
-}
-
-async function measure(home, size) {
-  await makeHome(home, size);
+async function measure(folder, size) {
+  await makeProject(folder, size, { env: envIn(folder), evolve: (...args) => timed(folder, args) });
+  const last = String(size.generations).padStart(4, "0");
   const cells = [];
   for (const command of COMMANDS) {
-    const { mb } = await withPeak(home, ...command);
-    const [ours, bare] = [[], []];
-    for (let round = 0; round < 5; round++) {
-      bare.push((await timed(home, ["-e", "0"])).ms);
-      ours.push((await timed(home, [CLI, ...command])).ms);
-    }
-    cells.push(`${median(ours).toFixed(0)} ms (${(median(ours) / median(bare)).toFixed(1)}x), ${mb.toFixed(0)} MB`);
+    const args = command.split(" ").map((word) => (word === "LAST" ? last : word.replaceAll("_", " ")));
+    const { seconds, mb } = await timed(folder, args);
+    console.error(`${command}: ${seconds} s`);
+    cells.push(`${seconds} s, ${mb} MB`);
+    // A promotion that holds a dropped edit could not be applied.
+    if (args[0] === "drop") rmSync(join(folder, "repo/generations", last, "dropped"));
   }
   return cells;
 }
 
-async function driverPeak(home, bytes) {
+async function driverPeak(folder, bytes) {
   const agent = shell(`${OBEDIENT}; yes 'a line of output' | head -c ${bytes}`);
-  writeFiles(home, projectFiles({ config: { agent, budget: { trials: 2 } } }));
-  return (await withPeak(home, "--overlay", "overlays/good")).mb.toFixed(0);
+  writeFiles(join(folder, "repo"), projectFiles({ config: { agent, budget: { trials: 2 } } }));
+  return (await timed(folder, ["--overlay", "overlays/good"])).mb;
 }
 
-const inHome = (work) => withDir(({ path }) => work(join(path, "project")), { unsafeCleanup: true });
+const inFolder = (work) => withDir(({ path }) => work(path), { unsafeCleanup: true });
+const asked = process.argv.slice(2);
+const names = asked.length > 0 ? asked : Object.keys(SIZES);
 
 const columns = [];
-for (const size of SIZES) columns.push(await inHome((home) => measure(home, size)));
-const titles = SIZES.map((size) =>
-  Object.entries(size)
-    .map(([name, count]) => `${count.toLocaleString("en")} ${name}`)
-    .join(", "),
-);
-console.log(`| Command (beside \`node -e 0\`) | ${titles.join(" | ")} |\n|---|---|---|`);
-for (const [row, [name]] of COMMANDS.entries())
-  console.log(`| \`${name}\` | ${columns.map((cells) => cells[row]).join(" | ")} |`);
+for (const name of names) {
+  const counts = Object.entries(SIZES[name]).map(([what, count]) => `${count.toLocaleString("en")} ${what}`);
+  console.log(`The ${name} project has ${counts.join(", ")}.\n`);
+  columns.push(await inFolder((folder) => measure(folder, SIZES[name])));
+}
+const rows = COMMANDS.map((command, at) => [
+  `\`${command.replaceAll("_", " ")}\``,
+  ...columns.map((cells) => cells[at]),
+]);
+console.log(markdownTable(["Processor time and peak memory, of one run", ...names], rows));
 
-console.log("\n| Each of two agents prints | The driver's peak memory |\n|---|---|");
-for (const [name, bytes] of Object.entries({ "1 kB": 1e3, "100 MB": 1e8, "1 GB": 1e9 })) {
-  console.log(`| ${name} | ${await inHome((home) => driverPeak(home, bytes))} MB |`);
+if (asked.length === 0) {
+  const peaks = [];
+  for (const [name, bytes] of Object.entries({ "1 kB": 1e3, "100 MB": 1e8, "1 GB": 1e9 }))
+    peaks.push([name, `${await inFolder((folder) => driverPeak(folder, bytes))} MB`]);
+  console.log(`\n${markdownTable(["Each of two agents prints", "The driver's peak memory"], peaks)}`);
 }

@@ -1,5 +1,7 @@
-// Compares the gate with other acceptance rules on simulated corpora. Usage: tsx bench/gate.ts [tests for each cell]
+// Compares the gate with other acceptance rules on simulated corpora.
+// Usage: tsx bench/gate.ts [tests for each cell] [--headline]. That flag gives only the first two rows of the first table.
 
+import { parseArgs } from "node:util";
 import { seededRandom } from "../src/domain/random.ts";
 import { quoteGate } from "../src/gate/quote.ts";
 import { evolve, gainsFound, measure, type Name, type Outcomes, perGain, tuned, WORLDS } from "./gate/measure.ts";
@@ -7,7 +9,8 @@ import { fixedSample, higherScore, pace, type Rule, sequential } from "./gate/ri
 import { type Setting, TRAPS, USUAL, worldOf } from "./gate/worlds.ts";
 import { markdownTable } from "./markdown.ts";
 
-const repeats = Number(process.argv[2] ?? 1000);
+const { values, positionals } = parseArgs({ options: { headline: { type: "boolean" } }, allowPositionals: true });
+const repeats = Number(positionals[0] ?? 1000);
 const TOSS_UPS = { mixed: 0.5, spread: 0 };
 const [HARD, EASY] = [{ passing: 0.2 }, { passing: 0.8 }];
 const SETTINGS: Record<string, Partial<Setting>> = {
@@ -31,46 +34,43 @@ function table(head: string[], rows: string[][]): void {
   console.log(`${markdownTable(head, rows)}\n`);
 }
 
+const RIVALS = { "fixed sample": fixedSample, PACE: pace, sequential };
 const rivalsByCorpus = new Map<string, Rule[]>();
 
 /** The rivals use no history, and their trials do not depend on workers, so such settings share their tuning. */
 function rivalsFor(setting: Setting): Outcomes[] {
   const corpus = { ...setting, history: 0, covered: 1, workers: 1 };
   const key = JSON.stringify(corpus);
-  const rules =
-    rivalsByCorpus.get(key) ?? [fixedSample, pace, sequential].map((rival) => tuned(rival, corpus, repeats));
+  const rules = rivalsByCorpus.get(key) ?? Object.values(RIVALS).map((rival) => tuned(rival, corpus, repeats));
   rivalsByCorpus.set(key, rules);
   return rules.map((rule) => measure(rule, { ...setting, history: 0 }, repeats));
 }
 
-const contests = Object.entries(SETTINGS).map(([label, change]) => {
-  const setting = { ...USUAL, ...change };
-  return { label, setting, ours: measure(evolve, setting, repeats), rivals: rivalsFor(setting) };
-});
+const contests = Object.entries(SETTINGS)
+  .slice(0, values.headline ? 2 : undefined)
+  .map(([label, change]) => {
+    const setting = { ...USUAL, ...change };
+    return { label, setting, ours: measure(evolve, setting, repeats), rivals: rivalsFor(setting) };
+  });
 
 console.log(`Trials per true gain (${repeats} tests for each kind of candidate)\n`);
 table(
-  [
-    "Setting",
-    "evolve",
-    "fixed sample",
-    "PACE",
-    "sequential",
-    "Lead over fixed sample and PACE",
-    "Lead over sequential",
-    "Sooner than fixed sample",
-  ],
+  ["Setting", "evolve", ...Object.keys(RIVALS), "Best rival", "Lead over it in trials", "Lead over it in time"],
   contests.map(({ label, ours, rivals }) => {
-    const [own = 0, fixed = 0, bet = 0, best = 0] = [ours, ...rivals].map((outcomes) => perGain(outcomes, "trials"));
-    const [ownTime = 0, fixedTime = 0] = [ours, ...rivals].map((outcomes) => perGain(outcomes, "time"));
-    const leads = [Math.min(fixed, bet) / own, best / own, fixedTime / ownTime];
+    const trials = rivals.map((outcomes) => perGain(outcomes, "trials"));
+    const best = trials.indexOf(Math.min(...trials));
+    const leads = (["trials", "time"] as const).map(
+      (spent) => perGain(rivals[best] as Outcomes, spent) / perGain(ours, spent),
+    );
     return [
       label,
-      ...[own, fixed, bet, best].map((trials) => trials.toFixed(0)),
+      ...[perGain(ours, "trials"), ...trials].map((count) => count.toFixed(0)),
+      Object.keys(RIVALS)[best] as string,
       ...leads.map((lead) => `${lead.toFixed(2)}x`),
     ];
   }),
 );
+if (values.headline) process.exit();
 
 const SHOWN: Name[] = ["30 points", "10 points", "5 points", "30% cheaper"];
 console.log("How often evolve promotes\n");
@@ -86,7 +86,7 @@ for (const { label, setting, ours, rivals } of contests.slice(0, 1)) {
   const rules = [ours, ...rivals, measure(higherScore, setting, repeats)];
   console.log(`Promoted / mean trials, ${label}\n`);
   table(
-    ["Candidate", "evolve", "fixed sample", "PACE", "sequential", "higher score"],
+    ["Candidate", "evolve", ...Object.keys(RIVALS), "higher score"],
     (Object.keys(WORLDS) as Name[]).map((name) => [
       name,
       ...rules.map((outcomes) => `${percent(outcomes(name).promoted)} / ${outcomes(name).trials.toFixed(0)}`),

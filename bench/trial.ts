@@ -1,12 +1,10 @@
-// The harness's own time for a trial, beside the usual ways to get a fresh workspace. Sizes may be given as arguments.
-// The agent only edits three files, and the baselines run no sandbox or check.
-import { mkdirSync, readFileSync } from "node:fs";
-import { cp, rm } from "node:fs/promises";
+// The harness's own time for a trial, beside the fastest usual ways to get a clean workspace and find its changes.
+// Sizes may be given as arguments. The agent only edits three files, and the baselines run no sandbox or check.
+import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { monitorEventLoopDelay } from "node:perf_hooks";
 import { execa } from "execa";
 import { median } from "simple-statistics";
-import { globSync } from "tinyglobby";
 import { withDir } from "tmp-promise";
 import { openHost } from "../src/cli/open.ts";
 import { digestOf } from "../src/domain/digest.ts";
@@ -16,34 +14,20 @@ import { openSandbox } from "../src/sandbox/open.ts";
 import { openBlobs } from "../src/store/blobs.ts";
 import { openLocalPool } from "../src/trial/pool.ts";
 import { commandArm, jobOf, pinned } from "../test/support/jobs.ts";
+import { markdownTable } from "./markdown.ts";
 
-const SIZES = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [2000, 50_000];
-const COMMITS = 3000;
+const SIZES = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [2000, 10_000];
+const COMMITS = 50;
+const ROUNDS = 3;
 const EDIT = "echo fix >> p0/m0/f0.js; echo new > p1/m0/new.js; rm p1/m1/f1.js";
-const HASH = "find . -type f -print0 | xargs -0 sha256sum > /dev/null";
+const DIFF = "git add -A; git diff --cached";
+/** Each leaves nothing behind. The last keeps its folder, as evolve does, but trusts the `.git` that the agent leaves. */
 const BASELINES = {
-  copy: copyAndHash,
-  coreutils: (repo) =>
-    shell(repo, `mkdir ../work; cp -a p* ../work; cd ../work; ${HASH}; ${EDIT}; ${HASH}; rm -rf ../work`),
-  clone: (repo) => clone(repo, ""),
-  shallow: (repo) => clone(repo, "--depth 1"),
+  "Copy alone": `mkdir ../work; cp -a p* ../work; cd ../work; ${EDIT}; rm -rf ../work`,
+  "Copy, diff": `mkdir ../work; cp -a p* ../work; cd ../work; ${EDIT}; diff -rN -x .git ../repo . || [ $? = 1 ]; rm -rf ../work`,
+  "Git worktree, diff": `git worktree add -q --detach ../work; cd ../work; ${EDIT}; ${DIFF}; cd ../repo; git worktree remove -f ../work`,
+  "Reused checkout, diff, reset": `${EDIT}; ${DIFF}; git reset -q --hard; git clean -qfdx`,
 };
-
-async function copyAndHash(repo) {
-  const work = join(repo, "../work");
-  const hash = () => globSync("**", { cwd: work, absolute: true }).map((file) => digestOf(readFileSync(file)));
-  await cp(repo, work, { recursive: true, filter: (path) => !path.endsWith("/.git") });
-  hash();
-  await shell(work, EDIT);
-  hash();
-  await rm(work, { recursive: true });
-}
-
-const clone = (repo, depth) =>
-  shell(
-    repo,
-    `git clone -q --no-local ${depth} . ../work; cd ../work; ${EDIT}; git add -A; git diff --cached; rm -rf ../work`,
-  );
 
 const shell = (cwd, script) => execa("sh", ["-ec", script], { cwd });
 
@@ -102,25 +86,23 @@ async function measure(folder, size) {
   const first = await timed(() => trial(ids[0]));
   const next = await timed(() => trial(ids[1]));
   stalls.disable();
-  const times = { trial: [], copy: [], coreutils: [], clone: [], shallow: [] };
-  for (let round = 0; round < (size > 10_000 ? 1 : 3); round++) {
-    for (let count = 0; count < 12; count++) times.trial.push(await timed(() => trial(ids[count % 2])));
-    for (const [name, baseline] of Object.entries(BASELINES)) times[name].push(await timed(() => baseline(repo)));
+  const times = Array.from({ length: 1 + Object.keys(BASELINES).length }, () => []);
+  for (let round = 0; round < ROUNDS; round++) {
+    for (let count = 0; count < 4; count++) times[0].push(await timed(() => trial(ids[count % 2])));
+    for (const [at, script] of Object.values(BASELINES).entries())
+      times[at + 1].push(await timed(() => shell(repo, script)));
   }
   await pool.close();
   await gateway.close();
 
-  const [ours, ...others] = Object.values(times).map(median);
+  const [ours, ...others] = times.map(median);
   const ms = (time) => `${Math.round(time).toLocaleString("en")} ms`;
-  const beside = (time) => `${ms(time)} (${(time / ours).toFixed(1)}x)`;
+  const beside = (time) => `${ms(time)} (${(time / ours).toFixed(2)}x)`;
   return [size.toLocaleString("en"), ms(ours), ...others.map(beside), ms(first), ms(next), ms(stalls.max / 1e6)];
 }
 
-console.log(
-  "| Files | A whole trial | Copy, hash twice (Node) | The same (coreutils) | Clone, diff | The same, without history | First trial | First of the next commit | Longest stall |",
-);
-console.log("|---|---|---|---|---|---|---|---|---|");
-for (const size of SIZES) {
-  const row = await withDir(({ path }) => measure(path, size), { unsafeCleanup: true });
-  console.log(`| ${row.join(" | ")} |`);
-}
+const rows = [];
+for (const size of SIZES) rows.push(await withDir(({ path }) => measure(path, size), { unsafeCleanup: true }));
+const cold = ["First trial", "First of the next commit", "Longest stall"];
+console.log(markdownTable(["Files", "A whole trial", ...Object.keys(BASELINES), ...cold], rows));
+console.log("\nEach ratio is the baseline's time over a whole trial's. Below 1, the baseline is faster.");
