@@ -12,9 +12,6 @@ import { failureOf, type ProviderFailure } from "./failures.ts";
 import { object, objects, objectsWithin } from "./formats/format.ts";
 import type { Network } from "./network.ts";
 
-/** A comment, which readers of a stream pass over. */
-export const KEEP_ALIVE = ":\n\n";
-
 const MOST_REPLY_BYTES = 64 * 2 ** 20;
 const PASSED_HEADER = /^(content-type|(x-)?request-id|openai-model|x-codex-turn-state|x-reasoning-included)$/;
 const NEVER_SENT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$|CERT|SSL|TLS/;
@@ -139,7 +136,7 @@ export class ProviderAttempt {
         this.#held += `${event ? `event: ${event}\n` : ""}data: ${(this.failure ? this.#hideAll : this.#hide)(data).replaceAll("\n", "\ndata: ")}\n\n`;
       },
       onComment: () => {
-        if (this.hasSent) this.#held += KEEP_ALIVE;
+        if (this.hasSent) this.#held += this.call.format.keepAlive;
       },
     });
     for await (const piece of decoded(body)) {

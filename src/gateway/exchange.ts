@@ -5,7 +5,7 @@ import type { Model } from "../domain/model.ts";
 import type { Host } from "../domain/project.ts";
 import type { Fault } from "../domain/trial.ts";
 import type { Account, Turn } from "./account.ts";
-import { KEEP_ALIVE, ProviderAttempt } from "./attempt.ts";
+import { ProviderAttempt } from "./attempt.ts";
 import { billOf, worstCost } from "./bill.ts";
 import { Denial, type ModelCall } from "./call.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -121,7 +121,7 @@ export class Exchange {
     const { call, response } = this;
     if (!call.streams || response.writableEnded || this.#unwanted.signal.aborted) return;
     if (!response.headersSent) response.writeHead(200, { "content-type": "text/event-stream" });
-    response.write(KEEP_ALIVE);
+    response.write(call.format.keepAlive);
   }
 
   /** Says whether to try again. */

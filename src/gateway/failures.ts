@@ -132,7 +132,7 @@ export const RETRY_LIMITS = {
   silenceSeconds: 120,
   /** How long a model may write nothing, unless the trial's time cap is shorter. */
   stallSeconds: 900,
-  /** How often a stream's agent is sent a comment. The shortest timeout of an agent CLI is a minute. */
+  /** How often a stream's agent is sent its format's `keepAlive`. The shortest timeout of an agent CLI is a minute. */
   keepAliveSeconds: 45,
   /** The first pause. Each next one is twice as long. */
   backoffMs: 200,

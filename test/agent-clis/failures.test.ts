@@ -18,7 +18,7 @@ describe.each(Object.entries(CLIS))("%s", (_, { agent }) => {
     expect(run.answer).toBe("");
   });
 
-  test("it sits out limits inside a stream, with comments to keep it open, and pays for one turn", async () => {
+  test("it sits out limits inside a stream, which is kept open meanwhile, and pays for one turn", async () => {
     const error = { type: "rate_limit_exceeded", message: "Rate limit reached. Please try again in 100ms." };
     const run = await runCli(agent, {
       script: ({ index }) => (index < 5 ? { cut: "refusal", error } : {}),

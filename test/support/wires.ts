@@ -63,7 +63,11 @@ const anthropic = {
       }),
       {
         type: "message_delta",
-        delta: { stop_reason, stop_sequence: null },
+        delta: {
+          stop_reason,
+          stop_sequence: null,
+          ...(turn.refuses && { stop_details: { type: "refusal", category: "cyber" } }),
+        },
         usage: usage && { input_tokens: null, output_tokens, output_tokens_details },
       },
       { type: "message_stop" },

@@ -1,5 +1,5 @@
 import type { Json } from "../../domain/json.ts";
-import { amount, type Format, firstSet, object, objects, objectsWithin, text } from "./format.ts";
+import { amount, type Format, firstSet, object, objects, objectsWithin, SSE_COMMENT, text } from "./format.ts";
 
 const FORBIDDEN_FIELDS = ["mcp_servers", "container", "fallbacks", "inference_geo", "workspace_id"];
 const OFFLINE_TOOL = /^(custom$|(bash|text_editor|computer|memory)_\d|tool_search_tool_)/;
@@ -15,6 +15,7 @@ export const anthropic: Format = {
   apis: ["anthropic"],
   path: /^(?<rest>\/v1\/messages(?<free>\/count_tokens)?)$/,
   conversation: "messages",
+  keepAlive: SSE_COMMENT,
 
   forbidden(body) {
     const tool = objects(body.tools).find(({ type }) => !OFFLINE_TOOL.test(text(type ?? "custom")));

@@ -9,6 +9,8 @@ export interface Format {
   path: RegExp;
   /** The field of a request that holds the conversation. */
   conversation: string;
+  /** Bytes that the readers of its streams pass over. */
+  keepAlive: string;
   /** The part of a request that would reach past the model: to the network, to stored data or to another price. */
   forbidden(body: Json): string | undefined;
   /** The most tokens that the request lets the model write, if it says. */
@@ -26,6 +28,8 @@ export interface Format {
   /** Whether the limit on tokens ended a whole reply. */
   cutShort(reply: Json): boolean;
 }
+
+export const SSE_COMMENT = ":\n\n";
 
 /** `cacheWriteHour` is the part of `cacheWrite` that is kept for an hour, at a higher price. */
 export type Counted = Tokens & { cacheWriteHour: number };

@@ -11,6 +11,8 @@ export const gemini: Format = {
   apis: ["gemini"],
   path: /^(?<rest>\/v1(?:beta|alpha)?\/models\/(?<model>[\w.:-]+):(?:generateContent|streamGenerateContent|(?<free>countTokens)))$/,
   conversation: "contents",
+  // Google's SDK reads no further in a stream than its first comment.
+  keepAlive: "\n",
 
   forbidden(body) {
     const parts = objectsWithin(body, TOOL_DATA);

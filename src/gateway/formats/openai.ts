@@ -8,6 +8,7 @@ import {
   object,
   objects,
   objectsWithin,
+  SSE_COMMENT,
   text,
 } from "./format.ts";
 
@@ -53,6 +54,7 @@ export const chat: Format = {
   apis: ["openai", "openai-chat"],
   path: /^(?:\/v1)?(?<rest>\/chat\/completions)$/,
   conversation: "messages",
+  keepAlive: SSE_COMMENT,
 
   forbidden(body) {
     const tool = objects(body.tools).find(({ type }) => type !== "function" && type !== "custom");
@@ -96,6 +98,7 @@ export const responses: Format = {
   apis: ["openai"],
   path: /^(?:\/v1)?(?<rest>\/responses(?:\/compact|(?<free>\/input_tokens))?)$/,
   conversation: "input",
+  keepAlive: SSE_COMMENT,
 
   forbidden(body) {
     const items = objects(body.input);
