@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import type { AgentOption, SingleAgent } from "../domain/agent.ts";
 import type { Mount } from "../domain/environment.ts";
+import type { Model } from "../domain/model.ts";
 import type { TranscriptEvent } from "../domain/transcript.ts";
 import type { SandboxCommand } from "../sandbox/sandbox.ts";
 
@@ -20,6 +21,10 @@ export interface Adapter {
   alsoReads?: string[];
   /** The files and folders of a workspace that can keep it from starting. */
   settings?: string[];
+  /** Globs of the settings and subagents that may name a model for it to call. */
+  namesModels?: string[];
+  /** It loads instruction files only up to some size, so an edit is first tried without a model. */
+  cutsInstructions?: boolean;
   /** A program that the user installs or, if `launch` gives the whole command, its version. */
   program: Cli | string;
   launch(agent: SingleAgent, prompt: string, sandbox: InSandbox): AgentLaunch;
@@ -53,7 +58,12 @@ export interface Condition {
 }
 
 /** For a CLI, `argv` holds what follows the program. */
-export type AgentLaunch = Pick<SandboxCommand, "argv" | "env" | "homeFiles" | "mounts" | "stdin">;
+export interface AgentLaunch extends Pick<SandboxCommand, "argv" | "env" | "homeFiles" | "mounts" | "stdin"> {
+  /** Where a CLI is another agent's engine, these take the place of `argv`, and the caller's arguments follow. */
+  engineArgv?: string[];
+  /** A shell command that runs once before a CLI, in its working folder. */
+  prepare?: string;
+}
 
 /** Turns one line of an agent's stream into events. A line that it does not know gives none. */
 export type ReadEvent = (line: unknown) => StreamEvent[];
@@ -73,6 +83,10 @@ export interface InSandbox {
   apiKey: string;
   home: string;
   node: string;
+  /** The models that it may call besides its own. */
+  furtherModels: Model[];
+  /** The models that the files of `namesModels` name, whether or not it may call them. */
+  namedModels: string[];
   /** The folders beside the workspace that it must be allowed to read. */
   readable: string[];
   /** The workspace's instructions, skills and subagents are text for it to edit, and it must load none. */

@@ -1,4 +1,5 @@
 import { AGENT_OPTIONS, agentSchema, type SingleAgent } from "../domain/agent.ts";
+import type { Model } from "../domain/model.ts";
 import { registry } from "../domain/modules.ts";
 import { apiOf, PROVIDERS, providerOf } from "../gateway/providers.ts";
 import type { Adapter } from "./adapter.ts";
@@ -18,9 +19,20 @@ export const INSTRUCTION_FILES = new Set(Object.values(ADAPTERS).flatMap(({ inst
 
 /** An agent that this process can run as it is written. */
 export const usableAgentSchema = agentSchema.superRefine(({ steps = [], ...own }, context) => {
-  const check = (agent: SingleAgent, path: PropertyKey[]): void => {
-    for (const [key, message] of Object.entries(problemsOf(agent))) {
+  const report = (problems: Problems, path: PropertyKey[]): void => {
+    for (const [key, message] of Object.entries(problems)) {
       if (message) context.addIssue({ code: "custom", path: [...path, key], message });
+    }
+  };
+  const check = (agent: SingleAgent, path: PropertyKey[]): void => {
+    report(problemsOf(agent), path);
+    for (const [at, model] of (agent.allowModels ?? []).entries()) {
+      if (typeof model !== "string") report({ provider: unknownProvider(model) }, [...path, "allowModels", at]);
+    }
+    for (const [at, engine] of (agent.engines ?? []).entries()) {
+      const kind = engineProblem(engine, agent.engines?.slice(0, at) ?? []);
+      if (kind) report({ kind }, [...path, "engines", at]);
+      else check(engine, [...path, "engines", at]);
     }
   };
   check(own, []);
@@ -31,10 +43,21 @@ export const usableAgentSchema = agentSchema.superRefine(({ steps = [], ...own }
 export const canCall = (kind: string, model: string): boolean =>
   !problemsOf({ kind, model, provider: providerOf({ model }) }).provider;
 
-function problemsOf(agent: SingleAgent): Record<string, string | false | undefined> {
+type Problems = Record<string, string | false | undefined>;
+
+const unknownProvider = ({ provider }: Model): string | false =>
+  provider !== undefined && !PROVIDERS.all().has(provider) && PROVIDERS.whyUnknown(provider);
+
+function engineProblem({ kind }: SingleAgent, earlier: SingleAgent[]): string | false {
+  const clis = [...AGENTS.all()].flatMap(([name, { program }]) => (typeof program === "string" ? [] : [name]));
+  if (!clis.includes(kind)) return `expected an agent CLI: ${clis.join(", ")}`;
+  return earlier.some((other) => other.kind === kind) && `${kind} is listed twice; put its other models in allowModels`;
+}
+
+function problemsOf(agent: SingleAgent): Problems {
   const { kind, provider } = agent;
   if (!AGENTS.all().has(kind)) return { kind: AGENTS.whyUnknown(kind) };
-  if (provider !== undefined && !PROVIDERS.all().has(provider)) return { provider: PROVIDERS.whyUnknown(provider) };
+  if (unknownProvider(agent)) return { provider: unknownProvider(agent) };
   const adapter = adapterOf(kind);
   const { api, options } = adapter;
   const problems = { ...adapter.problems?.(agent) };

@@ -7,47 +7,104 @@ import type { Host } from "../domain/project.ts";
 import { shellWord } from "../domain/words.ts";
 import { AGENT_HOME, GATEWAY_URL, GUEST } from "../sandbox/sandbox.ts";
 import { temporaryFolder } from "../store/scratch.ts";
-import { type AgentLaunch, type Condition, pluginMounts, serverMounts } from "./adapter.ts";
+import { type AgentLaunch, type Cli, type Condition, type InSandbox, pluginMounts, serverMounts } from "./adapter.ts";
 import { adapterOf } from "./adapters.ts";
 import { findProgram, HELPERS } from "./program.ts";
+import { modelsOfProgram } from "./version.ts";
 
-const IN_SANDBOX = { gatewayUrl: GATEWAY_URL, apiKey: "evolve-dummy-key", home: AGENT_HOME, node: `${GUEST}/node` };
+const IN_SANDBOX = { gatewayUrl: GATEWAY_URL, apiKey: "evolve-dummy-key", node: `${GUEST}/node` };
 
 /** Comes first on PATH, and holds a stand-in for each program that is blocked. */
 const BLOCKED = "/opt/blocked";
+/** In the home. It holds a home for each engine, and in `bin` the scripts that start them. */
+const ENGINES = ".engines";
 /** Runs a CLI, and then removes a file unless it was there before. */
 const TIDY_UP = 'file=$1; shift; [ -e "$file" ] && exec "$@"; "$@"; code=$?; rm -f "$file"; exit $code';
 
-/** What a sandbox needs to run one step: the program, its settings, and the arm's plugins, servers and blocks. */
+interface StepPlace {
+  environment: Environment;
+  evidence?: string;
+  /** The models that the workspace's settings name. */
+  namedModels: string[];
+}
+
+type StepCommand = Omit<AgentLaunch, "engineArgv" | "prepare"> & { environment: Environment };
+
+/** What a sandbox needs to run one step: the program, its settings, and the arm's engines, plugins, servers and blocks. */
 export async function stepCommand(
   agent: SingleAgent,
   prompt: string,
-  { environment, evidence }: { environment: Environment; evidence?: string },
+  { environment, evidence, namedModels }: StepPlace,
   host: Host,
-): Promise<AgentLaunch & { environment: Environment }> {
+): Promise<StepCommand> {
   const { launch, conditions, program: cli } = adapterOf(agent.kind);
   const shown = evidence ? [{ from: evidence, to: "/evidence" }] : [];
-  const sandbox = { ...IN_SANDBOX, readable: shown.map(({ to }) => to), isProposer: evidence !== undefined };
-  const renamed = sandbox.isProposer && typeof cli !== "string" ? cli.alwaysLoads : undefined;
-  const told = renamed ? `${prompt}\n\n${renamingNote(renamed)}` : prompt;
-  const { argv, mounts: own = [], ...launched } = launch(agent, told, sandbox);
-  const mounts = [...own, ...shown, ...pluginMounts(agent), ...serverMounts(agent)];
-  if (agent.block) mounts.push(await writeBlockers(agent.block, host.scratchDir));
-  const path = [...(agent.block ? [BLOCKED] : []), ...(environment.path ?? [])];
-  const command = { ...launched, argv, mounts, environment: { ...environment, path } };
-  if (typeof cli === "string") return command;
+  const isProposer = evidence !== undefined;
+  const sandbox = { ...sandboxFor(agent, AGENT_HOME, namedModels), readable: shown.map(({ to }) => to), isProposer };
+  const renamed = isProposer && typeof cli !== "string" ? cli.alwaysLoads : undefined;
+  const launched = launch(agent, renamed ? `${prompt}\n\n${renamingNote(renamed)}` : prompt, sandbox);
+  const own = typeof cli === "string" ? undefined : await readyCli(cli, launched, host);
+  // An engine would load the text that a proposer is only to edit.
+  const listed = isProposer ? [] : (agent.engines ?? []);
+  const engines = await Promise.all(listed.map((engine) => readyEngine(engine, namedModels, host)));
+  const clis = [...(own ? [own] : []), ...engines];
 
-  const program = await findProgram(cli, host);
-  const places = cli.userSetup.map((place) => place.replace(/^~/, AGENT_HOME));
-  const tidyUp = cli.leftoverFile ? ["/bin/sh", "-c", TIDY_UP, "sh", cli.leftoverFile] : [];
+  const given = [...(launched.mounts ?? []), ...shown, ...pluginMounts(agent), ...serverMounts(agent)];
+  const mounts = [...given, ...new Map(clis.flatMap((each) => each.mounts).map((mount) => [mount.to, mount])).values()];
+  if (agent.block) mounts.push(await writeBlockers(agent.block, host.scratchDir));
+  const path = [
+    ...(agent.block ? [BLOCKED] : []),
+    ...(engines.length > 0 ? [`${AGENT_HOME}/${ENGINES}/bin`] : []),
+    ...(environment.path ?? []),
+    ...(clis.some(({ hasHelpers }) => hasHelpers) ? [HELPERS] : []),
+  ];
+  const checks = [
+    ...clis.flatMap((each) => each.conditions),
+    ...clis.flatMap((each) => each.preparation),
+    ...(own ? (conditions?.(agent) ?? []) : []),
+  ];
+  const guard = clis.length > 0 ? ["/bin/sh", "-c", guardScript(checks, own?.argv ?? []), "sh"] : [];
   const renaming = renamed ? whileRenamed(renamed) : [];
-  const unused = places.filter((place) => !own.some(({ to }) => to.startsWith(`${place}/`)));
-  const guard = guardScript([...unused.map(holdsNothing), ...(conditions?.(agent) ?? [])], program.argv);
   return {
-    ...command,
-    argv: [...tidyUp, ...renaming, "/bin/sh", "-c", guard, "sh", ...program.argv, ...argv],
-    mounts: [...mounts, ...program.mounts],
-    environment: { ...environment, path: cli.helpers ? [...path, HELPERS] : path },
+    argv: [...(own?.tidyUp ?? []), ...renaming, ...guard, ...(own?.argv ?? []), ...launched.argv],
+    stdin: launched.stdin,
+    env: launched.env,
+    homeFiles: Object.assign({}, launched.homeFiles, ...engines.map(({ homeFiles }) => homeFiles)),
+    mounts,
+    environment: { ...environment, path },
+  };
+}
+
+function sandboxFor(agent: SingleAgent, home: string, namedModels: string[]): InSandbox {
+  const furtherModels = modelsOfProgram(agent).slice(1);
+  return { ...IN_SANDBOX, home, furtherModels, namedModels, readable: [], isProposer: false };
+}
+
+/** Finds an installed CLI, and says what must hold before it starts. */
+async function readyCli(cli: Cli, { mounts: given = [], prepare }: AgentLaunch, host: Host) {
+  const { argv, mounts } = await findProgram(cli, host);
+  const places = cli.userSetup.map((place) => place.replace(/^~/, AGENT_HOME));
+  const conditions = places.filter((place) => !given.some(({ to }) => to.startsWith(`${place}/`))).map(holdsNothing);
+  const preparation = prepare ? [succeeds(prepare, cli)] : [];
+  const tidyUp = cli.leftoverFile ? ["/bin/sh", "-c", TIDY_UP, "sh", cli.leftoverFile] : [];
+  return { argv, mounts, conditions, preparation, tidyUp, hasHelpers: cli.helpers !== undefined };
+}
+
+/** An engine is a script on PATH under the CLI's usual name, which leads it to the gateway. */
+async function readyEngine(engine: SingleAgent, namedModels: string[], host: Host) {
+  const { launch, program } = adapterOf(engine.kind);
+  const cli = program as Cli;
+  const [home, starter] = [`${ENGINES}/${engine.kind}`, `${ENGINES}/bin/${cli.bin}`];
+  const launched = launch(engine, "", sandboxFor(engine, `${AGENT_HOME}/${home}`, namedModels));
+  const { env = {}, engineArgv = [], homeFiles = {} } = launched;
+  const ready = await readyCli(cli, launched, host);
+  const assignments = Object.entries(env).map(([name, value]) => `${name}=${value}`);
+  const words = ["env", ...assignments, ...ready.tidyUp, ...ready.argv, ...engineArgv].map(shellWord);
+  const files = Object.entries(homeFiles).map(([path, text]) => [`${home}/${path}`, text]);
+  return {
+    ...ready,
+    preparation: [...ready.preparation, succeeds(`chmod +x ${AGENT_HOME}/${starter}`, cli)],
+    homeFiles: Object.fromEntries([...files, [starter, `#!/bin/sh\nexec ${words.join(" ")} "$@"\n`]]),
   };
 }
 
@@ -74,6 +131,11 @@ function guardScript(conditions: Condition[], program: string[]): string {
     'exec "$@"',
   ].join("\n");
 }
+
+const succeeds = (command: string, { bin }: Cli): Condition => ({
+  holds: `{ ${command}; }`,
+  otherwise: `${bin} could not be set up in the sandbox.`,
+});
 
 const holdsNothing = (place: string): Condition => ({
   holds: `[ ! -e ${shellWord(place)} ]`,

@@ -50,7 +50,7 @@ function helpersOf({ bin, helpers = {} }: Cli, host: Host): Promise<Mount[]> {
 
 export const installHint = (cli: Cli): string => `Install it with \`npm install -g ${cli.npmPackage}\`.`;
 
-export async function onPath(bin: string, host: Host): Promise<string | undefined> {
+export async function onPath(bin: string, host: Pick<Host, "env">): Promise<string | undefined> {
   for (const folder of (host.env.PATH ?? "").split(delimiter).filter(isAbsolute)) {
     const file = join(folder, bin);
     const found = await access(file, constants.X_OK).then(

@@ -11,6 +11,8 @@ import type { Gateway } from "../gateway/gateway.ts";
 import type { Sandbox, SandboxExit } from "../sandbox/sandbox.ts";
 import { adapterOf } from "./adapters.ts";
 import { stepCommand } from "./launch.ts";
+import { layoutFor } from "./layout.ts";
+import { type NamedModel, namedModelsIn } from "./named-models.ts";
 import { eventOutput, plainOutput, Recorder } from "./output.ts";
 import { modelsOf } from "./version.ts";
 
@@ -50,6 +52,7 @@ interface StepContext {
   host: Host;
   sandbox: Sandbox;
   request: AgentRequest;
+  namedModels: string[];
   recorder: Recorder;
   socket: string;
   signal: AbortSignal;
@@ -71,13 +74,21 @@ export function agentRunner({ host, sandbox, gateway }: { host: Host; sandbox: S
   return async (request, cancelled) => {
     const { trial, arm, caps, environment } = request;
     const allowHosts = environment.allowHosts ?? [];
-    const session = await gateway.open({ trial, models: modelsOf(arm.agent), caps, targets: arm.targets, allowHosts });
-    const recorder = new Recorder();
+    const named = await namedModelsIn(request.workspace, arm.agent);
+    const session = await gateway.open({
+      trial,
+      models: modelsOf(arm.agent),
+      namedModels: namedByRepository(named, arm),
+      caps,
+      targets: arm.targets,
+      allowHosts,
+    });
+    const [recorder, namedModels] = [new Recorder(), [...new Set(named.map(({ model }) => model))]];
     const signal = AbortSignal.any([cancelled, session.ended]);
     let runs: StepRun[];
     let report: SessionReport;
     try {
-      runs = await runSteps({ host, sandbox, request, recorder, socket: session.socket, signal });
+      runs = await runSteps({ host, sandbox, request, namedModels, recorder, socket: session.socket, signal });
     } finally {
       report = await session.close();
     }
@@ -96,6 +107,15 @@ export function agentRunner({ host, sandbox, gateway }: { host: Host; sandbox: S
   };
 }
 
+/** A target's choice of model may be a candidate's, which must not stop the run. OpenCode puts a provider first. */
+function namedByRepository(named: NamedModel[], { agent, targets }: Arm): Record<string, string> {
+  const laid = layoutFor(agent, targets);
+  const own = named.filter(({ file }) => !(file in laid));
+  return Object.fromEntries(
+    own.flatMap(({ model, file }) => [model, model.replace(/^.*?\//, "")].map((id) => [id, file])),
+  );
+}
+
 /** A step that does not end well is the last. */
 async function runSteps(context: StepContext): Promise<StepRun[]> {
   const runs: StepRun[] = [];
@@ -111,9 +131,9 @@ async function runSteps(context: StepContext): Promise<StepRun[]> {
 }
 
 async function runStep(agent: SingleAgent, prompt: string, context: StepContext): Promise<StepRun> {
-  const { host, sandbox, request, recorder } = context;
+  const { host, sandbox, request, namedModels, recorder } = context;
   const { workspace, onStart } = request;
-  const command = await stepCommand(agent, prompt, request, host);
+  const command = await stepCommand(agent, prompt, { ...request, namedModels }, host);
   const read = adapterOf(agent.kind).events?.(agent);
   const invalid = new AbortController();
   const output = read ? eventOutput(recorder, read, (why) => invalid.abort(why)) : plainOutput(recorder);

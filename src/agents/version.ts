@@ -1,7 +1,7 @@
 import { existsSync } from "node:fs";
 import { readdir, readFile, readlink, stat } from "node:fs/promises";
 import { basename, join, relative } from "node:path";
-import { type AgentSpec, type SingleAgent, stepsOf } from "../domain/agent.ts";
+import { type AgentSpec, programsOf, type SingleAgent, stepsOf } from "../domain/agent.ts";
 import { type Digest, digestOf, digestOfJson } from "../domain/digest.ts";
 import type { Environment } from "../domain/environment.ts";
 import { ifMissing, UserError } from "../domain/errors.ts";
@@ -28,35 +28,35 @@ const VERSION_TIMEOUT_MS = 120_000;
 /** Names every module, program, plugin and MCP server that the agent runs. It holds no path, so it travels. */
 export async function agentVersion(agent: AgentSpec, place: AgentSite): Promise<string> {
   const parts = new Set<string>();
-  for (const step of stepsOf(agent)) {
-    const { program } = adapterOf(step.agent.kind);
-    const providers = modelsOfStep(step.agent).map(providerOf);
-    const modules = [AGENTS.digestOf(step.agent.kind), ...providers.map(PROVIDERS.digestOf)];
+  for (const each of programsOf(agent)) {
+    const { program } = adapterOf(each.kind);
+    const providers = modelsOfProgram(each).map(providerOf);
+    const modules = [AGENTS.digestOf(each.kind), ...providers.map(PROVIDERS.digestOf)];
     for (const digest of modules) if (digest) parts.add(`module ${digest.slice(0, 16)}`);
-    parts.add(typeof program === "string" ? program : `${step.agent.kind} ${await cliVersion(program, place)}`);
-    if (typeof program !== "string") checkPlugins(step.agent, program);
-    for (const { from, to } of [...pluginMounts(step.agent), ...serverMounts(step.agent)]) {
+    parts.add(typeof program === "string" ? program : `${each.kind} ${await cliVersion(program, place)}`);
+    if (typeof program !== "string") checkPlugins(each, program);
+    for (const { from, to } of [...pluginMounts(each), ...serverMounts(each)]) {
       parts.add(`${basename(to)} ${(await digestOfFolder(from)).slice(0, 16)}`);
     }
   }
   return [...parts].join(" + ");
 }
 
-/** The models that the agent's steps may call, each once. */
+/** The models that the agent's steps and engines may call, each once. */
 export function modelsOf(agent: AgentSpec): Model[] {
-  const models = stepsOf(agent).flatMap((step) => modelsOfStep(step.agent));
+  const models = programsOf(agent).flatMap(modelsOfProgram);
   return [...new Map(models.map((model) => [digestOfJson(model), model])).values()];
 }
 
 /** Its own model, and then those of `allowModels`. */
-const modelsOfStep = (agent: SingleAgent): Model[] =>
+export const modelsOfProgram = (agent: SingleAgent): Model[] =>
   withAllowedModels({ ...agent, provider: agent.provider ?? adapterOf(agent.kind).api });
 
 /** Whether it is sure to call a model, and so needs a key and a price before it starts. A `command` may call none. */
 export const callsModel = (agent: AgentSpec): boolean => stepsOf(agent).some((step) => step.agent.kind !== "command");
 
 /** The agent CLIs on PATH. */
-export async function installedAgents(host: Host): Promise<string[]> {
+export async function installedAgents(host: Pick<Host, "env">): Promise<string[]> {
   const found = Object.entries(ADAPTERS).map(async ([kind, { program }]) =>
     typeof program !== "string" && (await onPath(program.bin, host)) ? [kind] : [],
   );

@@ -42,7 +42,7 @@ const optionsSchema = z.object({
 export type AgentOption = keyof typeof optionsSchema.shape;
 export const AGENT_OPTIONS = optionsSchema.keyof().options;
 
-const fieldsSchema = modelSchema.extend({
+const engineSchema = modelSchema.extend({
   kind: z
     .string({
       error: ({ input }) => (input === undefined ? "is missing; expected claude-code or another agent" : undefined),
@@ -51,8 +51,13 @@ const fieldsSchema = modelSchema.extend({
   allowModels: z
     .array(z.union([modelIdSchema, modelSchema], { error: "expected a model id, or keys such as { model, baseUrl }" }))
     .optional()
-    .describe("Further models that it may call, for subagents, fallbacks or a second engine."),
+    .describe("Further models that it may call, for subagents or fallbacks."),
+  effort: optionsSchema.shape.effort,
+});
+
+const fieldsSchema = engineSchema.extend({
   ...optionsSchema.shape,
+  engines: z.array(engineSchema).optional().describe("Other agent CLIs that it may run from its shell."),
 });
 /** An agent without steps: one run of one program. */
 export type SingleAgent = z.infer<typeof fieldsSchema>;
@@ -73,15 +78,20 @@ export function stepsOf({ steps = [{ prompt: "{prompt}" }], ...own }: AgentSpec)
   return steps.map(({ prompt, agent = own }) => ({ prompt, agent }));
 }
 
+/** Every program that an agent may run: those of its steps, and their engines. */
+export const programsOf = (agent: AgentSpec): SingleAgent[] =>
+  stepsOf(agent).flatMap(({ agent: { engines = [], ...own } }) => [own, ...engines]);
+
 /** Makes the paths on this machine absolute. They were written relative to `home`. */
 export function withAgentPaths(agent: AgentSpec, home: string): AgentSpec {
   return mapAgents(agent, (single) => mapPaths(single, (path) => resolve(home, path)));
 }
 
-/** Changes an agent and those of its steps alike. */
+/** Changes an agent and those of its steps and its engines alike. */
 export function mapAgents({ steps, ...own }: AgentSpec, change: (agent: SingleAgent) => SingleAgent): AgentSpec {
-  const changed = steps?.map((step) => (step.agent ? { ...step, agent: change(step.agent) } : step));
-  return { ...change(own), ...(changed && { steps: changed }) };
+  const changed = steps?.map((step) => (step.agent ? { ...step, agent: mapAgents(step.agent, change) } : step));
+  const engines = own.engines?.map((engine) => change(engine));
+  return { ...change(own), ...(engines && { engines }), ...(changed && { steps: changed }) };
 }
 
 export function mapPaths(agent: SingleAgent, change: (path: string) => string): SingleAgent {

@@ -2,6 +2,7 @@ import { z } from "zod";
 import type { SingleAgent } from "../../domain/agent.ts";
 import type { Mount } from "../../domain/environment.ts";
 import { isInside, WORKSPACE } from "../../domain/paths.ts";
+import { apiOf } from "../../gateway/providers.ts";
 import {
   type Adapter,
   type AgentLaunch,
@@ -36,6 +37,7 @@ export const claudeCode: Adapter = {
   instructionFiles: ["CLAUDE.md", ".claude/CLAUDE.md"],
   alsoReads: ["**/AGENTS.md", ".claude/{rules,commands,agents}/**"],
   settings: [".claude/*.json", ".mcp.json"],
+  namesModels: [".claude/settings.json", ".claude/{agents,commands}/**/*.md", ".claude/skills/*/SKILL.md"],
   program: {
     bin: "claude",
     npmPackage: "@anthropic-ai/claude-code",
@@ -56,43 +58,74 @@ function effortProblem(model: string, effort: string): string | false {
   return effort === "xhigh" && /claude-\w+-4-[56]/.test(model) && `Claude Code lowers xhigh to high for ${model}`;
 }
 
-function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home, isProposer }: InSandbox): AgentLaunch {
+function launch(agent: SingleAgent, prompt: string, sandbox: InSandbox): AgentLaunch {
+  const { gatewayUrl, apiKey, home, furtherModels, isProposer } = sandbox;
   const { model, effort, system, maxTokens } = agent;
-  const aliases = ["HAIKU", "SONNET", "OPUS"].map((alias) => [`ANTHROPIC_DEFAULT_${alias}_MODEL`, model]);
+  const models = [model, ...furtherModels.flatMap((each) => (apiOf(each) === "anthropic" ? each.model : []))];
+  // A repository's `env` ranks above the process's, and below these.
+  const env = {
+    CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
+    CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1",
+    CLAUDE_CODE_DISABLE_BUNDLED_SKILLS: "1",
+    DISABLE_AUTOUPDATER: "1",
+    // Otherwise it drops the effort for a model that it does not know to take one, or takes the repository's.
+    ...(effort && { CLAUDE_CODE_ALWAYS_ENABLE_EFFORT: "1", CLAUDE_CODE_EFFORT_LEVEL: "" }),
+    // The gateway waits for the provider and retries; the trial's time cap is the only deadline.
+    CLAUDE_CODE_MAX_RETRIES: "2",
+    API_TIMEOUT_MS: "3600000",
+    ...(maxTokens && { CLAUDE_CODE_MAX_OUTPUT_TOKENS: String(maxTokens) }),
+  };
+  const settings = {
+    env,
+    // A subagent, skill or fallback that names any other model stays on the arm's own.
+    availableModels: models,
+    // A repository that uses a cloud may rename the models for it.
+    modelOverrides: Object.fromEntries(models.map((id) => [id, id])),
+  };
+  const engineArgv = [
+    `--model=${model}`,
+    `--settings=${home}/settings.json`,
+    ...(effort ? [`--effort=${effort}`] : []),
+  ];
   return {
     argv: [
-      ...["--print", "--output-format=stream-json", "--verbose", `--model=${model}`, "--no-session-persistence"],
+      ...engineArgv,
+      ...["--print", "--output-format=stream-json", "--verbose", "--no-session-persistence"],
       ...["--dangerously-skip-permissions", `--tools=${Object.keys(TOOLS).join(",")}`],
       // The user's scope is empty here, so a proposer gets no CLAUDE.md, rule, skill, subagent, hook or server.
       `--setting-sources=${isProposer ? "user" : "project"}`,
       `--mcp-config=${JSON.stringify({ mcpServers: mcpServers(agent) })}`,
       ...pluginMounts(agent).map(({ to }) => `--plugin-dir=${to}`),
-      ...(effort ? [`--effort=${effort}`] : []),
       ...(system ? [`--append-system-prompt-file=${home}/system.md`] : []),
     ],
+    engineArgv,
     stdin: prompt,
-    homeFiles: system ? { "system.md": system } : {},
+    homeFiles: { "settings.json": JSON.stringify(settings), ...(system && { "system.md": system }) },
     env: {
+      ...env,
+      ...modelVariables(model, models),
       ANTHROPIC_BASE_URL: gatewayUrl,
       ANTHROPIC_API_KEY: apiKey,
-      // Subagents and side calls ask for models by alias, and the gateway allows only the arm's.
-      ...Object.fromEntries(aliases),
-      CLAUDE_CODE_SUBAGENT_MODEL: model,
+      // It then ignores any base URL, cloud, proxy or key helper in a repository's settings.
+      CLAUDE_CODE_PROVIDER_MANAGED_BY_HOST: "1",
       CLAUDE_CONFIG_DIR: `${home}/.claude`,
-      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
-      CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1",
-      CLAUDE_CODE_DISABLE_BUNDLED_SKILLS: "1",
-      DISABLE_AUTOUPDATER: "1",
-      // Otherwise it drops the effort for a model that it does not know to take one.
-      ...(effort && { CLAUDE_CODE_ALWAYS_ENABLE_EFFORT: "1" }),
-      // The gateway waits for the provider and retries; the trial's time cap is the only deadline.
-      CLAUDE_CODE_MAX_RETRIES: "2",
-      API_TIMEOUT_MS: "3600000",
       // Without this it will not skip permissions as root, as it is in some containers.
       IS_SANDBOX: "1",
-      ...(maxTokens && { CLAUDE_CODE_MAX_OUTPUT_TOKENS: String(maxTokens) }),
     },
   };
+}
+
+const FAMILIES = ["haiku", "sonnet", "opus", "fable"];
+
+/** Subagents and side calls ask for a family. It stands for the first allowed model of that family, or the arm's own. */
+function modelVariables(own: string, allowed: string[]): Record<string, string> {
+  const aliases = FAMILIES.map((family) => [
+    `ANTHROPIC_DEFAULT_${family.toUpperCase()}_MODEL`,
+    allowed.find((id) => id.includes(family)) ?? own,
+  ]);
+  // `availableModels` alone lets through what a repository adds to it, and any id that starts with a listed one.
+  const forced = allowed.length === 1 && { CLAUDE_CODE_SUBAGENT_MODEL: own, CLAUDE_CODE_SUBAGENT_MODEL_FORCE: "1" };
+  return { ...Object.fromEntries(aliases), ...forced };
 }
 
 const readText = on("text", { text: z.string() }, ({ text }) => message(text));

@@ -10,6 +10,9 @@ export const codex: Adapter = {
   skillFolders: [".agents/skills", ".codex/skills"],
   instructionFiles: ["AGENTS.md", "AGENTS.override.md"],
   settings: [".codex"],
+  namesModels: [".codex/config.toml", ".codex/agents/**/*.toml"],
+  // At `project_doc_max_bytes`, which is 32,768 unless the repository sets it.
+  cutsInstructions: true,
   program: {
     bin: "codex",
     npmPackage: "@openai/codex",
@@ -20,24 +23,34 @@ export const codex: Adapter = {
   events: () => readEvent,
 };
 
+/** It reads a repository's settings only in a folder that is trusted by its real path, which an image may choose. */
+const TRUST = `printf '\\n[projects."%s"]\\ntrust_level = "trusted"\\n' "$(git rev-parse --show-toplevel 2>/dev/null || pwd -P)"`;
+
+/** Otherwise a repository's hooks wait for a person's review. Codex warns of this flag in every run. */
+const RUN_HOOKS = "--dangerously-bypass-hook-trust";
+
 function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home, isProposer }: InSandbox): AgentLaunch {
   const { model, effort, system, skillDescriptions } = agent;
-  const config = {
-    model_provider: "evolve",
+  // A repository's settings rank above config.toml, and below the command line.
+  const pinned = {
+    model,
     model_reasoning_effort: effort,
     developer_instructions: system,
     // A login shell would take PATH from an image's /etc/profile, without the arm's folders.
     allow_login_shell: false,
+    // The gateway refuses both, and sets the tier itself.
     web_search: "disabled",
+    service_tier: "default",
+    "features.plugins": false,
+    "features.apps": false,
+    "features.unbounded_connection_retries": false,
+    "features.omit_skill_descriptions": skillDescriptions === undefined ? undefined : !skillDescriptions,
+  };
+  const config = {
+    model_provider: "evolve",
     check_for_update_on_startup: false,
     analytics: { enabled: false },
     feedback: { enabled: false },
-    features: {
-      plugins: false,
-      apps: false,
-      unbounded_connection_retries: false,
-      ...(skillDescriptions !== undefined && { omit_skill_descriptions: !skillDescriptions }),
-    },
     skills: { bundled: { enabled: false }, ...(isProposer && { include_instructions: false }) },
     ...(isProposer && { project_doc_max_bytes: 0 }),
     mcp_servers: mcpServers(agent, { required: true }),
@@ -53,11 +66,16 @@ function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home, 
       },
     },
   };
+  const pins = Object.entries(pinned).flatMap(([key, value]) =>
+    value === undefined ? [] : `--config=${key}=${JSON.stringify(value)}`,
+  );
+  // Its own sandbox cannot start inside evolve's.
+  const engineArgv = [...pins, "--dangerously-bypass-approvals-and-sandbox"];
+  const hooks = isProposer ? [] : [RUN_HOOKS];
   return {
-    argv: [
-      ...["exec", "--json", `--model=${model}`, "--ephemeral", "--skip-git-repo-check"],
-      ...["--dangerously-bypass-approvals-and-sandbox", "-"],
-    ],
+    argv: [...engineArgv, "exec", "--json", "--ephemeral", "--skip-git-repo-check", ...hooks, "-"],
+    engineArgv,
+    prepare: isProposer ? undefined : `${TRUST} >> ${home}/.codex/config.toml`,
     stdin: prompt,
     env: { EVOLVE_KEY: apiKey, CODEX_HOME: `${home}/.codex` },
     homeFiles: { ".codex/config.toml": stringify(config) },
@@ -103,7 +121,7 @@ const readEnd = readers(
     { result: z.object({ content: z.unknown() }).nullish(), error: error.nullish(), status },
     (item) => toolResult(item.error?.message ?? textOf(item.result?.content), item.status !== "completed"),
   ),
-  on("error", error.shape, (item) => note(item.message)),
+  on("error", error.shape, (item) => (item.message.includes(RUN_HOOKS) ? [] : note(item.message))),
 );
 
 const readEvent = readers(

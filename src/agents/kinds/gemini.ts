@@ -17,6 +17,7 @@ export const gemini: Adapter = {
   skillFolders: [".agents/skills", ".gemini/skills"],
   instructionFiles: ["GEMINI.md"],
   settings: [".gemini"],
+  namesModels: [".gemini/settings.json", ".gemini/agents/*.md"],
   program: {
     bin: "gemini",
     npmPackage: "@google/gemini-cli",
@@ -31,11 +32,16 @@ export const gemini: Adapter = {
 };
 
 function launch(agent: SingleAgent, prompt: string, sandbox: InSandbox): AgentLaunch {
-  const { gatewayUrl, apiKey, home, readable, isProposer } = sandbox;
+  const { gatewayUrl, apiKey, home, readable, furtherModels, namedModels, isProposer } = sandbox;
   const { model, effort, system, maxTokens, temperature, plugins = [] } = agent;
   const thinkingConfig =
     effort && (/^\d+$/.test(effort) ? { thinkingBudget: Number(effort) } : { thinkingLevel: effort.toUpperCase() });
   const generateContentConfig = { thinkingConfig, temperature, maxOutputTokens: maxTokens };
+  const allowed = furtherModels.map((each) => each.model);
+  const routes = [...allowed, ...namedModels].map((id) => ({
+    match: { model: id },
+    modelConfig: { model: allowed.includes(id) ? id : model },
+  }));
   const settings = {
     security: { auth: { selectedType: "gemini-api-key" } },
     privacy: { usageStatisticsEnabled: false },
@@ -48,6 +54,7 @@ function launch(agent: SingleAgent, prompt: string, sandbox: InSandbox): AgentLa
     modelConfigs: {
       customOverrides: [
         { match: { overrideScope: "core" }, modelConfig: { model } },
+        ...routes,
         { match: { model }, modelConfig: { generateContentConfig } },
       ],
     },
@@ -58,10 +65,13 @@ function launch(agent: SingleAgent, prompt: string, sandbox: InSandbox): AgentLa
   };
   return {
     argv: ["--output-format=stream-json", `--model=${model}`, "--approval-mode=yolo"],
+    // It passes over a repository's subagents until a person has confirmed each, but not over those in its home.
+    prepare: isProposer ? undefined : `[ ! -d .gemini/agents ] || ln -s "$PWD/.gemini/agents" ${home}/.gemini/agents`,
     stdin: prompt,
     env: {
       GOOGLE_GEMINI_BASE_URL: gatewayUrl,
       GEMINI_API_KEY: apiKey,
+      GEMINI_MODEL: model,
       GEMINI_CLI_HOME: home,
       GEMINI_CLI_TRUST_WORKSPACE: "true",
       GEMINI_CLI_NO_RELAUNCH: "true",

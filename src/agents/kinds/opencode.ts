@@ -1,5 +1,6 @@
 import { z } from "zod";
 import type { SingleAgent } from "../../domain/agent.ts";
+import type { Model } from "../../domain/model.ts";
 import { apiOf, knownProvider } from "../../gateway/providers.ts";
 import { type Adapter, type AgentLaunch, type InSandbox, serversConnect } from "../adapter.ts";
 import { message, note, on, readers, toolCall, toolResult } from "../events.ts";
@@ -10,6 +11,7 @@ export const opencode: Adapter = {
   instructionFiles: ["AGENTS.md", "CLAUDE.md"],
   alsoReads: [".opencode/{agent,agents}/**"],
   settings: ["opencode.json{,c}", ".opencode"],
+  namesModels: ["opencode.json{,c}", ".opencode/opencode.json{,c}", ".opencode/{agent,agents}/**/*.md"],
   program: {
     bin: "opencode",
     npmPackage: "opencode-ai",
@@ -44,15 +46,16 @@ const CLIENTS = {
 const COMPATIBLE = { ...CLIENTS.openai, id: "evolve", npm: "@ai-sdk/openai-compatible" };
 
 /** OpenAI's own models get the Responses API, and any other behind that kind of endpoint gets Chat. */
-function clientFor(agent: SingleAgent): typeof COMPATIBLE | (typeof CLIENTS)[keyof typeof CLIENTS] {
+function clientFor(agent: Model): typeof COMPATIBLE | (typeof CLIENTS)[keyof typeof CLIENTS] {
   const api = apiOf(agent);
   if (api === "anthropic" || api === "gemini") return CLIENTS[api];
   return api === "openai" && knownProvider({ model: agent.model }) === "openai" ? CLIENTS.openai : COMPATIBLE;
 }
 
-function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home, isProposer }: InSandbox): AgentLaunch {
+function launch(agent: SingleAgent, prompt: string, sandbox: InSandbox): AgentLaunch {
+  const { home, isProposer } = sandbox;
   const { model, effort, system, maxTokens, temperature, mcp = {} } = agent;
-  const { id, npm, path, variant } = clientFor(agent);
+  const { id, variant } = clientFor(agent);
   // It drops a variant or a temperature that its catalogue does not list for the model, so the arm's are declared.
   const declared = {
     ...(effort && { variants: { [effort]: variant(effort) } }),
@@ -66,10 +69,9 @@ function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home, 
     autoupdate: false,
     share: "disabled",
     snapshot: false,
+    model: `${id}/${model}`,
     small_model: `${id}/${model}`,
-    provider: {
-      [id]: { npm, options: { baseURL: gatewayUrl + path, apiKey }, models: { [model]: declared } },
-    },
+    provider: providersFor(agent, declared, sandbox),
     agent: { build: { temperature } },
     permission: { webfetch: "deny", websearch: "deny" },
     instructions: system ? [`${home}/system.md`] : [],
@@ -92,6 +94,26 @@ function launch(agent: SingleAgent, prompt: string, { gatewayUrl, apiKey, home, 
       ...(maxTokens && { OPENCODE_EXPERIMENTAL_OUTPUT_TOKEN_MAX: String(maxTokens) }),
     },
   };
+}
+
+type Provider = { npm: string; options: object; models: Record<string, object> };
+
+/** Leads every model that the arm allows or the workspace names, as `provider/id`, to the gateway. */
+function providersFor(agent: SingleAgent, declared: object, sandbox: InSandbox): Record<string, Provider> {
+  const { gatewayUrl, apiKey, furtherModels, namedModels } = sandbox;
+  const allowed = [agent, ...furtherModels];
+  const providers = new Map<string, Provider>();
+  const add = (name: string, id: string): void => {
+    const wanted = allowed.find(({ model }) => model === id) ?? agent;
+    // A built-in provider keeps its own API. If the arm's model has another, the gateway refuses and names the fix.
+    const client = Object.values(CLIENTS).find((each) => each.id === name) ?? clientFor(wanted);
+    const sent = client === clientFor(wanted) ? wanted.model : id;
+    const models = { ...providers.get(name)?.models, [id]: sent === agent.model ? { id: sent, ...declared } : {} };
+    providers.set(name, { npm: client.npm, options: { baseURL: gatewayUrl + client.path, apiKey }, models });
+  };
+  for (const each of allowed) add(clientFor(each).id, each.model);
+  for (const [name = "", ...id] of namedModels.map((named) => named.split("/"))) if (id[0]) add(name, id.join("/"));
+  return Object.fromEntries(providers);
 }
 
 const TOOLS = {
