@@ -66,7 +66,12 @@ function reachOf(cases: TrainCase[]): string[] {
     .slice(0, MOST_REACHED)
     .map(({ path, text, description }) => {
       const listed = description > 0 ? `, and only its description in ${description}` : "";
-      return `- ${path}: its text in ${text} of ${plural(exposures.length, "trial")}${listed}`;
+      const cuts = cases.flatMap(({ trial }) => trial.cutAt?.[path] ?? []);
+      const cut =
+        cuts.length > 0
+          ? `. In ${cuts.length}, the model saw only its start, as little as ${Math.min(...cuts) - 1} lines`
+          : "";
+      return `- ${path}: its text in ${text} of ${plural(exposures.length, "trial")}${listed}${cut}`;
     });
 }
 

@@ -126,8 +126,11 @@ function watchedFor(targets: Targets): Targets {
 /** Whether an agent either shows this target to its model from the start, or never. */
 export const isUpFront = (path: string): boolean => INSTRUCTION_FILES.has(path) || isSkill(path);
 
+const SHORTEN_IT =
+  "Shorten the file, or move text into skills. Codex loads 32,768 bytes, unless a task's .codex/config.toml sets `project_doc_max_bytes`.";
+
 /** From what a first request carried of `watchedFor` the targets. */
-export function checkReach(incumbent: Incumbent, exposure: Exposure): Checkup {
+export function checkReach(incumbent: Incumbent, exposure: Exposure, cutAt: TrialResult["cutAt"] = {}): Checkup {
   const paths = Object.keys(incumbent.targets).filter((path) => hasText(incumbent.targets[path] ?? ""));
   if (paths.length === 0) return skip("There is no text to look for.");
   if (!exposure) return skip(NO_MODEL);
@@ -138,12 +141,15 @@ export function checkReach(incumbent: Incumbent, exposure: Exposure): Checkup {
   if (unseen.length === paths.length)
     return fail(`The agent's first request to the model holds nothing of ${some(unseen)}.`, fixFor(unseen, crowded));
   const others = missed.filter((path) => !crowded.includes(path));
+  const cut = paths.filter((path) => path in cutAt);
   const found = [
+    ...cut.map((path) => `The agent stops loading ${path} at line ${cutAt[path]}, so the model never sees the rest.`),
     crowded.length > 0 &&
       `The agent's listing of skills overflows, so the model gets no description of ${some(crowded)}.`,
     others.length > 0 && `The model is shown nothing of ${some(others)}.`,
   ];
-  if (missed.length > 0) return warn(found.filter(Boolean).join(" "), fixFor(missed, crowded));
+  const fixes = [cut.length > 0 && SHORTEN_IT, fixFor(missed, crowded)];
+  if (found.some(Boolean)) return warn(found.filter(Boolean).join(" "), fixes.filter(Boolean).join(" "));
   const whole = paths.filter((path) => exposure[path] === "text").length;
   const parts = [
     whole > 0 && `holds the text of ${plural(whole, "target")}`,

@@ -23,6 +23,7 @@ import { writeTry } from "./notebook.ts";
 import { refusedEdits, type Staged } from "./staged.ts";
 import { armWith, trainRunner } from "./train-trials.ts";
 import { type Training, whyUntested } from "./training.ts";
+import { unloadedText } from "./unloaded-text.ts";
 
 type VettingParts = Pick<RunContext, "services" | "corpus" | "promotions">;
 
@@ -60,6 +61,8 @@ export async function proposeEdit(
     focus: goal.source ? [goal.source] : undefined,
     async vet(edits) {
       const vetted = await vetEdits(edits, { ...rules, work });
+      const edit = { targets: staged.targets, overlay: vetted.overlay };
+      if (vetted.problems.length === 0) vetted.problems.push(...(await unloadedText(services, loop.train[0], edit)));
       if (vetted.problems.length > 0 || staged.edits.length === 0) return vetted;
       const whole = overlayBetween(base.targets, withOverlay(staged.targets, vetted.overlay));
       return { ...vetted, problems: (await vetEdits(whole, { ...rules, incumbent: base })).problems };

@@ -61,6 +61,7 @@ export function resultOf(
     },
     skills: redacted(skillsOf(transcript), redact),
     ...(run?.exposure && { exposure: run.exposure }),
+    ...(run?.cutAt && { cutAt: run.cutAt }),
   };
 }
 

@@ -8,7 +8,14 @@ import type { ScoredTrial } from "../../domain/trial.ts";
 import type { GateResult, Observation } from "../../domain/verdict.ts";
 
 /** For each changed skill or file, the targets whose arrival at the model counts as its use. */
-export type Sightings = Record<string, { path: string; needs: "description" | "text" }[]>;
+export type Sightings = Record<string, Sighting[]>;
+
+interface Sighting {
+  path: string;
+  needs: "description" | "text";
+  /** The first line that changed. A model that was sent only the text above it has not seen the change. */
+  line: number;
+}
 
 export function observationOf({ outcome, usage, seconds }: ScoredTrial, { costMetric }: Policy): Observation {
   // An agent that calls no model is judged on quality alone, unless its time is what the user asked for.
@@ -18,12 +25,10 @@ export function observationOf({ outcome, usage, seconds }: ScoredTrial, { costMe
 }
 
 export function gateResultOf(trial: ScoredTrial, policy: Policy, sightings: Sightings): GateResult {
-  const { exposure } = trial;
-  const used =
-    exposure &&
-    Object.keys(sightings).filter((name) =>
-      sightings[name]?.some(({ path, needs }) => exposure[path] === "text" || exposure[path] === needs),
-    );
+  const { exposure, cutAt } = trial;
+  const isSeen = ({ path, needs, line }: Sighting): boolean =>
+    (exposure?.[path] === "text" || exposure?.[path] === needs) && line < (cutAt?.[path] ?? Infinity);
+  const used = exposure && Object.keys(sightings).filter((name) => sightings[name]?.some(isSeen));
   const rules = trial.outcome.checks.filter(({ rule }) => rule);
   const broken = rules.filter(({ rule }) => rule === "broken").map(({ name }) => name);
   return {
@@ -50,9 +55,17 @@ export function sightingsOf(incumbent: Incumbent, overlay: Overlay): Sightings {
     const name = names.get(unit) ?? path;
     names.set(unit, name);
     const listingOnly = path.endsWith("SKILL.md") && bodyOf(text) === bodyOf(incumbent.targets[path] ?? "");
-    sightings[name] = [...(sightings[name] ?? []), { path, needs: listingOnly ? "description" : "text" }];
+    const line = firstChangedLine(incumbent.targets[path] ?? "", text);
+    sightings[name] = [...(sightings[name] ?? []), { path, needs: listingOnly ? "description" : "text", line }];
   }
   return sightings;
+}
+
+/** Lines without letters or digits are passed over, as exposure cannot tell whether they were sent. */
+function firstChangedLine(before: string, after: string): number {
+  const [old, lines] = [before.split("\n"), after.split("\n")];
+  const changed = lines.findIndex((line, at) => line !== old[at] && /[\p{L}\p{N}]/u.test(line));
+  return changed < 0 ? lines.length : changed + 1;
 }
 
 const bodyOf = (skill: string): string => splitFrontMatter(skill).body;
