@@ -1,6 +1,7 @@
 import { callsModel } from "../agents/version.ts";
 import { inspectCorpus } from "../corpus/inspect.ts";
 import { UserError } from "../domain/errors.ts";
+import type { Overlay } from "../domain/overlay.ts";
 import type { OnEvent } from "../domain/progress.ts";
 import { laidTargets } from "../domain/skill-scope.ts";
 import { skillOf } from "../domain/targets.ts";
@@ -20,11 +21,14 @@ import {
   isUpFront,
 } from "./checkups.ts";
 import type { RunInputs } from "./context.ts";
+import { unloadedText } from "./unloaded-text.ts";
 
 interface PreflightOptions {
   proposes: boolean;
   /** The first candidate is hand-written. */
   handwritten: boolean;
+  /** Its changes, unless it has been judged already. */
+  overlay?: Overlay;
   signal?: AbortSignal;
 }
 
@@ -32,7 +36,7 @@ interface PreflightOptions {
 export async function preflight(
   services: SandboxedProject & { onEvent: OnEvent },
   { tree: whole, train, holdout }: Pick<RunInputs, "tree" | "train" | "holdout">,
-  { proposes, handwritten, signal = new AbortController().signal }: PreflightOptions,
+  { proposes, handwritten, overlay, signal = new AbortController().signal }: PreflightOptions,
 ): Promise<void> {
   const { agent, proposer, repo } = services.project.config;
   const targets = laidTargets(whole.targets, services.project.only);
@@ -40,7 +44,7 @@ export async function preflight(
   const say = (text: string): void => services.onEvent({ type: "note", text });
   const tryAgent = async (task: PinnedTask): Promise<Checkup[]> => {
     const { arm, run } = await firstRequestOf(services, targets, task, signal);
-    const reach = checkReach(tree, run.exposure);
+    const reach = checkReach(tree, run.exposure, run.cutAt);
     // An agent may yet open any other file, and a hand-written candidate may be the fix.
     const isFinal = !handwritten && Object.keys(targets).every((path) => isUpFront(path) || skillOf(path));
     return [checkAgent(arm, run), isFinal ? reach : asWarning(reach)];
@@ -48,6 +52,10 @@ export async function preflight(
 
   // A `command` that calls no model would do the whole task, so none is tried.
   const task = callsModel(agent) && (train[0] ?? holdout[0]);
+  const [unloaded] =
+    task && overlay ? await unloadedText(services, task, { targets: whole.targets, overlay }, signal) : [];
+  if (unloaded)
+    throw new UserError({ code: "preflight", message: unloaded, hint: "Correct the overlay. Nothing was spent." });
   const tries = await Promise.allSettled([
     asWarning(checkTargets(tree, repo)),
     asWarning(checkFindings(inspectCorpus([...train, ...holdout]))),
