@@ -54,7 +54,7 @@ export function checkTargets({ targets, globs }: Incumbent, repo: string): Check
   const fix = "Correct `targets`, whose globs are relative to `repo`, or add such a file.";
   // This is how `init` sets up a repository that has no instructions yet.
   if (paths.length === 0 && globs.some((glob) => INSTRUCTION_FILES.has(glob)))
-    return warn(`No file in ${repo} matches \`targets\` yet, so a run proposes the first.`, fix);
+    return warn(`No file in ${repo} matches \`targets\` yet, so a run will propose one.`, fix);
   if (paths.length === 0) return fail(`No file in ${repo} matches \`targets\` (${some(globs)}).`, fix);
   if (idle.length > 0) return warn(`No file in ${repo} matches ${some(idle)}.`, fix);
   return ok(`${plural(paths.length, "file")}: ${some(paths, 3)}.`);
@@ -83,15 +83,15 @@ export function checkAgent(
   const said = clip(transcript.flatMap((event) => (event.type === "note" ? [event.text] : [])).join(" "), 600);
   if (ending?.kind === "fault")
     return fail(clip(ending.message, 1000), "Correct that, or the agent's options. docs/agents.md lists the causes.");
-  if (exposure) return ok(`${name} runs in the sandbox, and asks for ${agent.model}.`);
+  if (exposure) return ok(`${name} runs in the sandbox, and calls ${agent.model}.`);
   if (NEVER_RAN.includes(exitCode ?? 0)) return fail(`${name} cannot run in the sandbox. ${said}`, MOUNT_IT);
   if (ending && callsModel(agent)) {
     const fix = "Look for a hook or an MCP server that hangs without the network.";
-    return warn(`${name} asked no model within ${DRY_RUN_SECONDS} seconds.`, fix);
+    return warn(`${name} called no model within ${DRY_RUN_SECONDS} seconds.`, fix);
   }
   if (exitCode)
-    return warn(`${name} failed before it asked any model. ${said}`, `Ignore this if that is expected. ${MOUNT_IT}`);
-  return ok(`${name} runs in the sandbox. It asked no model, so its cost is unknown.`);
+    return warn(`${name} failed before it called any model. ${said}`, `Ignore this if that is expected. ${MOUNT_IT}`);
+  return ok(`${name} runs in the sandbox. It called no model, so its cost is unknown.`);
 }
 
 export async function checkProposer(
@@ -100,7 +100,7 @@ export async function checkProposer(
   signal: AbortSignal,
 ): Promise<Checkup> {
   const { proposer } = sandboxed.project.config;
-  if (!proposer) return ok("The agent writes the candidates too.");
+  if (!proposer) return ok("The agent under test also writes the edits.");
   const arm = await sandboxed.armOf("proposer", targets, proposer);
   const task = await proposerTask(sandboxed, "Read /evidence, and improve the instructions in this folder.");
   const run = await dryRun(sandboxed, { task, arm, asProposer: true }, signal);
@@ -111,7 +111,7 @@ export async function checkProposer(
 
 type Exposure = TrialResult["exposure"];
 
-export const NO_MODEL = "The agent asked no model.";
+export const NO_MODEL = "The agent called no model.";
 /** No path holds a NUL, so this key clashes with no target. */
 const nameKey = (path: string): string => `${path}\0name`;
 
@@ -156,7 +156,7 @@ export function checkReach(incumbent: Incumbent, exposure: Exposure, cutAt: Tria
     paths.length > whole + unseen.length && `lists ${plural(paths.length - whole - unseen.length, "target")} to open`,
   ];
   const rest = unseen.length > 0 ? ` The agent must find the rest itself: ${some(unseen, 3)}.` : "";
-  return ok(`The first request ${parts.filter(Boolean).join(" and ")}.${rest}`);
+  return ok(`The first request to the model ${parts.filter(Boolean).join(" and ")}.${rest}`);
 }
 
 /** Claude Code gives its listing about 8,000 characters, of which its own skills take a part. */
@@ -178,11 +178,11 @@ function crowdedOut(targets: Targets, missed: string[]): string[] {
 function fixFor(paths: string[], crowded: string[]): string {
   const fixes = [
     crowded.length > 0 &&
-      "Pass --only SKILL, which lays only the skills that are installed with that one. If these are installed together, shorten their descriptions.",
+      "Pass --only SKILL to leave out unrelated skills. If users install all of these together, shorten their descriptions.",
     paths.some((path) => isSkill(path) && !crowded.includes(path)) &&
       "A SKILL.md needs front matter with a `name` and a `description`, and must not be disabled.",
     paths.some((path) => INSTRUCTION_FILES.has(path)) &&
-      "An agent reads its own instruction file in place of another's: import this one there (`@AGENTS.md`), or make that one the target.",
+      "The agent may read only its own instruction file, such as CLAUDE.md: import this one there (`@AGENTS.md`), or make that one the target.",
     !paths.every(isUpFront) && "Name any other file in a skill or an instruction file, so that the agent opens it.",
   ];
   return fixes.filter(Boolean).join(" ");

@@ -149,6 +149,6 @@ export async function offerStaged(
 }
 
 export function describeFate(edit: Generation["edit"]): string {
-  if (!edit?.screening) return edit?.setback ?? "No train task that is worth a proposal fails.";
+  if (!edit?.screening) return edit?.setback ?? "No edit was requested, because no failing train task looks worth one.";
   return `The edit was ${edit.screening.fate === "kept" ? "staged" : "dropped"}. ${describeScreening(edit.screening)}`;
 }
