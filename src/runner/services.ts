@@ -1,6 +1,6 @@
 import { modelsOf } from "../agents/version.ts";
 import { needsJudge } from "../checks/grade.ts";
-import { type AgentSpec, stepsOf } from "../domain/agent.ts";
+import { type AgentSpec, programsOf } from "../domain/agent.ts";
 import type { Arm } from "../domain/arm.ts";
 import type { Budget } from "../domain/budget.ts";
 import { UserError } from "../domain/errors.ts";
@@ -141,7 +141,7 @@ async function openServices(
 
 /** `checkAccess` asks less of a `command`, which may call no model at all. */
 export function modelsWithKinds(agent: AgentSpec): (Model & { kind: string })[] {
-  return stepsOf(agent).flatMap((step) => modelsOf(step.agent).map((model) => ({ ...model, kind: step.agent.kind })));
+  return programsOf(agent).flatMap((each) => modelsOf(each).map((model) => ({ ...model, kind: each.kind })));
 }
 
 export function judgeFor({ config, configFile }: Project, tasks: PinnedTask[]): Model[] {
