@@ -127,7 +127,7 @@ function watchedFor(targets: Targets): Targets {
 export const isUpFront = (path: string): boolean => INSTRUCTION_FILES.has(path) || isSkill(path);
 
 const SHORTEN_IT =
-  "Shorten the file, or move text into skills. Codex loads 32,768 bytes, unless a task's .codex/config.toml sets `project_doc_max_bytes`.";
+  "Split the file, or shorten it. Codex loads 32,768 bytes of AGENTS.md, unless the .codex/config.toml in a task's starting files sets `project_doc_max_bytes`.";
 
 /** From what a first request carried of `watchedFor` the targets. */
 export function checkReach(incumbent: Incumbent, exposure: Exposure, cutAt: TrialResult["cutAt"] = {}): Checkup {
