@@ -11,6 +11,7 @@ Examples:
   evolve bench                         the incumbent against no targets at all
   evolve bench --against main          guard a pull request; free if it changes no target
   evolve bench --overlay overlays/new  a change against the incumbent
+  evolve bench --generation 3          how large the gain or saving of a promotion is
   evolve bench --arm opus --control    a named arm, with a measure of the noise
 
 Exit codes: 0 improved, or a loss beyond the margin is ruled out; 1 a regression; 2 not enough evidence; 3 could not run.`;
@@ -23,9 +24,22 @@ export function benchCommands(program: Command): void {
     .option("--arm <arm...>", "arms to test (default: the incumbent)", list)
     .option("--overlay <dir...>", "test the incumbent with this overlay on it")
     .option("--reference <arm>", "also exit 1 if an arm falls behind this one where the baseline does not")
+    .addOption(
+      new Option(
+        "--generation <number>",
+        "measure this generation's change on the held-out tasks, for its report",
+      ).conflicts(["against", "arm", "overlay", "reference", "only"]),
+    )
     .addHelpText("after", BENCH_HELP);
-  inConfinedProject(judging(measuring(bench)), async ({ project, host, cwd, signal, onEvent }, flags: object) =>
-    (await import("./measure.ts")).bench(project, host, { ...flags, cwd, signal, onEvent }),
+  inConfinedProject(
+    judging(measuring(bench)),
+    async ({ project, host, cwd, signal, onEvent }, flags: { generation?: string }) => {
+      const { generation } = flags;
+      const options = { ...flags, cwd, signal, onEvent };
+      return generation === undefined
+        ? (await import("./measure.ts")).bench(project, host, options)
+        : (await import("./size.ts")).benchGeneration(project, host, { ...options, generation });
+    },
   );
 
   const compare = program

@@ -1,5 +1,6 @@
 import { UserError } from "../domain/errors.ts";
 import type { Host, Project } from "../domain/project.ts";
+import { updateReports } from "../loop/report.ts";
 import { stagedAfter } from "../loop/staged.ts";
 import { withTargetsLocked } from "../promotion/journal.ts";
 import { pendingIn, readLineage, undecidedIn } from "../promotion/lineage.ts";
@@ -8,9 +9,9 @@ import { layoutOf } from "../store/layout.ts";
 import { addLearning } from "../store/learnings.ts";
 
 /** Declines one promotion, and so those that build on it, or else all that await review. */
-export function dismiss(project: Project, host: Host, generation?: string) {
+export async function dismiss(project: Project, host: Host, generation?: string) {
   // An apply looks for dismissals under this lock, so none is accepted and then written all the same.
-  return withTargetsLocked(project, async () => {
+  const output = await withTargetsLocked(project, async () => {
     const lineage = await readLineage(project, host);
     // One that does not fit the working tree today may fit it again tomorrow.
     const chosen = generation
@@ -21,7 +22,7 @@ export function dismiss(project: Project, host: Host, generation?: string) {
       throw new UserError({
         code: "nothing-pending",
         message: generation
-          ? `Generation ${generation} is no promotion that awaits review.`
+          ? `Generation ${generation} is not a promotion that awaits review.`
           : "No promotion awaits review.",
         hint: "See `evolve status`.",
       });
@@ -30,6 +31,8 @@ export function dismiss(project: Project, host: Host, generation?: string) {
     const text = `Dismissed generation ${dismissed.join(" and ")}. The proposer will not offer it again.`;
     return { result: { dismissed }, text };
   });
+  await updateReports(project, host);
+  return output;
 }
 
 /** Takes a staged edit out. A test that holds it is not resumed, and a promotion that holds it is not applied. */
@@ -47,6 +50,7 @@ export async function drop(project: Project, host: Host, generation: string) {
     });
   }
   await markDropped(project.home, edit.id);
+  await updateReports(project, host);
   return {
     result: { dropped: edit.id },
     text: `Dropped the edit of generation ${edit.id}. The proposer will not offer it again.`,

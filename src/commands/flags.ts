@@ -13,7 +13,7 @@ import type { RunOptions, run } from "./run.ts";
 
 // After `npm start` in a checkout, evolve is not on PATH.
 const { npm_package_name: owner, npm_lifecycle_event: script } = process.env;
-const PROGRAM = owner === "skill-evolve" && script === "start" ? ["npx", "evolve"] : ["evolve"];
+const PROGRAM = owner === "skill-evolve" && script === "start" ? ["node", "dist/cli.js"] : ["evolve"];
 
 export function runCommands(program: Command, scheduledRun: typeof run): void {
   const loop = withTrialOptions(program.command("run", { isDefault: true }))
@@ -61,13 +61,11 @@ export function applyCommands(program: Command): void {
   });
 
   const rollback = program.command("rollback").description("undo the last apply");
-  rollback.action(() =>
-    perform(rollback, async ({ project }) => {
-      const { rollback, describeRollback } = await import("./apply.ts");
-      const result = await rollback(await project());
-      return { result, text: describeRollback(result) };
-    }),
-  );
+  inProject(rollback, async ({ project, host }) => {
+    const { rollback, describeRollback } = await import("./apply.ts");
+    const result = await rollback(project, host);
+    return { result, text: describeRollback(result) };
+  });
 }
 
 const RECHECK_EXITS = { holds: EXIT.done, regressed: EXIT.refused, unconfirmed: EXIT.undecided };

@@ -3,11 +3,9 @@ import { messageOf, UserError } from "../domain/errors.ts";
 import type { Generation } from "../domain/generation.ts";
 import type { Host, Project } from "../domain/project.ts";
 import { some } from "../domain/words.ts";
-import { readLineage } from "../promotion/lineage.ts";
-import { lineagePage } from "../report/lineage-page.ts";
+import { readStandings } from "../loop/standing.ts";
 import { type Concluded, isConcluded } from "../report/subject.ts";
-import { writeGenerationReport } from "../report/write.ts";
-import { writeDurably } from "../store/durable.ts";
+import { refreshReports, writeGenerationReport } from "../report/write.ts";
 import { layoutOf } from "../store/layout.ts";
 
 /** The paths of what was written. */
@@ -21,20 +19,19 @@ interface ReportFiles {
 
 /**
  * Writes the lineage again from what is stored, and the report of the numbered generation, or else of the newest that
- * has a verdict. The transcripts of `task` are embedded first. It runs no trial.
+ * has a verdict. Other reports are written again if they are out of date. The transcripts of `task` are embedded first. It runs no trial.
  */
 export async function report(project: Project, host: Host, number?: string, task?: string): Promise<ReportFiles> {
-  const lineage = await readLineage(project, host);
-  const all = [...lineage.history.values()];
-  const write = (generation: Concluded) => writeGenerationReport(generation, lineage, host.redact, task);
+  const standings = await readStandings(project, host);
+  const all = [...standings.lineage.history.values()];
+  const write = (generation: Concluded) => writeGenerationReport(generation, standings, task);
   const newest = all.findLast(isConcluded);
   // One damaged folder must not keep the lineage from a reader who did not ask for that folder.
   const written = number
-    ? await write(named(all, number))
+    ? await write(numbered(all, number))
     : newest && (await write(newest).catch((error: unknown) => ({ problem: messageOf(error) })));
-  const index = layoutOf(project.home).lineage;
-  await writeDurably(index, await lineagePage(lineage));
-  return { ...written, lineage: index };
+  await refreshReports(standings);
+  return { ...written, lineage: layoutOf(project.home).lineage };
 }
 
 export function describeReport({ report, summary, lineage, problem }: ReportFiles, cwd: string): string {
@@ -44,7 +41,7 @@ export function describeReport({ report, summary, lineage, problem }: ReportFile
   return [...(problem ? [`The newest generation's report was not written: ${problem}`] : []), ...lines].join("\n");
 }
 
-function named(all: Generation[], number: string): Concluded {
+export function numbered(all: Generation[], number: string): Concluded {
   const generation = all.find(({ id }) => Number(id) === Number(number));
   if (!generation) {
     const ids = all.map(({ id }) => id).reverse();

@@ -1,11 +1,13 @@
 import { relative } from "node:path";
 import { Refusal } from "../domain/errors.ts";
 import type { Host, Project } from "../domain/project.ts";
-import { describeGain, dollars, plural, shellWord } from "../domain/words.ts";
+import { describeProof, describeTally } from "../domain/verdict-words.ts";
+import { dollars, plural, shellWord } from "../domain/words.ts";
 import { describeFate } from "../loop/edit.ts";
 import type { Recheck } from "../loop/recheck.ts";
 import { type GenerationResult, type LoopOptions, type LoopResult, runLoop } from "../loop/run.ts";
-import { describeGaps, MOST_NAMED } from "../report/words.ts";
+import { wordsFor } from "../report/ending.ts";
+import { describeGaps, MOST_NAMED, offerOfSample } from "../report/words.ts";
 import { findConfig } from "../store/project.ts";
 import { apply, describeChangedSince } from "./apply.ts";
 
@@ -77,7 +79,10 @@ export function describeRun(result: RunResult, project: Project, { cwd, program 
     ...(findConfig(cwd) === project.configFile ? [] : ["--config", project.configFile]),
     ...(options.unsafeNoSandbox ? ["--unsafe-no-sandbox"] : []),
   ];
-  const command = pending && [...program, "apply", relative(cwd, pending.record), ...flags].map(shellWord).join(" ");
+  const command = (...words: string[]): string => [...program, ...words, ...flags].map(shellWord).join(" ");
+  const last = generations.at(-1);
+  const promoted = generations.findLast(({ verdict, declined }) => verdict?.decision === "promote" && !declined);
+  const next = last && !pending && !stopped && !result.idle && wordsFor(last).next;
   return [
     result.mined,
     ...generations.map(describeGeneration),
@@ -93,61 +98,59 @@ export function describeRun(result: RunResult, project: Project, { cwd, program 
     describeChangedSince(result.changedSince),
     refused && `${refused.message} ${refused.hint}`,
     options.apply && !refused && promotions[0] && whyItWaits(promotions[0], project),
-    command && `Review the change (--dry-run shows it), then apply it:\n\n  ${command}`,
+    next && `Next: ${next}`,
+    promoted && `${offerOfSample()}\n\n  ${command("bench", "--generation", promoted.id)}\n`,
+    pending &&
+      `Review the change (--dry-run shows it), then apply it:\n\n  ${command("apply", relative(cwd, pending.record))}`,
   ]
     .filter(Boolean)
-    .join("\n");
+    .join("\n")
+    .trimEnd();
 }
 
-function describeGeneration({
-  id,
-  decision,
-  trials,
-  edit,
-  idea,
-  reasons,
-  flags,
-  verdict,
-  declined,
-}: GenerationResult): string {
-  const gain = verdict?.decision === "promote" ? `, ${describeGain(verdict.gain)}` : "";
+function describeGeneration(generation: GenerationResult): string {
+  const { id, edit, idea, reasons, flags, verdict, declined } = generation;
+  const { label, why } = wordsFor(generation);
   const details = [
     ...(edit && !edit.unfinished ? [edit.title] : []),
     ...(edit && idea ? [describeFate(edit)] : []),
     ...(idea && idea !== edit?.title ? [edit ? `Tested: ${idea}` : idea] : []),
-    ...reasons,
+    ...reasons.filter((reason) => !verdict || reason !== why),
     ...(verdict?.decision === "promote" ? describeGaps(verdict, MOST_NAMED) : []),
     ...flags.map((flag) => `For review: ${flag}`),
     ...(declined ? ["It has been declined."] : []),
   ];
-  const fate = edit?.screening && (edit.screening.fate === "kept" ? "staged" : "dropped");
-  const head = fate && !idea ? fate : `${decision} after ${plural(trials, "trial")}${gain}`;
+  const head = label.toLowerCase() + (verdict ? `. ${why}` : "");
   return `${id}  ${head}\n${details.map((line) => `      ${line}\n`).join("")}`;
 }
 
 /** Why a promotion is not applied unattended, if it is not. */
 function whyItWaits({ powers = [], inReview, verdict }: GenerationResult, { config }: Project): string | undefined {
-  if (inReview) return "It has been applied on another branch, and waits for a person there.";
-  if (powers.length > 0) return "A change of the agent's powers waits for a person.";
+  if (inReview) return "It was not applied, because it already awaits review on another branch.";
+  if (powers.length > 0) return "It was not applied: a change of the agent's powers waits for a person.";
   const isCostWin = verdict?.decision === "promote" && verdict.ground === "cost";
   return isCostWin && !config.promotion.applyCostWins
-    ? "A cost win waits for a person (see promotion.applyCostWins)."
+    ? "It was not applied: a cost win waits for a person (see promotion.applyCostWins)."
     : undefined;
 }
 
 const RECHECK_FINDINGS = {
   holds: "still wins against what it replaced.",
   regressed: "now does worse than what it replaced. Revert it with:\n\n  evolve rollback\n",
-  unconfirmed: "was not shown to beat what it replaced, nor to do worse. `evolve rollback` reverts it.",
+  unconfirmed: "was shown to be neither better nor worse than what it replaced. `evolve rollback` reverts it.",
 };
 
 /** It names no task, so it can go to a webhook or a public log. */
 export function describeRecheck({ finding, closed, generations, split, tasks, verdicts, simulated }: Recheck): string {
-  const gain = verdicts[0]?.gain;
+  const verdict = verdicts.at(-1);
+  // A second test runs the other way round.
+  const subject = verdicts.length > 1 ? "The text that it replaced" : "The change";
   const trials = verdicts.reduce((sum, verdict) => sum + verdict.trials, 0);
   return [
     `The change of generation ${generations.join(" and ")} ${RECHECK_FINDINGS[finding]}`,
-    `${gain ? `Its gain is ${describeGain(gain)}, from` : "That took"} ${plural(trials, "trial")} on ${plural(tasks, `${split === "sealed" ? "sealed" : "held-out"} task`)}.`,
+    ...(verdict?.decision === "promote" ? [describeProof(verdict, subject)] : []),
+    ...(verdict && verdict.decision !== "promote" ? [`${subject} had ${describeTally(verdict)}.`] : []),
+    `That took ${plural(trials, "trial")} on ${plural(tasks, `${split === "sealed" ? "sealed" : "held-out"} task`)}.`,
     ...(closed ? [] : ["The budget ran out first. The next recheck resumes it."]),
     ...(simulated ? ["The model was simulated."] : []),
   ].join("\n");

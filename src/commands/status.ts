@@ -7,23 +7,23 @@ import { messageOf } from "../domain/errors.ts";
 import type { Generation } from "../domain/generation.ts";
 import { describeProgress, type Progress } from "../domain/progress.ts";
 import type { Host, Project } from "../domain/project.ts";
+import { describeSize } from "../domain/size.ts";
 import { ageInDays } from "../domain/time.ts";
 import { dollars, plural, printable, shellWord } from "../domain/words.ts";
-import { currentFilesOf, currentSetupOf } from "../loop/current-setup.ts";
 import { resumptionOf } from "../loop/resume.ts";
 import { stagedAfter } from "../loop/staged.ts";
-import type { CurrentSetup } from "../promotion/bindings.ts";
-import { expiryOf, isFresh, type Lineage, pathThrough, readLineage, undecidedIn } from "../promotion/lineage.ts";
+import { setupReader } from "../loop/standing.ts";
+import { expiryWithAncestors, isFresh, type Lineage, readLineage, undecidedIn } from "../promotion/lineage.ts";
 import { refusalOf } from "../promotion/plan.ts";
+import { endingOf, wordsFor } from "../report/ending.ts";
 import { readProgress } from "../runner/tracker.ts";
 import { lastApply } from "../store/applies.ts";
-import { generationFiles, readTest } from "../store/generations.ts";
+import { generationFiles, readSize } from "../store/generations.ts";
 import { layoutOf } from "../store/layout.ts";
 import { tryLock } from "../store/lock.ts";
 import { describeNeverPassed, type NeverPassed, neverPassed } from "../store/never-passed.ts";
 import { readRun } from "../store/run.ts";
 import { readSpend } from "../store/spend.ts";
-import { openSandboxed } from "../trial/sandboxed.ts";
 
 const EXPIRING_DAYS = 7;
 const MOST_TASKS = 20;
@@ -73,7 +73,11 @@ export async function status(project: Project, host: Host) {
     applied: apply && { generations: apply.records.map(({ generation }) => generation), appliedAt: apply.appliedAt },
     generations: {
       count: all.length,
-      latest: all.slice(-LATEST).map((one) => ({ ...briefOf(one), decision: one.outcome?.decision })),
+      latest: all.slice(-LATEST).map((one) => ({
+        ...briefOf(one),
+        decision: one.outcome?.decision,
+        label: wordsFor(endingOf(one)).label.toLowerCase(),
+      })),
     },
   };
 }
@@ -92,7 +96,7 @@ export function describeStatus(found: Status, cwd: string): string {
   const { running, run, progress, spent, pending, unfinished, blocked, applied, generations } = found;
   const cap = spent.monthlyCap === undefined ? "" : ` of ${dollars(spent.monthlyCap)}`;
   const label = ({ idea, simulated }: GenerationBrief): string =>
-    `${idea ?? "no candidate"}${simulated ? " (simulated)" : ""}`;
+    `${idea ?? ""}${simulated ? " (simulated)" : ""}`.trim();
   const rows: [string, string[]][] = [
     [running ? "Running" : "Last run", [run ? describeRunState(run, running) : "none yet"]],
     ["Progress", progress ? describeProgress(progress) : []],
@@ -101,6 +105,7 @@ export function describeStatus(found: Status, cwd: string): string {
       "Pending",
       pending.flatMap((one) => [
         `${one.id}  ${label(one)}`,
+        ...[one.proof, ...(one.size ? describeSize(one.size) : [])].map((line) => `      ${line}`),
         `      ${one.daysLeft < EXPIRING_DAYS ? "EXPIRING:" : "expires"} in ${plural(one.daysLeft, "day")}: evolve apply ${shellWord(relative(cwd, one.record))}`,
       ]),
     ],
@@ -111,9 +116,9 @@ export function describeStatus(found: Status, cwd: string): string {
         `      ${describeScreening(screening)}`,
       ]),
     ],
-    ["", found.staged.length > 0 ? ["`evolve drop NUMBER` takes one out."] : []],
+    ["", found.staged.length > 0 ? ["These are not proven yet. `evolve drop NUMBER` takes one out."] : []],
     [
-      "Displaced",
+      "Set aside",
       found.displaced.map(({ id, title }) => `${id}  ${title} (the lines that it edits have changed since)`),
     ],
     [
@@ -137,7 +142,7 @@ export function describeStatus(found: Status, cwd: string): string {
     ["Applied", applied ? [`${applied.generations.join(" and ")}, at ${applied.appliedAt}`] : []],
     [
       plural(generations.count, "generation"),
-      generations.latest.map((one) => `${one.id}  ${one.decision ?? "under way"}  ${label(one)}`),
+      generations.latest.map((one) => `${one.id}  ${one.label}  ${label(one)}`),
     ],
   ];
   return rows.flatMap(([name, lines]) => lines.map((line, at) => `${(at ? "" : name).padEnd(17)}${line}`)).join("\n");
@@ -171,7 +176,7 @@ type GenerationBrief = ReturnType<typeof briefOf>;
 
 interface OpenWork {
   /** Promotions that await review and that apply would accept, oldest first. */
-  pending: (GenerationBrief & { record: string; expiresAt: string; daysLeft: number })[];
+  pending: Awaited<ReturnType<typeof pendingOf>>[];
   /** Generations that the next run will resume. */
   unfinished: string[];
   /** Promotions that apply would refuse, each with its `record`, and unfinished generations that cannot go on. */
@@ -191,12 +196,7 @@ async function openWork(lineage: Lineage, host: Host): Promise<OpenWork> {
   if (recent.length === 0) return work;
 
   const { project } = lineage;
-  const sandboxed = await openSandboxed(project, host).catch(() => undefined);
-  // Status never runs the agent outside a sandbox, so there it takes the agent's version to be unchanged.
-  const setupFor = async (generation: Generation): Promise<CurrentSetup> => {
-    const unsandboxed = (await readTest(project.home, generation))?.tasks.some(({ sandbox }) => sandbox === "none");
-    return sandboxed && !unsandboxed ? currentSetupOf(sandboxed) : currentFilesOf(project, host);
-  };
+  const setupFor = setupReader(project, host);
   for (const generation of recent) {
     const { id, outcome } = generation;
     const record = outcome?.closed ? generationFiles(project.home, id).record : undefined;
@@ -208,7 +208,7 @@ async function openWork(lineage: Lineage, host: Host): Promise<OpenWork> {
       )
       .catch(messageOf);
     if (reason) work.blocked.push({ ...briefOf(generation), record, reason });
-    else if (record) work.pending.push({ ...briefOf(generation), record, ...lifeOf(generation, lineage) });
+    else if (record) work.pending.push(await pendingOf(generation, record, lineage));
     else work.unfinished.push(id);
   }
   return work;
@@ -220,11 +220,15 @@ const briefOf = ({ id, edit, candidate, simulated }: Generation) => ({
   simulated,
 });
 
-/** A record is of no use once an ancestor that it carries has expired. */
-function lifeOf(generation: Generation, lineage: Lineage) {
-  const carried = pathThrough(generation.ancestors, lineage).ancestors.flatMap(
-    ({ id }) => lineage.history.get(id) ?? [],
-  );
-  const [expiresAt = ""] = [...carried, generation].map((one) => expiryOf(one, lineage)).sort();
-  return { expiresAt, daysLeft: Math.floor(-ageInDays(expiresAt, new Date())) };
+async function pendingOf(generation: Generation, record: string, lineage: Lineage) {
+  const expiresAt = expiryWithAncestors(generation, lineage);
+  return {
+    ...briefOf(generation),
+    record,
+    /** What its test proved, in a sentence. */
+    proof: wordsFor(endingOf(generation)).why,
+    size: await readSize(generationFiles(lineage.project.home, generation.id)).catch(() => undefined),
+    expiresAt,
+    daysLeft: Math.floor(-ageInDays(expiresAt, new Date())),
+  };
 }

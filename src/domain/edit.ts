@@ -66,17 +66,17 @@ export const stagedEditSchema = editSchema
   .extend({ id: z.string(), screening: screeningSchema });
 export type StagedEdit = z.infer<typeof stagedEditSchema>;
 
-/** What the screen saw, in a sentence. It names train tasks only. */
-export function describeScreening({ aim, scores, gain = 0, costRatio, fate }: Screening): string {
+/**
+ * What the screen saw. It names train tasks only. It leaves out the screen's estimates, which overstate a small edit
+ * several times over.
+ */
+export function describeScreening({ aim, scores, fate }: Screening): string {
   const scored = scores.filter(({ score }) => score !== undefined);
   if (scored.length === 0) return "It could not be tried, since its train tasks gave no score.";
   const meanOn = (id: string) => mean(scored.filter(({ task }) => task === id).map(({ score = 0 }) => score));
   const tasks = [...new Set(scored.map(({ task }) => task))].map((id) => `${id} ${Math.round(100 * meanOn(id))}%`);
-  const ran = `${plural(scored.length, "train trial")} (${some(tasks, 8)})`;
+  const ran = `${plural(scored.length, "train trial")} (scores: ${some(tasks, 8)})`;
   if (fate === "harmful") return `It broke tasks that passed before, in ${ran}.`;
-  if (fate === "useless") return `It showed no ${aim === "cost" ? "saving" : "gain that carries over"} in ${ran}.`;
-  const worth = costRatio
-    ? `may save ${Math.round(100 * (1 - costRatio))}%`
-    : `may gain ${Math.max(1, Math.round(100 * gain))} points`;
-  return `It ${worth}, going by ${ran}.`;
+  if (fate === "kept") return `It ${aim === "cost" ? "looked cheaper" : "seemed to help"} in ${ran}.`;
+  return `It showed no ${aim === "cost" ? "saving" : "gain that is likely to carry over to other tasks"} in ${ran}.`;
 }

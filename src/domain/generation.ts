@@ -106,8 +106,6 @@ export const generationSchema = z.object({
       expiresAt: z.iso.datetime(),
       /** All that the generation ran: evidence, proposer, screen and test. */
       spent: spentSchema,
-      /** Mean scores over the test's pairs. */
-      scores: z.object({ incumbent: z.number(), candidate: z.number() }).optional(),
     })
     .optional(),
 });

@@ -1,6 +1,8 @@
 import { z } from "zod";
 import type { TrialJob, TrialResult } from "./trial.ts";
-import { dollars, duration, plural, points } from "./words.ts";
+import { tallySchema } from "./verdict.ts";
+import { describeTally } from "./verdict-words.ts";
+import { dollars, duration, plural } from "./words.ts";
 
 /** What a run tells whoever watches it. */
 export type RunEvent =
@@ -19,6 +21,7 @@ export type OnEvent = (event: RunEvent) => void;
 const leaningSchema = z.object({
   phase: z.enum(["scouting", "pairs", "done"]),
   pairs: z.int(),
+  tally: tallySchema.optional(),
   /** From 0, where the test starts, to 1, where it promotes. */
   evidence: z.number(),
   gain: z.number().optional(),
@@ -67,10 +70,10 @@ function timeLeft({ endsAt }: Progress, now: Date): string | undefined {
   return seconds > 0 ? `about ${seconds < 10 ? `${seconds} s` : duration(seconds)} left` : undefined;
 }
 
-function describeLeaning({ phase, pairs, evidence, gain }: Leaning): string {
-  if (phase === "scouting") return "Scouting: the candidate runs alone, and is dropped if it shows nothing";
+function describeLeaning({ phase, pairs, tally, evidence, gain }: Leaning): string {
+  if (phase === "scouting") return "The candidate runs alone first, and is rejected if it shows no sign of a gain";
   if (gain === undefined) return "No pair has finished yet";
   const side = evidence >= 0.5 ? "Leans to the candidate" : gain <= 0 && pairs >= 6 ? "Leans to the incumbent" : "Open";
-  const found = `${points(gain)} points, ${plural(pairs, "pair")}, ${Math.floor(100 * evidence)}% of the proof`;
+  const found = `${describeTally({ tally, pairs })}, ${Math.floor(100 * evidence)}% of the proof`;
   return `${phase === "done" ? "Decided" : side}: ${found}`;
 }

@@ -23,10 +23,17 @@ export type GuardName = z.infer<typeof guardSchema>;
 export const groundSchema = z.enum(["quality", "cost"]);
 export type WinGround = z.infer<typeof groundSchema>;
 
+/** How the pairs ended for the candidate, by score. `cheaper` counts those in which it cost less, where that is known. */
+export const tallySchema = z.strictObject({ wins: count, losses: count, ties: count, cheaper: count.optional() });
+export type PairTally = z.infer<typeof tallySchema>;
+
 const findings = {
   /** Whole sentences. They may name held-out tasks, so the proposer must not see them. */
   reasons: z.array(z.string()).min(1),
-  /** Candidate less incumbent in mean score on these tasks; valid under early stopping. Missing without pairs. */
+  /**
+   * Candidate less incumbent in mean score on these tasks. Missing without pairs. The interval holds under early
+   * stopping. A promotion's estimate is too high, since its test stopped when the candidate was ahead.
+   */
   gain: intervalSchema.optional(),
   /** The same for other work of which these tasks are a sample. Missing until pairs cover two tasks. */
   gainBeyondTasks: intervalSchema.optional(),
@@ -42,6 +49,8 @@ const findings = {
   couldNotStart: z.array(z.string()).optional(),
   /** The pairs that the verdict rests on. */
   pairs: count,
+  /** Of those pairs. The first release did not store it, nor a promotion's `alpha` and `margin`. */
+  tally: tallySchema.optional(),
   /** Every trial issued: scouting, pairs, and those voided or still in flight. */
   trials: count,
 };
@@ -50,6 +59,9 @@ export const verdictSchema = z.discriminatedUnion("decision", [
   z.strictObject({
     decision: z.literal("promote"),
     ground: groundSchema,
+    /** The test's error rate and, in a cost win, the loss of score that it ruled out. */
+    alpha: z.number().optional(),
+    margin: z.number().optional(),
     ...findings,
     gain: intervalSchema,
     /** The standard error of the gain, which the slide guard adds up over a chain of promotions. */

@@ -53,10 +53,11 @@ export function campaignOf(use: HoldoutUse, policy: ErrorRates): Campaign {
   const why = policy.lifetimeAlpha
     ? "these have used up gate.lifetimeAlpha"
     : "the promotions may by now fit these tasks more than your work";
-  const advice = left === 0 ? `Bring new held-out tasks: ${why}.` : `Bring new held-out tasks after ${left} more.`;
+  const advice =
+    left === 0 ? `Add new held-out tasks: ${why}.` : `Add new held-out tasks after ${plural(left, "more test")}.`;
   const summary =
     judged === 0
-      ? `These held-out tasks have judged no candidate yet. Bring new ones after ${left}.`
+      ? `These held-out tasks have judged no candidate yet. Add new ones after ${plural(left, "test")}.`
       : `These held-out tasks have judged ${plural(judged, "candidate")}. ` +
         `Even if none was any good, the chance of one or more false promotions is at most ${Math.ceil(100 * chanceOfAny - 1e-9)}%. ${advice}`;
   const falsePromotions = policy.lifetimeAlpha ? -Math.log(1 - chanceOfAny) : judged * policy.alpha;

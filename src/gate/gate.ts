@@ -62,6 +62,7 @@ export function gateOf(test: TestScheduler): Gate {
     leaning: () => ({
       phase: test.ending ? "done" : test.scouts.length > 0 && state.pairs === 0 ? "scouting" : "pairs",
       pairs: state.pairs,
+      tally: { ...state.tally },
       evidence: state.proof.progress,
       ...(state.pairs > 0 && { gain: gainOf(state.proof.pairs).gain }),
     }),

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
-import type { GateEvent } from "../domain/verdict.ts";
+import type { MeasuredRecord } from "../domain/record.ts";
+import type { GateEvent, Verdict } from "../domain/verdict.ts";
 import { type Gate, gateOf } from "./gate.ts";
 import { priorOf } from "./planner/model.ts";
 import { TestScheduler } from "./planner/scheduler.ts";
@@ -31,6 +32,18 @@ export function replayTest(
     after?.(gate, event);
   }
   return gate;
+}
+
+/** A promotion of the first release lacks its tally, and its reasons overstate its gain. A replay gives today's. */
+export function retold({ verdict, test, log }: MeasuredRecord): Verdict {
+  if (verdict.tally || verdict.decision !== "promote" || !canReplay(test.gateVersion)) return verdict;
+  try {
+    const replayed = replayTest(test, log).verdict();
+    return replayed?.decision === "promote" ? replayed : verdict;
+  } catch (error) {
+    if (error instanceof ReplayError) return verdict;
+    throw error;
+  }
 }
 
 /** Version 3 did not store what it counted when. If today's planner would have issued the same trials, it fills that in. */

@@ -1,8 +1,6 @@
-import { mean, sum } from "simple-statistics";
-import type { Generation, GenerationOutcome, TestLine, TrialSpend } from "../domain/generation.ts";
-import { stepsIn } from "../domain/test-steps.ts";
+import { sum } from "simple-statistics";
+import type { Generation, TrialSpend } from "../domain/generation.ts";
 import type { TrialResult } from "../domain/trial.ts";
-import type { GateTrial } from "../domain/verdict.ts";
 import type { Promotions } from "../promotion/decisions.ts";
 import { type Tested, type Untested, writeRecord } from "../promotion/record.ts";
 import type { TrialServices } from "../runner/services.ts";
@@ -23,8 +21,7 @@ export async function record(
       ? finding.closed
       : finding.verdict.decision !== "insufficient_evidence" || finding.verdict.closed;
   const spent = spentOn(await runner.ownedBy(log.facts.uid));
-  const scores = "lines" in finding ? pairScores(finding.lines) : undefined;
-  const outcome = { closed, decision, reasons, verdict, createdAt, expiresAt, spent, scores };
+  const outcome = { closed, decision, reasons, verdict, createdAt, expiresAt, spent };
   if (closed) return saveGeneration(project.home, { ...log.facts, outcome });
   await log.note({ outcome });
   return log.facts;
@@ -43,22 +40,15 @@ export async function recordRepeat(
     await saveGeneration(project.home, { ...precedent, dismissedAt: undefined, offered: facts.offered });
   }
   const reasons = [
-    `Generation ${id} has already judged this candidate, and its verdict stands.`,
+    `Generation ${id} has already tested this change, and its verdict is still valid.`,
     ...(outcome?.reasons ?? []),
   ];
   const spent = spentOn(await runner.ownedBy(facts.uid));
-  const repeated = outcome && { ...outcome, reasons, verdict: undefined, scores: undefined, spent };
+  const repeated = outcome && { ...outcome, reasons, verdict: undefined, spent };
   return saveGeneration(project.home, { ...facts, repeats: id, outcome: repeated });
 }
 
 export function spentOn(trials: TrialResult[]): TrialSpend {
   const known = trials.flatMap(({ usage, judgeUsd }) => [usage.usd, judgeUsd]).filter((usd) => usd !== undefined);
   return { trials: trials.length, ...(known.length > 0 && { usd: sum(known) }) };
-}
-
-/** Each arm's mean score over the pairs that were finished whole. */
-function pairScores(lines: TestLine[]): GenerationOutcome["scores"] {
-  const { pairs } = stepsIn(lines);
-  const meanOf = (arm: GateTrial["arm"]): number => mean(pairs.map((pair) => pair[arm].score));
-  return pairs.length > 0 ? { incumbent: meanOf("incumbent"), candidate: meanOf("candidate") } : undefined;
 }

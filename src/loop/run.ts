@@ -6,6 +6,7 @@ import type { Host, Project } from "../domain/project.ts";
 import type { Verdict } from "../domain/verdict.ts";
 import { campaignOf, nextAlpha } from "../gate/campaign.ts";
 import { type Lineage, pathAfter } from "../promotion/lineage.ts";
+import { endingOf, wordsFor } from "../report/ending.ts";
 import { type TrialOptions, withServices } from "../runner/services.ts";
 import { generationFiles, markDropped } from "../store/generations.ts";
 import type { JobLog } from "../store/job-log.ts";
@@ -21,7 +22,7 @@ import { applicableIn } from "./precedent.ts";
 import { preflight } from "./preflight.ts";
 import { quoteRun, recentTrials } from "./quote.ts";
 import { describeQuote } from "./quote-words.ts";
-import { reportGeneration } from "./report.ts";
+import { reportGeneration, updateReports } from "./report.ts";
 import { lastProven, stagedOn } from "./staged.ts";
 import { trainingOn, whyIdle } from "./training.ts";
 
@@ -97,7 +98,12 @@ export async function runLoop(project: Project, host: Host, options: LoopOptions
     return withServices(project, host, { ...options, run: run.facts.id, agents, tasks }, async (services) => {
       if (run.facts.generations.length > 0)
         services.onEvent({ type: "note", text: "Resuming the run that was interrupted." });
-      await preflight(services, inputs, { proposes, handwritten: Boolean(offered), signal: options.signal });
+      await preflight(services, inputs, {
+        proposes,
+        handwritten: Boolean(offered),
+        overlay: handwritten?.overlay,
+        signal: options.signal,
+      });
       const trials = await recentTrials(services, inputs.tree.targets, proposes);
       const { monthUsd } = services.ledger.spent();
       const terms = { workers: services.runner.slots, budget: services.budget, monthUsd, generations: count, proposes };
@@ -119,7 +125,7 @@ async function runGenerations(
   const { services, history } = loop;
   const done = run.facts.generations.flatMap((id) => history.get(id) ?? []).filter(({ outcome }) => outcome?.closed);
   // A kill may have come between a verdict and its report.
-  for (const generation of done.slice(-1)) await reportGeneration(loop, generation);
+  for (const generation of done.slice(-1)) await reportGeneration(services, generation);
   // Edits that were proven and await review are not proposed and tested again.
   const proven = handwritten ? undefined : lastProven(await applicableIn(loop, loop.current), loop.project);
 
@@ -135,7 +141,8 @@ async function runGenerations(
     idle = training && whyIdle(training, byHand);
     // Nothing is spent on an edit that could never be tested.
     if (!unfinished && !nextAlpha(loop.taskUse.useOf(loop.holdout).risk, loop.project.config.gate)) {
-      idle = "No further candidate can be tested, since the held-out tasks have used up gate.lifetimeAlpha.";
+      idle =
+        "No further change can be tested, because the held-out tasks have used up gate.lifetimeAlpha. Add new ones.";
     }
     if (idle) break;
     const generation = await withGeneration(loop, { unfinished, start, isProposed: !offer }, async (open) => {
@@ -149,13 +156,13 @@ async function runGenerations(
       continue;
     }
     done.push(generation);
-    await reportGeneration(loop, generation);
-    services.onEvent({
-      type: "note",
-      text: `Generation ${id}: ${generation.outcome?.decision}. ${generation.outcome?.reasons[0]}`,
-    });
+    await reportGeneration(services, generation);
+    const { label, why = generation.outcome?.reasons[0] } = wordsFor(endingOf(generation));
+    services.onEvent({ type: "note", text: `Generation ${id}: ${label.toLowerCase()}. ${why}` });
     if (done.length < count || !generation.outcome?.closed) stopped = services.runner.shortfall(2);
   }
+  // A promotion may have been merged, or have expired, since the last run.
+  if (done.length === 0) await updateReports(loop.project, services.host);
   const { trials, usd, interruptedUsd } = services.ledger.spent();
   const known = usd > 0 || trials === 0 || done.some(({ outcome }) => outcome?.spent.usd !== undefined);
   const end = pathAfter(done.at(-1) ?? proven, loop);

@@ -6,7 +6,7 @@ import { describeRecheck, type RunOptions, type RunResult } from "../commands/ru
 import { messageOf, UserError } from "../domain/errors.ts";
 import type { RunEvent } from "../domain/progress.ts";
 import type { Host, Project } from "../domain/project.ts";
-import { describeGain } from "../domain/words.ts";
+import { describeProof } from "../domain/verdict-words.ts";
 import { openNetwork } from "../gateway/network.ts";
 import { scheduledRun } from "./scheduled.ts";
 
@@ -128,8 +128,9 @@ function noticesOf({ generations, applied, recheck, simulated }: RunResult): Web
   return generations.flatMap(({ id, record, verdict, declined }) => {
     if (verdict?.decision !== "promote" || declined) return [];
     const fate = applied.includes(id) ? "It was applied." : "It awaits review.";
-    const text = `evolve promoted generation ${id} on ${verdict.ground}, with a gain of ${describeGain(verdict.gain)}. ${fate}${simulated ? " The model was simulated." : ""}`;
-    return { event: "promotion", decision: "promote", generation: id, record, gain: verdict.gain, simulated, text };
+    const text = `evolve promoted generation ${id}. ${describeProof(verdict)} ${fate}${simulated ? " The model was simulated." : ""}`;
+    const { gain, tally } = verdict;
+    return { event: "promotion", decision: "promote", generation: id, record, gain, tally, simulated, text };
   });
 }
 

@@ -50,7 +50,7 @@ export function pathThrough(ids: string[], lineage: Lineage): Path {
     const fate =
       step.state === "declined" ? "was declined" : !(generation && isFresh(generation, lineage)) && "has expired";
     if (droppedIn(lineage.project.home, generation))
-      return { ...path, objection: `It builds on generation ${step.id}, which holds a dropped edit.` };
+      return { ...path, objection: `It builds on generation ${step.id}, which holds an edit that was dropped.` };
     if (fate) return { ...path, objection: `It builds on generation ${step.id}, which ${fate}.` };
     path.ancestors.push(step);
     path.incumbent = { ...path.incumbent, targets: withOverlay(path.incumbent.targets, step.overlay) };
@@ -87,6 +87,14 @@ export function expiryOf(
     .filter((other) => Number(other.id) < Number(id) && other.startedAt > startedAt && other.startedAt <= now)
     .map((other) => daysAfter(other.startedAt, lifeDays));
   return latestOf(stated ?? daysAfter(startedAt, lifeDays), ...later);
+}
+
+/** When a promotion can no longer be applied. It is of no use once an ancestor that it carries has expired. */
+export function expiryWithAncestors(generation: Generation, lineage: Lineage): string {
+  const { ancestors } = pathThrough(generation.ancestors, lineage);
+  const carried = ancestors.flatMap(({ id }) => lineage.history.get(id) ?? []);
+  const [earliest = ""] = [...carried, generation].map((one) => expiryOf(one, lineage)).sort();
+  return earliest;
 }
 
 /** Whether a record of it could still be applied. */

@@ -69,7 +69,7 @@ export async function planApply(file: string, lineage: Lineage, current: Current
   if (bound.length > 0) {
     throw refusal(
       "incumbent-changed",
-      `${some(bound)} changed after generation ${last.record.generation} was benchmarked.`,
+      `${some(bound)} changed after generation ${last.record.generation} was tested.`,
       "Restore that file, or run evolve to measure against its new contents.",
     );
   }
@@ -114,7 +114,7 @@ function checkNotApplied(record: MeasuredRecord, overlay: Overlay, tree: Incumbe
   const { bound, other } = driftOfRecord(record, tree);
   const relevant = record.ancestors.length > 0 ? [...bound, ...other] : bound;
   if (!holdsOverlay || relevant.some((path) => !(path in overlay))) return;
-  const cause = `${nameOf(record)} is already applied: its base has changed to its overlay.`;
+  const cause = `${nameOf(record)} is already applied.`;
   throw refusal("already-applied", cause, "`evolve rollback` undoes it.");
 }
 
@@ -171,7 +171,11 @@ async function writesOf(repo: string, incumbent: Incumbent, overlay: Overlay): P
         writes.get(path)?.after !== after &&
         "is now the same file as another target, and the record gives the two different texts");
     if (problem)
-      throw refusal("bad-destination", `${target} ${problem}.`, "Restore the project to how it was measured.");
+      throw refusal(
+        "bad-destination",
+        `${target} ${problem}.`,
+        "Restore the project to how it was when the change was tested.",
+      );
     writes.set(path, { path, before, after, ...(found && { mode: found.mode & 0o7777 }) });
   }
   return [...writes.values()];

@@ -89,7 +89,7 @@ function checkLife(record: PromotionRecord, lifeDays: number, hasExpired: boolea
   if (days > lifeDays + 1 / DAY) {
     throw refusal(
       "over-long-life",
-      `${nameOf(record)} has too long a life: it expires ${Math.ceil(days)} days after its oldest pair, and ` +
+      `${nameOf(record)} has too long a life: it expires ${Math.ceil(days)} days after its test began, and ` +
         `promotion.lifeDays allows ${lifeDays} (at most ${MOST_LIFE_DAYS}).`,
     );
   }
@@ -117,7 +117,7 @@ function checkReplay(record: MeasuredRecord): void {
   if (!canReplay(gateVersion)) {
     throw refusal(
       "gate-version",
-      `${nameOf(record)} is from gate version ${gateVersion}, and this is ${GATE_VERSION}.`,
+      `${nameOf(record)} is from gate version ${gateVersion}, which this evolve (gate version ${GATE_VERSION}) cannot check.`,
     );
   }
   const notReproduced = (why: string) =>
@@ -164,9 +164,13 @@ async function checkFolder(record: MeasuredRecord, folder: string): Promise<Over
 }
 
 const unfinished = (more = "") =>
-  refusal("unfinished", `This generation's run is unfinished.${more}`, "Run evolve again: it resumes.");
+  refusal(
+    "unfinished",
+    `This generation's run is unfinished.${more}`,
+    "Run evolve again. It continues where it stopped.",
+  );
 
-const MEASURE_AGAIN = "Run evolve with --overlay and the generation's overlay/ folder to measure it again.";
+const MEASURE_AGAIN = "To test the change again, pass the generation's overlay/ folder to `evolve run --overlay`.";
 
 export class RecordRefusal extends Refusal {
   /** The cause alone, for telling of an apply that nobody has tried. */

@@ -1,10 +1,12 @@
+import { describeChange } from "../domain/bench.ts";
 import type { AgentStamp } from "../domain/generation.ts";
 import { isMeasured } from "../domain/record.ts";
+import { describeMeans, describeSample } from "../domain/size.ts";
 import { type Finished, stepsIn } from "../domain/test-steps.ts";
 import { isScored, type ScoredTrial } from "../domain/trial.ts";
-import { clip, plural, points, some } from "../domain/words.ts";
+import { clip, plural, some } from "../domain/words.ts";
 import { courseOf } from "./course.ts";
-import { intervalRows } from "./page/chart.ts";
+import { endingOf, wordsFor } from "./ending.ts";
 import {
   type Content,
   diffView,
@@ -15,43 +17,38 @@ import {
   list,
   type Markup,
   note,
+  prose,
   scroller,
   table,
   verbatim,
 } from "./page/html.ts";
 import { type Embedding, type ShownPair, type ShownTrials, trialSections } from "./page/trials.ts";
-import type { Subject } from "./subject.ts";
+import { describeEditStanding } from "./standing.ts";
+import type { GenerationLink, Subject } from "./subject.ts";
 import * as words from "./words.ts";
-import { describeGaps } from "./words.ts";
 
 const MOST_PROPOSAL_CHARACTERS = 40_000;
+const MOST_EDIT_CHARACTERS = 20_000;
 const MOST_FLAGS = 200;
 
 /** A generation's report.html. Unlike the summary, it may name tasks. */
 export async function generationPage(subject: Subject, proposal: string, embedding: Embedding): Promise<string> {
   const { generation, record } = subject;
-  const gaps = record.verdict?.decision === "promote" ? describeGaps(record.verdict) : [];
-  // A test can follow an edit that was dropped, and the proposal below is then no part of what it measured.
-  const { edit, candidate } = generation;
-  const isLeftOut = edit && candidate && edit.screening?.fate !== "kept";
-  const ownFate = isLeftOut ? ["This generation's own proposal was not staged, and is no part of the change."] : [];
   const top = firstScreen({
-    tone: words.standingOf(generation).tone,
+    tone: wordsFor(endingOf(generation)).tone,
     sentence: words.headline(subject),
     warnings: words.warningsOf(subject),
-    change: [
-      changeOf(subject),
-      html`<h2>Why</h2>`,
-      list([...ownFate, ...record.reasons, ...gaps, record.campaign ?? []].flat()),
-    ],
-    facts: [gainOf(subject), costOf(subject), applyOf(subject)],
+    change: changeOf(subject),
+    facts: [nextOf(subject), sizeOf(subject), costOf(subject)],
+    why: [list(reasonsOf(subject)), subject.verdict && note(words.HOW_IT_WAS_TESTED)],
   });
   return documentOf({
     title: `Generation ${generation.id}, ${words.dayOf(record.createdAt)}`,
+    lineage: `../index.html#generation-${generation.id}`,
     top,
     sections: [
-      { id: "edits", title: "Edits", body: record.verdict && editsOf(subject) },
-      { id: "evidence", title: "Evidence", body: isMeasured(record) && courseOf(record) },
+      { id: "edits", title: "Edits", body: editsOf(subject) },
+      { id: "evidence", title: "Evidence", body: evidenceOf(subject) },
       { id: "rules", title: "House rules", body: rulesOf(subject) },
       ...(await trialSections(trialsOf(subject), embedding)),
       {
@@ -69,60 +66,88 @@ export async function generationPage(subject: Subject, proposal: string, embeddi
 
 const describeAgent = ({ spec }: AgentStamp): string => `${spec.model} (${spec.kind})`;
 
+const linkTo = ({ id, href }: GenerationLink): Markup => html`<a href="${href}">generation ${id}</a>`;
+
+function reasonsOf({ generation: { edit, candidate }, record, verdict }: Subject): Content[] {
+  // A test can follow an edit that was dropped, and the proposal below is then no part of what it measured.
+  const isLeftOut = edit && candidate && edit.screening?.fate !== "kept";
+  const ownFate = isLeftOut ? ["This generation's own proposal was not staged, and is no part of the change."] : [];
+  // A promotion's first reason is the headline.
+  const found =
+    verdict?.decision === "promote" ? [...verdict.reasons.slice(1), ...words.describeGaps(verdict)] : record.reasons;
+  return [...ownFate, ...found];
+}
+
 function changeOf(subject: Subject): Content {
-  const { generation, record, diff, ownDiff, carried, flags } = subject;
+  const { generation, diff, ownDiff, carried, parents, flags, edits } = subject;
   if (!diff) return false;
   const more = flags.length > MOST_FLAGS && note(`And ${flags.length - MOST_FLAGS} more.`);
   const own = html`<details><summary>Show only this generation's part</summary>
     ${diffView("This generation's part", ownDiff)}</details>`;
-  const parents = record.ancestors.map((ancestor) => ancestor.generation);
+  const idea =
+    edits.length > 1
+      ? html`<a href="#edits">${edits.length} edits, each with its reason</a>`
+      : (generation.candidate?.idea ?? edits[0]?.title);
   return html`<h2>The change</h2>
-    <p class="idea">${generation.candidate?.idea ?? subject.edits[0]?.title}</p>
+    <p class="idea">${idea}</p>
     ${diffView("The change", diff)}
     ${carried.length > 0 && [note(words.describeCarried(subject)), own]}
-    ${carried.length === 0 && parents.length > 0 && note(`It was tested on top of generation ${parents.join(" and ")}.`)}
+    ${parents.length > 0 && note(["It builds on ", parents.map((parent, at) => [at > 0 && " and ", linkTo(parent)]), "."])}
     ${flags.length > 0 && html`<div class="warning"><b>For review</b>${scroller("For review", [list(flags.slice(0, MOST_FLAGS)), more])}</div>`}`;
 }
 
-function gainOf({ record: { verdict, test } }: Subject): Content {
-  if (!verdict || !test) return false;
-  const { gain, gainBeyondTasks } = verdict;
-  if (!gain) return fact("Gain", "Not measured", note("The test ended before its first pair."));
-  const rows = [
-    { label: "These tasks", gain },
-    ...(gainBeyondTasks ? [{ label: "Work like them", gain: gainBeyondTasks }] : []),
-  ];
-  const level = words.percent(1 - test.setup.policy.alpha);
-  const basis = `${level} intervals, for ${describeAgent(test.agent)}.`;
-  return fact("Gain in mean score, out of 100", `${points(gain.estimate)} points`, [
-    intervalRows(rows),
-    note([basis, " ", words.describeEarlyStop(verdict)]),
+const commandView = (command: string): Markup => html`<code class="command">${command}</code>`;
+
+function nextOf(subject: Subject): Markup {
+  const { standing, commands, generation, edits } = subject;
+  const { status, steps } = words.nextStepsOf(subject);
+  const own = !generation.candidate && edits[0]?.standing;
+  return fact("What to do next", prose(status), [
+    standing?.state === "blocked" && html`<p class="term">${standing.reason}</p>`,
+    commands.apply && commandView(commands.apply),
+    steps.map((step) => html`<p class="term">${prose(step)}</p>`),
+    own &&
+      own.state === "promoted" &&
+      note(["See ", linkTo({ id: own.generation, href: `../${own.generation}/report.html` }), "."]),
+    note(prose(words.describeWriting())),
   ]);
 }
 
-function costOf({ generation, record }: Subject): Markup {
-  const ratio = words.describeCostRatio(record);
-  const spent = words.describeSpent(generation.outcome.spent);
-  return fact("Cost of this generation", spent, ratio && note(`A trial of the candidate costs ${ratio}.`));
-}
-
-function applyOf({ expiresAt, command, fate, record }: Subject): Content {
-  if (!record.verdict) return false;
-  const expiry = fact("Record expires", html`<time datetime="${expiresAt}">${words.dayOf(expiresAt)}</time>`);
-  if (!command) {
-    const isOpen = record.verdict.decision === "insufficient_evidence" && !record.verdict.closed;
-    const why = fate ? `This promotion ${words.FATES[fate]}.` : isOpen && "The next run resumes this test.";
-    return [expiry, fact("Apply", "Nothing to apply", note(why))];
-  }
-  const hint = html`Run it in the project's folder. <code>evolve rollback</code> undoes it.`;
-  return [expiry, fact("Apply", html`<code class="command">${command}</code>`, note(hint))];
-}
-
-function editsOf({ edits }: Subject): Content {
-  const rows = edits.map(
-    ({ id, title, evidence }) => html`<tr><th scope="row">${id}</th><td>${title}</td><td>${evidence}</td></tr>`,
+function sizeOf({ size, commands: { measure }, sampleTrials }: Subject): Content {
+  const title = "How large is the difference?";
+  if (!size)
+    return measure && fact(title, "Not measured yet", [note(words.offerOfSample(sampleTrials)), commandView(measure)]);
+  const measures = size.measures.map(
+    (one) => html`<div class="value">${describeMeans(one)}</div>
+      <p class="term">The difference is ${describeChange(one)}.</p>`,
   );
-  return rows.length > 0 && [note(words.EDITS_NOTE), table("The edits", ["generation", "edit", "its screen"], rows)];
+  const bench = html`<a href="../../evidence/benches/${size.bench}/report.html">bench ${size.bench}</a>`;
+  return fact(title, false, [measures, note([describeSample(size), " See ", bench, "."])]);
+}
+
+const costOf = ({ generation }: Subject): Markup =>
+  fact("Cost of this generation", words.describeSpent(generation.outcome.spent));
+
+function evidenceOf({ record }: Subject): Content {
+  if (!isMeasured(record)) return false;
+  const terms = [`The agent was ${describeAgent(record.test.agent)}.`, record.campaign];
+  return html`<div class="charts"><div>${terms.map((text) => html`<p class="term">${text}</p>`)}</div>${courseOf(record)}</div>`;
+}
+
+function editsOf({ generation, edits }: Subject): Content {
+  const views = edits.map((edit) => {
+    const { id, title, rationale, evidence, diff, standing } = edit;
+    return html`<article class="edit"><h3>${title}</h3>
+      <dl>
+        ${rationale && html`<dt>Why</dt><dd class="said">${rationale}</dd>`}
+        <dt>Evidence</dt><dd>${evidence}</dd>
+        ${standing && standing.state !== "promoted" && html`<dt>Now</dt><dd>It ${prose(describeEditStanding(standing))}.</dd>`}
+        ${id !== generation.id && html`<dt>From</dt><dd>${linkTo(edit)}</dd>`}
+      </dl>
+      ${edits.length > 1 && diff && html`<details><summary>Show its lines</summary>${diffView(`Edit ${id}`, diff, MOST_EDIT_CHARACTERS)}</details>`}
+    </article>`;
+  });
+  return views.length > 0 && [note(words.EDITS_NOTE), views];
 }
 
 function rulesOf({ rules }: Subject): Content {
@@ -135,7 +160,7 @@ function rulesOf({ rules }: Subject): Content {
   );
 }
 
-function trialsOf({ generation, record, lines }: Subject): ShownTrials {
+function trialsOf({ generation, lines }: Subject): ShownTrials {
   const steps = stepsIn(lines);
   const scored = ({ result }: Finished): ScoredTrial[] => (result && isScored(result) ? [result] : []);
   const paired = steps.pairs.flatMap(({ incumbent, candidate }, at): ShownPair[] =>
@@ -148,23 +173,22 @@ function trialsOf({ generation, record, lines }: Subject): ShownTrials {
   );
   const scouts = steps.scouts
     .flatMap(scored)
-    .map(
-      (trial, at): ShownPair => ({ label: `Scouting trial ${at + 1}`, column: "candidate alone (scouting)", trial }),
-    );
+    .map((trial, at): ShownPair => ({ label: `Early trial ${at + 1}`, column: "candidate alone", trial }));
   const faults = lines.flatMap(({ result }) =>
     result?.outcome.kind === "fault" ? clip(result.outcome.message, 300) : [],
   );
-  const late = paired.length - (record.verdict?.pairs ?? 0);
+  const late = steps.uncounted + paired.length - (generation.outcome.verdict?.pairs ?? 0);
   const pairs = [...paired, ...scouts];
   return {
     baseline: "incumbent",
     columns: [...new Set(pairs.map(({ column }) => column))],
     pairs,
     notes: [
-      paired.length > 0 && note("The grid also holds any pairs that guards asked for, which are no part of the gain."),
-      late > 0 && note(`The verdict leaves out ${plural(late, "pair")} that had been started ahead of it.`),
+      late > 0 && note(`The verdict leaves out ${plural(late, "pair")} that had started before the test ended.`),
       faults.length > 0 &&
-        note(`${plural(faults.length, "trial")} ended in a fault, and in no score: ${some([...new Set(faults)], 3)}`),
+        note(
+          `${plural(faults.length, "trial")} ended in a fault, such as an outage, and got no score: ${some([...new Set(faults)], 3)}`,
+        ),
     ],
     command: `evolve report ${generation.id}`,
   };

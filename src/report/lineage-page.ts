@@ -2,32 +2,46 @@ import { existsSync } from "node:fs";
 import { sum } from "simple-statistics";
 import { describeScreening } from "../domain/edit.ts";
 import type { Generation } from "../domain/generation.ts";
-import { clip, describeGain, dollars, plural } from "../domain/words.ts";
-import { type Fate, fateOf, type Lineage } from "../promotion/lineage.ts";
-import { generationFiles } from "../store/generations.ts";
-import { type Axis, axisUpTo, chart, intervalBar, type Point, SHARE_AXIS } from "./page/chart.ts";
-import { type Content, documentOf, fact, filter, html, list, type Markup, note, table } from "./page/html.ts";
-import { dayOf, FATES, standingOf } from "./words.ts";
+import { type ChangeSize, describeBeforeAfter } from "../domain/size.ts";
+import { describeTally } from "../domain/verdict-words.ts";
+import { clip, dollars, plural } from "../domain/words.ts";
+import { generationFiles, readSize } from "../store/generations.ts";
+import { endingOf, wordsFor } from "./ending.ts";
+import { type Axis, axisUpTo, chart, type Layer, type Point, SHARE_AXIS } from "./page/chart.ts";
+import * as page from "./page/html.ts";
+import { type Content, fact, html, type Markup, note, prose } from "./page/html.ts";
+import { describeEditStanding, PROMOTION_STATES, type PromotionStanding, type Standings } from "./standing.ts";
+import { parentsOf } from "./subject.ts";
+import { dayOf, describeWriting } from "./words.ts";
 
-/** `hasReport`: there is a report.html to link to. */
-type ListedGeneration = Generation & { fate?: Fate; hasReport: boolean };
+interface ListedGeneration extends Generation {
+  /** Set for a promotion. */
+  state?: PromotionStanding["state"];
+  /** Its score before and after, if a fixed sample has measured that. */
+  measured?: ChangeSize["measures"][number];
+  hasReport: boolean;
+}
 
-/** generations/index.html. It is made from each generation.json alone. */
-export function lineagePage(lineage: Lineage): Promise<string> {
-  const generations = [...lineage.history.values()].map((generation) => {
-    const hasReport = existsSync(generationFiles(lineage.project.home, generation.id).report);
-    return { ...generation, fate: fateOf(generation, lineage), hasReport };
-  });
-  const head = ["generation", "started", "decision", "change", "built on", "gain", "trials", "dollars"];
+/** generations/index.html. It needs no trial and no transcript. */
+export async function lineagePage(standings: Standings): Promise<string> {
+  const { project, history } = standings.lineage;
+  const listed = async (generation: Generation): Promise<ListedGeneration> => {
+    const files = generationFiles(project.home, generation.id);
+    const size = existsSync(files.size) ? await readSize(files).catch(() => undefined) : undefined;
+    const { state } = standings.promotions.get(generation.id) ?? {};
+    return { ...generation, state, measured: size?.measures[0], hasReport: existsSync(files.report) };
+  };
+  const generations = await Promise.all([...history.values()].map(listed));
+  const head = ["generation", "started", "outcome", "change", "built on", "test", "trials", "dollars"];
   const any = generations.length > 0;
   const listing = [
-    filter("Only promotions"),
-    table("All generations", head, rowsOf(generations).reverse()),
+    page.filter("Only promotions"),
+    page.stackedTable("All generations", head, generations.map((one) => rowOf(one, standings)).reverse()),
     generations.some(({ hasReport }) => !hasReport) &&
-      note(html`Where one has no link, <code>evolve report NUMBER</code> writes its report.`),
+      note(prose("Where one has no link, `evolve report NUMBER` writes its report.")),
   ];
   const charts = any && html`<div class="charts">${scoreChart(generations)}${spendChart(generations)}</div>`;
-  return documentOf({
+  return page.documentOf({
     title: "Lineage",
     top: overviewOf(generations),
     sections: [
@@ -44,8 +58,8 @@ const isPriced = (generations: Generation[]): boolean => totalOf(generations, "u
 
 function overviewOf(generations: ListedGeneration[]): Markup {
   if (generations.length === 0) return html`<h1 class="neutral">No generation has run yet.</h1>`;
-  const having = (wanted: Fate) => generations.filter(({ fate }) => fate === wanted);
-  const promotions = generations.filter(({ fate }) => fate).length;
+  const having = (wanted: ListedGeneration["state"]) => generations.filter(({ state }) => state === wanted);
+  const promotions = generations.filter(({ state }) => state).length;
   const pending = having("pending").map((one, at) => [at > 0 && ", ", linkTo(one)]);
   const simulated = generations.filter((generation) => generation.simulated).length;
   return html`<h1 class="${promotions > 0 ? "good" : "neutral"}">
@@ -56,46 +70,42 @@ function overviewOf(generations: ListedGeneration[]): Markup {
       ${fact("Applied", having("applied").length)}
       ${fact("Trials", totalOf(generations, "trials").toLocaleString("en"))}
       ${fact("Spent", isPriced(generations) ? dollars(totalOf(generations, "usd")) : "Unknown")}
-    </dl>`;
+    </dl>
+    ${note(prose(describeWriting()))}`;
 }
 
 const linkTo = ({ id, hasReport }: ListedGeneration): Content =>
   hasReport ? html`<a href="${id}/report.html">${id}</a>` : id;
 
-function rowsOf(generations: ListedGeneration[]): Markup[] {
-  /** The promotion that last led to each set of targets. */
-  const makers = new Map<string | undefined, string>();
-  const promotedIn = new Map(
-    generations.flatMap(
-      ({ id, fate, candidate }) => (fate && candidate?.edits?.map((edit) => [edit.id, id] as const)) || [],
-    ),
-  );
-  return generations.map((generation) => {
-    const { id, startedAt, incumbent, candidate, outcome, repeats, simulated, fate } = generation;
-    const [parent, gain] = [makers.get(incumbent), outcome?.verdict?.gain];
-    if (fate) makers.set(candidate?.targets, id);
-    const { label, tone } = standingOf(generation);
-    const promotion = !fate && promotedIn.get(id);
-    const remarks = [
-      promotion && `promoted in ${promotion}`,
-      fate && FATES[fate],
-      repeats && `repeats ${repeats}`,
-      simulated && "simulated",
-    ];
-    const { trials, usd } = (outcome ?? candidate)?.spent ?? {};
-    return html`<tr id="generation-${id}" class="${fate ? "" : "dull"}">
-      <th scope="row">${linkTo(generation)}</th><td class="tight">${dayOf(startedAt)}</td>
-      <td class="tight"><b class="${tone}">${label}</b>
-        <small class="below">${remarks.filter(Boolean).join(", ")}</small></td>
-      <td>${changeOf(generation)}</td>
-      <td class="tight">${parent && html`<a href="#generation-${parent}">${parent}</a>`}</td>
-      <td class="tight">${gain && [intervalBar(gain), html`<small class="below">${describeGain(gain)}</small>`]}</td>
-      <td class="tight">${trials}</td><td class="tight">${usd === undefined ? "unknown" : dollars(usd)}</td></tr>`;
-  });
+function rowOf(generation: ListedGeneration, { lineage, edits }: Standings): page.TableRow {
+  const { id, startedAt, candidate, outcome, repeats, simulated, state, measured } = generation;
+  const { label, tone } = wordsFor(endingOf(generation));
+  const edit = candidate ? undefined : edits.get(id);
+  const remarks = [
+    state && PROMOTION_STATES[state],
+    edit && edit.state !== "staged" && describeEditStanding(edit),
+    repeats && `repeats ${repeats}`,
+    simulated && "simulated",
+  ];
+  const parent = parentsOf(generation, lineage).at(-1);
+  const { trials, usd } = (outcome ?? candidate)?.spent ?? {};
+  const verdict = outcome?.verdict;
+  const cells = [
+    linkTo(generation),
+    html`<span class="tight">${dayOf(startedAt)}</span>`,
+    html`<span><b class="${tone}">${label}</b><small class="below">${prose(remarks.filter(Boolean).join(", "))}</small></span>`,
+    html`<div>${changeOf(generation)}</div>`,
+    parent && html`<a href="#generation-${parent}">${parent}</a>`,
+    verdict &&
+      html`<span>${describeTally(verdict)}${measured && html`<small class="below">Fixed sample: ${describeBeforeAfter(measured)}</small>`}</span>`,
+    trials,
+    usd === undefined ? "unknown" : dollars(usd),
+  ];
+  return { id: `generation-${id}`, dull: !state, cells };
 }
 
 function changeOf({ candidate, edit }: Generation): Content {
-  if (candidate?.edits) return list(candidate.edits.map(({ id, title }) => `${id}: ${clip(title, 300)}`));
+  if (candidate?.edits) return page.list(candidate.edits.map(({ id, title }) => `${id}: ${clip(title, 300)}`));
   if (candidate) return clip(candidate.idea, 300);
   if (!edit?.screening) return html`<small>no edit</small>`;
   return [clip(edit.title, 300), html`<small class="below">${describeScreening(edit.screening)}</small>`];
@@ -105,26 +115,36 @@ function changeOf({ candidate, edit }: Generation): Content {
 function timeAxis(generations: Generation[]): Axis {
   const days = generations.map(({ startedAt }) => dayOf(startedAt));
   const labels = days[0] === days.at(-1) ? generations.map(({ id }) => id) : days;
-  const stride = Math.ceil(generations.length / 5);
+  const stride = Math.ceil(generations.length / 4);
   const ticks = [...generations.keys()].filter((at) => at % stride === 0);
   return { from: -0.5, to: generations.length - 0.5, ticks, label: (at) => labels[at] ?? "" };
 }
 
+/** Each test draws its own tasks and stops early, so its scores cannot be compared. Those of one fixed sample can. */
 function scoreChart(generations: ListedGeneration[]): Markup {
-  const scores = (arm: "incumbent" | "candidate", wanted = (_one: ListedGeneration) => true): Point[] =>
-    generations.flatMap((one, at) => (one.outcome?.scores && wanted(one) ? [[at, one.outcome.scores[arm]]] : []));
-  const radius = generations.length > 60 ? 1.5 : 3.5;
+  const title = "Score before and after each change";
+  const layers = generations.flatMap(({ measured }, at): Layer[] => {
+    if (!measured) return [];
+    const before: Point = [at, measured.before];
+    const after: Point = [at, measured.after];
+    const tone = measured.after < measured.before ? "bad" : "good";
+    return [
+      { kind: "line", tone, points: [before, after] },
+      { kind: "dots", tone: "neutral", points: [before], radius: 3.5 },
+      { kind: "dots", tone, points: [after], radius: 5.5 },
+    ];
+  });
+  const how = "`evolve bench --generation NUMBER` measures a change on a fixed sample of held-out trials.";
+  if (layers.length === 0)
+    return html`<div><h3>${title}</h3>${note(prose(`None has been measured yet. ${how}`))}</div>`;
   return chart({
-    title: "Score on held-out tasks",
+    title,
     caption:
-      "The line is the incumbent. Dots are candidates, large and green if promoted. Each is a mean over one test's pairs, the guards' included, so compare a dot only with the line at its place.",
+      "The small dot is the score before a change, and the large one the score after it, on the same tasks. " +
+      "Only changes that a fixed sample has measured are shown. Tasks may differ from one change to the next.",
     x: timeAxis(generations),
     y: SHARE_AXIS,
-    layers: [
-      { kind: "line", tone: "neutral", points: scores("incumbent") },
-      { kind: "dots", tone: "unsure", points: scores("candidate", ({ fate }) => !fate), radius },
-      { kind: "dots", tone: "good", points: scores("candidate", ({ fate }) => Boolean(fate)), radius: radius + 2 },
-    ],
+    layers,
   });
 }
 
@@ -139,7 +159,7 @@ function spendChart(generations: Generation[]): Markup {
     key === "usd" && total < 10 ? dollars(value) : `${key === "usd" ? "$" : ""}${value.toLocaleString("en")}`;
   return chart({
     title: key === "usd" ? "Dollars spent so far" : "Trials run so far",
-    caption: "Evidence, proposals, screens and tests, without benches, rechecks and interrupted work.",
+    caption: "This counts the generations' own trials. It leaves out benches, rechecks and interrupted work.",
     x: timeAxis(generations),
     y: axisUpTo(total, key === "usd" ? 0.01 : 1, label),
     layers: [

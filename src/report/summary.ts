@@ -1,74 +1,86 @@
-import { clip, describeGain, plural, points, printable } from "../domain/words.ts";
-import type { Subject } from "./subject.ts";
-import {
-  dayOf,
-  describeCarried,
-  describeCostRatio,
-  describeEarlyStop,
-  describeErrorRate,
-  describeSpent,
-  EDITS_NOTE,
-  FATES,
-  headline,
-  percent,
-  RULES_NOTE,
-  warningsOf,
-} from "./words.ts";
+import { describeSize } from "../domain/size.ts";
+import { describeTally } from "../domain/verdict-words.ts";
+import { clip, plural, printable } from "../domain/words.ts";
+import { describeEditStanding } from "./standing.ts";
+import type { ShownEdit, Subject } from "./subject.ts";
+import * as words from "./words.ts";
 
-/** Together they stay under the 65,536 characters of a pull request's body on GitHub. */
-const MOST_DIFF_CHARACTERS = 42_000;
-const MOST_EDIT_CHARACTERS = 6000;
-const MOST_FLAG_CHARACTERS = 8000;
-const MOST_RULE_CHARACTERS = 4000;
+/** In characters. Together they stay under the 65,536 of a pull request's body on GitHub. */
+const MOST = { diff: 32_000, edits: 16_000, flags: 7000, rules: 4000, command: 1000 };
+/** GitHub does not wrap the lines in a fence. */
+const COLUMNS = 100;
 
-/** summary.md. It may be posted in public, so it names no held-out task, and an agent's text appears only inside a fence. */
+/**
+ * summary.md, which is all that the reviewer of a pull request gets. It may be posted in public, so it names no
+ * held-out task, and an agent's text appears only inside a fence.
+ */
 export function summaryOf(subject: Subject): string {
-  const { generation, record, carried, edits, diff, flags, rules, command, fate } = subject;
+  const { generation, verdict, carried, edits, diff, flags, rules } = subject;
+  const section = (title: string, ...parts: (string | false | undefined)[]): string =>
+    [`### ${title}`, ...parts].filter(Boolean).join("\n\n");
+  const perEdit = Math.max(200, MOST.edits / edits.length - 1000);
   const parts = [
     `## evolve: generation ${generation.id}`,
-    `**${headline(subject)}**`,
-    ...warningsOf(subject).map((warning) => `> ${warning}`),
-    ["| Measure | Result |", "|---|---|", ...rowsOf(subject)].join("\n"),
-    [describeEarlyStop(record.verdict), describeErrorRate(record), record.campaign].filter(Boolean).join(" "),
-    rules.length > 0 &&
-      `### House rules\n\n${RULES_NOTE}\n\n${fenced(rules.map(describeRule).join("\n"), "text", MOST_RULE_CHARACTERS)}`,
+    `**${words.headline(subject)}**`,
+    ...words.warningsOf(subject).map((warning) => `> ${warning}`),
+    verdict && words.HOW_IT_WAS_TESTED,
+    findingsOf(subject)
+      .map((finding) => `- ${finding}`)
+      .join("\n"),
+    section("What to do next", ...nextOf(subject)),
+    flags.length > 0 && section("For review", fenced(flags.join("\n"), "text", MOST.flags)),
+    diff &&
+      section("The change", carried.length > 0 && words.describeCarried(subject), fenced(diff, "diff", MOST.diff)),
     edits.length > 0 &&
-      `### Edits\n\n${EDITS_NOTE}\n\n${fenced(edits.map(describeEdit).join("\n"), "text", MOST_EDIT_CHARACTERS)}`,
-    flags.length > 0 && `### For review\n\n${fenced(flags.join("\n"), "text", MOST_FLAG_CHARACTERS)}`,
-    diff && "### The change",
-    carried.length > 0 && describeCarried(subject),
-    diff && fenced(diff, "diff", MOST_DIFF_CHARACTERS),
-    command
-      ? `To apply it from its record:\n\n${fenced(command, "sh", 2000)}`
-      : fate && `This promotion ${FATES[fate]}.`,
-    "The reasons, tasks and transcripts are in the generation's `report.html`.",
+      section(
+        "Edits",
+        words.EDITS_NOTE,
+        fenced(edits.map((edit) => describeEdit(edit, perEdit)).join("\n\n"), "text", MOST.edits),
+      ),
+    (subject.size || subject.commands.measure) && section("How large is the difference?", ...sizeOf(subject)),
+    rules.length > 0 &&
+      section("House rules", words.RULES_NOTE, fenced(rules.map(describeRule).join("\n"), "text", MOST.rules)),
   ];
   return `${parts.filter(Boolean).join("\n\n")}\n`;
 }
 
-function rowsOf({ generation, record, expiresAt }: Subject): string[] {
-  const { verdict, test } = record;
-  const promotion = record.decision === "promote" ? verdict : undefined;
-  const beyond = verdict?.gainBeyondTasks;
-  const level = test && percent(1 - test.setup.policy.alpha);
-  const rows = [
-    [`Gain on the held-out tasks (${level} interval)`, verdict?.gain && describeGain(verdict.gain)],
-    ["Gain on other work like them", beyond && `${points(beyond.low)} to ${points(beyond.high)} points`],
-    [
-      "The verdict rests on",
-      verdict && test && `${plural(verdict.pairs, "pair")}, drawn from ${plural(test.tasks.length, "task")}`,
-    ],
-    ["Tasks on which it scored lower", promotion?.lostOn?.length.toString()],
-    ["Tasks with no pair in the verdict", promotion?.neverRan?.length.toString()],
-    ["A trial of the candidate costs", describeCostRatio(record)],
-    ["Cost of this generation", describeSpent(generation.outcome.spent)],
-    ["Record expires", verdict && dayOf(expiresAt)],
-  ];
-  return rows.filter(([, value]) => value).map(([name, value]) => `| ${name} | ${value} |`);
+/** A promotion's reasons are made of figures. Those of any other verdict may name a task. */
+function findingsOf({ generation, record, verdict }: Subject): string[] {
+  const tested =
+    verdict?.decision === "promote"
+      ? [...(verdict.tally ? verdict.reasons.slice(1) : []), ...words.describeGaps(verdict, 0)]
+      : [verdict?.pairs ? `Its pairs ended in ${describeTally(verdict)}.` : undefined];
+  return [...tested, record.campaign, `This generation took ${words.describeSpent(generation.outcome.spent)}.`].filter(
+    (finding) => finding !== undefined,
+  );
 }
 
-const describeEdit = ({ id, title, evidence }: Subject["edits"][number]): string =>
-  `${id}  ${title}\n      ${evidence}`;
+function nextOf(subject: Subject): string[] {
+  const { status, steps } = words.nextStepsOf(subject);
+  const { apply } = subject.commands;
+  if (!apply) return [[status, ...steps].join(" ")];
+  const inRequest =
+    "In a pull request, merge it to accept the change or close it to decline. Otherwise, apply it with:";
+  return [`${status} ${inRequest}`, fenced(apply, "sh", MOST.command), ...steps];
+}
+
+const sizeOf = ({ size, commands: { measure = "" }, sampleTrials }: Subject): string[] =>
+  size
+    ? [describeSize(size).join(" ")]
+    : [`It has not been measured. ${words.offerOfSample(sampleTrials)}`, fenced(measure, "sh", MOST.command)];
+
+function describeEdit({ id, title, rationale, evidence, standing }: ShownEdit, most: number): string {
+  const details = [
+    rationale && `Why: ${clip(rationale, most)}`,
+    `Evidence: ${evidence}`,
+    standing && standing.state !== "promoted" && `Now: It ${describeEditStanding(standing)}.`,
+  ];
+  const lines = details.filter(Boolean).join("\n").split("\n").flatMap(wrapped);
+  return [`${id}  ${title}`, ...lines.map((line) => `      ${line}`)].join("\n");
+}
+
+const wrapped = (line: string): string[] =>
+  (line.match(new RegExp(`.{1,${COLUMNS}}(?:\\s+|$)|\\S+\\s*`, "gs")) ?? []).map((part) => part.trimEnd());
 
 const describeRule = ({ name, incumbent, candidate }: Subject["rules"][number]): string =>
   `${name}: incumbent ${incumbent}, candidate ${candidate}`;

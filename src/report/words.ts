@@ -1,85 +1,58 @@
-import type { Decision, Generation, TrialSpend } from "../domain/generation.ts";
-import type { PromotionRecord } from "../domain/record.ts";
+import type { TrialSpend } from "../domain/generation.ts";
 import type { Verdict } from "../domain/verdict.ts";
-import { dollars, plural, points, some } from "../domain/words.ts";
-import type { Fate } from "../promotion/lineage.ts";
-import type { Tone } from "./page/html.ts";
+import { dollars, plural, some } from "../domain/words.ts";
+import { endingOf, KEEP_STAGING, wordsFor } from "./ending.ts";
+import { describeEditStanding, PROMOTION_STATES } from "./standing.ts";
 import type { Subject } from "./subject.ts";
 
-// These sentences go into pull requests, so they are made from figures alone: a verdict's own reasons name tasks.
+// But for `describeGaps`, these sentences go into pull requests, so they name no held-out task.
 
-const DECISIONS: Record<Decision, string> = {
-  promote: "Promote",
-  keep_incumbent: "Keep the incumbent",
-  insufficient_evidence: "Not enough evidence",
-};
-
-const TONES: Record<Decision, Tone> = {
-  promote: "good",
-  keep_incumbent: "neutral",
-  insufficient_evidence: "unsure",
-};
-
-export const FATES: Record<Fate, string> = {
-  pending: "awaits review",
-  applied: "has been applied",
-  declined: "was declined or rolled back",
-  expired: "has expired",
-  outdated: "no longer fits the targets",
-};
-
-const STOPS: Record<Extract<Verdict, { decision: "keep_incumbent" }>["stoppedBy"], string> = {
-  scouting: "the candidate showed no sign of a gain when it ran alone",
-  futility: "the candidate showed too little promise to pay for more trials",
-  critical: "the candidate does worse on a critical task",
-  workflow: "the candidate does worse on one kind of task",
-  lone_task: "the candidate's gain rests on a single task",
-  slide: "a chain of cost wins would lose too much quality",
-  cost_rise: "the candidate costs too much more",
-  unused: "the changed text did not reach the model",
-  faults: "too many trials ended in a fault",
-  house_rule: "the candidate saves by breaking a house rule more often",
-  few_passes: "too few trials pass for a saving to count",
-  uneven_cost: "the saving does not hold over all the tasks",
-};
-
-/** The verdict in a sentence. */
-export function headline({ generation, record }: Subject): string {
-  const { label, why = because(record) } = standingOf(generation);
-  return `${label}: ${why}.`;
+export function headline({ generation, verdict }: Subject): string {
+  const { label, why = "" } = wordsFor(endingOf(generation, verdict));
+  return `${label}. ${why}`.trim();
 }
 
-/** What became of a generation. Most end with their edit's screen, and have no test. */
-export function standingOf({ edit, candidate, outcome }: Generation): { label: string; tone: Tone; why?: string } {
-  if (!outcome) return { label: "Unfinished", tone: "unsure" };
-  const { fate, aim } = (!candidate && edit?.screening) || {};
-  if (!fate) return { label: DECISIONS[outcome.decision], tone: TONES[outcome.decision] };
-  if (fate === "kept")
-    return { label: "Staged", tone: "unsure", why: "the edit helped on train tasks, and no test had proven it yet" };
-  const why =
-    fate === "harmful"
-      ? "broke train tasks that passed before"
-      : `showed no ${aim === "cost" ? "saving" : "gain that carries over"} on train tasks`;
-  return { label: "Dropped", tone: "neutral", why: `the edit ${why}` };
+/** What has become of the generation's change, and what the reader can do. Commands are between backticks. */
+export function nextStepsOf(subject: Subject): { status: string; steps: string[] } {
+  const { generation, verdict, record, standing, edits, expiresAt } = subject;
+  const isStaged = edits.some((edit) => edit.standing?.state === "staged");
+  const { next = "" } = wordsFor(endingOf(generation, verdict));
+  if (standing) {
+    const again = isStaged
+      ? "The next runs test its edits again."
+      : "To test it again, pass its overlay folder to `evolve run --overlay`.";
+    const steps = {
+      pending: `The proof expires on ${dayOf(expiresAt)}. Run the command in the project's folder. To decline the change, run \`evolve dismiss ${record.generation}\`.`,
+      applied: "Commit the change if you have not yet. `evolve rollback` undoes the last apply.",
+      declined: "No run will apply it or propose it again.",
+      expired: again,
+      blocked: `\`evolve status\` says what stands in the way. ${again}`,
+    };
+    const status = `This promotion ${PROMOTION_STATES[standing.state]}.`;
+    return { status, steps: [steps[standing.state]] };
+  }
+  const own = !generation.candidate && edits[0]?.standing;
+  if (own) return { status: `This edit ${describeEditStanding(own)}.`, steps: isStaged ? [KEEP_STAGING] : [] };
+  const isOver = generation.outcome.closed;
+  const staged = "Its edits stay staged for a later test, unless you take one out with `evolve drop NUMBER`.";
+  return { status: "Your files were not changed.", steps: isStaged && isOver ? [next, staged] : [next] };
 }
+
+export const HOW_IT_WAS_TESTED =
+  "evolve tested this change on held-out tasks, which are tasks that the model that proposes edits never sees. " +
+  "A pair runs one task twice: with the current text (the incumbent) and with the change (the candidate). " +
+  "A win is a pair in which the change scored higher.";
 
 export const EDITS_NOTE =
-  "A screen's figure is a rough estimate from a few train trials. A test vouches for its edits together, and not for each.";
+  "The reasons are the proposing model's own words. Train tasks are the ones that it learns from, so its trials there " +
+  "prove nothing. A test judges its edits together, and not one by one.";
 
-function because({ verdict, decision }: PromotionRecord): string {
-  if (!verdict) {
-    return decision === "keep_incumbent" ? "there was no candidate to test" : "no candidate has been tested yet";
-  }
-  if (verdict.decision === "keep_incumbent") return STOPS[verdict.stoppedBy];
-  if (verdict.decision === "insufficient_evidence") {
-    const ending = verdict.closed ? "the test reached its limit of pairs" : "the budget ran out";
-    return `${ending}, about ${plural(verdict.moreTrials, "trial")} short of a verdict`;
-  }
-  if (verdict.ground === "cost") return "the candidate costs less, at a quality within the margin";
-  return `the candidate scores ${points(verdict.gain.estimate).slice(1)} points higher on held-out tasks`;
-}
+export const RULES_NOTE = "How often each rule was kept, out of the paired trials to which it applied.";
 
-export const RULES_NOTE = "How often each rule was kept, out of the paired trials whose work gave occasion for it.";
+/** Leads up to the command that measures a promotion. */
+export const offerOfSample = (trials?: number): string =>
+  "A test stops as soon as it has proof, so its own scores overstate the difference. " +
+  `This measures it fairly, with ${trials ? plural(trials, "new trial") : "new trials"} (--dry-run shows their cost):`;
 
 export const SIMULATED = "The model was simulated, so this says nothing about a real agent.";
 
@@ -89,32 +62,13 @@ export function warningsOf({ generation, record, unsandboxed }: Subject): string
     record.simulated && SIMULATED,
     unsandboxed && "The agents ran with no sandbox, so they could have seen the checks.",
     generation.repeats &&
-      `Generation ${generation.repeats} has already judged this candidate, and its verdict is still valid.`,
+      `Generation ${generation.repeats} has already tested this change, and its verdict is still valid.`,
   ].filter((warning) => typeof warning === "string");
 }
 
-export function describeCarried({ carried }: Subject): string {
-  const gains = carried.map(({ id, outcome }) => `${id} (${points(outcome?.verdict?.gain?.estimate ?? 0)} points)`);
-  return `The diff includes the unapplied promotion of generation ${gains.join(" and ")}. The gain is on top of that.`;
-}
-
-export function describeErrorRate({ decision, test }: PromotionRecord): string | undefined {
-  if (!test || decision !== "promote") return undefined;
-  return `A candidate that is neither better nor cheaper is promoted at most ${percent(test.setup.policy.alpha)} of the time.`;
-}
-
-export const describeEarlyStop = (verdict?: Verdict): string | undefined =>
-  verdict?.decision === "promote" && verdict.ground === "quality"
-    ? "A test stops once a gain is proven, so its size is rough and may be overstated."
-    : undefined;
-
-export function describeCostRatio({ verdict, test }: PromotionRecord): string | undefined {
-  if (verdict?.costRatio === undefined || !test) return undefined;
-  const change = Math.round(100 * (verdict.costRatio - 1));
-  const { costMetric } = test.setup.policy;
-  const amount = change === 0 ? "the same" : `${Math.abs(change)}% ${change < 0 ? "less" : "more"}`;
-  return costMetric === "usd" ? amount : `${amount} in ${costMetric}`;
-}
+export const describeCarried = ({ carried }: Subject): string =>
+  `The diff includes the unapplied promotion of generation ${carried.join(" and ")}, which passed a test of its own. ` +
+  "This verdict is about what comes on top of it.";
 
 export const describeSpent = ({ trials, usd }: TrialSpend): string =>
   usd === undefined ? `${plural(trials, "trial")}, dollars unknown` : `${dollars(usd)} for ${plural(trials, "trial")}`;
@@ -123,16 +77,21 @@ export const percent = (share: number): string => `${Number((100 * share).toFixe
 
 export const dayOf = (time: string): string => new Date(time).toISOString().slice(0, 10);
 
+/** A page cannot know when it is read. */
+export const describeWriting = (now = new Date()): string =>
+  `This page was written on ${now.toISOString().slice(0, 16).replace("T", " at ")} UTC. \`evolve report\` updates it.`;
+
 /** A terminal names this many of each. The report and `--json` have them all. */
 export const MOST_NAMED = 50;
 
-/** Names the held-out tasks that a promotion's gain does not cover, so it is not for a pull request or a proposer. */
+/** The held-out tasks that a promotion's gain does not cover. With `most` at 0 it only counts them. */
 export function describeGaps(
   { lostOn = [], neverRan = [] }: Pick<Verdict, "lostOn" | "neverRan">,
   most = Number.POSITIVE_INFINITY,
 ): string[] {
+  const listed = (tasks: string[]): string => plural(tasks.length, "task") + (most > 0 ? `: ${some(tasks, most)}` : "");
   return [
-    lostOn.length > 0 && `It scored lower on ${plural(lostOn.length, "task")}: ${some(lostOn, most)}.`,
-    neverRan.length > 0 && `The verdict counts no pair on ${plural(neverRan.length, "task")}: ${some(neverRan, most)}.`,
+    lostOn.length > 0 && `The change scored lower on ${listed(lostOn)}.`,
+    neverRan.length > 0 && `The change was not compared on ${listed(neverRan)}.`,
   ].filter((sentence) => typeof sentence === "string");
 }

@@ -1,27 +1,52 @@
+import { existsSync } from "node:fs";
 import { readFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { ifMissing } from "../domain/errors.ts";
-import type { Redact } from "../domain/redact.ts";
-import type { Lineage } from "../promotion/lineage.ts";
 import { openBlobs } from "../store/blobs.ts";
 import { writeDurably } from "../store/durable.ts";
 import { generationFiles } from "../store/generations.ts";
 import { layoutOf } from "../store/layout.ts";
 import { generationPage } from "./generation-page.ts";
-import { type Concluded, readSubject } from "./subject.ts";
+import { lineagePage } from "./lineage-page.ts";
+import type { Standings } from "./standing.ts";
+import { type Concluded, isConcluded, readSubject, type Subject } from "./subject.ts";
 import { summaryOf } from "./summary.ts";
 
 /** Writes a generation's summary.md and report.html, from what its folder holds. `task` has its pairs embedded first. */
-export async function writeGenerationReport(generation: Concluded, lineage: Lineage, redact: Redact, task?: string) {
-  const { home } = lineage.project;
-  const files = generationFiles(home, generation.id);
-  const subject = await readSubject(generation, lineage, redact);
-  await writeDurably(files.summary, summaryOf(subject));
+export async function writeGenerationReport(generation: Concluded, standings: Standings, task?: string) {
+  return writeSubject(standings.lineage.project.home, await readSubject(generation, standings), task);
+}
 
-  const proposal = (await readFile(files.proposal, "utf8").catch(ifMissing)) ?? "";
-  const page = await generationPage(subject, proposal.trim(), { task, blobs: openBlobs(layoutOf(home).blobs) });
-  // A record may be committed. Transcripts of held-out tasks must not go along with it.
-  await writeDurably(join(files.folder, ".gitignore"), `${basename(files.report)}\n`);
-  await writeDurably(files.report, page);
+/** Writes the lineage, and again each report whose promotion or edits have met another fate since it was written. */
+export async function refreshReports(standings: Standings, justWritten?: string): Promise<void> {
+  const { project, history } = standings.lineage;
+  const refresh = async (generation: Concluded): Promise<void> => {
+    const files = generationFiles(project.home, generation.id);
+    if (!existsSync(files.report)) return;
+    const subject = await readSubject(generation, standings);
+    // The summary tells all that can change, and is far cheaper to make than the page.
+    const stored = await readFile(files.summary, "utf8").catch(ifMissing);
+    if (summaryOf(subject) !== stored) await writeSubject(project.home, subject);
+  };
+  for (const generation of [...history.values()].filter(isConcluded)) {
+    const canChange = generation.candidate || generation.edit?.screening?.fate === "kept";
+    // A damaged folder must not hold up the others. `evolve report NUMBER` says what is wrong with it.
+    if (canChange && generation.id !== justWritten) await refresh(generation).catch(() => {});
+  }
+  await writeDurably(layoutOf(project.home).lineage, await lineagePage(standings));
+}
+
+async function writeSubject(home: string, subject: Subject, task?: string) {
+  const files = generationFiles(home, subject.generation.id);
+  try {
+    const proposal = (await readFile(files.proposal, "utf8").catch(ifMissing)) ?? "";
+    const page = await generationPage(subject, proposal.trim(), { task, blobs: openBlobs(layoutOf(home).blobs) });
+    // A record may be committed. Transcripts of held-out tasks must not go along with it.
+    await writeDurably(join(files.folder, ".gitignore"), `${basename(files.report)}\n`);
+    await writeDurably(files.report, page);
+  } finally {
+    // Last, so that a kill cannot leave an old page behind a summary that looks current.
+    await writeDurably(files.summary, summaryOf(subject));
+  }
   return { report: files.report, summary: files.summary };
 }

@@ -10,6 +10,7 @@ import { ifMissing } from "../domain/errors.ts";
 import { type FrozenTest, type Generation, generationIdSchema, generationSchema } from "../domain/generation.ts";
 import { type Overlay, REMOVED } from "../domain/overlay.ts";
 import { recordSchema } from "../domain/record.ts";
+import { type ChangeSize, sizeSchema } from "../domain/size.ts";
 import type { Targets } from "../domain/targets.ts";
 import { readJson, readStored, readTextFolder, writeTextFolder } from "./documents.ts";
 import { writeDurably, writeJson } from "./durable.ts";
@@ -32,6 +33,7 @@ export function filesIn(folder: string) {
     record: join(folder, "promotion.json"),
     report: join(folder, "report.html"),
     summary: join(folder, "summary.md"),
+    size: join(folder, "size.json"),
     ancestors: join(folder, "ancestors"),
   };
 }
@@ -122,6 +124,8 @@ export async function readTest(home: string, { id, outcome }: Generation): Promi
 /** A record from another clone may share its number with a generation of this home, but not its digest. */
 export const readRecordDigest = async (files: GenerationFiles): Promise<Digest | undefined> =>
   (await readStored(files.record, recordSchema.pick({ digest: true }).loose()))?.digest;
+
+export const readSize = (files: GenerationFiles): Promise<ChangeSize | undefined> => readStored(files.size, sizeSchema);
 
 export const writeBase = (files: GenerationFiles, targets: Targets): Promise<void> =>
   writeJson(files.incumbent, { schemaVersion: 1, targets });

@@ -19,7 +19,7 @@ test("only the declared ground can promote", () => {
 test("an aim at quality still has the guard on a rise in cost", () => {
   const run = (trial) => ({ ...fixing(12)(trial), cost: trial.arm === "candidate" ? 2 : 1 });
   const { stoppedBy, reasons } = judge({ tasks, aim: "quality" }, run);
-  expect([stoppedBy, reasons.at(-1)]).toEqual(["cost_rise", "Its mean cost was 100% higher."]);
+  expect([stoppedBy, reasons.at(-1)]).toEqual(["cost_rise", "The change's mean cost was 100% higher."]);
 });
 
 test("the aim is replayed: a log does not win under another", () => {

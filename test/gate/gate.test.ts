@@ -13,7 +13,10 @@ describe("quality", () => {
     expect(verdictSchema.parse(verdict)).toMatchObject({ decision: "promote", ground: "quality" });
     expect(verdict.pairs).toBeLessThanOrEqual(7);
     expect(verdict.gain?.low).toBeGreaterThanOrEqual(0);
-    expect(verdict.reasons[0]).toBe("The candidate scores higher than the incumbent.");
+    const { wins, losses, ties } = verdict.tally;
+    expect(wins + losses + ties).toBe(verdict.pairs);
+    expect(verdict.reasons[0]).toMatch(`The change is better, with 95% confidence: ${wins} wins, ${losses} loss`);
+    expect(verdict.reasons.join()).not.toMatch(/points/);
   });
 
   test.each([6, 12])("one that fixes half of %i tasks is promoted quickly, with history or without", (count) => {

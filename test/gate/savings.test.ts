@@ -11,7 +11,9 @@ describe("a cost win", () => {
   test("states its ceiling, and has seen every task however many there are", () => {
     const verdict = judge({ tasks: tasksOf(450) }, (trial) => ({ score: 1, cost: halved(trial) }));
     expect(verdict).toMatchObject({ ground: "cost", costCeiling: 5, neverRan: [] });
-    expect(verdict.reasons[0]).toContain("lower with each trial counted up to $5.00");
+    expect(verdict.reasons[0]).toMatch(/^The change is cheaper, with 95% confidence: it cost less in \d+ of \d+ pairs/);
+    expect(verdict.reasons.join()).not.toMatch(/% lower/);
+    expect(verdict.reasons[1]).toContain("lower with each trial counted up to $5.00");
   });
 
   test("gains nothing from a saving that lies past the ceiling", () => {

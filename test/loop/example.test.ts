@@ -13,7 +13,9 @@ test("the example stages three rules, proves them in one test, and prints a comm
   write({ [SKILL]: read(SKILL).replace(/^- (Write|Mark) .*\n/gm, "") });
   const { exitCode, stdout, stderr } = await evolve("--generations", "3");
   expect(exitCode, stderr).toBe(0);
-  expect(stdout).toMatch(/^0001 {2}staged$.*^0002 {2}staged$.*^0003 {2}promote after.*simulated/ms);
+  expect(stdout).toMatch(
+    /^0001 {2}staged$.*^0002 {2}staged$.*^0003 {2}promoted.*better, with 95% confidence.*simulated/ms,
+  );
   expect(readJson("generations/0003/promotion.json")).toMatchObject({ decision: "promote", simulated: true });
   const { edits } = readJson("generations/0003/generation.json").candidate;
   expect(edits.map(({ id }) => id)).toEqual(["0001", "0002", "0003"]);

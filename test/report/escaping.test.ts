@@ -22,10 +22,11 @@ const awkward = fc.array(fc.constantFrom(...PIECES), { minLength: 1, maxLength: 
 
 const summaryWith = (diff, flags) =>
   summaryOf({
-    generation: { id: "0001", outcome: { spent: { trials: 3 } } },
+    generation: { id: "0001", candidate: { idea: "" }, outcome: { decision: "keep_incumbent", spent: { trials: 3 } } },
     record: { decision: "keep_incumbent", simulated: true },
     ...{ carried: [], rules: flags.map((name) => ({ name })), expiresAt: "2030-01-01T00:00:00Z", diff, flags },
-    edits: flags.map((title) => ({ id: "0001", title, evidence: title })),
+    edits: flags.map((title) => ({ id: "0001", title, rationale: title, evidence: title })),
+    commands: {},
   });
 
 /** The lines outside fences, by CommonMark's rules, with a fence counted up to 255 marks as cmark does. */
@@ -44,7 +45,7 @@ function liveLines(markdown) {
 
 test("no diff, flag or edit changes what a summary says outside its fences", () => {
   const plain = liveLines(summaryWith("+a", ["b"]));
-  expect(plain.join("\n")).toMatch(/simulated[\s\S]*For review[\s\S]*report\.html/);
+  expect(plain.join("\n")).toMatch(/simulated[\s\S]*For review[\s\S]*House rules/);
   fc.assert(
     fc.property(awkward, awkward, (diff, flag) => {
       expect(liveLines(summaryWith(diff, [flag]))).toEqual(plain);

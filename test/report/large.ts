@@ -49,7 +49,7 @@ export async function enlargeTest({ home, readJson, read }) {
   return verdict;
 }
 
-/** A year of nights with a promotion every 30th, each with its generation.json and nothing else. */
+/** A year of nights with a promotion every 30th, of which every other has a size. It has no records and no trials. */
 export function writeYear(home) {
   let incumbent = digestOf("start");
   for (let night = 1; night <= 365; night++) {
@@ -60,6 +60,7 @@ export function writeYear(home) {
       reasons: ["A reason."],
       gain: { estimate, low: estimate - 0.2, high: estimate + 0.2 },
       pairs: 20,
+      tally: { wins: promoted ? 7 : 3, losses: 3, ties: promoted ? 10 : 14 },
       trials: 40,
     };
     const verdict = promoted
@@ -72,7 +73,6 @@ export function writeYear(home) {
       ...{
         createdAt: startedAt,
         expiresAt: daysAfter(startedAt, 30),
-        scores: { incumbent: score, candidate: score + estimate },
       },
     };
     const own = {
@@ -86,6 +86,10 @@ export function writeYear(home) {
       ancestors: [],
     };
     writeFiles(home, { [`generations/${id}/generation.json`]: JSON.stringify({ ...own, candidate, outcome }) });
-    if (promoted) incumbent = candidate.targets;
+    if (!promoted) continue;
+    incumbent = candidate.targets;
+    const measures = [{ metric: "score", pairs: 60, before: score, after: score + 0.04, difference: found.gain }];
+    const size = { schemaVersion: 1, bench: id, tasks: 20, runs: 3, alpha: 0.05, measures };
+    if (night % 60 === 0) writeFiles(home, { [`generations/${id}/size.json`]: JSON.stringify(size) });
   }
 }

@@ -15,10 +15,10 @@ test("on a terminal there is a bar in place of trial lines, and it leaves no tra
   expect(await run.ended).toBe(0);
   expect(run.shown()).toMatch(/█+░+ {2}0001 test · \d+ of about \d+ trials/);
   expect(run.shown()).toMatch(/\d in flight · about \d+ (s|min) left · spent \d+ of 600 trials/);
-  expect(run.shown()).toMatch(/Leans to the candidate: \+100 points, \d+ pairs, \d+% of the proof/);
+  expect(run.shown()).toMatch(/Leans to the candidate: \d+ wins, 0 losses, 0 ties, \d+% of the proof/);
 
   const left = leftBy(run.shown());
-  expect(left).toMatch(/\n\nGeneration 0001: starting\nCandidate: .*\nTest\nGeneration 0001: promote\./);
+  expect(left).toMatch(/\n\nGeneration 0001: starting\nCandidate: .*\nTest\nGeneration 0001: promoted\./);
   expect(left).not.toMatch(BAR);
   expect(left).not.toMatch(/scored 1/);
 });
@@ -78,14 +78,14 @@ test("the time left follows the stage's pace, and stops where the budget does", 
     tracker.onEvent({ type: "trial-finished", result: { id, outcome: { kind: "scored" } } });
   tracker.onEvent({
     type: "leaning",
-    leaning: { phase: "pairs", pairs: 8, evidence: 0, gain: -0.25 },
+    leaning: { phase: "pairs", pairs: 8, tally: { wins: 1, losses: 3, ties: 4 }, evidence: 0, gain: -0.25 },
     moreTrials: 500,
   });
 
   expect(describeProgress(events.at(-1).progress)).toEqual([
     "█████░░░░░░░░░░░  0007 test · 10 of about 30 trials",
     "0 in flight · about 20 min left · spent $12.50 of $50.00 and 10 of 30 trials",
-    "Leans to the incumbent: -25 points, 8 pairs, 0% of the proof",
+    "Leans to the incumbent: 1 win, 3 losses, 4 ties, 0% of the proof",
   ]);
   await tracker.close();
   expect(events.at(-1)).toEqual({ type: "progress", progress: undefined });

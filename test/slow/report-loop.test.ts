@@ -19,14 +19,14 @@ test("a report that cannot be written loses no verdict, and can be written later
   for (const file of ["summary.md", "report.html"]) expect(read(`generations/0001/${file}`)).toContain("no sandbox");
 });
 
-test("a generation that repeats another shows the verdict that stands", async () => {
+test("a generation that repeats another shows the other's verdict", async () => {
   const { json, read, write, evolve } = project();
   await json("--overlay", "overlays/good");
   await json("--overlay", "overlays/good");
   expect(read("generations/0002/summary.md")).toMatch(
-    /Promote:[\s\S]*0001 has already judged[\s\S]*evolve apply generations\/0001\/promotion.json/,
+    /Promoted.*better[\s\S]*0001 has already tested[\s\S]*evolve apply generations\/0001\/promotion.json/,
   );
-  expect(read("generations/0002/report.html")).toContain("0001 has already judged");
+  expect(read("generations/0002/report.html")).toContain("0001 has already tested");
 
   write({ "generations/0001/overlay/AGENTS.md": "Never measured.\n" });
   expect((await evolve("report", "2")).stderr).toMatch(/edited after it was measured/);

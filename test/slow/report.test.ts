@@ -1,39 +1,21 @@
 import { statSync } from "node:fs";
 import { createServer } from "node:http";
-import { pathToFileURL } from "node:url";
-import { execaSync } from "execa";
-import { chromium } from "playwright-core";
 import { afterAll, beforeAll, expect, onTestFinished, test } from "vitest";
 import { writeBenchReport } from "../../src/bench/output.ts";
 import { benchFiles } from "../../src/store/benches.ts";
 import { analysed } from "../bench/measured.ts";
+import { gapsInPair, launchChromium, openIn, openInFirefox, overflows, PHONE } from "../report/browser.ts";
 import { enlargeTest, longTranscript, writeYear } from "../report/large.ts";
 import { OBEDIENT, project, shell } from "../support/project.ts";
 import { scratch } from "../support/scratch.ts";
 
 let browser;
 beforeAll(async () => {
-  execaSync("sh", ["scripts/system-packages.sh", "chromium:chromium"]);
-  const executablePath = execaSync("sh", ["-c", "command -v chromium"]).stdout;
-  browser = await chromium.launch({ executablePath, env: { PATH: process.env.PATH } });
+  browser = await launchChromium();
 });
 afterAll(() => browser?.close());
 
-/** Opens a report, and fails the test if the page asks for anything else, complains or opens a dialog. */
-async function open(file, options = {}) {
-  const page = await browser.newPage({ viewport: { width: 1280, height: 720 }, offline: true, ...options });
-  const url = pathToFileURL(file).href;
-  const surprises = [];
-  page.on("request", (request) => request.url() !== url && surprises.push(request.url()));
-  page.on("console", (message) => surprises.push(message.text()));
-  page.on("dialog", (dialog) => surprises.push(dialog.message()) && dialog.dismiss());
-  onTestFinished(async () => {
-    await page.close();
-    expect(surprises).toEqual([]);
-  });
-  await page.goto(url);
-  return Object.assign(page, { surprises });
-}
+const open = (file, options) => openIn(browser, file, { offline: true, ...options });
 
 /** A server that counts its visitors. */
 async function lure() {
@@ -69,8 +51,6 @@ const coloursOf = (page) =>
       .map(([text, ground]) => Math.max(text / ground, ground / text));
     return { ground: behind(document.body), contrast: Math.min(...contrasts) };
   });
-
-const overflows = (page) => page.evaluate(() => document.documentElement.scrollWidth > innerWidth);
 
 test("hostile text in transcripts, patches, checks, the proposal and the diff stays text", async () => {
   const { url, visits } = await lure();
@@ -108,7 +88,9 @@ test("hostile text in transcripts, patches, checks, the proposal and the diff st
     const page = await open(file, { offline: false });
     expect(await page.locator("body :is(script, img, iframe, meta, style, i, u, [onload], [onerror])").count()).toBe(0);
     const links = await page.locator("a").evaluateAll((all) => all.map((link) => link.getAttribute("href")));
-    expect(links.filter((link) => !/^(#[\w-]+|\d+\/report\.html)$/.test(link))).toEqual([]);
+    expect(links.filter((link) => !/^((\.\.\/index\.html)?#[\w-]+|(\.\.\/)?\d+\/report\.html)$/.test(link))).toEqual(
+      [],
+    );
     expect(await page.locator("main").innerText()).toContain(hostile.slice(0, 60));
     expect(await overflows(page)).toBe(false);
     if (file === lineage) continue;
@@ -127,17 +109,17 @@ test("hostile text in transcripts, patches, checks, the proposal and the diff st
   expect(visits).toEqual([]);
 });
 
-test("a promotion is decided from the first screen, in light and dark, by keyboard and on a phone", async () => {
+test("a promotion is decided from the first screen, in light and dark, and by keyboard", async () => {
   const { json } = project({ words: ["alpha", "#"], train: 0 });
   const [{ report }] = (await json("--overlay", "overlays/good")).generations;
   const page = await open(report);
   const shown = [
-    ["h1", /^Promote: the candidate scores \d+ points higher/],
+    ["h1", /^Promoted\. The change is better, with 95% confidence: \d+ wins, 0 losses/],
     [".change .added", /^\+alpha/],
-    [".intervals", /These tasks\s+\+\d+ to \+\d+\s+Work like them/],
     [".value:has-text('trials')", /\d+ trials, dollars unknown/],
-    ["time", /^\d{4}-\d\d-\d\d$/],
-    [".command", /^evolve apply generations\/0001\/promotion.json$/],
+    [".term:has-text('expires')", /expires on \d{4}-\d\d-\d\d/],
+    [".command:has-text('bench')", /^evolve bench --generation 0001$/],
+    [".command:has-text('apply')", /^evolve apply generations\/0001\/promotion.json$/],
   ];
   for (const [selector, text] of shown) {
     const { y, height } = await page.locator(selector).boundingBox();
@@ -169,9 +151,28 @@ test("a promotion is decided from the first screen, in light and dark, by keyboa
   await page.keyboard.press("Tab");
   await page.keyboard.press("Enter");
   await expect.poll(() => pair.getAttribute("id"), { timeout: 30_000 }).not.toBe(first);
+});
 
-  await page.setViewportSize({ width: 375, height: 700 });
-  expect(await overflows(page)).toBe(false);
+test("at 390 px the diff, the grid and both trials of a pair are in view, in Chromium and Firefox", async () => {
+  const [{ report }] = (await project({ config: { agent: shell(`${OBEDIENT}; seq 200`) } }).json()).generations;
+  const { height } = PHONE.viewport;
+  for (const page of [await open(report, PHONE), await openInFirefox(report, PHONE)]) {
+    // The policy names the style sheet by its digest, and a browser that computed another would show a bare page.
+    const { ground, contrast } = await coloursOf(page);
+    expect([ground > 0.9, contrast > 4.5]).toEqual([true, true]);
+    expect(await page.$eval(".change .added", (line) => line.getBoundingClientRect().bottom)).toBeLessThan(height);
+    expect(await overflows(page, "html, #tasks .scroller")).toBe(false);
+
+    await page.click(".mark[href='#pair-2']");
+    await page.waitForSelector(".pair:target");
+    const shown = await page.$$eval(".pair", (pairs) => pairs.flatMap((one) => (one.checkVisibility() ? one.id : [])));
+    const [scores, ...parts] = await gapsInPair(page);
+    expect([shown, scores, Math.max(...parts) < height / 2]).toEqual([["pair-2"], 0, true]);
+
+    await page.goto(await page.$eval("header a:last-child", (link) => link.href));
+    await page.waitForSelector("#generation-0001:target");
+    expect(await overflows(page, "html, .scroller")).toBe(false);
+  }
 });
 
 test("a test of 5,000 trials gives a bounded page that counts every pair and says what it cut", async () => {
@@ -209,13 +210,13 @@ test("a bench of 5,000 trials does too", async () => {
   expect(await page.locator(".pair:target h4").allInnerTexts()).toEqual(["base scored 100%", "worse scored 0%"]);
 });
 
-test("the lineage of 365 generations needs only their generation.json", async () => {
+test("the lineage of 365 generations needs no record, and plots only what fixed samples measured", async () => {
   const { home, json } = project();
   writeYear(home);
   const page = await open((await json("report")).lineage);
   expect(await page.locator("h1").innerText()).toBe("12 promotions in 365 generations.");
   expect(await page.locator(".totals").innerText()).toMatch(/18,250[\s\S]*\$36,?500/);
-  expect(await page.locator(".chart").first().locator("circle").count()).toBe(365);
+  expect(await page.locator(".chart").first().locator("circle").count()).toBe(2 * 6);
   expect(await page.locator("#generation-0365 a").getAttribute("href")).toBe("#generation-0360");
   await tabTo(page, ".filter input");
   await page.keyboard.press("Space");

@@ -38,5 +38,5 @@ test("a candidate that saves by dropping a house rule loses", async () => {
 test("the same saving wins with the rule kept, and states its ceiling", async () => {
   const verdict = await verdictOn(`${RULE}\n${TERSE}\n`);
   expect(verdict).toMatchObject({ ground: "cost", neverRan: [], lostOn: [] });
-  expect(verdict.reasons[0]).toContain(`each trial counted up to $${verdict.costCeiling}`);
+  expect(verdict.reasons[1]).toContain(`each trial counted up to $${verdict.costCeiling}`);
 });

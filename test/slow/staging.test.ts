@@ -24,12 +24,12 @@ test("small edits build up over nights, survive a hand edit, and are proven toge
   const { json, evolve, read, write, trials, readJson } = small();
   const first = await json("--scheduled");
   expect(first.generations).toMatchObject([{ decision: "insufficient_evidence", trials: 0 }]);
-  expect(first.generations[0].reasons[1]).toMatch(/1 edit is staged.*worth its price from 15 points/);
+  expect(first.generations[0].reasons[1]).toMatch(/1 edit is staged.*\d+% of what makes a test worth/);
   expect((await evolve("apply", "1")).exitCode).toBe(1);
   const second = await json("--scheduled");
   expect(second.spent.trials).toBeLessThan(10);
   expect([titlesOf(second).length, heldOut(trials), read("AGENTS.md")]).toEqual([2, [], START]);
-  expect((await evolve("status")).stdout).toMatch(/Staged +0001 {2}Teach \w+\n +It may gain \d+ points.*train-\d/);
+  expect((await evolve("status")).stdout).toMatch(/Staged +0001 {2}Teach \w+\n +It seemed to help.*train-\d/);
 
   write({ "AGENTS.md": START.replace("# Rules", "# House rules") });
   const last = await json("--apply");
@@ -93,7 +93,7 @@ test("a promotion that holds a dropped edit is refused, and the other edits are 
 
 test("a staged edit keeps its worth when every task changes, and one that was copied in and deleted stays out", async () => {
   const { json, read, write } = small();
-  const gainIn = ({ generations }) => Number(/estimated gain of (\d+)/.exec(generations[0].reasons.at(-1))[1]);
+  const gainIn = ({ generations }) => Number(/(\d+)% of what/.exec(generations[0].reasons.at(-1))[1]);
   const before = gainIn(await json("--scheduled"));
   write({ "evolve.yaml": stringify({ ...parse(read("evolve.yaml")), proposer: shell("true"), caps: { turns: 7 } }) });
   const after = await json("--scheduled");

@@ -1,5 +1,5 @@
 import { mean, standardDeviation } from "simple-statistics";
-import type { GateResult, GateTask, GateTrial } from "../../domain/verdict.ts";
+import type { GateResult, GateTask, GateTrial, PairTally } from "../../domain/verdict.ts";
 
 /** A finished pair. */
 export interface ScoredPair {
@@ -36,6 +36,12 @@ export function worstDifferenceOf({ candidate, incumbent, voided = [] }: ScoredP
 /** The candidate's cost and the incumbent's, if both are known. */
 export function costsOf({ candidate, incumbent }: ScoredPair): [number, number] | undefined {
   return candidate.cost === undefined || incumbent.cost === undefined ? undefined : [candidate.cost, incumbent.cost];
+}
+
+export function addToTally(tally: PairTally, pair: ScoredPair): void {
+  const [difference, costs] = [differenceOf(pair), costsOf(pair)];
+  tally[difference === 0 ? "ties" : difference > 0 ? "wins" : "losses"]++;
+  if (costs) tally.cheaper = (tally.cheaper ?? 0) + Number(costs[0] < costs[1]);
 }
 
 /** The candidate's total cost over the incumbent's. Nothing if a cost is unknown, or the incumbent's is 0. */

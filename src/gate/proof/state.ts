@@ -1,8 +1,16 @@
 import { pick, type Random, seededRandom, shuffled } from "../../domain/random.ts";
-import type { GateResult, GateSetup, GateTask, GateTrial, GuardName, WinGround } from "../../domain/verdict.ts";
+import type {
+  GateResult,
+  GateSetup,
+  GateTask,
+  GateTrial,
+  GuardName,
+  PairTally,
+  WinGround,
+} from "../../domain/verdict.ts";
 import { costWinGuardsOf } from "./cost-win-guards.ts";
 import { faultGuard, type Guard, guardsOf, type Wait } from "./guards.ts";
-import { differenceOf, type ScoredPair, type VoidedAttempt } from "./pair.ts";
+import { addToTally, differenceOf, type ScoredPair, type VoidedAttempt } from "./pair.ts";
 import { PromotionProof } from "./proof.ts";
 
 /** Goes up whenever the same log could give another proof, or another answer from a guard. The planner has no part in it. */
@@ -57,8 +65,9 @@ export class TestState {
   readonly leads = new Map<GateTask, number>();
   /** Version 3 took a rerun as it came, and had no ceiling and one guard on a saving. Its tests still replay and resume. */
   readonly isVersion3: boolean;
-  /** The pairs counted, the guards' included. */
+  /** The pairs counted, the guards' included, and how they ended. The tally is only told, and decides nothing. */
   pairs = 0;
+  readonly tally: PairTally = { wins: 0, losses: 0, ties: 0 };
   maxPairs: number;
   /** What the guards still need before a winner is promoted. */
   waits: Wait[] = [];
@@ -160,6 +169,7 @@ export class TestState {
   #countPair(pair: ScoredPair, askedBy: Guard | undefined, paused: boolean): void {
     (askedBy ? this.#checks : this.#draws).shift();
     this.pairs++;
+    addToTally(this.tally, pair);
     this.leads.set(pair.task, (this.leads.get(pair.task) ?? 0) + differenceOf(pair));
     if (!askedBy) this.proof.add(pair, paused);
     const guards = askedBy ? [askedBy] : this.#guards;

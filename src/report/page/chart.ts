@@ -12,7 +12,7 @@ export interface Axis {
 }
 
 export type Layer = { tone: Tone } & (
-  | { kind: "line" | "area"; points: Point[] }
+  | { kind: "line"; points: Point[] }
   | { kind: "dots"; points: Point[]; radius: number }
   | { kind: "rule"; y: number; label: string }
   | { kind: "shade"; until: number }
@@ -68,8 +68,6 @@ function draw(layer: Layer, { x, y }: { x: Scale; y: Scale }): Content {
   switch (layer.kind) {
     case "line":
       return html`<polyline points="${path(layer.points)}"/>`;
-    case "area":
-      return html`<polygon points="${path(layer.points)}"/>`;
     case "dots":
       return layer.points.map((point) => html`<circle cx="${x(point[0])}" cy="${y(point[1])}" r="${layer.radius}"/>`);
     case "rule":
@@ -81,7 +79,7 @@ function draw(layer: Layer, { x, y }: { x: Scale; y: Scale }): Content {
 }
 
 /** A gain and its interval, on a scale from -100 to +100 points with a line at no change. */
-export function intervalBar(gain: Interval): Markup {
+function intervalBar(gain: Interval): Markup {
   const x = (score: number): string => `${(50 + 48 * score).toFixed(1)}%`;
   const tone = gain.low >= 0 && gain.estimate > 0 ? "good" : gain.high < 0 ? "bad" : "neutral";
   return html`<svg class="interval ${tone}" role="img" aria-label="${describeGain(gain)}">

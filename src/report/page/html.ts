@@ -37,18 +37,25 @@ interface FirstScreen {
   warnings: string[];
   change: Content;
   facts: Content;
+  /** On a narrow screen it comes after the facts, and otherwise under the change. */
+  why?: Content;
 }
 
 /** All that a reviewer needs in order to decide. */
-export const firstScreen = ({ tone, sentence, warnings, change, facts }: FirstScreen): Markup => html`
+export const firstScreen = ({ tone, sentence, warnings, change, facts, why }: FirstScreen): Markup => html`
   <h1 class="${tone}">${sentence}</h1>
   ${warnings.length > 0 && html`<p class="warning">${warnings.join(" ")}</p>`}
-  <div class="screen"><div class="change">${change}</div><dl class="facts">${facts}</dl></div>`;
+  <div class="screen"><div class="change">${change}</div><dl class="facts">${facts}</dl>
+    ${why && html`<div class="why"><h2>Why</h2>${why}</div>`}</div>`;
 
 export const fact = (name: string, value: Content, detail?: Content): Markup =>
   html`<div><dt>${name}</dt><dd><div class="value">${value}</div>${detail}</dd></div>`;
 
 export const note = (text: Content): Content => text && html`<p class="note">${text}</p>`;
+
+/** One of evolve's own sentences, whose commands are between backticks. */
+export const prose = (text: string): Content =>
+  text.split("`").map((part, at) => (at % 2 === 1 ? html`<code>${part}</code>` : part));
 
 export const list = (items: readonly Content[]): Content =>
   items.length > 0 && html`<ul>${items.map((item) => html`<li>${item}</li>`)}</ul>`;
@@ -63,6 +70,23 @@ export const table = (label: string, head: readonly string[], rows: Content): Ma
     html`<table><thead><tr>${head.map((name) => html`<th scope="col">${name}</th>`)}</tr></thead>
       <tbody>${rows}</tbody></table>`,
   );
+
+export interface TableRow {
+  id?: string;
+  /** See `filter`. */
+  dull: boolean;
+  /** The first names the row. */
+  cells: Content[];
+}
+
+/** On a narrow screen each row becomes a block, so that no column is out of view. */
+export function stackedTable(label: string, head: readonly string[], rows: TableRow[]): Markup {
+  const views = rows.map(
+    ({ id, dull, cells: [name, ...cells] }) => html`<tr ${id && html`id="${id}"`} class="${dull && "dull"}">
+      <th scope="row">${name}</th>${cells.map((cell, at) => html`<td data-label="${head[at + 1]}">${cell}</td>`)}</tr>`,
+  );
+  return html`<div class="stacked">${table(label, head, views)}</div>`;
+}
 
 /** While it is ticked, the style sheet hides those rows of its section that have the class `dull`. */
 export const filter = (label: string): Markup => html`<label class="filter"><input type="checkbox"> ${label}</label>`;
@@ -96,6 +120,8 @@ export function diffView(label: string, diff: string, most = 300_000): Markup {
 
 export interface Page {
   title: string;
+  /** The address of the lineage, from this page. */
+  lineage?: string;
   /** The first screen. */
   top: Markup;
   /** One without a body is left out. */
@@ -105,7 +131,7 @@ export interface Page {
 const SHEETS = ["base", "verdict", "charts", "trials"];
 
 /** One file that needs nothing else. It has no script, and its policy allows none and no request of any kind. */
-export async function documentOf({ title, top, sections }: Page): Promise<string> {
+export async function documentOf({ title, lineage, top, sections }: Page): Promise<string> {
   const sheets = SHEETS.map((name) => readFile(packagedFile(`src/report/styles/${name}.css`), "utf8"));
   // A browser hashes the sheet after it has turned CRLF into LF.
   const css = (await Promise.all(sheets)).join("").replaceAll("\r\n", "\n");
@@ -124,7 +150,8 @@ export async function documentOf({ title, top, sections }: Page): Promise<string
     <body>
       <header>
         <p><b>evolve</b> ${title}</p>
-        <nav aria-label="Sections">${shown.map(({ id, title }) => html`<a href="#${id}">${title}</a>`)}</nav>
+        <nav aria-label="Sections">${shown.map(({ id, title }) => html`<a href="#${id}">${title}</a>`)}
+          ${lineage && html`<a href="${lineage}">All generations</a>`}</nav>
       </header>
       <main>
         ${top}

@@ -42,9 +42,9 @@ async function sideOf(trial: ScoredTrial, blobs: Blobs): Promise<Markup> {
   const transcript = await stored(artifacts.transcript, (text) => scroller(`Transcript of ${arm}`, eventsOf(text)));
   return html`<div class="side">
     <div><h4>${arm} scored ${describeValue("score", outcome.score)}</h4>${note(figures.filter(Boolean).join(" · "))}</div>
-    <div><h5>Checks</h5>${checksOf(trial)}</div>
-    <div><h5>Patch</h5>${patch}</div>
-    <div><h5>Transcript</h5>${transcript}</div></div>`;
+    <div><h5>Checks of ${arm}</h5>${checksOf(trial)}</div>
+    <div><h5>Patch of ${arm}</h5>${patch}</div>
+    <div><h5>Transcript of ${arm}</h5>${transcript}</div></div>`;
 }
 
 function checksOf({ outcome: { checks } }: ScoredTrial): Content {

@@ -2,7 +2,7 @@ import { mean } from "simple-statistics";
 import type { ScoredTrial } from "../../domain/trial.ts";
 import { plural, points } from "../../domain/words.ts";
 import type { Blobs } from "../../store/blobs.ts";
-import { type Content, filter, html, type Markup, note, type Page, table } from "./html.ts";
+import { type Content, filter, html, type Markup, note, type Page, stackedTable } from "./html.ts";
 import { sideBySide } from "./transcript.ts";
 
 /** A trial beside the baseline's trial of the same task. A scouting trial has none. */
@@ -100,14 +100,14 @@ function gridOf({ baseline, columns, pairs }: ShownTrials, anchors: Anchors): Ma
     .sort((a, b) => a.rank - b.rank || a.task.localeCompare(b.task));
   const body = rows.map(({ task, own }) => {
     const byColumn = groupBy(own, ({ column }) => column);
-    return html`<tr class="${own.some(differs) ? "" : "dull"}"><th scope="row">${task}</th>
-      <td>${scoreOf([...new Set(own.flatMap(({ base }) => base ?? []))])}</td>
-      ${columns.map((column) => html`<td>${cellOf(byColumn.get(column) ?? [], anchors)}</td>`)}</tr>`;
+    const bases = [...new Set(own.flatMap(({ base }) => base ?? []))];
+    const cells = columns.map((column) => cellOf(byColumn.get(column) ?? [], anchors));
+    return { dull: !own.some(differs), cells: [task, scoreOf(bases), ...cells] };
   });
-  const legend = `Mean scores, with the largest losses first. Each mark is a pair: ${SIGNS.won} won, ${SIGNS.lost} lost, ${SIGNS.tied} tied.`;
+  const legend = `Mean scores, with the largest losses first. Each mark is a pair, and opens its transcripts: ${SIGNS.won} won, ${SIGNS.lost} lost, ${SIGNS.tied} tied.`;
   return html`${note(`${legend} One task's few pairs prove little on their own.`)}
-    ${pairs.some(differs) && filter("Only tasks where the arms differ")}
-    ${table("Scores by task and arm", ["task", baseline, ...columns], body)}`;
+    ${pairs.some(differs) && filter("Only tasks with a win or a loss")}
+    ${stackedTable("Scores by task and arm", ["task", baseline, ...columns], body)}`;
 }
 
 const differs = (pair: ShownPair): boolean => ["won", "lost"].includes(resultOf(pair));
@@ -130,6 +130,7 @@ function scoreOf(trials: ScoredTrial[]): Content {
 }
 
 function cellOf(pairs: ShownPair[], anchors: Anchors): Content {
+  if (pairs.length === 0) return false;
   const differences = differencesIn(pairs);
   const gain = differences.length > 0 ? mean(differences) : 0;
   const held = pairs.filter((pair) => anchors.has(pair));
