@@ -25,6 +25,8 @@ export interface Adapter {
   namesModels?: string[];
   /** It loads instruction files only up to some size, so an edit is first tried without a model. */
   cutsInstructions?: boolean;
+  /** How many bytes of a skill's text it gives the model, if not all. */
+  skillBytes?: number;
   /** A program that the user installs or, if `launch` gives the whole command, its version. */
   program: Cli | string;
   launch(agent: SingleAgent, prompt: string, sandbox: InSandbox): AgentLaunch;

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { type AgentSpec, stepsOf } from "../domain/agent.ts";
+import { splitFrontMatter } from "../domain/front-matter.ts";
 import { importsOf, mayImport, skillsIn } from "../domain/skills.ts";
 import { pathMatcher, type Targets } from "../domain/targets.ts";
 import type { Adapter } from "./adapter.ts";
@@ -51,6 +52,18 @@ export function agentPaths(agent: AgentSpec): string[] {
     ...alsoReads,
   ]);
   return [...new Set(globs)];
+}
+
+/** For each skill that is too long for the agent, the number of the first line that it would not load whole. */
+export function skillCuts(agent: AgentSpec, targets: Targets): Record<string, number> {
+  const most = Math.min(...adaptersOf(agent).map(({ skillBytes = Infinity }) => skillBytes));
+  const cuts = skillsIn(targets).flatMap(({ prefix }) => {
+    const path = `${prefix}SKILL.md`;
+    const text = targets[path] ?? "";
+    const left = Buffer.byteLength(splitFrontMatter(text).body) - most;
+    return left > 0 ? [[path, String(Buffer.from(text).subarray(0, -left)).split("\n").length]] : [];
+  });
+  return Object.fromEntries(cuts);
 }
 
 /** The agent with the fewest places comes first, since what is laid for it may serve the others too. */

@@ -1,4 +1,5 @@
 import { adapterOf } from "../agents/adapters.ts";
+import { skillCuts } from "../agents/layout.ts";
 import { stepsOf } from "../domain/agent.ts";
 import { type Overlay, withOverlay } from "../domain/overlay.ts";
 import type { Targets } from "../domain/targets.ts";
@@ -17,15 +18,19 @@ export async function unloadedText(
   { targets, overlay }: { targets: Targets; overlay: Overlay },
   signal = new AbortController().signal,
 ): Promise<string[]> {
-  const cuts = stepsOf(sandboxed.project.config.agent).some(({ agent }) => adapterOf(agent.kind).cutsInstructions);
-  if (!cuts || !task) return [];
+  const { agent } = sandboxed.project.config;
+  const edited = withOverlay(targets, overlay);
+  const mayCut =
+    stepsOf(agent).some((step) => adapterOf(step.agent.kind).cutsInstructions) ||
+    Object.keys(skillCuts(agent, edited)).length > 0;
+  if (!mayCut || !task) return [];
   const splitAtLimit = async (texts: Targets) => {
     // A task that cannot start says nothing of the edit, and trials record the cut too.
     const tried = await firstRequestOf(sandboxed, texts, task, signal).catch(() => signal.throwIfAborted());
     const cutAt = Object.entries(tried?.run.cutAt ?? {}).filter(([path]) => path in texts);
     return new Map(cutAt.map(([path, line]) => [path, split(texts[path] ?? "", line)]));
   };
-  const after = await splitAtLimit(withOverlay(targets, overlay));
+  const after = await splitAtLimit(edited);
   if (after.size === 0) return [];
   const before = await splitAtLimit(targets);
   const isUnseen = (path: string): boolean => after.has(path) && after.get(path)?.loaded === before.get(path)?.loaded;
@@ -34,7 +39,7 @@ export async function unloadedText(
     const where = `${path}: the agent stops loading this file at line ${line}`;
     const lost = unloaded.find((text) => text.trim() && !before.get(path)?.unloaded.includes(text));
     if (lost)
-      return `${where}, so it would never see "${clip(lost.trim(), 80)}". Shorten the file, or move text into a skill.`;
+      return `${where}, so it would never see "${clip(lost.trim(), 80)}". Shorten the file, or move text into another.`;
     return path in overlay && Object.keys(overlay).every(isUnseen) ? `${where}, and nothing before that changes.` : [];
   });
 }

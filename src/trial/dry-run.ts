@@ -1,3 +1,4 @@
+import { skillCuts } from "../agents/layout.ts";
 import { type AgentRun, agentRunner } from "../agents/run.ts";
 import { modelsOf } from "../agents/version.ts";
 import type { Arm } from "../domain/arm.ts";
@@ -47,7 +48,8 @@ export async function dryRun(sandboxed: SandboxedProject, request: DryRun, signa
       slot.lend((workspace) => runAgent({ ...asked, workspace }, signal)),
     );
     signal.throwIfAborted();
-    return run;
+    // Skills load after the first request, so their cuts are worked out.
+    return { ...run, cutAt: { ...skillCuts(arm.agent, arm.targets), ...run.cutAt } };
   } finally {
     await Promise.all([rehearser.close(), gateway.close()]);
   }

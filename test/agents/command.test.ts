@@ -84,6 +84,17 @@ test.each(["bubblewrap", "none"])("in sandbox %s, a blocked command is refused a
   expect(run.events("note")[0].text).toContain("git push: this command is blocked");
 });
 
+test("a command runs an engine under its usual name, with the gateway's address", async () => {
+  const bin = scratch({ claude: '#!/bin/sh\necho "$ANTHROPIC_BASE_URL $1 $3"\n' });
+  chmodSync(join(bin, "claude"), 0o755);
+  const engines = [{ kind: "claude-code", model: "claude-sonnet-4-6" }];
+  const agent = { kind: "command", model: "mine", command: ["sh", "-c", "claude 'two words'"], engines };
+  for (const sandbox of ["bubblewrap", "none"]) {
+    const { answer } = await runAgent(agent, { sandbox, env: { PATH: `${bin}:${process.env.PATH}` } });
+    expect(answer).toMatch(/^http:\/\/127\.0\.0\.1:\d+ --model=claude-sonnet-4-6 two words$/m);
+  }
+});
+
 test("evidence can be read and not written", async () => {
   const run = await runAgent(shell("cat /evidence/a.md; touch /evidence/b"), { keyless, evidence: { "a.md": "A" } });
   expect(run).toMatchObject({ answer: "A", exitCode: 1 });

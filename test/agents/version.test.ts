@@ -94,6 +94,13 @@ test("an agent's models are those of its steps, with the provider that each kind
   expect([callsModel(command), callsModel({ ...command, steps })]).toEqual([false, true]);
 });
 
+test("an engine is part of the arm, but for how this machine reaches its model", () => {
+  const engine = { ...codex, baseUrl: "https://llm.example.com/v1" };
+  const steps = (each) => ({ ...claude, steps: [{ prompt: "", agent: { ...claude, engines: [each] } }] });
+  expect(modelsOf(steps(engine)).at(-1)).toMatchObject({ model: codex.model, baseUrl: engine.baseUrl });
+  expect(agentIdentity(steps(engine))).toEqual(steps(codex));
+});
+
 test.each([
   [{ ...codex, temperature: 0 }, 'temperature: the codex agent cannot honour "temperature"'],
   [{ ...claude, steps: [{ prompt: "", agent: { ...codex, plugins: ["a"] } }] }, "steps[0].agent.plugins: the codex"],
@@ -105,6 +112,10 @@ test.each([
   [{ kind: "codx", model: "mine" }, 'kind: "codx" is not among the agents (did you mean "codex"?)'],
   [{ ...codex, provider: "simulated" }, "provider: the codex agent speaks only to openai"],
   [{ kind: "builtin", model: "mine", provider: "acme" }, 'provider: "acme" is not among the providers'],
+  [{ ...claude, allowModels: [{ model: "mine", provider: "acme" }] }, 'allowModels[0].provider: "acme" is not'],
+  [{ ...claude, engines: [{ kind: "builtin", model: "mine" }] }, "engines[0].kind: expected an agent CLI"],
+  [{ ...claude, engines: [codex, codex] }, "engines[1].kind: codex is listed twice"],
+  [{ ...codex, engines: [{ ...claude, effort: "heroic" }] }, "engines[0].effort: expected one of low"],
   [{ kind: "command", model: "mine" }, "command: is missing"],
   [{ kind: "command", model: "mine", command: "./agent.sh" }, "command: expected a list"],
 ])("%j is refused", (agent, message) => {

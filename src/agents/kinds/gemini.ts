@@ -18,6 +18,8 @@ export const gemini: Adapter = {
   instructionFiles: ["GEMINI.md"],
   settings: [".gemini"],
   namesModels: [".gemini/settings.json", ".gemini/agents/*.md"],
+  // It cuts a tool's output at 64 KiB, tags included.
+  skillBytes: 65_000,
   program: {
     bin: "gemini",
     npmPackage: "@google/gemini-cli",

@@ -12,6 +12,8 @@ export const opencode: Adapter = {
   alsoReads: [".opencode/{agent,agents}/**"],
   settings: ["opencode.json{,c}", ".opencode"],
   namesModels: ["opencode.json{,c}", ".opencode/opencode.json{,c}", ".opencode/{agent,agents}/**/*.md"],
+  // It cuts a tool's output at 50 KiB, tags included.
+  skillBytes: 51_000,
   program: {
     bin: "opencode",
     npmPackage: "opencode-ai",
