@@ -3,6 +3,7 @@ import { type AgentRun, agentRunner } from "../agents/run.ts";
 import { modelsOf } from "../agents/version.ts";
 import type { Arm } from "../domain/arm.ts";
 import type { SpendLimiter } from "../domain/budget.ts";
+import { withoutAccess } from "../domain/model.ts";
 import type { Targets } from "../domain/targets.ts";
 import type { PinnedTask } from "../domain/task.ts";
 import { type Gateway, openGateway } from "../gateway/gateway.ts";
@@ -33,7 +34,7 @@ export async function dryRun(sandboxed: SandboxedProject, request: DryRun, signa
   const { project, host, sandbox } = sandboxed;
   const { prices } = project.config;
   const real = await openGateway({ host: { ...host, env: {} }, prices, limiter: NO_BUDGET });
-  const models = modelsOf(arm.agent).map(({ model, provider }) => ({ model, provider, baseUrl: NOWHERE }));
+  const models = modelsOf(arm.agent).map((model) => ({ ...withoutAccess(model), baseUrl: NOWHERE }));
   const gateway: Gateway = {
     ...real,
     open: (terms) => real.open({ ...terms, models, targets: watched, allowHosts: [] }),

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import type { SingleAgent } from "../../domain/agent.ts";
 import type { Model } from "../../domain/model.ts";
-import { apiOf, knownProvider } from "../../gateway/providers.ts";
+import { apiOf, speaksResponses } from "../../gateway/providers.ts";
 import { type Adapter, type AgentLaunch, type InSandbox, serversConnect } from "../adapter.ts";
 import { message, note, on, readers, toolCall, toolResult } from "../events.ts";
 
@@ -47,11 +47,10 @@ const CLIENTS = {
 };
 const COMPATIBLE = { ...CLIENTS.openai, id: "evolve", npm: "@ai-sdk/openai-compatible" };
 
-/** OpenAI's own models get the Responses API, and any other behind that kind of endpoint gets Chat. */
 function clientFor(agent: Model): typeof COMPATIBLE | (typeof CLIENTS)[keyof typeof CLIENTS] {
   const api = apiOf(agent);
   if (api === "anthropic" || api === "gemini") return CLIENTS[api];
-  return api === "openai" && knownProvider({ model: agent.model }) === "openai" ? CLIENTS.openai : COMPATIBLE;
+  return speaksResponses(agent) ? CLIENTS.openai : COMPATIBLE;
 }
 
 function launch(agent: SingleAgent, prompt: string, sandbox: InSandbox): AgentLaunch {
