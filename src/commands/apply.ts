@@ -58,6 +58,8 @@ export async function apply(project: Project, host: Host, options: ApplyOptions)
   const isFolder = (await stat(options.record).catch(ifMissing))?.isDirectory();
   const file = isFolder ? join(options.record, "promotion.json") : options.record;
   const current = currentSetupOf(await openSandboxed(project, host, options));
+  // The summary is about to become the pull request's body, so it must tell of the change as it awaits review.
+  if (options.forReview && !options.dryRun) await updateReports(project, host);
   const result = await withTargetsLocked(project, async () => {
     const plan = await planApply(file, await readLineage(project, host).catch(asRefusal), current);
     const { records, writes, diff, powers, changedSince, declined } = plan;
@@ -76,7 +78,6 @@ export async function apply(project: Project, host: Host, options: ApplyOptions)
       diff,
     };
   });
-  // The summary is about to become the pull request's body, where the change still awaits review.
   if (result.applied && !options.forReview) await updateReports(project, host);
   return result;
 }

@@ -22,7 +22,9 @@ export async function reportGeneration({ project, host, onEvent }: TrialServices
 /** Brings the reports up to date after a decision. The decision is already made, so this never fails. */
 export async function updateReports(project: Project, host: Host): Promise<void> {
   try {
-    await refreshReports(await readStandings(project, host));
+    const standings = await readStandings(project, host);
+    // A clone that only applies a record from elsewhere has no reports.
+    if (standings.lineage.history.size > 0) await refreshReports(standings);
   } catch (error) {
     host.log.warn(`The reports were not updated: ${messageOf(error)} \`evolve report\` tries again.`);
   }
