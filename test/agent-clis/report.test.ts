@@ -41,7 +41,7 @@ test("a report shows each CLI's own transcript whole, on a phone too", async () 
     const sides = page.locator(".pair:target .side");
     expect(await sides.locator("h4").allInnerTexts()).toEqual(["incumbent scored 100%", `${arm} scored 100%`]);
     for (const transcript of await sides.locator(".scroller:has(.event)").allInnerTexts()) {
-      expect(transcript).toMatch(/skill loaded\s+greet.*call .*shwmae.*result\s.*W{900}.*agent\s+Greeted\./s);
+      expect(transcript).toMatch(/skill loaded\s+greet.*call .*new\.txt.*result\s.*W{900}.*agent\s+Greeted\./s);
     }
     expect(await sides.locator(".added").allInnerTexts()).toEqual(["+shwmae", "+shwmae"]);
     expect(await overflows(page, "html, #tasks .scroller, .pair:target .scroller")).toBe(false);

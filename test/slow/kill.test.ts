@@ -1,4 +1,4 @@
-import { cpSync, existsSync, readdirSync } from "node:fs";
+import { cpSync, existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { execa } from "execa";
@@ -78,6 +78,8 @@ test("an apply or a rollback killed at any step is whole or undone at the next s
     },
   });
   await measured.json("--overlay", "overlays/good");
+  // Updating the page would add steps that touch no target.
+  rmSync(join(measured.home, "generations/0001/report.html"));
   const targetsIn = (home) => Object.entries(treeOf(home)).filter(([path]) => !/^(evidence|generations)\//.test(path));
   const before = targetsIn(measured.home);
   const unapplied = scratch();
