@@ -89,7 +89,7 @@ function rowOf(generation: ListedGeneration, { lineage, edits }: Standings): pag
   ];
   const parent = parentsOf(generation, lineage).at(-1);
   const { trials, usd } = (outcome ?? candidate)?.spent ?? {};
-  const verdict = outcome?.verdict;
+  const verdict = outcome?.verdict?.pairs ? outcome.verdict : undefined;
   const cells = [
     linkTo(generation),
     html`<span class="tight">${dayOf(startedAt)}</span>`,
