@@ -33,16 +33,20 @@ export async function refreshReports(standings: Standings, justWritten?: string)
     // A damaged folder must not hold up the others. `evolve report NUMBER` says what is wrong with it.
     if (canChange && generation.id !== justWritten) await refresh(generation).catch(() => {});
   }
-  await writeDurably(layoutOf(project.home).lineage, await lineagePage(standings));
+  const { generations, lineage } = layoutOf(project.home);
+  const rules = join(generations, ".gitignore");
+  if (!existsSync(rules)) await writeDurably(rules, `/.gitignore\n/${basename(lineage)}\n`);
+  await writeDurably(lineage, await lineagePage(standings));
 }
 
 async function writeSubject(home: string, subject: Subject, task?: string) {
   const files = generationFiles(home, subject.generation.id);
+  // A record may be committed. Transcripts of held-out tasks must not go along with it, and an apply that updates the
+  // summary must leave a diff of the targets alone.
+  await writeDurably(join(files.folder, ".gitignore"), `${basename(files.report)}\n${basename(files.summary)}\n`);
   try {
     const proposal = (await readFile(files.proposal, "utf8").catch(ifMissing)) ?? "";
     const page = await generationPage(subject, proposal.trim(), { task, blobs: openBlobs(layoutOf(home).blobs) });
-    // A record may be committed. Transcripts of held-out tasks must not go along with it.
-    await writeDurably(join(files.folder, ".gitignore"), `${basename(files.report)}\n`);
     await writeDurably(files.report, page);
   } finally {
     // Last, so that a kill cannot leave an old page behind a summary that looks current.

@@ -50,7 +50,10 @@ test("a chain of promotions is reported whole, and its summary holds nothing pri
   const unknown = await evolve("report", "9");
   expect([unknown.exitCode, unknown.stderr]).toEqual([3, expect.stringMatching(/no generation 9.\nGive one of 0002/)]);
   git(home, "init", "-q");
-  expect(git(home, "check-ignore", "generations/0002/report.html", "generations/0002/summary.md")).toMatch(/^\S+html$/);
+  const paths = ["0002/report.html", "0002/summary.md", "index.html", "0002/promotion.json"].map(
+    (path) => `generations/${path}`,
+  );
+  expect(git(home, "check-ignore", ...paths).split("\n")).toEqual(paths.slice(0, 3));
 });
 
 test.each([

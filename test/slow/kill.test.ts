@@ -53,7 +53,7 @@ test("a run killed at 100 random moments loses nothing and repeats nothing", { t
       return [...train.scores, edit, ...edit.screening.scores];
     });
     expect(scored.filter(({ split }) => split === "train")).toHaveLength(used.length);
-    expect(readdirSync(join(home, "generations"))).toEqual(["0001", "0002", "index.html"]);
+    expect(readdirSync(join(home, "generations"))).toEqual([".gitignore", "0001", "0002", "index.html"]);
     expect((await json("status")).run.spent.trials).toBeGreaterThanOrEqual(stored().length);
     await json("apply", "generations/0002/promotion.json");
     expect(read("AGENTS.md").split("\n").sort()).toEqual(["", "# Rules", "alpha", "beta"]);
