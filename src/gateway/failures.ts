@@ -32,7 +32,7 @@ const PERMANENT: [RegExp, string][] = [
     /insufficient_quota|billing_(error|hard_limit|not_active)|credit.balance|API usage limits|credits are depleted|spending cap|spend_limit_(exceeded|reached)|usage_not_included/i,
     "Add credit to the key's account, or raise its spending limit.",
   ],
-  [/\blimit: 0(?![\d.])|"quotaId":\s*"\w*PerDay/, "Raise the key's quota for this model, or use another model."],
+  [/\blimit: 0(?!\.?\d)|"quotaId":\s*"\w*PerDay/, "Raise the key's quota for this model, or use another model."],
   [
     /Request too large .*tokens per min/i,
     "The account's limit on tokens per minute is smaller than one request. Raise it, or use another model.",
@@ -60,8 +60,7 @@ export function failureOf(status: number, body: string, headers: IncomingHttpHea
   const [reply = {}] = objects(jsonOf(body));
   const error = object(reply.error ?? reply);
   const said = (text(error.message) || text(reply.error) || body).replace(/\s+/g, " ").trim();
-  // In a stream, Gemini and OpenRouter give the status that the error would have had as its code.
-  const meant = status === 200 && amount(error.code) >= 400 ? amount(error.code) : status;
+  const meant = status === 200 ? statusInStream(error.code) : status;
   const refusesText =
     meant === 413 || (meant !== 429 && [TOO_LONG, FILTERED, NO_IMAGES].some((words) => words.test(body)));
   const [, fix] = PERMANENT.find(([words]) => words.test(body)) ?? [];
@@ -84,10 +83,16 @@ export function faultOf(
 ): Fault {
   const said = `A request for ${model} to ${base.host} ended in ${message.replace(/\.$/, "")}.`;
   const asked = waitMs ? ` It asked for a wait of ${duration(waitMs / 1000)}.` : "";
-  const advice = fix
-    ? ` ${fix}`
-    : ` Check ${keyEnv ? `${key?.variable ?? keyEnv}, its account, ` : ""}the model's id and the base URL.`;
-  return kind === "key" ? { cause: "key", message: said + advice } : { cause: "provider", message: said + asked };
+  const check = `Check ${keyEnv ? `${key?.variable ?? keyEnv}, its account, ` : ""}the model's id and the base URL.`;
+  return kind === "key"
+    ? { cause: "key", message: `${said} ${fix ?? check}` }
+    : { cause: "provider", message: said + asked };
+}
+
+/** The status that an error would have had outside a stream. Gemini and OpenRouter give it as the code. */
+function statusInStream(code: unknown): number {
+  if (["rate_limit_exceeded", "slow_down"].includes(text(code))) return 429;
+  return amount(code) >= 400 ? amount(code) : 200;
 }
 
 function kindOf(status: number, body: string): ProviderFailure["kind"] {
@@ -99,7 +104,7 @@ function kindOf(status: number, body: string): ProviderFailure["kind"] {
   return OVERLOADED.test(body) ? "busy" : "broken";
 }
 
-/** `retry-after` holds seconds or a date. Gemini puts a delay such as "12s" in the body instead, and OpenAI's streams only say it. */
+/** `retry-after` holds seconds or a date. Gemini has a field such as "12s", and OpenAI's streams have only words. */
 function waitOf(headers: IncomingHttpHeaders, retryDelay: unknown, message: string): number | undefined {
   const after = text(headers["retry-after"]);
   const waits = [

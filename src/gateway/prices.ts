@@ -38,7 +38,7 @@ export async function tariffOf(model: Model, prices: Prices): Promise<Tariff | u
 export const atTier = (tariff: Tariff | undefined, { tier }: Model): Tariff | undefined =>
   tariff && tier ? (tokens) => FLEX_SHARE * tariff(tokens) : tariff;
 
-/** Most of an agent's input comes from the cache, so at the full input price a trial would seem ten times as expensive. */
+/** Most of an agent's input is cached, so at the full price a trial would seem ten times as expensive. */
 function withCachePrices({ input, output, cacheRead, cacheWrite }: Price, listed?: Required<Price>): Required<Price> {
   const { read, write } = listed?.input
     ? { read: listed.cacheRead / listed.input, write: listed.cacheWrite / listed.input }

@@ -1,6 +1,5 @@
-import { modelsOf } from "../agents/version.ts";
 import { needsJudge } from "../checks/grade.ts";
-import { type AgentSpec, programsOf } from "../domain/agent.ts";
+import type { AgentSpec } from "../domain/agent.ts";
 import type { Arm } from "../domain/arm.ts";
 import type { Budget } from "../domain/budget.ts";
 import { UserError } from "../domain/errors.ts";
@@ -20,6 +19,7 @@ import { openLocalPool } from "../trial/pool.ts";
 import { openSandboxed, type SandboxedProject } from "../trial/sandboxed.ts";
 import { TrialRunner } from "./runner.ts";
 import { Tracker } from "./tracker.ts";
+import { modelsWithKinds } from "./variables.ts";
 
 export interface TrialOptions {
   workers?: number;
@@ -137,11 +137,6 @@ async function openServices(
   const setting = { targetGlobs: config.targets, conceal: concealedPaths(project), judge: config.judge };
   const runner = own(new TrialRunner({ executor, store: trials, ledger, budget, setting, onEvent, signal }));
   return { ...sandboxed, runner, gateway, ledger, budget, blobs, simulated, onEvent };
-}
-
-/** `checkAccess` asks less of a `command`, which may call no model at all. */
-export function modelsWithKinds(agent: AgentSpec): (Model & { kind: string })[] {
-  return programsOf(agent).flatMap((each) => modelsOf(each).map((model) => ({ ...model, kind: each.kind })));
 }
 
 export function judgeFor({ config, configFile }: Project, tasks: PinnedTask[]): Model[] {

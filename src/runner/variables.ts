@@ -1,5 +1,5 @@
 import { modelsOf } from "../agents/version.ts";
-import { stepsOf } from "../domain/agent.ts";
+import { type AgentSpec, programsOf } from "../domain/agent.ts";
 import type { Config } from "../domain/config.ts";
 import { type Called, mayCallNone } from "../gateway/access.ts";
 import { commandVariable, headerVariables } from "../gateway/endpoint.ts";
@@ -21,13 +21,14 @@ export function modelVariables(config: Models): ModelVariable[] {
   return [...new Map(all.map((each) => [each.name, { ...each, required: isRequired(each.name) }])).values()];
 }
 
-export function projectModels({ agent, proposer = agent, judge }: Models): Called[] {
-  const steps = [agent, proposer].flatMap(stepsOf).map((step) => step.agent);
-  return [
-    ...steps.flatMap((step) => modelsOf(step).map((model) => ({ ...model, kind: step.kind }))),
-    ...(judge ? [judge] : []),
-  ];
-}
+export const projectModels = ({ agent, proposer = agent, judge }: Models): Called[] => [
+  ...[agent, proposer].flatMap(modelsWithKinds),
+  ...(judge ? [judge] : []),
+];
+
+/** `checkAccess` asks less of a `command`, which may call no model at all. */
+export const modelsWithKinds = (agent: AgentSpec): Called[] =>
+  programsOf(agent).flatMap((each) => modelsOf(each).map((model) => ({ ...model, kind: each.kind })));
 
 function variablesOf(model: Called): ModelVariable[] {
   const { keyEnvs = {}, urlEnv, headersEnv, serve } = PROVIDERS.get(providerOf(model));

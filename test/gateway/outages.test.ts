@@ -249,6 +249,8 @@ test.each([
   ["anthropic", failing(503, { details: { error_code: "cmek_key_unreachable" } })],
   ["gemini", failing(429, { message: "Quota exceeded for metric: requests_per_minute, limit: 20." })],
   ["responses", inStream("flex_unavailable")],
+  ["responses", { cut: "refusal", error: { type: "invalid_request_error", code: "rate_limit_exceeded" } }],
+  ["chat", { cut: "refusal", error: { code: 429 } }],
 ])("%s %j passes, so it is waited out", async (api, reply) => {
   const session = await (await gatewayTo(first(reply), { patience: { unprovenSeconds: 0 } })).open();
   expect((await session.call(api, { stream: true })).text).toContain("done");

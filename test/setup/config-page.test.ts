@@ -8,7 +8,7 @@ const PAGE = readFileSync(join(import.meta.dirname, "../../docs/config.md"), "ut
 /** The text of each row's default, by its key. */
 const ROWS = new Map([...PAGE.matchAll(/^\| `([^`]+)` \|([^|]*)\|/gm)].map(([, key, text]) => [key, text.trim()]));
 /** These take the keys of `agent`, which the page lists once. */
-const LIKE_AGENT = /^(agent|proposer|judge)(\.steps\[\]\.agent)?\./;
+const LIKE_AGENT = /^(agent|proposer|judge)(\.steps\[\]\.agent)?(\.engines\[\])?\./;
 
 function keysOf(schema, path = "") {
   const inner = [
@@ -27,7 +27,8 @@ const KEYS = keysOf(z.toJSONSchema(configSchema, { io: "input", unrepresentable:
 test("docs/config.md has a row for every key of evolve.yaml, and for no other", () => {
   const keys = KEYS.map(({ key }) => key.replace(LIKE_AGENT, "agent."));
   expect(keys.filter((key) => !ROWS.has(key))).toEqual([]);
-  const isKnown = (row) => KEYS.some(({ key }) => key === row || key.startsWith(`${row}.`));
+  const isKnown = (row) =>
+    KEYS.some(({ key }) => key === row || [".", "[]."].some((joint) => key.startsWith(row + joint)));
   expect([...ROWS.keys()].filter((row) => !isKnown(row))).toEqual([]);
 });
 

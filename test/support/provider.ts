@@ -30,13 +30,13 @@ export interface Reply {
   shell?: string;
   /** The kinds do not overlap, except that `cacheWriteHour` is part of `cacheWrite`. `null` reports none. */
   usage?: Partial<typeof USAGE> | null;
-  /** The limit on tokens ended it. Chat alone shows this. */
+  /** The limit on tokens ended it. OpenAI's APIs alone show this. */
   cutShort?: boolean;
   /** The model declines to answer. Messages alone shows this. */
   refuses?: boolean;
   /** Fails with this status and a body in the provider's shape. */
   status?: number;
-  error?: { type?: string; message?: string; details?: unknown };
+  error?: { type?: string; code?: string | number; message?: string; details?: unknown };
   /** The service tier that an OpenAI reply says it used. Default: the one that was asked for. */
   tier?: string;
   retryAfter?: number | string;

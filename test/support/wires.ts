@@ -75,8 +75,11 @@ const anthropic = {
   },
 };
 
-const openaiError = (status, { type = status >= 500 ? "server_error" : "error", message = `mock ${status}` } = {}) => ({
-  error: { message, type, param: null, code: type },
+const openaiError = (
+  status,
+  { type = status >= 500 ? "server_error" : "error", message = `mock ${status}`, code = type } = {},
+) => ({
+  error: { message, type, param: null, code },
 });
 
 const toolNames = (tools) => list(tools).flatMap((tool) => (tool.tools ? toolNames(tool.tools) : [tool.name]));
@@ -94,9 +97,10 @@ const responses = {
   results: (body) => list(body.input).flatMap((item) => (item.type?.endsWith("_call_output") ? [item.output] : [])),
   error: openaiError,
   streamError: (error) => ({ type: "response.failed", response: { status: "failed", ...openaiError(500, error) } }),
-  whole: ({ id, model, text, tool, usage, tier }) => ({
+  whole: ({ id, model, text, tool, usage, tier, cutShort }) => ({
     ...{ id: `resp_${id}`, object: "response", created_at: 1, status: "completed", error: null, model },
     service_tier: tier,
+    ...(cutShort && { status: "incomplete", incomplete_details: { reason: "max_output_tokens" } }),
     output: [
       text && {
         ...{ type: "message", id: `msg_${id}`, role: "assistant", status: "completed" },

@@ -21,8 +21,9 @@ import {
   skip,
   warn,
 } from "../../loop/checkups.ts";
-import { modelsWithKinds, withServices } from "../../runner/services.ts";
+import { withServices } from "../../runner/services.ts";
 import { NEVER_RAN } from "../../runner/unusable.ts";
+import { projectModels } from "../../runner/variables.ts";
 import { layoutOf } from "../../store/layout.ts";
 import { shortId, withHome } from "../../store/run.ts";
 import { readSpend } from "../../store/spend.ts";
@@ -101,7 +102,7 @@ const CHECKS: Record<string, (parts: ProjectParts) => Promise<Checkup>> = {
   targets: async ({ tree, project }) => checkTargets(await tree(), project.config.repo),
   async reach({ readableTree, workingAgent }) {
     const { run } = await workingAgent();
-    return checkReach(await readableTree(), run.exposure);
+    return checkReach(await readableTree(), run.exposure, run.cutAt);
   },
   "no-skill": checkNoSkillArm,
   tools: checkTools,
@@ -127,9 +128,8 @@ function limitsOf({ project: { config }, options }: ProjectParts) {
 }
 
 async function modelsOf({ project, tasks }: ProjectParts): Promise<Called[]> {
-  const { agent, proposer = agent, judge } = project.config;
   const isJudged = (await tasks()).some(({ checks }) => needsJudge(checks));
-  return [...[agent, proposer].flatMap(modelsWithKinds), ...(judge && isJudged ? [judge] : [])];
+  return projectModels({ ...project.config, ...(!isJudged && { judge: undefined }) });
 }
 
 /** Names every model's problem, where a run would stop at the first. */
