@@ -1,10 +1,9 @@
-// Bundles every library but the optional clients, which is why package.json lists the others as devDependencies.
-import { readFileSync, rmSync, writeFileSync } from "node:fs";
+// Bundles every library, which is why package.json lists them as devDependencies. A package that had dependencies
+// could lose them in a global install from git: see prepare.mjs.
+import { rmSync, writeFileSync } from "node:fs";
 import { build } from "esbuild";
 import { globSync } from "tinyglobby";
 import { noticesFor } from "./notices.mjs";
-
-const { optionalDependencies } = JSON.parse(readFileSync("package.json", "utf8"));
 
 const shared = {
   bundle: true,
@@ -29,7 +28,6 @@ const builds = await Promise.all([
     outdir: "dist",
     splitting: true,
     chunkNames: "chunks/[name]-[hash]",
-    external: Object.keys(optionalDependencies),
   }),
   // A sandbox sees no node_modules, so each guest program is one whole file.
   build({

@@ -7,7 +7,6 @@ import { digestSchema } from "../domain/digest.ts";
 import { messageOf, UserError } from "../domain/errors.ts";
 import type { Host } from "../domain/project.ts";
 import { DAY } from "../domain/time.ts";
-import { optional } from "../store/remote.ts";
 import { unlessAborted } from "./waiting.ts";
 
 export const VERSION: string = createRequire(import.meta.url)("skill-evolve/package.json").version;
@@ -81,8 +80,7 @@ export type QueueServer = Awaited<ReturnType<typeof connect>>;
 /** Connects to Redis, or says why not. From then on a call waits for as long as Redis is away. */
 export async function connect(url: string, log: Host["log"], say: (line: string) => void) {
   const address = addressOf(url);
-  const bullmq = await optional("bullmq", "--queue", import("bullmq"));
-  const { Redis } = await optional("ioredis", "--queue", import("ioredis"));
+  const { Redis, ...bullmq } = await import("./clients.ts");
   const redis = new Redis(url, { lazyConnect: true, maxRetriesPerRequest: null, retryStrategy: () => RECONNECT_MS });
   const announcements = async () => parsed(await redis.hgetall(RUNS), announcementSchema);
   let cause: string | undefined;

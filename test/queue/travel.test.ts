@@ -6,7 +6,7 @@ import { armDigest } from "../../src/domain/arm.ts";
 import { digestOf } from "../../src/domain/digest.ts";
 import { Packer } from "../../src/queue/pack.ts";
 import { Unpacker } from "../../src/queue/unpack.ts";
-import { openRemoteStore, optional } from "../../src/store/remote.ts";
+import { openRemoteStore } from "../../src/store/remote.ts";
 import { removeTree } from "../../src/store/scratch.ts";
 import { withArtifacts } from "../support/jobs.ts";
 import { commit, git, scratch, testHost } from "../support/scratch.ts";
@@ -112,10 +112,8 @@ test("a file that changed after it was pinned is not sent", async () => {
   await expect(packer.ticket(jobOf(task, commandArm("")))).rejects.toThrow("has changed since its task was pinned");
 });
 
-test("a store's address holds no credentials, and a missing package is named", async () => {
+test("a store's address holds no credentials", async () => {
   const error = await openRemoteStore("s3://id:secret@bucket/x", {}).catch((thrown) => thrown);
   expect(error.message).toBe("--store is neither a folder nor an address such as s3://bucket/prefix.");
   await expect(openRemoteStore("s3://bucket/x", {})).rejects.toThrow("needs credentials");
-  const missing = Promise.reject(Object.assign(new Error(), { code: "ERR_MODULE_NOT_FOUND" }));
-  await expect(optional("bullmq", "--queue", missing)).rejects.toThrow("--queue needs the package bullmq");
 });

@@ -1,4 +1,4 @@
-import { cpSync, existsSync, mkdirSync, readFileSync, realpathSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { buildSync } from "esbuild";
 import { execa, execaSync } from "execa";
@@ -57,9 +57,6 @@ export function ordinaryUser(who = "an ordinary user") {
       if (!existsSync(outfile)) {
         for (const path of JSON.parse(readFileSync(join(CHECKOUT, "package.json"), "utf8")).files)
           copy(path, installed);
-        // Libraries that read their own files cannot be bundled. Links to the files cost less than copies.
-        const modules = [realpathSync(join(CHECKOUT, "node_modules")), installed];
-        if (execaSync("cp", ["-al", ...modules], { reject: false }).failed) execaSync("cp", ["-af", ...modules]);
       }
       return run(node, [outfile, ...args], options);
     },
