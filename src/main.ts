@@ -7,6 +7,7 @@ import { benchCommands } from "./bench/flags.ts";
 import { EXIT } from "./cli/perform.ts";
 import { corpusCommands } from "./commands/corpus/flags.ts";
 import { applyCommands, reportCommands, reviewCommands, runCommands, workerCommands } from "./commands/flags.ts";
+import { containerOption } from "./container/flags.ts";
 import { importCommands } from "./import/flags.ts";
 import { learnCommands } from "./learn/flags.ts";
 import { mineCommands } from "./mine/flags.ts";
@@ -30,6 +31,7 @@ const program = new Command("evolve")
   .addHelpText("after", `The manual is in ${join(manifestFile, "../docs")}. Start with setup.md.`)
   .exitOverride();
 
+containerOption(program);
 runCommands(program, async (...args) => (await import("./nightly/scheduled.ts")).scheduledRun(...args));
 applyCommands(program);
 reviewCommands(program);

@@ -6,7 +6,7 @@ import { expect, test } from "vitest";
 
 const ROOT = join(import.meta.dirname, "..");
 const PAGES = globSync(["*.md", "docs/*.md"], { cwd: ROOT });
-const GLOBAL_FLAGS = ["--config", "--json", "--verbose", "--help", "--version"];
+const GLOBAL_FLAGS = ["--config", "--json", "--verbose", "--container", "--help", "--version"];
 
 const read = (page) => readFileSync(join(ROOT, page), "utf8");
 const prose = (page) => read(page).replace(/^ *```[\s\S]*?^ *```/gm, "");
@@ -37,7 +37,7 @@ test("every command line in the manual has a command and flags that exist", asyn
   const lines = PAGES.flatMap((page) => {
     const shell = [...read(page).matchAll(/^```sh\n([\s\S]*?)^```/gm)].map(([, block]) => block).join("");
     const inline = [...prose(page).matchAll(/`(evolve [^`]*)`/g)].map(([, span]) => span);
-    return [...(shell.match(/(?<=^|&& |npx )evolve [^#&|\n]*/gm) ?? []), ...inline];
+    return [...(shell.match(/(?<=^|&& )evolve [^#&|\n]*/gm) ?? []), ...inline];
   });
   const below = (command, word) => command?.commands.find((each) => each.name() === word);
   const wrong = lines.filter((line) => {

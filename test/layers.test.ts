@@ -8,7 +8,7 @@ const SOURCE = join(import.meta.dirname, "../src");
 /** A folder may import from the rows below its own. Those that share a row may not import each other. */
 const ROWS = [
   ["main.ts", "index.ts"],
-  ["nightly", "setup"],
+  ["nightly", "setup", "container"],
   ["bench", "mine", "import", "learn"],
   ["write"],
   ["commands"],

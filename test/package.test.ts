@@ -10,7 +10,6 @@ import { commit, git, scratch } from "./support/scratch.ts";
 const ROOT = join(import.meta.dirname, "..");
 const read = (path) => readFileSync(join(ROOT, path), "utf8");
 const manifest = JSON.parse(read("package.json"));
-const installed = Object.keys({ ...manifest.dependencies, ...manifest.optionalDependencies });
 
 /** What the entry points are made of, and the packages that they leave to be loaded at run time. */
 async function graphOf(entries, options) {
@@ -32,21 +31,22 @@ async function graphOf(entries, options) {
 const packagesIn = (text) =>
   new Set([...text.matchAll(/^.*node_modules\/((?:@[^/]+\/)?[^/]+)/gm)].map(([, name]) => name));
 
-test("a package is bundled or installed, not both", async () => {
-  const { files, loaded } = await graphOf(["dist/*.js", "dist/guest/*"], { packages: "external", splitting: true });
-  expect(loaded.sort()).toEqual(installed.sort());
+test("the package has no dependencies, and loads none", async () => {
+  expect({ ...manifest.dependencies, ...manifest.optionalDependencies }).toEqual({});
+  const { loaded } = await graphOf(["dist/*.js", "dist/guest/*"], { packages: "external", splitting: true });
+  expect(loaded).toEqual([]);
+});
 
-  // esbuild heads each file's code with its path.
-  const bundled = packagesIn(files.flatMap((file) => read(file).match(/^\/\/ \S*node_modules\/.*/gm) ?? []).join("\n"));
-  expect([...bundled]).toEqual(expect.arrayContaining(["zod", "execa", "tmp-promise"]));
-  expect(installed.filter((name) => bundled.has(name))).toEqual([]);
+test("the container's image gets the files that the package has", () => {
+  const allowed = read(".dockerignore").match(/(?<=^!).*/gm);
+  expect([...allowed, "Dockerfile", ".dockerignore"]).toEqual(["package.json", ...manifest.files]);
 });
 
 test("what is bundled ships with its licence, in the guest programs too", async () => {
   const notices = read("dist/THIRD-PARTY-NOTICES.txt");
-  const { files } = await graphOf(["src/{main,index}.ts", "src/guest/*.ts"], { external: installed, splitting: true });
+  const { files } = await graphOf(["src/{main,index}.ts", "src/guest/*.ts"], { splitting: true });
   const bundled = [...packagesIn(files.join("\n"))];
-  expect(bundled).toEqual(expect.arrayContaining(["openai", "@anthropic-ai/sdk", "commander"]));
+  expect(bundled).toEqual(expect.arrayContaining(["openai", "@anthropic-ai/sdk", "commander", "bullmq"]));
   for (const name of bundled) {
     expect(notices.includes(`=== ${name} `), name).toBe(true);
     const licence = `node_modules/${name}/LICENSE`;

@@ -5,14 +5,22 @@ import { join, posix } from "node:path";
 import type { Environment } from "../domain/environment.ts";
 import { messageOf, UserError } from "../domain/errors.ts";
 import { isInside, WORKSPACE } from "../domain/paths.ts";
-import { shellWord } from "../domain/words.ts";
-import { type Engine, type EngineName, openEngine } from "./engine.ts";
+import { shellWord, withLineEnd } from "../domain/words.ts";
+import { temporaryFolder } from "../store/scratch.ts";
+import { type Engine, type EngineName, mountArg, openEngine } from "./engine.ts";
 import { type Image, obtainImage } from "./images.ts";
 import { fileSizePrelude, LAUNCHER, RELAY_PRELUDE } from "./launcher.ts";
 import { limitsOf } from "./limits.ts";
 import { type Bind, bindsOf, masksOf } from "./mounts.ts";
 import { probe, type RunFolder, runSandboxed, type SandboxStart } from "./run.ts";
-import { GUEST, type Sandbox, type SandboxCommand, type SandboxContext, type SandboxFor } from "./sandbox.ts";
+import {
+  AGENT_HOME,
+  GUEST,
+  type Sandbox,
+  type SandboxCommand,
+  type SandboxContext,
+  type SandboxFor,
+} from "./sandbox.ts";
 import { guestBinds, HOSTNAME, hostsFile, selfContainedGuestBinds } from "./system-files.ts";
 
 /** Containers, through the podman or docker command. Each image is readied once. */
@@ -38,8 +46,11 @@ interface ContainerSetup {
 
 async function ready(engine: Engine, context: SandboxContext, environment: Environment): Promise<Sandbox> {
   const image = await obtainImage(engine, context, environment);
-  const attempt = (guest: Bind[]) =>
-    probe(container({ engine, context, image, guest }), context.folder, [`${GUEST}/node`, "-e", ""]);
+  const accounts = await accountBinds(engine, image, context.folder);
+  const attempt = (own: Bind[]) => {
+    const guest = [...own, ...accounts];
+    return probe(container({ engine, context, image, guest }), context.folder, [`${GUEST}/node`, "-e", ""]);
+  };
   try {
     // This machine's Node may need a newer C library than the image has, or another.
     return await attempt(await guestBinds(context.folder)).catch(async () =>
@@ -54,6 +65,23 @@ async function ready(engine: Engine, context: SandboxContext, environment: Envir
   }
 }
 
+/** `whoami`, ssh and `os.userInfo()` fail for a uid that has no line in /etc/passwd, and Docker adds none. */
+async function accountBinds(engine: Engine, image: Image, parent: string): Promise<Bind[]> {
+  const [uid, gid] = engine.user.split(":");
+  if (uid === "0") return [];
+  const folder = await temporaryFolder(parent, "accounts");
+  const added = { passwd: `agent:x:${uid}:${gid}::${AGENT_HOME}:/bin/sh`, group: `agent:x:${gid}:` };
+  const run = ["run", "--rm", "--network=none", ...engine.runArgs, "--entrypoint=/bin/sh", image.digest, "-c"];
+  const binds = Object.entries(added).map(async ([name, line]) => {
+    // An image may lack `cat`, or the file. If it cannot run at all, the probe says why.
+    const print = `while IFS= read -r line; do printf '%s\\n' "$line"; done </etc/${name}`;
+    const own = await engine.call(...run, print).catch(() => "");
+    writeFileSync(join(folder, name), `${withLineEnd(own)}${line}\n`);
+    return { from: join(folder, name), to: `/etc/${name}` };
+  });
+  return Promise.all(binds);
+}
+
 function container(setup: ContainerSetup): Sandbox {
   const { engine, context, image } = setup;
   return {
@@ -65,11 +93,11 @@ function container(setup: ContainerSetup): Sandbox {
       if (limits && engine.ignoresLimits) {
         throw new UserError({
           code: "limits-ignored",
-          message: `Rootless ${engine.name} cannot enforce \`limits\` on this machine's cgroups, which are version 1.`,
+          message: `Rootless ${engine.name} cannot enforce \`limits\`, because this machine has version 1 cgroups.`,
           hint: "Boot with systemd.unified_cgroup_hierarchy=1, or remove `limits` from the environment.",
         });
       }
-      return `${engine.name} ${image.digest}`;
+      return `${engine.name} ${image.content ?? image.digest}`;
     },
     async seed(_environment, folder) {
       if (!image.workFolder) return;
@@ -110,8 +138,7 @@ function startOf(
   folder: RunFolder,
 ): SandboxStart {
   const { network, gatewaySocket } = command;
-  // Whoever this is owns the workspace, so the driver can remove whatever the program leaves in it.
-  const user = engine.rootless ? "0:0" : `${process.getuid?.()}:${process.getgid?.()}`;
+  const { user } = engine;
   const variables = { PATH: `${image.path}:${GUEST}`, ...(user === "0:0" ? AS_ROOT : {}) };
   // The engine would make a missing folder through any link that the agent left on the way.
   const prelude = [
@@ -150,10 +177,4 @@ function limitArgs(command: SandboxCommand): string[] {
     ...[`--memory=${memoryMb}m`, `--memory-swap=${memoryMb}m`],
     ...(cpus ? [`--cpus=${Math.min(cpus, availableParallelism())}`] : []),
   ];
-}
-
-/** The value is a line of CSV, so a comma or a quote in a path stays in it. */
-function mountArg({ from, to, writable }: Bind): string {
-  const paths = [`source=${from}`, `target=${to}`].map((field) => `"${field.replaceAll('"', '""')}"`);
-  return `--mount=${["type=bind", ...paths, ...(writable ? [] : ["readonly"])].join(",")}`;
 }

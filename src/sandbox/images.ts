@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { cp, lstat, readdir, readFile, readlink, realpath } from "node:fs/promises";
 import { basename, dirname, join, posix } from "node:path";
+import { execa } from "execa";
 import { z } from "zod";
 import { type Digest, digestOf, digestOfJson } from "../domain/digest.ts";
 import type { Environment } from "../domain/environment.ts";
@@ -10,11 +11,17 @@ import { CONFIG_NAME, DATA_FOLDERS } from "../store/layout.ts";
 import { withTemporaryFolder } from "../store/scratch.ts";
 import type { Engine } from "./engine.ts";
 import { AGENT_HOME, GUEST, type SandboxContext } from "./sandbox.ts";
+import { digestOfTar } from "./tar.ts";
 import { SYSTEM_PATH } from "./variables.ts";
+
+const BUILT_TAG = "localhost/evolve:";
+const CONTENT_TAG = "localhost/evolve-content:";
 
 export interface Image {
   /** Containers start from this, so a tag that moves during a run changes nothing. */
   digest: string;
+  /** For an image that Docker built: the digest of what it holds, which a rebuild does not change. */
+  content?: string;
   path: string;
   /** Where programs start. */
   cwd: string;
@@ -52,27 +59,45 @@ function pull(engine: Engine, context: SandboxContext, name: string): Promise<Im
 function build(engine: Engine, { host, folder, concealed }: SandboxContext, dockerfile: string): Promise<Image> {
   return withTemporaryFolder(folder, "context", async (context) => {
     const files = await copyContext(await realpath(dirname(dockerfile)), context, concealed);
-    const tag = `localhost/evolve:${digestOfJson({ files, dockerfile: basename(dockerfile) })}`;
+    const tag = BUILT_TAG + digestOfJson({ files, dockerfile: basename(dockerfile) });
     return inspect(engine, tag).catch(async () => {
       host.log.info(`Building ${dockerfile}`);
       const file = join(context, basename(dockerfile));
       await engine.call("build", ...engine.buildArgs, "--network=host", "--tag", tag, "--file", file, context);
+      if (engine.name === "docker") await tagContent(engine, tag);
       return inspect(engine, tag);
     });
   });
 }
 
+/** Docker writes the time of the build into an image's digest, so a rebuild would void what was measured in the image. */
+async function tagContent(engine: Engine, tag: string): Promise<void> {
+  const settings = await engine.call("image", "inspect", "--format={{json .Config.Env}} {{.Config.WorkingDir}}", tag);
+  const id = await engine.call("create", "--network=none", "--entrypoint=/bin/sh", tag);
+  try {
+    const exported = execa(engine.name, ["export", id], { env: engine.env, extendEnv: false, buffer: false });
+    const [files] = await Promise.all([digestOfTar(exported.stdout), exported]);
+    await engine.call("tag", tag, CONTENT_TAG + digestOfJson({ settings, files }));
+  } finally {
+    await engine.call("rm", "--force", "--volumes", id);
+  }
+}
+
 const inspectionSchema = z.tuple([
   z.object({
     Id: z.string(),
+    RepoTags: z.array(z.string()).nullish(),
     Config: z.object({ Env: z.array(z.string()).nullish(), WorkingDir: z.string().nullish() }).nullish(),
   }),
 ]);
 
 async function inspect(engine: Engine, name: string): Promise<Image> {
-  const [{ Id, Config }] = inspectionSchema.parse(JSON.parse(await engine.call("image", "inspect", "--", name)));
+  const inspection = JSON.parse(await engine.call("image", "inspect", "--", name));
+  const [{ Id, RepoTags, Config }] = inspectionSchema.parse(inspection);
+  const contentTag = RepoTags?.find((tag) => tag.startsWith(CONTENT_TAG));
   return {
     digest: `sha256:${Id.replace("sha256:", "")}`,
+    ...(name.startsWith(BUILT_TAG) && { content: contentTag?.replace(CONTENT_TAG, "content:") }),
     path: Config?.Env?.find((entry) => entry.startsWith("PATH="))?.slice("PATH=".length) ?? SYSTEM_PATH,
     ...placesOf(posix.resolve("/", Config?.WorkingDir ?? "")),
   };

@@ -104,7 +104,7 @@ function engineRemedy(said: string): string {
 
 function bubblewrapFix(said: string, setting: (name: string) => string | undefined): string {
   if (/ENOENT/.test(said)) {
-    return "Install bubblewrap: `sudo apt-get install bubblewrap`, or `sudo dnf install bubblewrap`. It needs Linux; on Windows, use WSL2.";
+    return "Install bubblewrap: `sudo apt-get install bubblewrap`, or `sudo dnf install bubblewrap`.";
   }
   if (/Unknown option/.test(said)) return "This bubblewrap is too old. Install 0.6.1 or later.";
   if (setting("kernel/apparmor_restrict_unprivileged_userns") === "1") {
@@ -121,7 +121,7 @@ function bubblewrapFix(said: string, setting: (name: string) => string | undefin
   if (setting("user/max_user_namespaces") === "0") {
     return "User namespaces are off. Turn them on: `sudo sysctl user.max_user_namespaces=15000`.";
   }
-  return "bubblewrap needs user namespaces, which a container usually forbids. Run evolve outside it, or start it with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`.";
+  return "bubblewrap needs user namespaces, which a container usually forbids. Run evolve outside the container, use `evolve --container`, or start the container with `--security-opt seccomp=unconfined --security-opt apparmor=unconfined --security-opt systempaths=unconfined`.";
 }
 
 function kernelSetting(name: string): string | undefined {

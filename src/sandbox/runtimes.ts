@@ -52,8 +52,7 @@ export async function findRuntime(
   { host, folder }: SandboxContext,
 ): Promise<ProvidedTool> {
   const all: Installed[] = await FINDERS[name](host);
-  const later = all.filter(({ version }) => !least || compareVersions(version, least) >= 0);
-  const [chosen] = least ? later.sort((a, b) => compareVersions(minorOf(a.version), minorOf(b.version))) : later;
+  const chosen = choose(all, least);
   if (chosen) return { label: `${name} ${chosen.version}`, ...(await chosen.provide(folder)) };
   const versions = [...new Set(all.map(({ version }) => version))].join(", ");
   throw new UserError({
@@ -63,8 +62,19 @@ export async function findRuntime(
   });
 }
 
-const compareVersions = new Intl.Collator("en", { numeric: true }).compare;
-const minorOf = (version: string): string => version.split(".", 2).join(".");
+/** The version that `findRuntime` would give, if there is one. */
+export async function runtimeVersion(name: Runtime, least: string | undefined, host: Host) {
+  return choose(await FINDERS[name](host), least)?.version;
+}
+
+function choose(all: Installed[], least: string | undefined): Installed | undefined {
+  if (!least) return all[0];
+  const later = all.filter(({ version }) => compareVersions(version, least) >= 0);
+  return later.sort((a, b) => compareVersions(minorOf(a.version), minorOf(b.version)))[0];
+}
+
+export const compareVersions = new Intl.Collator("en", { numeric: true }).compare;
+export const minorOf = (version: string): string => version.split(".", 2).join(".");
 const versionIn = (text: string): string => /\d+(\.\d+)+/.exec(text)?.[0] ?? "";
 
 /** Asks outside the repository, whose files could choose the program that answers. A missing program says nothing. */

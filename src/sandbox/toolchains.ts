@@ -32,7 +32,7 @@ const INSTALLS = {
 type Manager = keyof typeof INSTALLS;
 
 const isManager = (name: string): name is Manager => name in INSTALLS;
-const needsPython = (name: string): boolean => name === "uv" || name === "poetry";
+export const needsPython = (name: string): boolean => name === "uv" || name === "poetry";
 
 /** Gives each command the tools that its environment names. They are looked up here, so a task holds no path. */
 export class Toolchains {

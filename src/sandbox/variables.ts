@@ -40,7 +40,8 @@ function throughGateway(): Record<string, string> {
   return { ...proxies, ...Object.fromEntries(lowerCase) };
 }
 
-const ADDRESSES =
+/** The variables that say where this machine's proxies and package registries are. */
+export const ADDRESSES =
   /^((https?|all|no)_proxy|npm_config_registry|yarn_(npm_)?registry(_server)?|(pip|uv)_(extra_)?index_url|uv_default_index|pip_trusted_host|go(proxy|sumdb|nosumdb|private))$/i;
 const CERTIFICATES =
   /^(ssl_cert_(file|dir)|node_extra_ca_certs|(requests|curl)_ca_bundle|pip_cert|npm_config_cafile|git_ssl_cainfo|cargo_http_cainfo)$/i;

@@ -1,43 +1,28 @@
 import { randomUUID } from "node:crypto";
-import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { execa } from "execa";
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { openSandbox } from "../../src/sandbox/open.ts";
 import { keepsPromises } from "../sandbox/promises.ts";
 import { node, openRig, PATIENTLY, runIn, sh, sleeper } from "../sandbox/rig.ts";
+import { importImage } from "../support/images.ts";
 import { scratch, testHost, writeFiles } from "../support/scratch.ts";
 
-const PROGRAMS = ["sh", "cat", "ls", "touch", "mkdir", "rm", "ln", "chmod", "env", "sleep", "setsid"];
-const folder = mkdtempSync(join(tmpdir(), "evolve-test-"));
 const name = `localhost/evolve-test-${randomUUID()}`;
 /** The first lacks libraries that Node needs, as an Alpine image does. The second works in /app, as Harbor's do. */
 const [bare, app] = [`${name}:bare`, `${name}:app`];
 
-/** An image of a few of this machine's programs and the libraries of `linked`, so that no test needs a registry. */
-async function importImage(tag, linked, files, changes) {
-  const root = mkdtempSync(join(folder, "root-"));
-  const programs = PROGRAMS.map((program) => `/bin/${program}`);
-  const { stdout } = await execa("ldd", [...programs, ...linked]);
-  const libraries = new Set([...stdout.matchAll(/(\/\S+) \(0x/g)].map(([, path]) => path));
-  await execa("cp", ["-L", "--parents", ...programs, ...libraries, root]);
-  writeFiles(root, { "etc/passwd": "root:x:0:0::/root:/bin/sh\n", ...files });
-  await execa("tar", ["-C", root, "-cf", `${root}.tar`, "."]);
-  await execa("podman", ["import", ...changes.map((change) => `--change=${change}`), `${root}.tar`, tag]);
-}
+const podman = (...args) => execa("podman", args);
 
 beforeAll(async () => {
   await execa("sh", ["scripts/system-packages.sh", "runc:runc", "podman:podman", "buildah:buildah"]);
-  await importImage(bare, [], {}, []);
+  await importImage(podman, bare);
   const changes = ["WORKDIR=/app", "ENV=FROM_IMAGE=yes", "ENV=PATH=/tools:/bin", 'ENTRYPOINT=["/no-such-program"]'];
-  await importImage(app, [process.execPath], { "app/main.py": "start\n" }, changes);
+  await importImage(podman, app, { linked: [process.execPath], files: { "app/main.py": "start\n" }, changes });
 });
 
-afterAll(async () => {
-  await execa("podman", ["rmi", "--force", bare, app]);
-  rmSync(folder, { recursive: true });
-});
+afterAll(() => podman("rmi", "--force", bare, app));
 
 const idOf = async (image) => (await execa("podman", ["image", "inspect", "--format={{.Id}}", image])).stdout;
 const containersOf = async (id) => (await execa("podman", ["ps", "-aq", `--filter=ancestor=${id}`])).stdout;
