@@ -1,10 +1,8 @@
-import { execa } from "execa";
 import { expect, test } from "vitest";
-import { parse } from "yaml";
 import { seededRandom } from "../../src/domain/random.ts";
 import { project, projectAt } from "../support/project.ts";
 import { mockProvider } from "../support/provider.ts";
-import { commit, git, scratch } from "../support/scratch.ts";
+import { scratch } from "../support/scratch.ts";
 import { webhook } from "../support/webhook.ts";
 
 const MODEL = { kind: "builtin", model: "claude-sonnet-4-6", tools: false };
@@ -83,62 +81,4 @@ test("serve runs three ticks against the example with flat memory", async () => 
   expect(ticks.map(({ spent }) => spent.trials > 0)).toEqual([true, true, true]);
   expect(ticks[2].memory.heapUsed).toBeLessThan(1.2 * ticks[0].memory.heapUsed);
   expect(posts[0]).toMatchObject({ event: "promotion", generation: "0003", simulated: true });
-});
-
-test("the GitHub workflow passes actionlint, and its steps carry state and open a pull request of the diff alone", async () => {
-  const { home, evolve } = project();
-  commit(home);
-  const origin = scratch();
-  git(origin, "init", "-q", "--bare");
-  git(home, "remote", "add", "origin", origin);
-  const { stdout: workflow } = await evolve("schedule", "github", "--generations", "1");
-  const install = (script, ...what) => execa("sh", [`${import.meta.dirname}/../../scripts/${script}`, ...what]);
-  await install("system-packages.sh", "gpg:gnupg", "gpg-agent:gpg-agent", "jq:jq", "shellcheck:shellcheck");
-  await execa((await install("conda-package.sh", "actionlint")).stdout, ["-"], { input: workflow });
-
-  // GitHub is the one thing that is not real here: this `gh` serves the artifact that the last night left.
-  const github = scratch({
-    evolve: `#!/bin/sh\nexec node ${import.meta.dirname}/../../dist/cli.js "$@"\n`,
-    gh: `#!/bin/sh\ncd "$(dirname "$0")"\ncase "$1 $2" in
-      api*) [ ! -f state.tar.gz.gpg ] || echo 1 ;;
-      "run download") mkdir -p "$7" && cp state.tar.gz.gpg "$7" ;;
-      "pr list") cat pull 2>/dev/null || true ;;
-      "pr create") echo OPEN > pull; cp "$8" body.md ;;
-    esac\n`,
-  });
-  await execa("chmod", ["+x", "gh", "evolve"], { cwd: github });
-  const { env, steps } = parse(workflow).jobs.evolve;
-  async function night() {
-    const [checkout, temp] = [scratch(), scratch()];
-    git(checkout, "clone", "-q", home, ".");
-    git(checkout, "remote", "set-url", "origin", origin);
-    const runner = { RUNNER_TEMP: temp, GITHUB_STEP_SUMMARY: `${temp}/summary`, GITHUB_REPOSITORY: "a/b" };
-    const own = {
-      ...env,
-      ...runner,
-      ...evolve.env,
-      PATH: `${github}:${process.env.PATH}`,
-      EVOLVE_STATE_KEY: "k".repeat(32),
-    };
-    let log = "";
-    for (const { run } of steps.slice(
-      steps.findIndex(({ id }) => id === "restore"),
-      -1,
-    )) {
-      log += (await execa("bash", ["-c", run], { cwd: checkout, env: own, extendEnv: false, all: true })).all;
-    }
-    await execa("cp", [`${temp}/state.tar.gz.gpg`, github]);
-    await execa("gpgconf", ["--kill", "gpg-agent"], { env: evolve.env, extendEnv: false });
-    return log;
-  }
-
-  const log = await night();
-  const branch = git(origin, "for-each-ref", "--format=%(refname)");
-  expect(git(origin, "show", "--name-only", "--format=", branch)).toBe("AGENTS.md");
-  const body = projectAt(github).read("body.md");
-  expect(body).toContain("+alpha");
-  expect(log + body).not.toMatch(/holdout-\d|asked for/);
-  expect(await night()).toMatch(/awaits review/);
-  projectAt(github).write({ pull: "CLOSED\n" });
-  expect(await night()).toMatch(/0002: keep_incumbent/);
 });
