@@ -3,7 +3,7 @@ import { execa } from "execa";
 import { glob } from "tinyglobby";
 import { adapterOf } from "../agents/adapters.ts";
 import { installedAgents } from "../agents/version.ts";
-import { stepsOf } from "../domain/agent.ts";
+import { programsOf } from "../domain/agent.ts";
 import { digestOf, digestOfJson } from "../domain/digest.ts";
 import { UserError } from "../domain/errors.ts";
 import type { Host, Project } from "../domain/project.ts";
@@ -37,8 +37,8 @@ export async function obtainOwnImage(
 /** By default the image has this machine's major version of Node, its agent CLIs, and those that the project names. */
 export async function buildArguments(project: Project | undefined, env: Host["env"]) {
   const { agent, proposer } = project?.config ?? {};
-  const named = [agent, proposer].flatMap((spec) => (spec ? stepsOf(spec) : [])).map((step) => step.agent.kind);
-  const programs = [...(await installedAgents({ env } as Host)), ...named].map((kind) => adapterOf(kind).program);
+  const named = [agent, proposer].flatMap((spec) => (spec ? programsOf(spec) : [])).map(({ kind }) => kind);
+  const programs = [...(await installedAgents({ env })), ...named].map((kind) => adapterOf(kind).program);
   const packages = programs.flatMap((program) => (typeof program === "string" ? [] : program.npmPackage));
   return {
     BASE: env.EVOLVE_BASE_IMAGE || `docker.io/library/node:${Number.parseInt(process.versions.node, 10)}`,

@@ -1,6 +1,6 @@
 // What a runner must install to match this machine. A record applies only under the versions that it measured.
 import { adapterOf } from "../../agents/adapters.ts";
-import { stepsOf } from "../../domain/agent.ts";
+import { programsOf } from "../../domain/agent.ts";
 import { type Environment, parseTool } from "../../domain/environment.ts";
 import type { Host } from "../../domain/project.ts";
 import { compareVersions, minorOf, type Runtime, runtimeVersion } from "../../sandbox/runtimes.ts";
@@ -48,8 +48,7 @@ export async function toolchainSteps(environments: Environment[], host: Host): P
 export async function agentPackages({ project, host }: Nightly): Promise<string[]> {
   const { agent, proposer = agent } = project.config;
   const packages = new Set<string>();
-  for (const step of [agent, proposer].flatMap(stepsOf)) {
-    const { kind, model } = step.agent;
+  for (const { kind, model } of [agent, proposer].flatMap(programsOf)) {
     const { program } = adapterOf(kind);
     if (typeof program === "string") continue;
     const installed = await openSandboxed(project, host)
