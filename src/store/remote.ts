@@ -54,7 +54,7 @@ async function s3Backend(address: string, env: Host["env"]): Promise<BlobBackend
   }
   const region = env.AWS_REGION || env.AWS_DEFAULT_REGION || "us-east-1";
   const base = `${bucketUrl(bucket, region, env)}${prefix}`;
-  const { AwsClient } = await optional("aws4fetch", "An s3:// store", import("aws4fetch"));
+  const { AwsClient } = await import("aws4fetch");
   const sessionToken = env.AWS_SESSION_TOKEN || undefined;
   const client = new AwsClient({ accessKeyId, secretAccessKey, sessionToken, region, service: "s3", retries: 0 });
 
@@ -111,15 +111,3 @@ async function complaintOf(response: Response): Promise<Complaint> {
 const describe = ({ status, code }: Complaint): string => `${status} ${code}`;
 
 const refusal = (message: string, hint: string): UserError => new UserError({ code: "bad-store", message, hint });
-
-/** Awaits the import of an optional dependency, and says how to get one that was left out. */
-export function optional<Module>(name: string, feature: string, loading: Promise<Module>): Promise<Module> {
-  return loading.catch((error: NodeJS.ErrnoException) => {
-    if (error.code !== "ERR_MODULE_NOT_FOUND") throw error;
-    throw new UserError({
-      code: "missing-package",
-      message: `${feature} needs the package ${name}, which is not installed.`,
-      hint: "It is an optional dependency: install evolve again, with --include=optional.",
-    });
-  });
-}
