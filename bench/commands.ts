@@ -47,7 +47,7 @@ const COMMANDS = [
   "corpus generate s0 --dry-run",
   "bench --dry-run",
   "bench --count 2 --runs 1",
-  "ablate --dry-run",
+  "ablate --dry-run --count 20",
   "compare 1:none 1",
   "report --bench 1",
   "drop LAST",

@@ -16,7 +16,7 @@ import { openLocalPool } from "../src/trial/pool.ts";
 import { commandArm, jobOf, pinned } from "../test/support/jobs.ts";
 import { markdownTable } from "./markdown.ts";
 
-const SIZES = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [2000, 10_000];
+const SIZES = process.argv.length > 2 ? process.argv.slice(2).map(Number) : [2000, 8000];
 const COMMITS = 50;
 const ROUNDS = 3;
 const EDIT = "echo fix >> p0/m0/f0.js; echo new > p1/m0/new.js; rm p1/m1/f1.js";

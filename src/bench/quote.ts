@@ -6,7 +6,7 @@ import type { PinnedTask } from "../domain/task.ts";
 import { dollars, duration, plural } from "../domain/words.ts";
 import { typicalTrial } from "../loop/quote.ts";
 import type { TrialOptions } from "../runner/services.ts";
-import { readTrials, scoredByTask } from "../store/trials.ts";
+import { daysAgo, readTrials, scoredByTask } from "../store/trials.ts";
 import { pairsToSeeLoss } from "./statistics.ts";
 
 /** What a bench would run and cost. It holds no score. */
@@ -18,7 +18,8 @@ export async function quoteBench(
 ) {
   const { budget, gate } = config;
   const typicalOf = async (arm: Arm) => {
-    const history = scoredByTask(await readTrials(home, armDigest(arm)), tasks, gate.historyDays);
+    const recent = await readTrials(home, armDigest(arm), daysAgo(gate.historyDays));
+    const history = scoredByTask(recent, tasks, gate.historyDays);
     return { name: arm.name, ...(await typicalTrial({ ...config, agent: arm.agent }, [...history.values()].flat())) };
   };
   const costs = await Promise.all(arms.map(typicalOf));

@@ -1,4 +1,4 @@
-import { isDeepStrictEqual } from "node:util";
+import stringify from "safe-stable-stringify";
 import { loadCorpus } from "../corpus/load.ts";
 import { pinTasks } from "../corpus/pin.ts";
 import { type FrozenTask, redacted } from "../domain/generation.ts";
@@ -35,9 +35,8 @@ export function currentFilesOf(project: Project, host: Host, corpus?: Task[]): C
 /** A branch moves and house rules come and go, while the task stays the same. A test keeps both as they were. */
 function asFrozen(task: Task, { commit, ref, rules = [] }: FrozenTask, { redact }: Host): Task {
   const checks = task.checks.filter(({ rule }) => !rule);
-  for (const { at, check } of rules) {
-    checks.splice(at, 0, task.checks.find((own) => isDeepStrictEqual(redacted(own, redact), check)) ?? check);
-  }
+  const byStored = new Map(task.checks.map((own) => [stringify(redacted(own, redact)), own]));
+  for (const { at, check } of rules) checks.splice(at, 0, byStored.get(stringify(check)) ?? check);
   const now = task.commit;
   const isSameRef = now && (ref ? ref === now.ref : !/^[0-9a-f]{7,64}$/.test(now.ref));
   return { ...task, checks, ...(isSameRef && commit && { commit: { ...now, ref: commit } }) };

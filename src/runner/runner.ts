@@ -112,7 +112,7 @@ export class TrialRunner {
 
   /** An arm's scored trials by task id: see `scoredByTask`. */
   async history(arm: Digest, tasks: PinnedTask[], days: number): Promise<Map<string, ScoredTrial[]>> {
-    return scoredByTask((await this.parts.store.ofArm(arm)).values(), tasks, days);
+    return scoredByTask((await this.parts.store.ofArm(arm)).ofLastDays(days), tasks, days);
   }
 
   ownedBy(owner: string): Promise<TrialResult[]> {

@@ -66,13 +66,37 @@ export async function readJournal<Schema extends z.ZodType>(
   schema: Schema,
   wanted: (line: string) => boolean = () => true,
 ): Promise<z.output<Schema>[]> {
-  const bytes = (await readFile(file).catch(ifMissing)) ?? Buffer.alloc(0);
   const entries: z.output<Schema>[] = [];
-  for (let start = 0, number = 1, end = bytes.indexOf(NEWLINE); end >= 0; end = bytes.indexOf(NEWLINE, start)) {
-    const line = bytes.toString("utf8", start, end);
-    const where = `${file}:${number++}`;
-    if (line.trim() && wanted(line)) entries.push(parseInput(schema, parseJson(line, where), where));
-    start = end + 1;
-  }
+  for (const line of await journalLines(file)) if (wanted(line.text)) entries.push(parseLine(line, schema));
   return entries;
+}
+
+export interface JournalLine {
+  text: string;
+  file: string;
+  number: number;
+}
+
+/** The whole lines that are not blank, as text. */
+export async function journalLines(file: string): Promise<Iterable<JournalLine>> {
+  const bytes = (await readFile(file).catch(ifMissing)) ?? Buffer.alloc(0);
+  return (function* () {
+    for (
+      let start = 0, number = 1, end = bytes.indexOf(NEWLINE);
+      end >= 0;
+      end = bytes.indexOf(NEWLINE, start), number++
+    ) {
+      const text = bytes.toString("utf8", start, end);
+      if (text.trim()) yield { text, file, number };
+      start = end + 1;
+    }
+  })();
+}
+
+export function parseLine<Schema extends z.ZodType>(
+  { text, file, number }: JournalLine,
+  schema: Schema,
+): z.output<Schema> {
+  const where = `${file}:${number}`;
+  return parseInput(schema, parseJson(text, where), where);
 }

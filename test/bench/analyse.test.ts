@@ -202,6 +202,11 @@ describe("the screen", () => {
     expect(screenOf({ base: failsBelow(10), arm: passes })).toContain("+100 points (in all 30 pairs)");
   });
 
+  test("says once where an arm's instructions were cut off", () => {
+    const screen = screenOf({ base: passes, arm: () => ({ cutAt: { "AGENTS.md": 90 } }) });
+    expect(screen.match(/.*stopped loading.*/g)).toEqual([expect.stringMatching(/^In arm, .* AGENTS\.md at line 90/)]);
+  });
+
   test("says when a gain includes train tasks, and when a cost is only partly known", () => {
     const task = (at) => ({ split: at < 4 ? "train" : "holdout" });
     expect(screenOf({ base: failsBelow(4), arm: () => ({ usd: 1 }) }, { task })).toMatch(

@@ -37,6 +37,9 @@ test("after a failed tick, the service tells once of a promotion that awaits rev
   };
   await serve(service, { cron: "* * * * * *", ticks: 3, webhook: url, signal: new AbortController().signal });
   expect(posts).toMatchObject([{ event: "failure" }, { event: "promotion", generation: "0001" }]);
+  expect(posts[1].text).toMatch(
+    /^evolve promoted generation 0001\. The change is better, with 95% confidence: \d+ wins/,
+  );
 });
 
 test("one train task that cannot start is left out, but no proposer is paid for without any evidence", async () => {

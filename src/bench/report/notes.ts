@@ -15,6 +15,7 @@ export function notesOf(result: BenchResult): string[] {
     ...new Set(shown.flatMap(({ reasons }) => reasons).filter((reason) => !summary.includes(reason))),
     ...(isAblation ? [deadWeightNote(result)] : [...gainNotes(result), ...uncountedLosses(result)]),
     stopped && `It was cut short: ${stopped}. The same command resumes it.`,
+    ...cutNotes(result),
     describeFaults(result),
     ...warnings,
     simulated && "The model was simulated.",
@@ -32,6 +33,18 @@ function gainNotes({ verdicts, tasks, arms }: BenchResult): (string | false)[] {
     train > 0 &&
       `This includes ${plural(train, "train task")}. Text that was written from train tasks gains more on them than on new work. --split holdout leaves them out.`,
   ];
+}
+
+/** An edit that lies past what the agent loads would look harmless, and a section there would look like dead weight. */
+function cutNotes({ trials, arms, kind }: BenchResult): Set<string> {
+  const shown = trials.filter(({ arm }) => kind !== "ablate" || arm === arms[0]?.name);
+  return new Set(
+    shown.flatMap(({ arm, cutAt = {} }) =>
+      Object.entries(cutAt).map(
+        ([path, line]) => `In ${arm}, the agent stopped loading ${path} at line ${line}, so the rest is untested.`,
+      ),
+    ),
+  );
 }
 
 const deadWeightNote = ({ verdicts, margin }: BenchResult): string | false =>
