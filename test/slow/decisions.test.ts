@@ -127,7 +127,8 @@ test("a promotion names the tasks that it lost on or never ran, and its summary 
   for (const id of [...lostOn, ...neverRan]) {
     for (const text of [run.stdout, read("generations/0001/report.html")]) expect(text).toContain(id);
   }
-  expect(read("generations/0001/summary.md")).toContain(`no pair in the verdict | ${neverRan.length} |`);
+  const counts = read("generations/0001/summary.md").match(/(?<=(scored lower|not compared) on )\d+/g);
+  expect(counts.map(Number)).toEqual([lostOn.length, neverRan.length].filter(Boolean));
   expect(read("generations/0001/summary.md")).not.toMatch(/harmed|holdout-/);
 });
 
