@@ -34,7 +34,7 @@ export function endpointOf(model: Model, env: Host["env"]): Endpoint {
   const key = keyEnv === undefined ? undefined : keyIn(keyEnv, env);
   const hosted = base.host === new URL(url).host || (!model.baseUrl && models?.test(model.model));
   if (keyEnv && !key && (hosted || model.keyEnv)) {
-    const hint = `Set ${keyEnv} to an API key, or ${commandVariable(keyEnv)} to a command that prints one, or give a local model's \`baseUrl\`. Subscription logins are not routed.`;
+    const hint = `Set ${keyEnv} to an API key, or ${commandVariable(keyEnv)} to a command that prints one, or give a local model's \`baseUrl\`. Subscription logins are not supported.`;
     throw new UserError({ code: "missing-key", message: `${keyEnv} is not set, and ${model.model} needs it.`, hint });
   }
   if (key && !key.isCommand) checkKeyText(key.value, `${key.variable} holds`);
@@ -74,7 +74,7 @@ export function checkKeyText(key: string, source: string): void {
   const refuse = (what: string, hint: string) =>
     new UserError({ code: "missing-key", message: `${source} ${what}.`, hint });
   if (key.startsWith("sk-ant-oat"))
-    throw refuse("a subscription token", "Use an API key. Subscription logins are not routed.");
+    throw refuse("a subscription token", "Use an API key. Subscription logins are not supported.");
   if (!key) throw refuse("nothing", "Give the key alone, on one line.");
   if (!isHeaderText(key))
     throw refuse("a line break or another character that no key has", "Give the key alone, on one line.");

@@ -45,7 +45,7 @@ test.each([
 });
 
 test.each([
-  ["no key", CLAUDE, {}, "missing-key", /ANTHROPIC_API_KEY.*Subscription logins are not routed/s],
+  ["no key", CLAUDE, {}, "missing-key", /ANTHROPIC_API_KEY.*Subscription logins are not supported/s],
   ["a subscription token", CLAUDE, { env: { ANTHROPIC_API_KEY: "sk-ant-oat01-x" } }, "missing-key", /subscription/],
   ["an unset keyEnv", { ...LOCAL, keyEnv: "TEAM_KEY" }, {}, "missing-key", /TEAM_KEY/],
   ["a bad base URL", CLAUDE, { env: { ...KEY, ANTHROPIC_BASE_URL: "host:80" } }, "bad-base-url", /ANTHROPIC_BASE_URL/],

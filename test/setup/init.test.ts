@@ -37,7 +37,7 @@ test("from a subfolder it finds the repository's parts, and a second time it cha
   const evolve = cliIn(join(repo, "api"));
   const { exitCode, stdout } = await evolve("init");
   expect(exitCode).toBe(0);
-  expect(stdout.split("\n")[0]).toMatch(/Linux.*API key or a local model.*Subscription logins are not routed/);
+  expect(stdout.split("\n")[0]).toMatch(/Linux.*API key or a local model.*Subscription logins are not supported/);
   expect(stdout).toMatch(/npm test \(node --test\).*Next: evolve corpus mine/s);
   expect((await loadProject(repo)).config.targets).toEqual([".claude/skills/**/*.md", "AGENTS.md", "api/AGENTS.md"]);
   const paths = [

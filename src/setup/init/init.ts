@@ -63,7 +63,7 @@ function nextWithoutTests([first, ...more]: string[]): string {
 type InitResult = Awaited<ReturnType<typeof init>>;
 
 const NEEDS =
-  "evolve needs Linux (WSL2 will do), and a provider's API key or a local model. Subscription logins are not routed.";
+  "evolve needs Linux (WSL2 will do), and a provider's API key or a local model. Subscription logins are not supported.";
 
 export function describeInit({ configFile, written, found, missingKey, next }: InitResult, cwd: string): string {
   if (!found) return `${NEEDS}\n\n${relative(cwd, configFile)} already exists, and nothing was written.\nNext: ${next}`;
