@@ -6,7 +6,7 @@ import { digestOfJson } from "../domain/digest.ts";
 import type { Host } from "../domain/project.ts";
 import type { PinnedFile, PinnedTask, Task } from "../domain/task.ts";
 import { hasStartState } from "../workspace/copy.ts";
-import { solvedTexts, startTexts, type TaskFiles, textsOf } from "./task-files.ts";
+import { solvedTexts, startTexts, startTextsOfEach, type TaskFiles, textsOf } from "./task-files.ts";
 
 /** Decides what of a train task can be shown without giving away a held-out or sealed task. */
 export interface HeldOut {
@@ -41,7 +41,12 @@ export async function readHeldOut(host: Host, corpus: Task[]): Promise<HeldOut> 
     solution: pin(task.solution?.files ?? [], task.file),
   });
   const others = corpus.filter(({ split }) => split !== "train");
-  const guarded = await pLimit(4).map(others, (task) => guard(host, filesOf(task)));
+  const solutions = await pLimit(4).map(others.map(filesOf), async (files) => {
+    const solved = await solvedTexts(files);
+    return { files, solved, paths: [...solved.keys()] };
+  });
+  const starts = await startTextsOfEach(host, solutions);
+  const guarded = solutions.map(({ files, solved }, at) => guard(files, solved, starts[at]));
   const secrets = [...new Map(guarded.flatMap((one) => one.secrets).map((file) => [keyOf(file), file])).values()];
   const quiet = corpus.filter(({ split, feedback }) => split === "train" && !feedback);
   const shared = new Set(
@@ -87,12 +92,10 @@ function unseenOf({ hidden, workspace }: Pick<TaskFiles, "hidden" | "workspace">
 
 const linesOf = (text = ""): string[] => text.split("\n").map((line) => line.trim());
 
-async function guard(host: Host, files: TaskFiles): Promise<GuardedTask> {
-  const solved = await solvedTexts(files);
-  const start = await startTexts(host, files, [...solved.keys()]);
+function guard(files: TaskFiles, solved: Map<string, string>, start?: Map<string, string>): GuardedTask {
   const answer = new Map<string, string[]>();
   for (const [path, text] of solved) {
-    const known = new Set(["", ...linesOf(start.get(path))]);
+    const known = new Set(["", ...linesOf(start?.get(path))]);
     const fresh = linesOf(text).filter((line) => !known.has(line));
     if (fresh.length > 0) answer.set(path, fresh);
   }

@@ -26,26 +26,46 @@ export async function textsOf(files: PinnedFile[]): Promise<Map<string, string>>
 }
 
 /** The texts that a task has at these paths before its `setup`. */
-export async function startTexts(
-  host: Host,
-  { task: { commit }, workspace }: TaskFiles,
-  paths: string[],
-): Promise<Map<string, string>> {
-  const wanted = new Set(paths.filter((path) => !/^\/|\n/.test(path)));
-  const own = workspace.filter(({ path }) => wanted.delete(path));
-  const texts = await textsOf(own);
-  if (!commit || wanted.size === 0) return texts;
-  const names = [...wanted].map((path) => `${commit.ref}:./${path}\n`).join("");
-  const output = await git(host, commit.repo, ["cat-file", "--batch"], names);
-  let at = 0;
-  for (const path of wanted) {
-    const start = output.indexOf("\n", at) + 1;
-    const [, type, size] = /^[0-9a-f]+ (\w+) (\d+)\n$/.exec(output.toString("utf8", at, start)) ?? [];
-    at = size ? start + Number(size) + 1 : start;
-    const bytes = output.subarray(start, at - 1);
-    if (type === "blob" && isText(bytes)) texts.set(path, bytes.toString());
-  }
+export async function startTexts(host: Host, files: TaskFiles, paths: string[]): Promise<Map<string, string>> {
+  const [texts = new Map()] = await startTextsOfEach(host, [{ files, paths }]);
   return texts;
+}
+
+/** This bounds what is held in memory at once. */
+const BLOBS_AT_ONCE = 500;
+
+/** The same for many tasks, without starting git for each. */
+export async function startTextsOfEach(
+  host: Host,
+  asked: { files: TaskFiles; paths: string[] }[],
+): Promise<Map<string, string>[]> {
+  const all: Map<string, string>[] = [];
+  const byRepo = new Map<string, { name: string; path: string; texts: Map<string, string> }[]>();
+  for (const { files, paths } of asked) {
+    const { commit } = files.task;
+    const wanted = new Set(paths.filter((path) => !/^\/|\n/.test(path)));
+    const texts = await textsOf(files.workspace.filter(({ path }) => wanted.delete(path)));
+    all.push(texts);
+    if (!commit || commit.ref.includes("\n")) continue;
+    const blobs = byRepo.get(commit.repo) ?? [];
+    for (const path of wanted) blobs.push({ name: `${commit.ref}:./${path}\n`, path, texts });
+    byRepo.set(commit.repo, blobs);
+  }
+  for (const [repo, blobs] of byRepo) {
+    while (blobs.length > 0) {
+      const some = blobs.splice(0, BLOBS_AT_ONCE);
+      const output = await git(host, repo, ["cat-file", "--batch"], some.map(({ name }) => name).join(""));
+      let at = 0;
+      for (const { path, texts } of some) {
+        const start = output.indexOf("\n", at) + 1;
+        const [, type, size] = /^[0-9a-f]+ (\w+) (\d+)\n$/.exec(output.toString("utf8", at, start)) ?? [];
+        at = size ? start + Number(size) + 1 : start;
+        const bytes = output.subarray(start, at - 1);
+        if (type === "blob" && isText(bytes)) texts.set(path, bytes.toString());
+      }
+    }
+  }
+  return all;
 }
 
 const isText = (bytes: Buffer): boolean => !bytes.includes(0) && isUtf8(bytes);
