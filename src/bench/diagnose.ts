@@ -1,7 +1,8 @@
 import { median } from "simple-statistics";
 import { failureOf, loadedSkills } from "../domain/failure.ts";
 import { tallyRules } from "../domain/house-rules.ts";
-import type { ScoredTrial } from "../domain/trial.ts";
+import { isScored, type ScoredTrial, type TrialResult } from "../domain/trial.ts";
+import { checkComplaints } from "../evidence/causes.ts";
 import type { BenchArm, Diagnosis, FailureTotal, Measurement, SkillUse } from "./result.ts";
 import type { BlockRow } from "./table.ts";
 
@@ -29,7 +30,7 @@ export function diagnose(arm: BenchArm, rows: BlockRow[], { tasks, trials }: Mea
   return {
     arm: arm.name,
     failures,
-    failed: totalsOf(seen),
+    failed: totalsOf(seen, sharedChecks(trials)),
     faults: trials.filter((trial) => trial.arm === arm.name && trial.outcome.kind === "fault").length,
     skills: watched.length > 0 ? [...skills].sort().map((name) => useOf(name, watched)) : [],
     rules: tallyRules(own),
@@ -37,11 +38,11 @@ export function diagnose(arm: BenchArm, rows: BlockRow[], { tasks, trials }: Mea
 }
 
 /** The most frequent first. A trial counts once for each thing that it failed. */
-function totalsOf(seen: SkillTrial[]): FailureTotal[] {
+function totalsOf(seen: SkillTrial[], shared: Set<string>): FailureTotal[] {
   const totals = new Map<string, FailureTotal>();
   for (const one of seen) {
     const example = { task: one.trial.task, trial: one.trial.id };
-    for (const [key, failed] of new Map(failedIn(one).map((failed) => [`${failed.kind} ${failed.name}`, failed]))) {
+    for (const [key, failed] of new Map(failedIn(one, shared).map((failed) => [keyOf(failed), failed]))) {
       const total = totals.get(key) ?? { ...failed, trials: 0, example };
       totals.set(key, { ...total, trials: total.trials + 1 });
     }
@@ -49,19 +50,39 @@ function totalsOf(seen: SkillTrial[]): FailureTotal[] {
   return [...totals.values()].sort((a, b) => b.trials - a.trials);
 }
 
+type Failed = Pick<FailureTotal, "kind" | "name" | "key">;
+
+export const keyOf = ({ kind, name, key = name }: Failed): string => `${kind} ${key}`;
+
+/** The names of the checks that several tasks have. */
+function sharedChecks(trials: TrialResult[]): Set<string> {
+  const [firstTask, shared] = [new Map<string, string>(), new Set<string>()];
+  for (const { task, outcome } of trials.filter(isScored)) {
+    for (const { name } of outcome.checks) {
+      if (!firstTask.has(name)) firstTask.set(name, task);
+      else if (firstTask.get(name) !== task) shared.add(name);
+    }
+  }
+  return shared;
+}
+
 /** Only what was observed. That a skill had loaded does not show that it covers what went wrong. */
-function failedIn({ trial, expected = "" }: SkillTrial): Pick<FailureTotal, "kind" | "name">[] {
+function failedIn({ trial, expected = "" }: SkillTrial, shared: Set<string>): Failed[] {
   const { cap, exitCode, checks } = trial.outcome;
   const failure = failureOf(trial, expected);
   if (!failure) return [];
   if (cap) return [{ kind: "cap", name: cap }];
-  return [
-    ...checks
-      .filter(({ score, advisory }) => score < 1 && !advisory)
-      .map(({ name, rule }) => ({ kind: rule ? ("rule" as const) : ("check" as const), name })),
-    ...(exitCode ? [{ kind: "exit" as const, name: String(exitCode) }] : []),
-    ...(failure === "check" ? [] : [{ kind: "skill" as const, name: expected }]),
-  ];
+  const failed: Failed[] = [];
+  for (const check of checks.filter(({ score, advisory }) => score < 1 && !advisory)) {
+    const { name, rule } = check;
+    const complaints = rule ? [] : checkComplaints(check);
+    // Where each task has a check of its own, only what the checks say adds up across tasks.
+    if (complaints.length === 0 || shared.has(name)) failed.push({ kind: rule ? "rule" : "check", name });
+    for (const { key, cause, general = cause } of complaints) failed.push({ kind: "message", name: general, key });
+  }
+  if (exitCode) failed.push({ kind: "exit", name: String(exitCode) });
+  if (failure !== "check") failed.push({ kind: "skill", name: expected });
+  return failed;
 }
 
 function useOf(name: string, seen: SkillTrial[]): SkillUse {

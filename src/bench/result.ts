@@ -88,10 +88,13 @@ const skillUseSchema = z.object({
 });
 export type SkillUse = z.infer<typeof skillUseSchema>;
 
-/** One thing that an arm's trials failed. `name` is that of the check, rule, cap or skill, or the agent's exit code. */
+/** One thing that went wrong in an arm's trials. */
 const failureTotalSchema = z.object({
-  kind: z.enum(["check", "rule", "cap", "exit", "skill"]),
+  kind: z.enum(["check", "message", "rule", "cap", "exit", "skill"]),
+  /** Of the check, rule, cap or skill; or what a check said; or the agent's exit code. */
   name: z.string(),
+  /** Messages that differ only in numbers or paths share it. */
+  key: z.string().optional(),
   trials: count,
   example: z.object({ task: z.string(), trial: z.string() }),
 });

@@ -73,13 +73,15 @@ export function complaintsOf({ trial, task }: TrainCase): Complaint[] {
     const cause = `The skill "${skill}" was never loaded. Its description may not say when to use it.`;
     return [{ cause, skill }, ...rules];
   }
-  const own = failed
-    .filter(({ rule }) => !rule)
-    .flatMap(failuresOf)
-    .filter(({ kind, test, got }) => kind !== "failed" || test || got)
-    .map(factComplaint);
+  const own = failed.filter(({ rule }) => !rule).flatMap(checkComplaints);
   return rules.length + own.length > 0 ? [...rules, ...own] : [{ cause: "A check failed." }];
 }
+
+/** What one failed check says went wrong, if it says anything. */
+export const checkComplaints = (check: CheckResult): Complaint[] =>
+  failuresOf(check)
+    .filter(({ kind, test, got }) => kind !== "failed" || test || got)
+    .map(factComplaint);
 
 /** A result that states no failures is known by its feedback as a whole. */
 const failuresOf = ({ failures, feedback }: CheckResult): CheckFailure[] =>

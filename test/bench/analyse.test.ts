@@ -1,6 +1,6 @@
 import { describe, expect, test } from "vitest";
 import { asAblation } from "../../src/bench/ablate.ts";
-import { benchScreen } from "../../src/bench/report/text.ts";
+import { benchMarkdown, benchScreen } from "../../src/bench/report/text.ts";
 import { isClaim } from "../../src/bench/result.ts";
 import { normal, seededRandom } from "../../src/domain/random.ts";
 import { analysed, cellOf } from "./measured.ts";
@@ -183,6 +183,17 @@ describe("the screen", () => {
       " broke the house rule: dates 30 9 task-7 report.html#failure-1\n" +
         " failed without loading the skill notes 0 3 task-9 report.html#failure-2\n",
     );
+  });
+
+  test("adds up what each task's own check said, and keeps that out of a pull request", () => {
+    const failing = (task) => ({
+      score: 0,
+      check: { name: `check ${task}`, failures: [{ kind: "failed", got: `Line ${task} has no ticket.` }] },
+    });
+    const result = analysed({ base: passes, arm: failing });
+    expect(result.diagnoses[1].failed).toMatchObject([{ name: "Line 0 has no ticket.", trials: 30 }]);
+    expect(benchScreen(result)).toContain("a check said: Line 0 has no ticket.");
+    expect(benchMarkdown(result)).not.toContain("ticket");
   });
 
   test("names the winner first, although another arm sets the exit code", () => {

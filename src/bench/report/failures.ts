@@ -1,5 +1,6 @@
 import { sum } from "simple-statistics";
 import { plural } from "../../domain/words.ts";
+import { keyOf } from "../diagnose.ts";
 import type { BenchResult, Diagnosis, FailureTotal } from "../result.ts";
 
 /** One thing that failed, over all arms. */
@@ -16,6 +17,7 @@ const MOST_EXAMPLES = 10;
 
 const WORDING: Record<FailureTotal["kind"], (name: string) => string> = {
   check: (name) => `failed the check: ${name}`,
+  message: (text) => `a check said: ${text}`,
   rule: (name) => `broke the house rule: ${name}`,
   cap: (name) => `ran into caps.${name}`,
   exit: (code) => `the agent exited with ${code}`,
@@ -34,10 +36,10 @@ export function failureRows(result: BenchResult): FailureRow[] {
   for (const [place, { arm, failed = [] }] of diagnoses.entries()) {
     for (const total of failed) {
       const [what, example] = [WORDING[total.kind](total.name), { ...total, arm }];
-      const row = rows.get(what) ?? { what, counts: diagnoses.map(() => 0), example };
+      const row = rows.get(keyOf(total)) ?? { what, counts: diagnoses.map(() => 0), example };
       row.counts[place] = total.trials;
       if (candidates.has(arm) && !candidates.has(row.example.arm)) row.example = example;
-      rows.set(what, row);
+      rows.set(keyOf(total), row);
     }
   }
   return [...rows.values()]

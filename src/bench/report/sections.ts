@@ -21,6 +21,8 @@ export interface Section {
   rows: string[][];
   /** For each row, the place in report.html that its last cell leads to. */
   anchors?: (string | undefined)[];
+  /** It may quote hidden checks, so it stays out of a pull request. */
+  isPrivate?: boolean;
   /** Too much for one screen. */
   detail?: boolean;
   /** The screen shows every row. */
@@ -145,6 +147,7 @@ function failures(result: BenchResult): Section {
     head: ["a trial can count in several rows", ...shownDiagnoses(result).map(({ arm }) => arm), "example"],
     rows: rows.map(({ what, counts, example: { example } }) => [what, ...counts.map(String), example.task]),
     anchors: rows.map(({ anchor }) => anchor),
+    isPrivate: true,
   };
 }
 

@@ -31,8 +31,11 @@ const MARKDOWN_ROWS = 30;
 
 export function benchMarkdown(result: BenchResult): string {
   const notes = notesOf(result).map((note) => `- ${plain(note)}`);
+  const tables = sectionsOf(result)
+    .filter(({ isPrivate }) => !isPrivate)
+    .map(markdownTable);
   const parts = [`## evolve ${result.kind}`, `**${plain(result.summary)}**`, notes.join("\n")];
-  return `${[...parts, ...sectionsOf(result).map(markdownTable)].filter(Boolean).join("\n\n")}\n`;
+  return `${[...parts, ...tables].filter(Boolean).join("\n\n")}\n`;
 }
 
 function markdownTable({ title, head, rows }: Section): string {
