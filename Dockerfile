@@ -20,5 +20,5 @@ COPY . /usr/local/lib/evolve
 RUN chmod -R a+rX /usr/local/lib/evolve \
   && git config --system --add safe.directory '*' \
   && install -d -m 1777 /home/evolve /home/evolve/.cache
-ENV HOME=/home/evolve
+ENV HOME=/home/evolve EVOLVE_IN_CONTAINER=1
 ENTRYPOINT ["tini", "--", "node", "/usr/local/lib/evolve/dist/cli.js"]

@@ -30,11 +30,20 @@ test("--container says so when there is no engine", async () => {
   expect([exitCode, stderr]).toEqual([3, expect.stringMatching(/needs Docker or podman/)]);
 });
 
+test("in the container, schedule writes no file for this machine's own scheduler", async () => {
+  const { evolve } = project({ env: { EVOLVE_IN_CONTAINER: "1" } });
+  expect(await evolve("schedule", "cron")).toMatchObject({
+    exitCode: 3,
+    stderr: expect.stringMatching(/--container serve/),
+  });
+});
+
 test("the image gets this machine's agent CLIs and the project's, unless the user names others", async () => {
   const PATH = scratch({ gemini: "" });
   chmodSync(join(PATH, "gemini"), 0o755);
   const loaded = await loadProject(project({ config: { agent: { kind: "codex", model: "gpt-5.5" } } }).home);
   expect((await buildArguments(loaded, { PATH })).AGENTS).toBe("@google/gemini-cli @openai/codex");
+  expect((await buildArguments(loaded, { PATH, EVOLVE_AGENT_PACKAGES: " " })).AGENTS).toBe("");
   const env = { PATH, EVOLVE_AGENT_PACKAGES: "@openai/codex@1.2.3", EVOLVE_BASE_IMAGE: "mine" };
   expect(await buildArguments(loaded, env)).toEqual({ BASE: "mine", AGENTS: "@openai/codex@1.2.3" });
 });

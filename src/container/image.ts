@@ -42,6 +42,6 @@ export async function buildArguments(project: Project | undefined, env: Host["en
   const packages = programs.flatMap((program) => (typeof program === "string" ? [] : program.npmPackage));
   return {
     BASE: env.EVOLVE_BASE_IMAGE || `docker.io/library/node:${Number.parseInt(process.versions.node, 10)}`,
-    AGENTS: env.EVOLVE_AGENT_PACKAGES || [...new Set(packages)].sort().join(" "),
+    AGENTS: env.EVOLVE_AGENT_PACKAGES?.trim() ?? [...new Set(packages)].sort().join(" "),
   };
 }

@@ -16,6 +16,13 @@ export type Scheduler = keyof typeof SCHEDULERS;
 /** A file that makes a scheduler run this project. It holds no key. */
 export async function schedule(scheduler: Scheduler, request: Omit<Nightly, "variables">): Promise<string> {
   const { project, host } = request;
+  if (host.env.EVOLVE_IN_CONTAINER && scheduler !== "github") {
+    throw new UserError({
+      code: "in-container",
+      message: `A ${scheduler} file that is made in the container would name paths that exist only there.`,
+      hint: "Keep `evolve --container serve` running, or use `evolve --container schedule github`.",
+    });
+  }
   const cron = request.cron.trim().split(/\s+/);
   cronOf(request.cron).stop();
   if (cron.length !== 5 || !cron.every((field) => /^[\w*,/-]+$/.test(field)))
