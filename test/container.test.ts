@@ -30,8 +30,9 @@ test("--container says so when there is no engine", async () => {
   expect([exitCode, stderr]).toEqual([3, expect.stringMatching(/needs Docker or podman/)]);
 });
 
-test("in the container, schedule writes no file for this machine's own scheduler", async () => {
+test("in the container, the next command has the flag, and schedule writes no file for cron", async () => {
   const { evolve } = project({ env: { EVOLVE_IN_CONTAINER: "1" } });
+  expect((await evolve("--overlay", "overlays/good")).stdout).toContain("evolve --container apply generations/0001");
   expect(await evolve("schedule", "cron")).toMatchObject({
     exitCode: 3,
     stderr: expect.stringMatching(/--container serve/),

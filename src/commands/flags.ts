@@ -11,9 +11,10 @@ import type { TrialOptions } from "../runner/services.ts";
 import type { ApplyOptions } from "./apply.ts";
 import type { RunOptions, run } from "./run.ts";
 
+const { npm_package_name: owner, npm_lifecycle_event: script, EVOLVE_IN_CONTAINER } = process.env;
+const INSTALLED = EVOLVE_IN_CONTAINER ? ["evolve", "--container"] : ["evolve"];
 // After `npm start` in a checkout, evolve is not on PATH.
-const { npm_package_name: owner, npm_lifecycle_event: script } = process.env;
-const PROGRAM = owner === "skill-evolve" && script === "start" ? ["node", "dist/cli.js"] : ["evolve"];
+const PROGRAM = owner === "skill-evolve" && script === "start" ? ["node", "dist/cli.js"] : INSTALLED;
 
 export function runCommands(program: Command, scheduledRun: typeof run): void {
   const loop = withTrialOptions(program.command("run", { isDefault: true }))
