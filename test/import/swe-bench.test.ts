@@ -32,6 +32,21 @@ test("a skipped PASS_TO_PASS test passes, and a skipped FAIL_TO_PASS test does n
   expect(await scoresOf(source, scripts, { repos })).toEqual([1, 0, 0]);
 });
 
+test("under unittest too, only a PASS_TO_PASS test may be skipped", async () => {
+  const method = (name, doc) =>
+    `    def test_${name}(self):\n        ${doc}\n        if calc.skip == "${name}": self.skipTest("no")\n`;
+  const methods = [method("a", "pass"), method("b", "pass"), method("c", '"Adds (well)."')];
+  const { source, repos } = await imported({
+    start: { "calc.py": "skip = None\n" },
+    fix: { "calc.py": "skip = False\n" },
+    tests: { "test_calc.py": `import calc, unittest\nclass Sum(unittest.TestCase):\n${methods.join("")}` },
+    FAIL_TO_PASS: ["test_a (test_calc.Sum)", "test_c (test_calc.Sum)"],
+    PASS_TO_PASS: ["test_b (test_calc.Sum)"],
+  });
+  const scripts = ["a", "b", "c"].map((name) => `echo 'skip = "${name}"' >calc.py`);
+  expect(await scoresOf(source, scripts, { repos })).toEqual([0, 1, 0]);
+});
+
 /** Prints as sympy's PyTestReporter does with -C --verbose. */
 const SYMPY_RUNNER = `import runpy, sys
 assert sys.argv[1:3] == ["-C", "--verbose"]

@@ -1,6 +1,7 @@
 // How the tests of a SWE-bench row are run and graded.
 import type { NewFile } from "../../corpus/write.ts";
 import { shellWord } from "../../domain/words.ts";
+import { literalRegex } from "./checks.ts";
 
 interface NamedTests {
   repo: string;
@@ -9,7 +10,14 @@ interface NamedTests {
 }
 
 interface RowTests {
-  check: { run: string; matches?: string; tests?: string[]; skippable?: string[]; allowXfail?: boolean };
+  check: {
+    run: string;
+    matches?: string;
+    notMatches?: string;
+    tests?: string[];
+    skippable?: string[];
+    allowXfail?: boolean;
+  };
   files: NewFile[];
   lost: string[];
 }
@@ -100,6 +108,13 @@ function byNames(row: NamedTests, hidden: NewFile[]): RowTests {
   return byCommand(row, `${runner} ${paths}`);
 }
 
+/** A pattern for how a verbose unittest names a test, or its class's setup. A docstring follows on a line of its own. */
+function printedName(name: string): string {
+  const [, method, owner] = UNITTEST_NAME.exec(name) ?? [];
+  if (!owner) return literalRegex(name);
+  return `(${method}|setUpClass) \\(${literalRegex(owner)}(\\.${method})?\\)(\\n.*)?`;
+}
+
 function byUnittest(row: NamedTests, hidden: NewFile[]): RowTests {
   const all = [...row.FAIL_TO_PASS, ...(row.PASS_TO_PASS ?? [])];
   const labels = all.filter((name) => UNITTEST_NAME.test(name)).map((name) => name.replace(UNITTEST_NAME, "$2.$1"));
@@ -109,10 +124,14 @@ function byUnittest(row: NamedTests, hidden: NewFile[]): RowTests {
     ({ path }) => /^hidden\/tests\/(.*\btest\w*)\.py$/.exec(path)?.[1]?.replaceAll("/", ".") ?? [],
   );
   const isDjango = row.repo === "django/django";
-  const runner = isDjango ? "tests/runtests.py --settings=test_sqlite --parallel 1" : "-m unittest";
+  const runner = isDjango ? "tests/runtests.py --settings=test_sqlite --parallel 1 --verbosity 2" : "-m unittest -v";
   const content = [...labels, ...(byDocstring && isDjango ? modules : []), ""].join("\n");
   return {
-    check: { run: `PYTHONPATH=/workspace xargs python3 ${runner} <.swe-tests`, matches: "^OK" },
+    check: {
+      run: `PYTHONPATH=/workspace xargs python3 ${runner} <.swe-tests`,
+      matches: "^OK",
+      notMatches: `^(${row.FAIL_TO_PASS.map(printedName).join("|")}) \\.\\.\\. skipped`,
+    },
     files: [{ path: "hidden/.swe-tests", content }],
     lost: byDocstring ? ["Tests named by a docstring are run with the whole of each changed test file."] : [],
   };
