@@ -1,5 +1,6 @@
 import { UserError } from "../domain/errors.ts";
 import { isHeaderText, isSettableHeader, type Model, type Provider } from "../domain/model.ts";
+import { isInside } from "../domain/paths.ts";
 import type { Host } from "../domain/project.ts";
 import { apiOf, keyVariableOf, PROVIDERS, providerOf } from "./providers.ts";
 
@@ -40,8 +41,8 @@ export function endpointOf(model: Model, env: Host["env"]): Endpoint {
   if (key && !key.isCommand) checkKeyText(key.value, `${key.variable} holds`);
   const keyHeader = model.keyHeader ?? keyEnvs[keyEnv ?? ""] ?? Object.values(keyEnvs)[0] ?? "authorization";
 
-  // This machine's headers are meant for the server that its variables name, and no other may see them.
-  const isUsual = URL.canParse(usualUrl) && new URL(usualUrl).origin === base.origin;
+  // This machine's headers are meant for the URL that its variables name. Another path there may be another tenant's.
+  const isUsual = isHttpUrl(usualUrl) && isUnderUrl(baseOf(usualUrl, urlEnv, provider), base);
   const headers = [...(isUsual ? headersIn(headersEnv, env) : []), ...ownHeaders(model, env)];
   const named = headers.map(([name, value]) => [name.toLowerCase(), value]);
   return { base, key, keyEnv, keyHeader: keyHeader.toLowerCase(), headers: Object.fromEntries(named) };
@@ -110,8 +111,13 @@ function ownHeaders({ model, headers = {} }: Model, env: Host["env"]): [string, 
   });
 }
 
+export const isUnderUrl = (allowed: URL, url: URL): boolean =>
+  allowed.origin === url.origin && isInside(allowed.pathname, url.pathname);
+
+const isHttpUrl = (url: string): boolean => /^https?:\/\//i.test(url) && URL.canParse(url);
+
 function baseOf(url: string, source: string, provider: Provider): URL {
-  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
+  if (!isHttpUrl(url)) {
     const message = `${source} is not an http or https URL.`;
     throw new UserError({ code: "bad-base-url", message, hint: `Give one such as ${provider.url}.` });
   }

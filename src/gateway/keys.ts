@@ -51,7 +51,8 @@ export async function keyFromCommand({ variable, value }: KeySource, env: Host["
   const { stdout, stderr, failed, timedOut, exitCode } = await shell;
   if (failed) {
     const how = timedOut ? `did not end within ${COMMAND_SECONDS} seconds` : `failed with exit code ${exitCode}`;
-    const said = clip(redactor([stdout.trim()])(stderr).trim().split("\n").at(-1) ?? "", 300);
+    // The shell repeats a command that it cannot find, and that may be a key in the wrong variable.
+    const said = clip(redactor([stdout.trim(), value])(stderr).trim().split("\n").at(-1) ?? "", 300);
     const hint = "Run it in a shell. It must print the key alone, and ask nothing.";
     throw new UserError({
       code: "missing-key",

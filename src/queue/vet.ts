@@ -11,7 +11,7 @@ import type { Host } from "../domain/project.ts";
 import type { TrialJob } from "../domain/trial.ts";
 import { shellWord } from "../domain/words.ts";
 import { checkKey } from "../gateway/access.ts";
-import { endpointOf, headerVariables } from "../gateway/endpoint.ts";
+import { endpointOf, headerVariables, isUnderUrl } from "../gateway/endpoint.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { PackedAgent, PackedEnvironment, RunRequirements } from "./unpack.ts";
 import { memo } from "./waiting.ts";
@@ -90,7 +90,7 @@ export class Vet {
     const { base, key, keyEnv } = endpointOf(model, env);
     const allowed = [...this.grants, ...(setsHeaders ? [] : usualGrant(model, env))];
     for (const sent of [...(key && keyEnv ? [keyEnv] : []), ...headerVariables(model)]) {
-      if (allowed.some(({ variable, url }) => variable === sent && isUnder(new URL(url), base))) continue;
+      if (allowed.some(({ variable, url }) => variable === sent && isUnderUrl(new URL(url), base))) continue;
       throw unfit(
         `The run would have it send ${sent} to ${base.href}${setsHeaders ? ", with headers that the run chose" : ""}.`,
         `If that is right, start it with --allow-key ${shellWord(`${sent}=${base.href}`)}.`,
@@ -107,8 +107,5 @@ function usualGrant({ model, provider }: Model, env: Host["env"]): KeyGrant[] {
     return [];
   }
 }
-
-const isUnder = (allowed: URL, url: URL): boolean =>
-  allowed.origin === url.origin && isInside(allowed.pathname, url.pathname);
 
 export const unfit = (message: string, hint: string): UserError => new UserError({ code: "unfit", message, hint });

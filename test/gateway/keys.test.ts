@@ -42,6 +42,12 @@ test("the host's headers go to no other server and no other provider", async () 
   ]);
 });
 
+test("the host's headers go to no other path of a shared server", async () => {
+  const env = { ANTHROPIC_BASE_URL: "http://localhost/ours/v1", ANTHROPIC_CUSTOM_HEADERS: "x-pass: open-sesame" };
+  const sentTo = async (path) => (await checkKey({ ...CLAUDE, baseUrl: `http://localhost/${path}` }, env)).headers;
+  expect([await sentTo("ours"), await sentTo("theirs")]).toEqual([{ "x-pass": "open-sesame" }, {}]);
+});
+
 test("a header's value is taken out of errors, and left in what the model writes", async () => {
   const error = { message: "production is closed to open-sesame" };
   const replies = [
@@ -140,6 +146,7 @@ test.each([
 
 test.each([
   ["echo open-sesame; echo Please run az login >&2; exit 3", /exit code 3: Please run az login$/],
+  ["open-sesame", /exit code 127.*not found/],
   ["true open-sesame", /printed nothing/],
   ["echo Logged in; echo open-sesame", /printed a line break/],
   ["echo sk-ant-oat01-open-sesame", /printed a subscription token/],
