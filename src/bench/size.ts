@@ -1,6 +1,8 @@
+import { isDeepStrictEqual } from "node:util";
 import type { CommandOutput } from "../cli/perform.ts";
 import { numbered } from "../commands/report.ts";
 import { UserError } from "../domain/errors.ts";
+import { storedSpec } from "../domain/generation.ts";
 import { withOverlay } from "../domain/overlay.ts";
 import type { Policy } from "../domain/policy.ts";
 import type { Host, Project } from "../domain/project.ts";
@@ -52,9 +54,11 @@ export async function benchGeneration(
     { name: "after", role: "candidate", targets: after, agent: config.agent },
   ];
 
+  // The report shows the size beside the agent that was tested.
+  const isSameAgent = isDeepStrictEqual(storedSpec(config.agent, host.redact), record.test.agent.spec);
   let size: ChangeSize | undefined;
   const conclude = async (result: BenchResult): Promise<BenchResult> => {
-    size = isFair(result, options) ? sizeOf(result, record.test.setup.policy) : undefined;
+    size = isSameAgent && isFair(result, options) ? sizeOf(result, record.test.setup.policy) : undefined;
     if (size) await writeJson(files.size, size);
     return result;
   };
@@ -65,7 +69,7 @@ export async function benchGeneration(
   const ending = size
     ? [...describeSize(size), `The report of generation ${id} now shows this.`]
     : [
-        `The report of generation ${id} is unchanged. It takes only a finished bench, with no train tasks and no --task or --tag.`,
+        `The report of generation ${id} is unchanged. It takes only a finished bench of the agent that was tested, with no train tasks and no --task or --tag.`,
       ];
   return { ...output, result: { ...output.result, size }, text: [output.text, "", ...ending].join("\n") };
 }

@@ -135,7 +135,7 @@ test("a promotion's page and summary offer apply only while apply accepts it", a
 });
 
 test("a promotion has a size only from a fixed sample of held-out tasks, also once it is applied", async () => {
-  const { evolve, read } = project({ words: ["alpha", "alpha", "#"], train: 1, holdout: 6 });
+  const { evolve, read, write } = project({ words: ["alpha", "alpha", "#"], train: 1, holdout: 6 });
   const { stdout } = await evolve("--overlay", "overlays/good", "--apply");
   expect(stdout).not.toMatch(/points/);
   const command = /^ {2}evolve (bench .*)$/m.exec(stdout)[1];
@@ -146,6 +146,10 @@ test("a promotion has a size only from a fixed sample of held-out tasks, also on
     JSON.parse((await evolve(...command.split(" "), "--runs", "1", "--json", ...more)).stdout);
   expect((await sample("--split", "train")).size).toBeUndefined();
   expect((await sample("--task", "holdout-0")).size).toBeUndefined();
+  const config = read("evolve.yaml");
+  write({ "evolve.yaml": config.replace(/\bmodel"?: *"?/, "$&other-") });
+  expect(await sample("--count", "1")).toSatisfy(({ record, size }) => record && !size);
+  write({ "evolve.yaml": config });
   // Two of the six tasks pass with either text.
   expect((await sample()).size).toMatchObject({ tasks: 6, measures: [{ metric: "score", before: 2 / 6, after: 1 }] });
   for (const file of ["0001/summary.md", "0001/report.html", "index.html"]) {
