@@ -119,6 +119,8 @@ export const trialResultSchema = z.object({
   exposure: z.record(z.string(), z.enum(["description", "text"])).optional(),
   /** For each target that reached the model only in part, the number of its first missing line. */
   cutAt: z.record(z.string(), z.int()).optional(),
+  /** The first and last line of each passage that was missing before that, or from a text whose end did arrive. */
+  gaps: z.record(z.string(), z.array(z.tuple([z.int(), z.int()]))).optional(),
   /** Redacted blobs: transcript events as JSON lines, a unified diff, the last message, and `Change[]` as JSON. */
   artifacts: z.object({
     transcript: digestSchema.optional(),

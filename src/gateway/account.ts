@@ -28,6 +28,7 @@ export interface SessionReport {
   refused?: true;
   exposure: TrialResult["exposure"];
   cutAt?: TrialResult["cutAt"];
+  gaps?: TrialResult["gaps"];
 }
 
 export type SessionEnding = { kind: "cap"; cap: Cap } | { kind: "budget" } | ({ kind: "fault" } & Fault);
@@ -152,6 +153,7 @@ export class Account {
       ...(this.refused && { refused: true }),
       exposure,
       cutAt: this.#exposure.cutAt(),
+      gaps: this.#exposure.gaps(),
     };
   }
 }

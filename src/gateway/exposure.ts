@@ -8,6 +8,8 @@ const PROBES = 12;
 /** Agents cut long descriptions and long lines short. */
 const PROBE_LENGTH = 60;
 const TELLING_LENGTH = 16;
+/** Fewer missing lines in a row may be ones that the agent reworded, and are no gap. */
+const GAP_LINES = 10;
 // Agents take front matter that is not valid YAML, such as a description with a colon in it.
 const DESCRIPTION = /^description:(.*(?:\r?\n(?!\S).*)*)/m;
 /** Claude Code leaves comments out of instruction files. */
@@ -19,7 +21,9 @@ export interface ExposureWatch {
   read(strings: string[]): void;
   seen(): SeenTargets;
   /** For each target whose text was seen but not to its end, the number of the first line that was missing. */
-  cutAt(): Record<string, number> | undefined;
+  cutAt(): TrialResult["cutAt"];
+  /** The passages that were missing from the middle of such a text. Codex leaves them out of a long tool output. */
+  gaps(): TrialResult["gaps"];
 }
 
 /**
@@ -33,7 +37,9 @@ export function watchExposure(targets: Targets): ExposureWatch {
   let scanned = new Set<string>();
   return {
     read(strings) {
-      watched = (watched ?? probesOf(targets)).filter(({ path, tail }) => seen[path] !== "text" || tail.length > 0);
+      watched = (watched ?? probesOf(targets)).filter(
+        ({ path, tail, skipped }) => seen[path] !== "text" || tail.length + skipped.length > 0,
+      );
       if (watched.length === 0) return;
       const fresh = essence(strings.filter((string) => !scanned.has(string)).join(" "));
       scanned = new Set(strings);
@@ -41,7 +47,7 @@ export function watchExposure(targets: Targets): ExposureWatch {
         if (target.description && fresh.includes(target.description)) seen[target.path] ??= "description";
         target.unseen = target.unseen.filter((line) => !fresh.includes(line));
         if (weightOf(target.unseen) < target.weight / 2) seen[target.path] = "text";
-        if (seen[target.path] === "text") target.tail = stillMissing(target.tail, fresh);
+        if (seen[target.path] === "text") Object.assign(target, stillMissing(target, fresh));
       }
     },
     seen: () => seen,
@@ -50,6 +56,12 @@ export function watchExposure(targets: Targets): ExposureWatch {
         first && seen[path] === "text" ? [[path, first.number]] : [],
       );
       return cuts.length > 0 ? Object.fromEntries(cuts) : undefined;
+    },
+    gaps() {
+      const gaps = (watched ?? []).flatMap(({ path, skipped }) =>
+        skipped.length > 0 ? [[path, skipped.map((run) => [run[0]?.number, run.at(-1)?.number])]] : [],
+      );
+      return gaps.length > 0 ? Object.fromEntries(gaps) : undefined;
     },
   };
 }
@@ -60,10 +72,26 @@ interface LineEnding {
   text: string;
 }
 
-/** What follows the last line that `sent` holds. To find a short line proves nothing, as it may be from elsewhere. */
-function stillMissing(tail: LineEnding[], sent: string): LineEnding[] {
-  const last = tail.findLastIndex(({ text }) => text.length >= TELLING_LENGTH && sent.includes(text));
-  return tail.slice(last + 1).filter(({ text }) => !sent.includes(text));
+interface MissingText {
+  /** What follows the last line that was sent. */
+  tail: LineEnding[];
+  /** The long runs of missing lines before that. */
+  skipped: LineEnding[][];
+}
+
+function stillMissing({ tail, skipped }: MissingText, sent: string): MissingText {
+  const runs = [...skipped, tail].flatMap((lines) => runsMissingFrom(sent, lines));
+  return { tail: runs.pop() ?? [], skipped: runs.filter((run) => run.length >= GAP_LINES) };
+}
+
+/** Splits `lines` at each that `sent` holds. To find a short line proves nothing, as it may be from elsewhere. */
+function runsMissingFrom(sent: string, lines: LineEnding[]): LineEnding[][] {
+  const runs: LineEnding[][] = [[]];
+  for (const line of lines) {
+    if (!sent.includes(line.text)) runs.at(-1)?.push(line);
+    else if (line.text.length >= TELLING_LENGTH) runs.push([]);
+  }
+  return runs;
 }
 
 function endingsOf(content: string): LineEnding[] {
@@ -98,8 +126,8 @@ function probesOf(targets: Targets) {
   return read.map(({ path, content, description, lines }) => {
     const own = lines.filter((line) => holders.get(line) === 1 && !description.includes(line));
     const unseen = (own.length > 0 ? own : lines).slice(0, PROBES);
-    const tail = endingsOf(content);
-    return { path, description: description.slice(0, PROBE_LENGTH), unseen, weight: weightOf(unseen), tail };
+    const missing: MissingText = { tail: endingsOf(content), skipped: [] };
+    return { path, description: description.slice(0, PROBE_LENGTH), unseen, weight: weightOf(unseen), ...missing };
   });
 }
 

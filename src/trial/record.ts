@@ -62,6 +62,7 @@ export function resultOf(
     skills: redacted(skillsOf(transcript), redact),
     ...(run?.exposure && { exposure: run.exposure }),
     ...(run?.cutAt && { cutAt: run.cutAt }),
+    ...(run?.gaps && { gaps: run.gaps }),
   };
 }
 

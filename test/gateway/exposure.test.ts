@@ -74,3 +74,13 @@ test.each([
   for (const text of sent) watch.read([text]);
   expect(watch.cutAt()?.["a.md"]).toBe(line);
 });
+
+test.each([
+  ["a long passage", [top(12), RULES.slice(25).join("\n")], { "a.md": [[13, 25]] }],
+  ["two lines", [top(12), RULES.slice(14).join("\n")], undefined],
+  ["a passage that a later request holds", [top(12), RULES.slice(25).join("\n"), top(30)], undefined],
+])("when the middle of a text lacks %s, its gaps are found", (_, sent, gaps) => {
+  const watch = watchExposure({ "a.md": top(30) });
+  for (const text of sent) watch.read([text]);
+  expect([watch.gaps(), watch.cutAt()]).toEqual([gaps, undefined]);
+});

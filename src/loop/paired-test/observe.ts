@@ -4,8 +4,9 @@ import { totalTokens } from "../../domain/model.ts";
 import type { Overlay } from "../../domain/overlay.ts";
 import type { Policy } from "../../domain/policy.ts";
 import { skillOf } from "../../domain/targets.ts";
-import type { ScoredTrial } from "../../domain/trial.ts";
-import type { GateResult, Observation } from "../../domain/verdict.ts";
+import { isPermanent, type ScoredTrial, type TrialResult } from "../../domain/trial.ts";
+import type { GateResult, Observation, VoidCause } from "../../domain/verdict.ts";
+import { isUnstarted } from "../../runner/unusable.ts";
 
 /** For each changed skill or file, the targets whose arrival at the model counts as its use. */
 export type Sightings = Record<string, Sighting[]>;
@@ -13,8 +14,8 @@ export type Sightings = Record<string, Sighting[]>;
 interface Sighting {
   path: string;
   needs: "description" | "text";
-  /** The first line that changed. A model that was sent only the text above it has not seen the change. */
-  line: number;
+  /** The lines that changed. A model that was sent none of them has not seen the change. */
+  lines: number[];
 }
 
 export function observationOf({ outcome, usage, seconds }: ScoredTrial, { costMetric }: Policy): Observation {
@@ -24,10 +25,21 @@ export function observationOf({ outcome, usage, seconds }: ScoredTrial, { costMe
   return { score: outcome.score, ...(cost !== undefined && { cost }) };
 }
 
+/** A bad key or config, or a provider that never replied, hides no result and must not close the test. The runner stops the run. */
+export function voidCauseOf(result: TrialResult | undefined): VoidCause {
+  if (result?.outcome.kind !== "fault") return "interrupted";
+  if (isUnstarted(result)) return "unstarted";
+  // The gateway cannot tell a subagent's request from one that a failing agent sends from its shell.
+  if (result.outcome.cause === "config" && result.usage.turns) return "fault";
+  return isPermanent(result.outcome) || result.outcome.beforeAgent ? "interrupted" : "fault";
+}
+
 export function gateResultOf(trial: ScoredTrial, policy: Policy, sightings: Sightings): GateResult {
-  const { exposure, cutAt } = trial;
-  const isSeen = ({ path, needs, line }: Sighting): boolean =>
-    (exposure?.[path] === "text" || exposure?.[path] === needs) && line < (cutAt?.[path] ?? Infinity);
+  const { exposure, cutAt, gaps } = trial;
+  const wasSent = (path: string, line: number): boolean =>
+    line < (cutAt?.[path] ?? Infinity) && !gaps?.[path]?.some(([first, last]) => first <= line && line <= last);
+  const isSeen = ({ path, needs, lines }: Sighting): boolean =>
+    (exposure?.[path] === "text" || exposure?.[path] === needs) && lines.some((line) => wasSent(path, line));
   const used = exposure && Object.keys(sightings).filter((name) => sightings[name]?.some(isSeen));
   const rules = trial.outcome.checks.filter(({ rule }) => rule);
   const broken = rules.filter(({ rule }) => rule === "broken").map(({ name }) => name);
@@ -55,17 +67,22 @@ export function sightingsOf(incumbent: Incumbent, overlay: Overlay): Sightings {
     const name = names.get(unit) ?? path;
     names.set(unit, name);
     const listingOnly = path.endsWith("SKILL.md") && bodyOf(text) === bodyOf(incumbent.targets[path] ?? "");
-    const line = firstChangedLine(incumbent.targets[path] ?? "", text);
-    sightings[name] = [...(sightings[name] ?? []), { path, needs: listingOnly ? "description" : "text", line }];
+    const lines = changedLines(incumbent.targets[path] ?? "", text);
+    sightings[name] = [...(sightings[name] ?? []), { path, needs: listingOnly ? "description" : "text", lines }];
   }
   return sightings;
 }
 
-/** Lines without letters or digits are passed over, as exposure cannot tell whether they were sent. */
-function firstChangedLine(before: string, after: string): number {
+/**
+ * The first line that differs, which marks a removal too, and each new one. Lines without letters or digits are passed
+ * over, as exposure cannot tell whether they were sent.
+ */
+function changedLines(before: string, after: string): number[] {
   const [old, lines] = [before.split("\n"), after.split("\n")];
-  const changed = lines.findIndex((line, at) => line !== old[at] && /[\p{L}\p{N}]/u.test(line));
-  return changed < 0 ? lines.length : changed + 1;
+  const known = new Set(old);
+  const differing = [...lines.entries()].filter(([at, line]) => line !== old[at] && /[\p{L}\p{N}]/u.test(line));
+  const changed = differing.filter(([, line], place) => place === 0 || !known.has(line));
+  return changed.length > 0 ? changed.map(([at]) => at + 1) : [lines.length];
 }
 
 const bodyOf = (skill: string): string => splitFrontMatter(skill).body;

@@ -2,14 +2,14 @@ import type { Arm } from "../../domain/arm.ts";
 import { UserError } from "../../domain/errors.ts";
 import type { FrozenTest, TestLine } from "../../domain/generation.ts";
 import type { PinnedTask } from "../../domain/task.ts";
-import { isPermanent, isScored, type TrialJob, type TrialOrigin, type TrialResult } from "../../domain/trial.ts";
-import type { GateEvent, GateTrial, Verdict, VoidCause } from "../../domain/verdict.ts";
+import { isScored, type TrialJob, type TrialOrigin, type TrialResult } from "../../domain/trial.ts";
+import type { GateEvent, GateTrial, Verdict } from "../../domain/verdict.ts";
 import { plural } from "../../domain/words.ts";
 import { replayTest } from "../../gate/replay.ts";
 import type { TrialServices } from "../../runner/services.ts";
-import { isUnstarted, SEVERAL_TASKS, STREAK, unrunnableIn } from "../../runner/unusable.ts";
+import { SEVERAL_TASKS, STREAK, unrunnableIn } from "../../runner/unusable.ts";
 import type { JobLog } from "../../store/job-log.ts";
-import { gateResultOf, type Sightings } from "./observe.ts";
+import { gateResultOf, type Sightings, voidCauseOf } from "./observe.ts";
 
 /** One candidate against its incumbent. The log holds the frozen test under `stage`, and the events to resume from. */
 export interface PairedTest extends TrialOrigin {
@@ -112,13 +112,6 @@ export async function runPairedTest(
       await log.rewind(stage, firstUnmeasured(lines));
     throw error;
   }
-}
-
-/** A bad key or config, or a provider that never replied, hides no result and must not close the test. The runner stops the run. */
-function voidCauseOf(result: TrialResult | undefined): VoidCause {
-  if (result?.outcome.kind !== "fault") return "interrupted";
-  if (isUnstarted(result)) return "unstarted";
-  return isPermanent(result.outcome) || result.outcome.beforeAgent ? "interrupted" : "fault";
 }
 
 /** The line that issues the first of the trials since the last whose checks ran. */
