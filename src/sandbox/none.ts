@@ -6,7 +6,7 @@ import { basename, dirname, join, relative } from "node:path";
 import { pipeline } from "node:stream";
 import { UserError } from "../domain/errors.ts";
 import { isInside, WORKSPACE } from "../domain/paths.ts";
-import { shellWord } from "../domain/words.ts";
+import { literalRegex, shellWord } from "../domain/words.ts";
 import { packagedFile } from "../store/layout.ts";
 import { type Bind, bindsOf } from "./mounts.ts";
 import { type RunFolder, runSandboxed, type SandboxStart } from "./run.ts";
@@ -63,7 +63,7 @@ function startOf(command: SandboxCommand, binds: Bind[], folder: RunFolder, rela
 function translator(binds: Bind[]): (text: string) => string {
   const places = new Map(binds.map(({ from, to }) => [to, from]));
   const longestFirst = [...places.keys()].sort((a, b) => b.length - a.length);
-  const names = longestFirst.map((name) => name.replace(/[^\w/]/g, "\\$&")).join("|");
+  const names = longestFirst.map(literalRegex).join("|");
   const place = new RegExp(`(?<![\\w.~})-])(?:${names})(?![\\w-]|\\.\\w)`, "g");
   return (text) => text.replace(place, (name) => places.get(name) ?? name);
 }

@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { CheckSpec } from "../../domain/check.ts";
-import { fromForeignRegex, literalRegex } from "./checks.ts";
+import { literalRegex } from "../../domain/words.ts";
+import { fromForeignRegex } from "./checks.ts";
 import type { Importer, Mapped } from "./importer.ts";
 import { idSchema, leftOut, listReader, present, type TaskSource } from "./source.ts";
 

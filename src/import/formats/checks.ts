@@ -6,8 +6,6 @@ import { statedName } from "../../domain/skills.ts";
 import { readText } from "../../store/documents.ts";
 import { exists } from "./importer.ts";
 
-export const literalRegex = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
-
 const [START, END] = ["(?<![^])", "(?![^])"];
 
 /** Python's and .NET's spellings of named groups and of the ends of the text. */

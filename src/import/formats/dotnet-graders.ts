@@ -2,8 +2,8 @@ import { z } from "zod";
 import type { CheckSpec } from "../../domain/check.ts";
 import type { StepPattern } from "../../domain/check-kinds.ts";
 import { TEST_FILES } from "../../domain/targets.ts";
-import { shellWord } from "../../domain/words.ts";
-import { fromForeignRegex, type Lose, literalRegex, loadCheck, unlessEmpty, wholeTextRegex } from "./checks.ts";
+import { literalRegex, shellWord } from "../../domain/words.ts";
+import { fromForeignRegex, type Lose, loadCheck, unlessEmpty, wholeTextRegex } from "./checks.ts";
 import { cannotImport } from "./importer.ts";
 import { present } from "./source.ts";
 

@@ -8,6 +8,7 @@ import { messageOf } from "../../domain/errors.ts";
 import { parseInput } from "../../domain/parse.ts";
 import { isInside, WORKSPACE } from "../../domain/paths.ts";
 import { TEST_FILES } from "../../domain/targets.ts";
+import { literalRegex } from "../../domain/words.ts";
 import { readText } from "../../store/documents.ts";
 import { cannotImport, exists, type Importer, type Mapped } from "./importer.ts";
 import { folderReader, leftOut, present, SourceFolder, scriptsOf, type TaskSource } from "./source.ts";
@@ -227,7 +228,7 @@ function relocator(workdir: string): (text: string) => string {
     ["/logs/artifacts", "/tmp/logs/artifacts"],
     [workdir, "/workspace"],
   ]);
-  const any = [...places.keys()].map((path) => path.replace(/[^\w/]/g, "\\$&")).join("|");
+  const any = [...places.keys()].map(literalRegex).join("|");
   // Tools install themselves under /root/.local and the like, which stay where they are.
   const place = new RegExp(`(?<![\\w./~})*])(?!/root/\\.)(?:${any})(?![\\w-]|\\.\\w)`, "g");
   return (text) => text.replace(place, (path) => places.get(path) ?? path);

@@ -4,9 +4,10 @@ import { jsonLines } from "../../corpus/corpus-file.ts";
 import type { CheckSpec } from "../../domain/check.ts";
 import { digestOf } from "../../domain/digest.ts";
 import { isInside, WORKSPACE } from "../../domain/paths.ts";
+import { literalRegex } from "../../domain/words.ts";
 import { parseJson, readText } from "../../store/documents.ts";
 import { parseYaml } from "../../store/yaml.ts";
-import { literalRegex, loadCheck, skillTestedBy, type TestedSkill, wholeTextRegex } from "./checks.ts";
+import { loadCheck, skillTestedBy, type TestedSkill, wholeTextRegex } from "./checks.ts";
 import { cannotImport, exists, type Importer, type Mapped } from "./importer.ts";
 import { byPosition, entriesOf, idSchema, leftOut, present, SourceFolder } from "./source.ts";
 

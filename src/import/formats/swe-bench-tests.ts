@@ -1,7 +1,6 @@
 // How the tests of a SWE-bench row are run and graded.
 import type { NewFile } from "../../corpus/write.ts";
-import { shellWord } from "../../domain/words.ts";
-import { literalRegex } from "./checks.ts";
+import { literalRegex, shellWord } from "../../domain/words.ts";
 
 interface NamedTests {
   repo: string;

@@ -12,6 +12,7 @@ import { type Expectations, listOf } from "../../domain/check-kinds.ts";
 import { digestOfJson } from "../../domain/digest.ts";
 import { messageOf } from "../../domain/errors.ts";
 import type { PinnedTask, Task } from "../../domain/task.ts";
+import { literalRegex } from "../../domain/words.ts";
 import { withTemporaryFolder } from "../../store/scratch.ts";
 import type { Rehearser } from "../../trial/rehearse.ts";
 import type { DroppedDraft, WrittenDraft } from "./drafts.ts";
@@ -54,7 +55,7 @@ const wordsOf = (text: string): string[] => text.toLowerCase().match(/[\p{L}\p{N
 
 /** Whether `text` has the phrase, as whole words. A phrase of signs alone is looked for as it is. */
 function holds(text: string, phrase: string): boolean {
-  const escaped = phrase.trim().replace(/[$()*+.?[\\\]^{|}]/g, "\\$&");
+  const escaped = literalRegex(phrase.trim());
   const bounded = escaped.replace(/^(?=\w)/, "(?<!\\w)").replace(/(?<=\w)$/, "(?!\\w)");
   return escaped !== "" && new RegExp(bounded.replace(/\s+/g, "\\s+"), "i").test(text);
 }
