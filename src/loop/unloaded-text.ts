@@ -16,7 +16,7 @@ export async function unloadedText(
   sandboxed: SandboxedProject,
   task: PinnedTask | undefined,
   { targets, overlay }: { targets: Targets; overlay: Overlay },
-  signal = new AbortController().signal,
+  signal: AbortSignal = new AbortController().signal,
 ): Promise<string[]> {
   const { agent } = sandboxed.project.config;
   const edited = withOverlay(targets, overlay);

@@ -67,7 +67,7 @@ function syntaxMistake({ errors: [error] }: Document, text: string): Mistake | u
     MULTILINE_IMPLICIT_KEY: 'Each line needs a key, a colon and a space. Start a long text with "|".',
     TAB_AS_INDENT: "Indent with spaces.",
   };
-  return { offset, cause: error.message, hint: hints[error.code] ?? "Correct the YAML." };
+  return { offset, cause: `${error.message.replace(/\.$/, "")}.`, hint: hints[error.code] ?? "Correct the YAML." };
 }
 
 /** Text that starts with `!` or `*` is a tag or an alias to YAML. `run: ! grep x` would quietly lose its `!`. */
