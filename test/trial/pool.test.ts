@@ -100,9 +100,9 @@ describe("checks", () => {
   });
 });
 
-test("a proposer has the targets alone and read-only evidence, and its secrets are marked", async () => {
+test("without a start state a proposer has the targets alone, its evidence is read-only, and its secrets are marked", async () => {
   const { run } = await testPool({ env: { MY_KEY: "very-secret-key" } });
-  const task = pinned({ workspace: { "a.txt": "" }, environment: { setup: "false" }, checks: [{ run: "false" }] });
+  const task = pinned({ environment: { setup: "false" }, checks: [{ run: "false" }] });
   const script =
     "ls -A; cat /evidence/t/1 >> AGENTS.md; touch /evidence/x || echo read-only; rm old.md; echo very-secret-key > new.md";
   const arm = commandArm(script, { "AGENTS.md": "rules\n", "old.md": "" });
