@@ -83,7 +83,7 @@ export function checkAgent(
   const said = clip(transcript.flatMap((event) => (event.type === "note" ? [event.text] : [])).join(" "), 600);
   if (ending?.kind === "fault")
     return fail(clip(ending.message, 1000), "Correct that, or the agent's options. docs/agents.md lists the causes.");
-  if (exposure) return ok(`${name} runs in the sandbox, and calls ${agent.model}.`);
+  if (exposure) return ok(`${name} runs in the sandbox, and is set to call ${agent.model}.`);
   if (NEVER_RAN.includes(exitCode ?? 0)) return fail(`${name} cannot run in the sandbox. ${said}`, MOUNT_IT);
   if (ending && callsModel(agent)) {
     const fix = "Look for a hook or an MCP server that hangs without the network.";
