@@ -79,6 +79,16 @@ test.each([
   expect(await scoreOf(script, run, files, { hidden: { [run.split(" ")[1]]: text } })).toBe(1);
 });
 
+test.each([
+  "awk '/ok/ { n++ } END { exit !n }' notes.md",
+  "awk '\n  /ok/ { n++ }\n  END { exit !n }\n' notes.md",
+  "sed -E 's/(x)/y/;' notes.md | sort | grep ok",
+  'grep -E "(ok|fine)" notes.md | sort | grep .',
+])("a file that `%s` only reads is no script, so the work on it counts", async (run) => {
+  const more = { hidden: {}, prompt: "Shorten the notes." };
+  expect(await scoreOf("echo ok >notes.md", run, { "notes.md": "Welcome!\nThis is long.\nBye.\n" }, more)).toBe(1);
+});
+
 const SUM = "import json, lib; assert lib.total == 3";
 const python = (script, run, files) => scoreOf(script, run, { "lib.py": "total = 2", ...files }, { hidden: {} });
 

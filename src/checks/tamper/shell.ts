@@ -29,12 +29,15 @@ const LOADS = /^(-r|-m|-f|--require|--import|--loader|--file)$/;
 const PARSES_ONLY = /^(-n|--check)$/;
 const CONFIGURES = /^(-c|-p|--project|--rcfile|--config(-file|-path)?|--ignore-path)$/;
 const ENTERS = /^(cd|pushd|-C|--prefix|--dir|--cwd|--directory)$/;
+/** Such as awk's '{ print }'. Without its quotes, the file that follows it would seem to start a command. */
+const ENDS_LIKE_A_COMMAND = /(?<=\s)(?:'[^']*[)};]\s*'|"[^"$`]*[)};]")(?=[ \t])/g;
 
 /** This is no shell parser: quotes are dropped, and a variable at the start of a path is taken for the current folder. */
 export function commandsIn(script: string): Started {
   const text = script
     .replace(/(^|\s)#.*/g, "$1")
     .replace(/\\\r?\n/g, " ")
+    .replace(ENDS_LIKE_A_COMMAND, "$& true")
     .replace(/["']/g, "")
     .replace(/(?<!<)<(?![<(])/g, " ")
     .replace(/\$\(wildcard ([^()]*)\)/g, "$1")
