@@ -113,6 +113,15 @@ test("each flawed task is dropped for its own reason, and costs no other", async
   expect((await json("corpus", "check", "--runs", "1")).broken).toEqual([]);
 });
 
+test("a task may ask for a file that is otherwise undone as a test runner's config", async () => {
+  const checks = [{ changed: "**" }, { instruction: "sign-off", run: "sort */vite.config.js | grep OVER-AND-OUT" }];
+  const solution = { files: { "./[app]/vite.config.js": "// OVER-AND-OUT\n" } };
+  const scenarios = [{ name: "build", checks, variants: [{ prompt: "Set up the build", solution }] }];
+  const { evolve, tasks } = writing({ instructions: INSTRUCTIONS, scenarios });
+  await evolve("corpus", "generate");
+  expect(tasks().map(({ id }) => id)).toEqual(["memo/build-1"]);
+});
+
 test("--more overwrites nothing, keeps a scenario in its split, and shows the writer train prompts alone", async () => {
   const earlier = (prompt, split) =>
     stringify({ prompt, split, skill: "memo", provenance: { source: "generated" }, expected: "x" });

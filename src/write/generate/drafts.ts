@@ -1,3 +1,4 @@
+import { escapePath } from "tinyglobby";
 import { z } from "zod";
 import { needsAgent } from "../../commands/corpus/check.ts";
 import { type TaskFile, type TaskFileInput, taskFileSchema } from "../../corpus/task-file.ts";
@@ -95,13 +96,17 @@ function workDraft(
   if (!hasJudge && given.some((check) => "rubric" in check)) refuse("It has a rubric, and the project has no judge.");
 
   const { files: solved, ...solution } = variant.solution;
+  // What the solution writes is the work, even if it is a test or a runner's config.
+  const trust = Object.keys(solved).map((path) => escapePath(withoutDot(path)));
+  const firstCommand = given.find((check) => "run" in check);
+  const trusting = given.map((check) => (check === firstCommand && trust.length > 0 ? { trust, ...check } : check));
   const task = {
     prompt: variant.prompt,
     notes: instructions.map(({ id, says }) => `${id}: ${says.trim()}\n`).join(""),
     skill,
     tags: [skill],
     // That the job was done earns nothing, so the score is the share of the instructions that were followed.
-    checks: given.map(({ instruction, weight: _weight, disqualifying: _disqualifying, rule: _rule, ...check }) =>
+    checks: trusting.map(({ instruction, weight: _weight, disqualifying: _disqualifying, rule: _rule, ...check }) =>
       instruction ? { ...check, name: instruction } : { name: "job done", ...check, disqualifying: true },
     ),
     ...(Object.keys(solution).length > 0 && { solution }),
