@@ -22,7 +22,7 @@ export const pathNear = (home: string, path: string): string =>
   [resolve(path), resolve(home, path)].find((place) => existsSync(place)) ?? resolve(path);
 
 export const workersOption = (): Option =>
-  new Option("--workers <n>", "how many trials to run at once").argParser(whole);
+  new Option("--workers <n>", "how many trials or checks to run at once").argParser(whole);
 
 export const budgetOption = (): Option =>
   new Option("--budget <usd>", "the most dollars that this run may spend (default: budget.usd)").argParser(positive);

@@ -142,7 +142,10 @@ export function describeStatus(found: Status, cwd: string): string {
     ["Applied", applied ? [`${applied.generations.join(" and ")}, at ${applied.appliedAt}`] : []],
     [
       plural(generations.count, "generation"),
-      generations.latest.map((one) => `${one.id}  ${one.label}  ${label(one)}`),
+      [
+        ...(generations.count > LATEST ? [`The last ${LATEST}:`] : []),
+        ...generations.latest.map((one) => `${one.id}  ${one.label}  ${label(one)}`),
+      ],
     ],
   ];
   return rows.flatMap(([name, lines]) => lines.map((line, at) => `${(at ? "" : name).padEnd(17)}${line}`)).join("\n");

@@ -42,7 +42,8 @@ export function checkFindings(findings: Finding[]): Checkup {
   const others = [...new Set(gravest.slice(1).flatMap(({ tasks }) => tasks))];
   const more = gravest.length > 1 ? ` ${plural(gravest.length - 1, "more finding")}: ${some(others)}.` : "";
   const message = `${some(first.tasks)}: ${clip(first.message.split("\n")[0] ?? "", 400)}${more}`;
-  return (errors.length > 0 ? fail : warn)(message, "Fix or remove those tasks. `evolve corpus check` lists it all.");
+  const fix = first.kind === "breaks-rule" ? "Check that your team keeps this rule." : "Fix or remove those tasks.";
+  return (errors.length > 0 ? fail : warn)(message, `${fix} \`evolve corpus check\` lists it all.`);
 }
 
 export function checkTargets({ targets, globs }: Incumbent, repo: string): Checkup {
@@ -54,7 +55,10 @@ export function checkTargets({ targets, globs }: Incumbent, repo: string): Check
   const fix = "Correct `targets`, whose globs are relative to `repo`, or add such a file.";
   // This is how `init` sets up a repository that has no instructions yet.
   if (paths.length === 0 && globs.some((glob) => INSTRUCTION_FILES.has(glob)))
-    return warn(`No file in ${repo} matches \`targets\` yet, so a run will propose one.`, fix);
+    return warn(
+      `No file in ${repo} matches \`targets\` yet, so a run will propose one.`,
+      `None, unless you have instructions already. If so: ${fix}`,
+    );
   if (paths.length === 0) return fail(`No file in ${repo} matches \`targets\` (${some(globs)}).`, fix);
   if (idle.length > 0) return warn(`No file in ${repo} matches ${some(idle)}.`, fix);
   return ok(`${plural(paths.length, "file")}: ${some(paths, 3)}.`);

@@ -15,6 +15,7 @@ import { readTrials, scoredByTask } from "../store/trials.ts";
 import type { SandboxedProject } from "../trial/sandboxed.ts";
 import type { RunInputs } from "./context.ts";
 import { gateTasksOf } from "./paired-test/freeze.ts";
+import { shortDigest } from "./training.ts";
 
 export interface QuoteTerms {
   workers: number;
@@ -86,7 +87,10 @@ export async function quoteRun(
   const { workers, generations, proposes } = terms;
   const evidence = scoredByTask(trials, train, config.evidence.keepDays);
   const history = scoredByTask(trials, holdout, config.gate.historyDays);
-  const trial = await typicalTrial(config, [...evidence.values(), ...history.values()].flat());
+  const current = [...evidence.values(), ...history.values()].flat();
+  // A new house rule changes every task, but hardly what a trial costs.
+  const priced = current.length > 0 ? current : trials.filter((each) => each.role === "agent" && isScored(each));
+  const trial = await typicalTrial(config, priced);
   const proposed = trials.filter((each) => each.role === "proposer" && isScored(each));
   const isLikeTrial = !config.proposer && proposed.length === 0;
   const proposal = isLikeTrial
@@ -103,8 +107,9 @@ export async function quoteRun(
   });
 
   // What earlier generations learnt of a task is kept, whatever text they ran.
-  const known = new Set([...earlier.values()].flatMap((one) => one.train?.scores.map(({ task }) => task) ?? []));
-  const seen = train.filter(({ id }) => known.has(id) || evidence.has(id)).length;
+  const scores = [...earlier.values()].flatMap((one) => one.train?.scores ?? []);
+  const known = new Set(scores.map(({ task, digest }) => `${task} ${digest}`));
+  const seen = train.filter(({ id, digest }) => known.has(`${id} ${shortDigest(digest)}`) || evidence.has(id)).length;
   const unseen = proposes ? Math.max(0, Math.min(train.length, config.evidence.trainTasks) - seen) : 0;
   const sample = costOf(unseen, Math.ceil(unseen / workers));
   const edit = rangeOf((how) => costOf(SCREEN_TRIALS[how], SCREEN_TRIALS[how], 1));

@@ -6,7 +6,7 @@ import type { Host, Project } from "../domain/project.ts";
 import type { Verdict } from "../domain/verdict.ts";
 import { campaignOf, nextAlpha } from "../gate/campaign.ts";
 import { type Lineage, pathAfter } from "../promotion/lineage.ts";
-import { endingOf, wordsFor } from "../report/ending.ts";
+import { type Ending, endingOf, wordsFor } from "../report/ending.ts";
 import { type TrialOptions, withServices } from "../runner/services.ts";
 import { generationFiles, markDropped } from "../store/generations.ts";
 import type { JobLog } from "../store/job-log.ts";
@@ -48,6 +48,8 @@ export interface GenerationResult {
   report: string;
   /** The trials that the gate issued for this generation's test. */
   trials: number;
+  /** What its proposer was asked for. */
+  aim?: Ending["aim"];
   /** What its proposer wrote, and what the screen made of it. */
   edit?: Generation["edit"];
   /** The candidate that was tested. */
@@ -183,7 +185,7 @@ async function runGenerations(
 
 export function resultOf(
   { project, promotions }: Lineage,
-  { id, repeats, edit, candidate, outcome }: Generation,
+  { id, repeats, train, edit, candidate, outcome }: Generation,
 ): GenerationResult {
   const { home } = project;
   const promotion = promotions.get(repeats ?? id);
@@ -193,6 +195,7 @@ export function resultOf(
     record: generationFiles(home, repeats ?? id).record,
     report: generationFiles(home, id).report,
     trials: outcome?.verdict?.trials ?? 0,
+    aim: train?.goal?.aim,
     edit,
     idea: candidate?.idea,
     reasons: outcome?.reasons ?? [],

@@ -8,6 +8,7 @@ import type { PinnedTask } from "../domain/task.ts";
 import { plural, some } from "../domain/words.ts";
 import type { Lineage, Path } from "../promotion/lineage.ts";
 import { generationsInScope } from "../promotion/lineage.ts";
+import { MAKE_ROOM } from "../report/ending.ts";
 import { chooseTest, hasWork, passesNearlyAll, type TestChoice } from "../screen/choose.ts";
 import { Knowledge } from "../screen/knowledge.ts";
 import { learnFrom } from "../screen/screen.ts";
@@ -123,13 +124,11 @@ export function whyIdle({ knowledge, staged }: Training, byHand: boolean): strin
   const test = chooseTest(knowledge, byHand);
   if (hasWork(knowledge) || (test.worthTesting && staged.edits.length > 0)) return undefined;
   const state = passesNearlyAll(knowledge)
-    ? "The agent passes nearly every train task, and evolve has found no way to make it cheaper."
-    : "Proposals have stopped helping the train tasks that still fail.";
+    ? `With the latest text, the agent passes nearly every train task, and evolve has found no way to make it cheaper. ${MAKE_ROOM}`
+    : "Proposals have stopped helping the train tasks that still fail. To give evolve more to work on, add tasks or notes (`evolve learn`), or change the instructions or the models.";
   const aside = [...knowledge.tasks.values()].filter(({ setAside }) => setAside).map(({ id }) => id);
   const left = aside.length > 0 && `These train tasks are left out, as faulting or unfair: ${some(aside)}.`;
-  const next =
-    "To give evolve more to work on, add tasks or notes (`evolve learn`), or change the instructions or the models.";
-  return [`There is nothing new to learn from. ${state}`, left, whyUntested(staged, knowledge, test), next]
+  return [`There is nothing new to learn from. ${state}`, left, whyUntested(staged, knowledge, test)]
     .filter(Boolean)
     .join(" ");
 }

@@ -13,7 +13,7 @@ export const REASONS = {
   "fails-after": "has tests that fail with its change",
   "passes-before": "has tests that pass without its change",
   unknowable: "has tests that a prompt cannot describe without revealing the solution",
-  flaky: "has flaky tests",
+  flaky: "has tests whose results or names change from run to run",
   "no-prompt": "got no usable prompt from the model",
 } as const;
 export type Reason = keyof typeof REASONS;

@@ -128,7 +128,9 @@ async function mineCommits(history: History, rehearser: Rehearser, options: Mine
     for (const [at, { commit, examined }] of queue.entries()) {
       if (!isWanted(commit.age)) break;
       const outcome = await examined.then(keep).catch((error) => drop(commit, error));
-      say(`${at + 1}/${queue.length}  ${commit.id.slice(0, 10)}  ${outcome}`);
+      // Most commits change no test, and their lines would bury the others.
+      if (judged.commits.get(commit.id) !== "no-tests")
+        say(`${at + 1}/${queue.length}  ${commit.id.slice(0, 10)}  ${outcome}`);
       await judged.save();
       if (unrunnable.length < MOST_UNRUNNABLE) continue;
       // These commits deserve another try once the cause is fixed.

@@ -19,6 +19,8 @@ export type MineResult = ReturnType<typeof summarise>;
 
 const SHALLOW = "This clone is shallow: `git fetch --unshallow` fetches older commits.";
 const TOO_FEW = `The loop needs ${LEAST_HELD_OUT} held-out tasks. docs/mine.md says how to keep more of the dropped commits.`;
+const NO_RULES =
+  "Mining found no house rule, so a strong model may pass every task. docs/mine.md says what it looks for, and how to add one.";
 
 /** What `--json` prints. `tasks` is the whole corpus. */
 export function summarise(
@@ -75,7 +77,7 @@ export function describeMining(result: MineResult): string {
     ...(byReason.length > 0 ? ["Dropped because the commit:", ...byReason] : []),
     ...(retired.length > 0 ? [`${plural(retired.length, "older task")} moved from held-out to train.`] : []),
     `${corpus} holds ${splits.train} train and ${splits.holdout} held-out tasks.`,
-    ...(rules ? [`House rules, under \`checks:\` in evolve.yaml: ${rules}.`] : []),
+    ...(rules ? [`House rules, under \`checks:\` in evolve.yaml: ${rules}.`] : added.length > 0 ? [NO_RULES] : []),
     ...notes,
   ].join("\n");
 }

@@ -49,7 +49,7 @@ function evidenceChart({ decision }: MeasuredRecord, moments: CoursePoint[]): Ma
   ];
   if (scouting) layers.unshift({ kind: "shade", tone: "neutral", until: scouting.trials + 1 });
   const caption = [
-    `${Math.floor(100 * evidence)}% after ${plural(trials, "scored trial")}.`,
+    `${Math.floor(100 * evidence)}% of what a promotion needs, after ${plural(trials, "scored trial")}.`,
     scouting && "In the shaded part the change ran alone. That can end a test early, but never counts as proof.",
     moments.slice(0, -1).some((moment) => moment.evidence >= 1 && moment.phase !== "done") &&
       "After the line reached the top, further pairs checked for regressions.",

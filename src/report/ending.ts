@@ -1,3 +1,4 @@
+import type { EditGoal } from "../domain/edit.ts";
 import type { Decision, Generation } from "../domain/generation.ts";
 import type { Verdict } from "../domain/verdict.ts";
 import { describeProof } from "../domain/verdict-words.ts";
@@ -9,13 +10,15 @@ import type { Tone } from "./page/html.ts";
 /** How a generation ended. It has an `idea` if it had a candidate to test. */
 export interface Ending {
   decision?: Decision;
+  aim?: EditGoal["aim"];
   edit?: Generation["edit"];
   idea?: string;
   verdict?: Verdict;
 }
 
-export const endingOf = ({ edit, candidate, outcome }: Generation, verdict = outcome?.verdict): Ending => ({
+export const endingOf = ({ train, edit, candidate, outcome }: Generation, verdict = outcome?.verdict): Ending => ({
   decision: outcome?.decision,
+  aim: train?.goal?.aim,
   edit,
   idea: candidate?.idea,
   verdict,
@@ -75,8 +78,15 @@ export const KEEP_STAGING =
   "`evolve status` lists the staged edits, and `evolve drop NUMBER` takes one out.";
 const RESUME = "Run the same command again. It continues where it stopped, and repeats no trial.";
 const TRY_ANOTHER = "Run evolve again for another proposal. A note left with `evolve learn` can point it to a cause.";
+export const MAKE_ROOM =
+  "A better score needs checks or tasks that the agent fails. `evolve corpus rules` makes checks from your " +
+  "instructions and lessons, and docs/checks.md shows how to write a house rule yourself.";
+const nextAfterMiss = (aim: Ending["aim"]): string =>
+  aim === "cost"
+    ? `The agent passes nearly every train task, so evolve can only try to cut its cost. ${MAKE_ROOM}`
+    : TRY_ANOTHER;
 
-export function wordsFor({ decision, edit, idea, verdict }: Ending): EndingWords {
+export function wordsFor({ decision, aim, edit, idea, verdict }: Ending): EndingWords {
   if (!decision) return { label: "Unfinished", tone: "unsure" };
   if (idea !== undefined) return { ...DECISIONS[decision], ...(verdict && testWords(verdict)) };
   if (edit?.screening) return screenWords(edit.screening);
@@ -87,7 +97,7 @@ export function wordsFor({ decision, edit, idea, verdict }: Ending): EndingWords
     ? ["No train task gave the proposer anything to fix.", "Add tasks that the agent fails, or run evolve again."]
     : edit.unfinished
       ? ["The proposer did not finish.", "Run `evolve doctor --live` to check the proposer, then run evolve again."]
-      : ["The proposer gave no edit that could be tried.", TRY_ANOTHER];
+      : ["The proposer gave no edit that could be tried.", nextAfterMiss(aim)];
   return { label: "No edit", tone: "neutral", why, next };
 }
 
@@ -113,5 +123,5 @@ function screenWords({ fate, aim, scores }: NonNullable<NonNullable<Ending["edit
     : fate === "harmful"
       ? "The edit broke train tasks that passed before."
       : `The edit showed no ${aim === "cost" ? "saving" : "convincing gain"} on train tasks.`;
-  return { label: "Dropped", tone: "neutral", why, next: TRY_ANOTHER };
+  return { label: "Dropped", tone: "neutral", why, next: nextAfterMiss(aim) };
 }

@@ -62,6 +62,11 @@ test.each([
     { proposer: shell("echo Nothing to add.") },
     /No edit. The proposer gave no edit.*Run evolve again/s,
   ],
+  [
+    "found every task passed",
+    { agent: shell("touch done"), proposer: shell("echo Fine."), gate: { costMetric: "time" } },
+    /No edit.*passes nearly every train task.*checks or tasks that the agent fails/s,
+  ],
   ["ran out before a candidate", { budget: { trials: 2 } }, /ran out before an edit.*same command again/s],
   [
     "ran out in its test",

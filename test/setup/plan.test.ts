@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { appendFileSync, existsSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { openLedger } from "../../src/store/ledger.ts";
@@ -48,4 +48,8 @@ test("it goes by earlier trials, and by what is left of the month", async () => 
   expect((await evolve("plan")).stdout).toMatch(
     /\$0.00 left of budget.monthlyUsd.*too small for a verdict.*A month of 30 nights/s,
   );
+
+  expect(plan.sample.trials).toBe(0);
+  appendFileSync(join(home, "evolve.yaml"), "\nchecks: [{ changed: CHANGELOG.md }]\n");
+  expect(await json("plan")).toMatchObject({ trial: { usd: usage.usd, measured: 1 }, sample: { trials: 1 } });
 });

@@ -125,7 +125,9 @@ test("a promotion is decided from the first screen, in light and dark, and by ke
     const { y, height } = await page.locator(selector).boundingBox();
     expect([await page.locator(selector).innerText(), y + height < 720]).toEqual([expect.stringMatching(text), true]);
   }
-  expect(await page.locator("#evidence figcaption").first().innerText()).toMatch(/^100% after \d+ scored trials/);
+  expect(await page.locator("#evidence figcaption").first().innerText()).toMatch(
+    /^100% of what a promotion needs, after \d+ scored trials/,
+  );
 
   const light = await coloursOf(page);
   await page.emulateMedia({ colorScheme: "dark" });

@@ -56,7 +56,8 @@ function uncountedLosses(result: BenchResult): (string | false)[] {
   return result.verdicts.map(({ arm }) => {
     const metrics = losses.filter((cell) => cell.arm === arm).map(({ metric }) => labelOf(metric));
     return (
-      metrics.length > 0 && `${arm} is worse in ${metrics.join(", ")}. Only --fail-on makes the verdict count that.`
+      metrics.length > 0 &&
+      `The arm "${arm}" is worse in ${metrics.join(", ")}. Only --fail-on makes the verdict count that.`
     );
   });
 }

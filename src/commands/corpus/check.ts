@@ -192,7 +192,7 @@ function reportFailures(solved: CheckRuns[], report: ReportFinding): void {
   for (const { first } of solved.filter((runs) => runs.first.score !== 1 && !isFlaky(runs))) {
     const { name, rule, score } = first;
     const said = clip(first.feedback, MOST_FEEDBACK_CHARACTERS);
-    const fix = "Limit the rule with `tags` or `when`.";
+    const fix = "Limit the rule with `tags`, `except` or `when`.";
     if (rule) report("breaks-rule", `Its own solution breaks the house rule "${name}". ${fix}\n${said}`);
     else report("fails-on-solution", `The check "${name}" fails on the solution (score ${score}).\n${said}`);
   }

@@ -13,7 +13,7 @@ export function describeRules({ file, sources, unread, rules, unstated, quote }:
   const kept = rules.filter(({ off }) => !off).length;
   const total =
     sources.length === 0
-      ? "No instruction file or lesson is new, or has changed since its rules were listed."
+      ? "There is no new or changed instruction file or lesson to read. `evolve learn --from-logs` finds lessons, or you can write one in corpora/lessons.yaml. A note is not a lesson."
       : `Listed ${plural(rules.length, "rule")} in ${file}, ${kept} with a check in force. A model wrote them, so review them.`;
   const next = kept > 0 ? ["`evolve bench` shows how often each is kept with and without the instructions."] : [];
   return [...linesOf(rules), total, ...left, ...next, ...describeUnstated(unstated)].join("\n");
