@@ -34,7 +34,7 @@ const TOOL_CONFIG = /^\.?([\w-]+?)(?:(?:rc|ignore|\.?config)(?:\..+)?|\.(?:toml|
 export function isConfigOf(programs: Set<string>, path: string): boolean {
   const name = posix.basename(path);
   const [, stem, dotted] = TOOL_CONFIG.exec(name) ?? [];
-  const tool = stem === "ts" ? "tsc" : (stem ?? dotted ?? "");
+  const tool = stem === "ts" ? "tsc" : (stem ?? dotted ?? name);
   return [name, tool, `${tool}-lint`].some((word) => programs.has(word));
 }
 
