@@ -94,6 +94,7 @@ async function measure(folder, size) {
   }
   await pool.close();
   await gateway.close();
+  await host.close();
 
   const [ours, ...others] = times.map(median);
   const ms = (time) => `${Math.round(time).toLocaleString("en")} ms`;
