@@ -17,14 +17,15 @@ const MOST_FILE_BYTES = 2 ** 30;
  * Gives a function that lists and digests the files of sources, where a later one wins a path. It reads a folder that
  * tasks share once, and blocks: for thousands of small files, that is several times quicker than promises.
  */
-export function filePinner(): (sources: readonly Source[], taskFile: string) => PinnedFile[] {
+export function filePinner(litter = LITTER): (sources: readonly Source[], taskFile: string) => PinnedFile[] {
   const known = new Map<string, PinnedFile[]>();
   const pinSource = (source: Source, taskFile: string): PinnedFile[] => {
     if ("text" in source)
       return [{ path: source.to, digest: digestOf(source.text), executable: false, text: source.text }];
     const without = source.without?.filter((path) => path.startsWith(`${source.from}/`)) ?? [];
     const key = [source.to, source.from, ...without].join("\0");
-    const files = known.get(key) ?? pinPath(source.from, source.to, taskFile, without);
+    const isLeftOut = (path: string): boolean => litter.has(basename(path)) || without.includes(path);
+    const files = known.get(key) ?? pinPath(source.from, source.to, taskFile, isLeftOut);
     known.set(key, files);
     return files;
   };
@@ -34,15 +35,15 @@ export function filePinner(): (sources: readonly Source[], taskFile: string) => 
   };
 }
 
-function pinPath(from: string, path: string, taskFile: string, without: string[]): PinnedFile[] {
+function pinPath(from: string, path: string, taskFile: string, isLeftOut: (path: string) => boolean): PinnedFile[] {
   const found = statSync(from, { throwIfNoEntry: false });
   if (!found?.isDirectory()) return [pinFile(from, path, found, taskFile)];
   return readdirSync(from, { withFileTypes: true })
-    .filter(({ name }) => !LITTER.has(name) && !without.includes(join(from, name)))
+    .filter(({ name }) => !isLeftOut(join(from, name)))
     .flatMap((entry) => {
       const name = !entry.isDirectory() && extname(entry.name) === INERT ? basename(entry.name, INERT) : entry.name;
       const [inner, innerPath] = [join(from, entry.name), posix.join(path, name)];
-      if (!entry.isSymbolicLink()) return pinPath(inner, innerPath, taskFile, without);
+      if (!entry.isSymbolicLink()) return pinPath(inner, innerPath, taskFile, isLeftOut);
       const link = readlinkSync(inner);
       return [{ path: innerPath, digest: digestOf(link), executable: false, link }];
     });

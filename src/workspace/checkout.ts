@@ -25,8 +25,10 @@ export async function takeCheckout(
 ): Promise<void> {
   const { slot, contents, files, tracked } = workspace;
   // What setup installed is large, and edits to it would be undone anyway.
-  const without = [PROMPT_FILE, ...untrackedIn(files, tracked)].map((path) => join(folder, path));
-  const found = filePinner()([{ to: "", from: folder, without }], folder);
+  const installed = untrackedIn(files, tracked).filter((path) => path !== ".git");
+  const without = [PROMPT_FILE, ...installed].map((path) => join(folder, path));
+  // Commits and branches are work, so nothing counts as litter.
+  const found = filePinner(new Set())([{ to: "", from: folder, without }], folder);
   const paths = new Set(found.map(({ path }) => path));
   const deleted = (await leavesOf(tracked))
     .filter(([path]) => !paths.has(path) && !isTarget(path) && !existsSync(join(folder, path)))

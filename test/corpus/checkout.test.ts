@@ -56,6 +56,17 @@ test("a checkout holds what an agent would find, and grade scores the work in it
   expect(existsSync(join(folder, "check.sh"))).toBe(false);
 });
 
+test.each([".", "inner"])("grade sees a commit in the repository at %s", async (place) => {
+  const task = { checks: [{ run: `git --git-dir=${place}/.git log --format=%s | grep -x Finish` }] };
+  const { json, evolve } = project({ train: 1, holdout: 0, task });
+  const folder = join(scratch(), "work");
+  await json("corpus", "checkout", "train-0", folder);
+  expect((await evolve("corpus", "grade", "train-0", folder)).exitCode).toBe(1);
+  git(folder, "init", "-q", place);
+  git(join(folder, place), "commit", "-q", "--allow-empty", "-m", "Finish");
+  expect(await json("corpus", "grade", "train-0", folder)).toMatchObject({ score: 1 });
+});
+
 test("without the targets, their absence is no change", async () => {
   const { json, folder } = open();
   await json("corpus", "checkout", "train-0", folder, "--no-targets");
