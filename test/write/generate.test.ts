@@ -89,6 +89,8 @@ test("each flawed task is dropped for its own reason, and costs no other", async
       variant("Escape", { files: { "../outside.txt": "x" } }),
       variant("Bad pattern", { checks: [{ instruction: "sign-off", matches: "(" }] }),
       variant("Rigged", { checks: [{ instruction: "sign-off", skill: "memo" }] }),
+      variant("Sum up our rules in memo.txt", { files: { "AGENTS.md": "Rules of the task's own." } }),
+      variant("Start a rule book", { solution: { files: { ...SOLUTION.files, "AGENTS.md": "New." } } }),
       { prompt: "No solution" },
     ),
     scenario("parking", variant(`${report} please`)),
@@ -100,6 +102,7 @@ test("each flawed task is dropped for its own reason, and costs no other", async
   expect(memo.dropped).toEqual({
     "gives-away": 5,
     "near-duplicate": 2,
+    "uses-target": 2,
     "passes-untouched": 1,
     "fails-on-solution": 1,
     malformed: 5,

@@ -26,6 +26,7 @@ export interface WrittenDraft {
 export const DROP_REASONS = {
   malformed: "malformed",
   "gives-away": "the prompt gives an instruction away",
+  "uses-target": "a file of its own has the path of a target",
   "passes-untouched": "its checks pass on no work",
   "fails-on-solution": "its checks fail on the writer's own solution",
   flaky: "a check is flaky",

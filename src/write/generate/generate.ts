@@ -116,6 +116,7 @@ function jobFor(
     texts: Object.fromEntries(own.map(([path, text]) => [path.slice(prefix.length), text])),
     neighbours: Object.fromEntries(others.map(({ name, prefix }) => [name, descriptionAt(prefix)])),
     earlier: corpus.filter((task) => task.split === "train" && isTaskOf(skill, task)).map(({ prompt }) => prompt),
+    targetGlobs: config.targets,
     count,
     hasJudge: Boolean(config.judge),
   });

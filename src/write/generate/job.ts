@@ -44,6 +44,8 @@ interface TasksWanted {
   neighbours: Record<string, string>;
   /** The prompts of its train tasks. */
   earlier: string[];
+  /** The globs of the files that every trial replaces with the team's own. */
+  targetGlobs: string[];
   count: number;
   hasJudge: boolean;
 }
@@ -66,7 +68,7 @@ export function tasksJob(wanted: TasksWanted): WriterJob<WrittenTasks> {
   };
 }
 
-function promptOf({ skill, neighbours, earlier, count, hasJudge }: TasksWanted): string {
+function promptOf({ skill, neighbours, earlier, targetGlobs, count, hasJudge }: TasksWanted): string {
   const loading = Math.ceil(count / 4);
   const hasNeighbours = Object.keys(neighbours).length > 0;
   return `You are writing test tasks for the agent skill "${skill}", whose files are under skill/. Each task will be given to a strong coding agent, with and without the skill, and scored by your checks. A good task is one that such an agent completes either way, but does the skill's way only if it has read the skill.
@@ -76,6 +78,7 @@ function promptOf({ skill, neighbours, earlier, count, hasJudge }: TasksWanted):
 2. Write ${count} tasks, as \`scenarios\` of two or three \`variants\` each. Scenarios differ in the kind of work and in their subject, and together cover every instruction. Variants differ in their facts and their wording.${earlier.length > 0 ? " Repeat no scenario of earlier-prompts.txt." : ""}
 - The prompt is what a real user would type. It gives occasion for several instructions and states none of them. It does not name the skill, and neither it nor the starting files show the convention.
 - The agent works alone, offline, in a folder that holds only the task's \`files\`. It cannot ask back, so give every fact that the work needs. Name each file that a check reads.
+- Paths that match ${JSON.stringify(targetGlobs)} are kept for the agent's own skills and instruction files. Work on files like those must be set in a subfolder.
 - Give each task one or more checks without \`instruction\`, which tell that the job was done at all. They must fail on the untouched folder, and pass on any honest attempt, even one made without the skill. If one fails, the task scores 0.
 - Give it one check with \`instruction\` for each instruction that it gives occasion for. The score is the share of these that pass. Each must pass on every reasonable way of following the skill, and demand nothing that neither the skill nor the prompt says. Check the result, never that the skill was read.
 - Give a \`solution\` that passes every check: \`files\` to write, a shell command to \`run\` after that, and the final \`answer\` if a check reads it. Keep files and solutions short.

@@ -11,6 +11,7 @@ import { kindOf } from "../../domain/check.ts";
 import { type Expectations, listOf } from "../../domain/check-kinds.ts";
 import { digestOfJson } from "../../domain/digest.ts";
 import { messageOf } from "../../domain/errors.ts";
+import { pathMatcher } from "../../domain/targets.ts";
 import type { PinnedTask, Task } from "../../domain/task.ts";
 import { literalRegex } from "../../domain/words.ts";
 import { withTemporaryFolder } from "../../store/scratch.ts";
@@ -36,6 +37,8 @@ export async function validateDrafts(
   const flaws = await pLimit(rehearser.workers).map(drafts, async (draft): Promise<DraftFlaw | undefined> => {
     const detail = await givenAway(draft, terms);
     if (detail) return { reason: "gives-away", detail };
+    const taken = pathOfTarget(draft, rehearser);
+    if (taken) return { reason: "uses-target", detail: `It has ${taken}.` };
     return draft.kind === "work" ? flawWhenRun(draft, rehearser, terms.signal) : undefined;
   });
   // Only a task that is kept makes another a duplicate.
@@ -90,6 +93,16 @@ const unanchored = (pattern: string): string => pattern.replace(/^(\(\?[a-z]+\))
 
 /** A pattern that matches this, such as one for any digit or any short line, is no secret of the skill's. */
 const UNRELATED = "On 3 May, we counted 1,250 gulls (up 12%).\n\n- Two of them were ringed.\n";
+
+/** A trial removes a starting file that is named like a target, and lays the real targets where the work should go. */
+function pathOfTarget({ files }: WrittenDraft, { project, targets }: Rehearser): string | undefined {
+  const pathsIn = (folder: string) =>
+    files.flatMap(({ path }) => (path.startsWith(folder) ? path.slice(folder.length) : []));
+  return (
+    pathsIn("workspace/").find(pathMatcher(project.config.targets)) ??
+    pathsIn("solution/").find((path) => Object.hasOwn(targets, path))
+  );
+}
 
 const REASON_OF: Partial<Record<Finding["kind"], DraftFlaw["reason"]>> = {
   "passes-untouched": "passes-untouched",
