@@ -1,6 +1,7 @@
 import { expect, test } from "vitest";
 import { stringify } from "yaml";
-import { PRICE, SKILL } from "../agents/harness.ts";
+import { priceOf } from "../../src/gateway/prices.ts";
+import { SKILL } from "../agents/harness.ts";
 import { examine } from "../setup/support.ts";
 import { projectAt } from "../support/project.ts";
 import { mockProvider, steps } from "../support/provider.ts";
@@ -42,10 +43,12 @@ test("Claude Code, as agent and as proposer, takes a repository from init to an 
   const provider = await mockProvider((request) => (request.text.includes("/evidence") ? propose : work)(request));
   const project = repository(provider);
 
-  expect((await project.json("init", "--agent", "claude-code")).found.agent.kind).toBe("claude-code");
+  const { agent } = (await project.json("init", "--agent", "claude-code")).found;
+  expect(agent.kind).toBe("claude-code");
+  const price = await priceOf(agent, {});
   const { generations, spent } = await project.json("run", "--workers", "2");
   expect(generations).toMatchObject([{ decision: "promote", idea: "Say where the greeting goes." }]);
-  expect(spent.usd).toBeCloseTo((provider.requests.length * (100 * PRICE.input + 20 * PRICE.output)) / 1e6, 2);
+  expect(spent.usd).toBeCloseTo((provider.requests.length * (100 * price.input + 20 * price.output)) / 1e6, 6);
   expect(provider.requests.every(({ key }) => key === provider.key)).toBe(true);
   expect(project.read(PATH)).toBe(SKILL);
 
