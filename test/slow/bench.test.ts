@@ -66,9 +66,10 @@ test("the loop takes a bench's train trials as its evidence", async () => {
   const { evolve, json, trials } = project();
   await evolve("bench", "--split", "train", "--runs", "1");
   expect((await json("run")).generations[0].decision).toBe("promote");
-  expect(
-    trials().filter(({ role, split, id }) => role === "agent" && split === "train" && !id.startsWith("bench-")),
-  ).toEqual([]);
+  const own = trials().filter(
+    ({ role, split, id }) => role === "agent" && split === "train" && !id.startsWith("bench-"),
+  );
+  expect(new Set(own.map(({ stage }) => stage))).toEqual(new Set(["screen"]));
 });
 
 test("compare judges stored results, and refuses those that measure different things", async () => {
