@@ -33,7 +33,7 @@ test("a generation that repeats another shows the other's verdict", async () => 
 });
 
 test("old pages go with the transcripts that they hold, and can be written again", async () => {
-  const { home, json, readJson, write, evolve } = project({ config: { budget: { trials: 4 } } });
+  const { home, json, readJson, write, evolve } = project();
   await json("--overlay", "overlays/good");
   await evolve("bench", "--overlay", "overlays/good", "--runs", "1", "--count", "2");
   const pages = ["generations/0001", "evidence/benches/0001"].map((folder) => join(home, folder, "report.html"));
