@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { filePinner } from "../corpus/files.ts";
+import { filePinner, LITTER } from "../corpus/files.ts";
 import { reconcile } from "./reconcile.ts";
 import { asFolder, EMPTY, edited, entryAt, type Folder, justWritten, leavesOf, type TreeEdit } from "./tree.ts";
 import type { Workspace } from "./workspaces.ts";
@@ -27,8 +27,9 @@ export async function takeCheckout(
   // What setup installed is large, and edits to it would be undone anyway.
   const installed = untrackedIn(files, tracked).filter((path) => path !== ".git");
   const without = [PROMPT_FILE, ...installed].map((path) => join(folder, path));
-  // Commits and branches are work, so nothing counts as litter.
-  const found = filePinner(new Set())([{ to: "", from: folder, without }], folder);
+  // Commits and branches are work.
+  const litter = new Set([...LITTER].filter((name) => name !== ".git"));
+  const found = filePinner(litter)([{ to: "", from: folder, without }], folder);
   const paths = new Set(found.map(({ path }) => path));
   const deleted = (await leavesOf(tracked))
     .filter(([path]) => !paths.has(path) && !isTarget(path) && !existsSync(join(folder, path)))

@@ -51,7 +51,7 @@ test("a checkout holds what an agent would find, and grade scores the work in it
   );
   expect(ran).toMatchObject({ exitCode: 4, stdout: "shwmae" });
   expect(await grade()).toEqual([1, 0.5, true, "broken", "kept"]);
-  writeFiles(folder, { "NOTES.md": "Done.", "deps/tool": "edited" });
+  writeFiles(folder, { "NOTES.md": "Done.", "deps/tool": "edited", ".DS_Store": "" });
   expect(await grade()).toEqual([0, 1, true, "kept", "kept"]);
   expect(existsSync(join(folder, "check.sh"))).toBe(false);
 });
